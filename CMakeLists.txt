@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.26)
+project(parloop VERSION 0.1.0 LANGUAGES C CXX)
+
+option(PARLOOP_WERROR "Treat warnings as errors" OFF)
+option(PARLOOP_C_TESTS "Build the C tests, under ASan and UBSan, instead of the extension" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+# Structs are often initialised by their leading members; the rest are meant to be zero.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
+                    $<$<BOOL:${PARLOOP_WERROR}>:-Werror>)
+include_directories(${PROJECT_SOURCE_DIR})
+
+file(GLOB compiler_sources CONFIGURE_DEPENDS base/*.c ir/*.c analysis/*.c parfor/*.c)
+file(GLOB runtime_sources CONFIGURE_DEPENDS threading/*.c device/*.c runtime/*.c gufunc/*.c)
+file(GLOB extension_sources CONFIGURE_DEPENDS frontend/*.c lower/*.c engine/*.c python/*.c)
+find_package(OpenMP REQUIRED COMPONENTS C)
+
+if(PARLOOP_C_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+  return()
+endif()
+
+find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config)
+if(LLVM_CONFIG)
+  execute_process(COMMAND ${LLVM_CONFIG} --version OUTPUT_VARIABLE llvm_version ERROR_QUIET)
+  execute_process(COMMAND ${LLVM_CONFIG} --includedir OUTPUT_VARIABLE llvm_include OUTPUT_STRIP_TRAILING_WHITESPACE)
+  execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles orcjit native passes irreader
+                  OUTPUT_VARIABLE llvm_libraries OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
+if(NOT llvm_version MATCHES "^19\\." OR NOT llvm_libraries OR NOT EXISTS "${llvm_include}/llvm-c/LLJIT.h")
+  message(FATAL_ERROR "parloop needs LLVM 19 with its headers and static libraries.\n"
+                      "On Debian or Ubuntu: sudo apt-get install llvm-19-dev libzstd-dev zlib1g-dev\n"
+                      "Elsewhere, pass -DLLVM_CONFIG=/path/to/llvm-config.")
+endif()
+separate_arguments(llvm_libraries)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module Development.SABIModule NumPy)
+python_add_library(_engine MODULE USE_SABI 3.11 WITH_SOABI ${compiler_sources} ${runtime_sources} ${extension_sources})
+target_include_directories(_engine SYSTEM PRIVATE ${llvm_include} ${Python_NumPy_INCLUDE_DIRS})
+target_compile_definitions(_engine PRIVATE PL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(_engine PRIVATE ${llvm_libraries} OpenMP::OpenMP_C z zstd m ${CMAKE_DL_LIBS})
+# LLVM's symbols stay private, so that it can share a process with another LLVM, such as Numba's.
+target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
+                                    LINKER:-Bsymbolic $<$<CONFIG:Release>:LINKER:--strip-all>)
+set_target_properties(_engine PROPERTIES LINKER_LANGUAGE CXX)
+install(TARGETS _engine DESTINATION parloop)
+
+find_package(TBB QUIET)
+if(TBB_FOUND)
+  add_library(_tbb MODULE threading/tbb.cpp)
+  set_target_properties(_tbb PROPERTIES PREFIX "lib" OUTPUT_NAME parloop_tbb)
+  target_link_libraries(_tbb PRIVATE TBB::tbb)
+  install(TARGETS _tbb DESTINATION parloop)
+endif()

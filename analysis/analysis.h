@@ -1,0 +1,146 @@
+/* Questions about the IR. Nothing here changes an instruction, though answers may be new pure values. */
+#pragma once
+#include "ir/ir.h"
+
+/* linear.c: an i64 value as a constant plus multiples of values that are not sums themselves. */
+typedef struct {
+    pl_value *atom;
+    int64_t factor;
+} pl_term;
+
+typedef struct {
+    PL_VEC(pl_term) terms;
+    int steps; /* spent taking sums apart, which is limited */
+    int64_t constant;
+} pl_linear;
+
+/* With `rough`, the wrapping of negative indices, broadcasting and the clamping of slices are looked through. */
+pl_linear pl_linear_of(pl_ir *ir, pl_value *v, bool rough);
+void pl_linear_add(pl_ir *ir, pl_linear *sum, pl_value *v, int64_t factor, bool rough);
+pl_value *pl_linear_value(pl_ir *ir, const pl_linear *sum);
+/* How much v grows when `index` does by one, or NULL if it is not linear in it. `varies` says what else changes. */
+pl_value *pl_slope(pl_ir *ir, pl_value *v, const pl_value *index, bool (*varies)(void *, pl_value *), void *data);
+bool pl_mentions(pl_ir *ir, const pl_value *v, const pl_value *leaf);
+
+/* range.c: bounds on an i64 value over all iterations of a loop, as values known before the loop. */
+typedef struct {
+    pl_scope scope;
+    pl_value *valid; /* the bounds hold if this does: nothing is large enough to wrap */
+    int budget;
+} pl_ranger;
+pl_ranger pl_ranger_for(pl_ir *ir, const pl_value *loop);
+pl_value *pl_bound(pl_ranger *ranger, pl_value *v, bool upper); /* NULL if there is none */
+
+/* uses.c */
+typedef struct {
+    pl_ir *ir;
+    pl_map users;
+} pl_uses;
+pl_uses pl_uses_within(pl_ir *ir, const pl_value *root);
+pl_values pl_users(const pl_uses *uses, const pl_value *v); /* once for each operand that is v */
+
+/* alias.c */
+typedef struct {
+    pl_ir *ir;
+    pl_map origins, stored;
+    pl_values assumed;
+} pl_aliases;
+pl_aliases pl_aliases_of(pl_ir *ir, pl_value *func);
+/* For two buffers in use at the same time. NULL stands for whatever a list or a called function can reach. */
+bool pl_may_alias(pl_aliases *aliases, pl_value *a, pl_value *b);
+/* The same for buffers in use at any two times. */
+bool pl_may_ever_alias(pl_aliases *aliases, pl_value *a, pl_value *b);
+bool pl_is_allocation(const pl_value *v);
+/* The allocations, parameters and unknowns that a buffer may come from. */
+pl_values pl_origins(pl_aliases *aliases, pl_value *buffer);
+
+/* access.c */
+typedef struct {
+    pl_value *inst, *buffer;
+    pl_value *array; /* NULL where the whole buffer is handed to something else */
+    bool reads, writes;
+} pl_access;
+typedef PL_VEC(pl_access) pl_accesses;
+
+/* The accesses of an instruction and all inside it, leaving out those to buffers that it allocates itself. */
+pl_accesses pl_accesses_of(pl_aliases *aliases, pl_value *inst);
+bool pl_may_write(pl_aliases *aliases, const pl_accesses *accesses, pl_value *buffer);
+bool pl_same_element(const pl_value *a, const pl_value *b);
+/* Whether two accesses to one array certainly reach different elements. */
+bool pl_never_meet(pl_ir *ir, const pl_value *a, const pl_value *b);
+/* Whether two accesses to one array can reach the same element only in the same iteration of `loop`. */
+bool pl_meet_only_within_iteration(pl_scope *loop, const pl_value *a, const pl_value *b, bool rough);
+/* Whether an instruction acts on the world outside of buffers, as printing does. */
+bool pl_acts_outside(pl_value *inst);
+
+static inline bool pl_is_access(const pl_value *inst)
+{
+    return inst->op == PL_OP_LOAD || inst->op == PL_OP_STORE || inst->op == PL_OP_ACCUM;
+}
+
+/* reduction.c */
+/* How iterations' contributions to a carried value combine: an operation, SELECT if the last assignment wins, or
+ * CONST if they do not. `web` receives the phis that the value passes through. Needs pl_index_exits. */
+pl_op pl_carried_combiner(const pl_uses *uses, pl_value *loop, int k, pl_values *web);
+
+typedef struct {
+    pl_value *load;
+    pl_op combine;
+    pl_values checks; /* on the running value, which only a narrowing store makes */
+} pl_update;
+/* Whether a store writes back the element that it loaded, combined with something else. */
+bool pl_match_update(const pl_uses *uses, pl_aliases *aliases, pl_value *store, pl_update *update);
+
+/* dependence.c */
+typedef struct {
+    pl_value *a, *b; /* arrays that may overlap */
+    bool same_is_safe;
+} pl_overlap_test;
+
+typedef struct {
+    const char *serial; /* why the loop must run in order, or NULL */
+    const pl_loc *where;
+    pl_value *ordered; /* tests before the loop that say so at run time */
+    const char *why_ordered;
+    PL_VEC(pl_overlap_test) overlaps;
+    const pl_value *trusted; /* an access that could be neither proved safe nor shown to conflict */
+    pl_values contended;     /* stores and accums that several iterations may aim at one element */
+} pl_verdict;
+/* With `promised`, what cannot be decided is trusted. Needs pl_index_exits. */
+pl_verdict pl_memory_dependences(pl_aliases *aliases, const pl_uses *uses, pl_value *loop, bool promised);
+
+/* cost.c. Costs are in additions. */
+int pl_op_cost(const pl_value *v);
+/* The cost of the values that a construct's body computes, counting inner loops once. */
+int pl_body_cost(pl_ir *ir, pl_value *construct);
+/* An f64, known before the loop, that estimates its whole cost. `guessed` says whether trip counts were unknown. */
+pl_value *pl_work_estimate(pl_ir *ir, pl_value *loop, bool *guessed);
+/* Why a loop cannot run on a device, or NULL. */
+const char *pl_host_only_reason(pl_ir *ir, pl_value *loop);
+
+/* divergence.c: what differs between neighbouring iterations of a loop that run side by side in lanes. */
+typedef struct {
+    pl_ir *ir;
+    pl_value *loop, *index;
+    pl_map varying, divergent, pure;
+} pl_divergence;
+pl_divergence pl_divergence_of(pl_ir *ir, pl_value *loop, int axis);
+bool pl_is_varying(pl_divergence *d, pl_value *v);
+/* Whether lanes may take different paths through a construct. */
+bool pl_is_divergent(const pl_divergence *d, const pl_value *construct);
+/* Whether the lanes of a read, write or update reach consecutive elements. */
+bool pl_is_contiguous(pl_divergence *d, pl_value *access);
+
+/* lane_cost.c */
+typedef struct {
+    int vector_bytes;  /* 0 on a device, where a lane is a thread */
+    bool has_masks;    /* masked accesses cost no more than plain ones */
+    double gather;     /* the cost of a scattered access, for each lane */
+    double long_trips; /* what to assume of a trip count that is fixed but not constant */
+} pl_machine;
+
+double pl_expected_trips(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis);
+/* Whether unrolling takes a loop away. */
+bool pl_unrolls(pl_ir *ir, pl_value *loop);
+/* The cost of running a flattened loop once, `lanes` iterations of an axis at a time; 1 for no lanes. */
+double pl_lane_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis, int lanes);

@@ -1,0 +1,337 @@
+/* Whether iterations of a loop meet in memory. Each pair of accesses, one of them a write, is proved safe, shown to
+ * conflict (perhaps only for some run-time values), or left undecided. prange is a promise about the undecided. */
+#include "analysis/analysis.h"
+
+typedef struct {
+    pl_ir *ir;
+    pl_aliases *aliases;
+    pl_value *loop;
+    pl_scope scope;
+    bool promised;
+    pl_verdict verdict;
+} analysis;
+
+/* An index as factor * (one of the loop's own indices) + (an inner index) + offset. */
+typedef struct {
+    pl_value *whole, *own, *inner, *offset;
+    int64_t factor;
+    bool opaque, per_thread;
+} subscript;
+
+static subscript read_subscript(analysis *a, pl_value *index)
+{
+    pl_linear sum = pl_linear_of(a->ir, index, true), fixed = {.constant = sum.constant};
+    subscript s = {.whole = pl_linear_value(a->ir, &sum)};
+    for (int k = 0; k < sum.terms.count; k++) {
+        pl_term term = sum.terms.items[k];
+        if (!pl_varies(&a->scope, term.atom)) {
+            PL_PUSH(a->ir->cx, fixed.terms, term);
+        } else if (pl_is_index(term.atom) && term.atom->owner == a->loop && !s.own) {
+            s.own = term.atom;
+            s.factor = term.factor;
+        } else if (pl_is_index(term.atom) && term.atom->owner != a->loop && !s.inner &&
+                   (term.factor == 1 || term.factor == -1)) {
+            s.inner = term.atom;
+        } else {
+            s.opaque = true;
+            s.per_thread |=
+                term.atom->op == PL_OP_SERVICE && term.atom->imm == PL_SERVICE_THREAD_ID && sum.terms.count == 1;
+        }
+    }
+    s.opaque |= s.own && s.inner && s.factor != 1 && s.factor != -1;
+    s.offset = pl_linear_value(a->ir, &fixed);
+    return s;
+}
+
+static bool starts_anywhere(analysis *a, const subscript *s)
+{
+    return s->inner && pl_varies(&a->scope, pl_loop_low(s->inner->owner, (int)s->inner->imm));
+}
+
+static bool ends_anywhere(analysis *a, const subscript *s)
+{
+    return s->inner && pl_varies(&a->scope, pl_loop_high(s->inner->owner, (int)s->inner->imm));
+}
+
+/* Whether an integer condition picks iterations by parity or, if `equal`, picks a single one. */
+static bool picks_iterations(analysis *a, const pl_value *v, bool equal, int reach)
+{
+    if (!reach || !pl_is_pure(v) || !pl_varies(&a->scope, v))
+        return false;
+    if (equal && v->op == PL_OP_EQ &&
+        pl_values_find(&a->loop->params, pl_arg(v, 0)) + pl_values_find(&a->loop->params, pl_arg(v, 1)) > -2)
+        return !pl_varies(&a->scope, pl_arg(v, 0)) || !pl_varies(&a->scope, pl_arg(v, 1));
+    if ((v->op == PL_OP_MOD || v->op == PL_OP_AND) && v->type == PL_I64 &&
+        pl_mentions(a->ir, v, a->loop->params.items[0]))
+        return true;
+    for (int k = 0; k < v->args.count; k++)
+        if (picks_iterations(a, pl_arg(v, k), equal && v->op == PL_OP_AND, reach - 1))
+            return true;
+    return false;
+}
+
+typedef enum { RUNS_ALWAYS, RUNS_SOMETIMES, RUNS_FOR_PICKED } guarding;
+
+static guarding guarding_of(analysis *a, const pl_value *inst)
+{
+    guarding found = RUNS_ALWAYS;
+    for (; inst != a->loop; inst = pl_enclosing(inst)) {
+        const pl_value *owner = pl_enclosing(inst);
+        if (owner->op == PL_OP_IF && picks_iterations(a, pl_arg(owner, 0), inst->parent == owner->regions[0], 5))
+            return RUNS_FOR_PICKED;
+        if (owner->op == PL_OP_IF)
+            found = RUNS_SOMETIMES;
+    }
+    return found;
+}
+
+static pl_value *range_end(analysis *a, const subscript *s, pl_value *extent, bool upper)
+{
+    pl_ranger ranger = pl_ranger_for(a->ir, a->loop);
+    if (!pl_varies(&a->scope, s->whole))
+        return pl_binary(a->ir, PL_OP_WRAP, s->whole, extent);
+    pl_value *end = pl_bound(&ranger, s->whole, upper);
+    return end ? end : upper ? extent : pl_int(a->ir, 0);
+}
+
+static pl_value *ranges_meet(analysis *a, const subscript *x, const subscript *y, pl_value *extent)
+{
+    pl_ir *ir = a->ir;
+    return pl_and(ir, pl_binary(ir, PL_OP_LE, range_end(a, x, extent, false), range_end(a, y, extent, true)),
+                  pl_binary(ir, PL_OP_LE, range_end(a, y, extent, false), range_end(a, x, extent, true)));
+}
+
+/* What the axes of two accesses say, taken together. */
+typedef struct {
+    pl_value *meet;    /* they can reach one element */
+    pl_value *shifted; /* and then do so from different iterations */
+    uint64_t pinned;   /* the loop's axes on which the distance is fixed */
+    int crossed;       /* array axes on which the loop's index meets something else */
+    bool undecided, never;
+    bool ragged;   /* an inner loop's bounds depend on the iteration */
+    bool floating; /* the write's inner loop starts at a place that does */
+} meeting;
+
+static void compare_at_distance(analysis *a, const subscript *x, const subscript *y, meeting *m)
+{
+    pl_ir *ir = a->ir;
+    pl_linear gap = pl_linear_of(ir, pl_sub(ir, x->offset, y->offset), false);
+    pl_value *distance = pl_linear_value(ir, &gap), *factor = pl_int(ir, x->factor < 0 ? -x->factor : x->factor);
+    pl_value *steps =
+        pl_binary(ir, PL_OP_DIV, pl_binary(ir, PL_OP_MAX, distance, pl_unary(ir, PL_OP_NEG, distance)), factor);
+    m->meet = pl_and(ir, m->meet, pl_binary(ir, PL_OP_EQ, pl_binary(ir, PL_OP_MOD, distance, factor), pl_int(ir, 0)));
+    m->never |= pl_is(m->meet, 0);
+    if (!pl_is_const(distance))
+        m->meet = pl_and(ir, m->meet, pl_binary(ir, PL_OP_LT, steps, pl_loop_trips(ir, a->loop, (int)x->own->imm)));
+    m->shifted = pl_or(ir, m->shifted, pl_convert(ir, distance, PL_BOOL));
+    m->pinned |= (uint64_t)1 << x->own->imm;
+}
+
+static void compare_axis(analysis *a, const subscript *write, const subscript *other, pl_value *extent, meeting *m)
+{
+    if (write->per_thread && other->per_thread) {
+        m->never = true;
+    } else if (write->opaque || other->opaque) {
+        m->undecided = true;
+    } else if (write->own && write->own == other->own && write->factor == other->factor && !write->inner &&
+               !other->inner) {
+        compare_at_distance(a, write, other, m);
+    } else {
+        m->meet = pl_and(a->ir, m->meet, ranges_meet(a, write, other, extent));
+        m->never |= pl_is(m->meet, 0) && !write->inner && !other->inner && !write->own && !other->own;
+        m->crossed += write->own || other->own;
+        m->ragged |= starts_anywhere(a, write) || starts_anywhere(a, other) || ends_anywhere(a, write) ||
+                     ends_anywhere(a, other);
+        /* Ranges say little about indices that skip elements. */
+        m->undecided |= (write->own && write->factor % 2 == 0) && (other->own && other->factor % 2 == 0);
+        m->floating |= starts_anywhere(a, write);
+    }
+}
+
+/* Whether looking through wrapping and clamping changes what an access's indices seem to be. */
+static bool may_wrap(pl_ir *ir, const pl_value *access)
+{
+    for (int k = 1; k <= pl_array_rank(pl_arg(access, 0)); k++) {
+        pl_linear gap = pl_linear_of(ir, pl_arg(access, k), true);
+        pl_linear_add(ir, &gap, pl_arg(access, k), -1, false);
+        if (gap.terms.count)
+            return true;
+    }
+    return false;
+}
+
+typedef enum { SAFE, UNDECIDED, CONFLICT } outcome;
+
+static outcome compare(analysis *a, const pl_value *write, const pl_value *other, pl_value **condition)
+{
+    pl_ir *ir = a->ir;
+    if (pl_meet_only_within_iteration(&a->scope, write, other, a->promised))
+        return SAFE;
+    const pl_value *array = pl_arg(write, 0);
+    meeting m = {.meet = pl_bool(ir, true), .shifted = pl_bool(ir, false)};
+    for (int axis = 0; axis < pl_array_rank(array); axis++) {
+        subscript x = read_subscript(a, pl_arg(write, 1 + axis)), y = read_subscript(a, pl_arg(other, 1 + axis));
+        compare_axis(a, &x, &y, pl_array_extent(array, axis), &m);
+    }
+    if (m.never && (a->promised || !(may_wrap(ir, write) || may_wrap(ir, other))))
+        return SAFE;
+    guarding guard = PL_MAX(guarding_of(a, write), guarding_of(a, other));
+    if (m.undecided || (m.floating && !m.pinned) || guarding_of(a, write) == RUNS_FOR_PICKED ||
+        (m.crossed > 1 && (m.ragged || guard != RUNS_ALWAYS)))
+        return UNDECIDED;
+    for (int axis = 0; axis < a->loop->rank; axis++)
+        if (!(m.pinned >> axis & 1))
+            m.shifted = pl_bool(ir, true);
+    *condition = pl_and(ir, m.meet, m.shifted);
+    return pl_is(*condition, 0) ? UNDECIDED : CONFLICT;
+}
+
+static const char *name_of(analysis *a, const pl_access *x, const pl_access *y)
+{
+    const char *name = x->inst->name ? x->inst->name : y->inst->name;
+    return name ? pl_format(a->ir->cx, "'%s'", name) : "an array";
+}
+
+static void require_order(analysis *a, pl_value *condition, const pl_value *inst, const char *why)
+{
+    pl_verdict *v = &a->verdict;
+    if (pl_is(condition, 1) && !v->serial) {
+        v->serial = why;
+        v->where = inst->loc;
+    }
+    v->ordered = pl_or(a->ir, v->ordered, condition);
+    v->why_ordered = v->why_ordered ? v->why_ordered : why;
+}
+
+static void leave_undecided(analysis *a, const pl_value *inst)
+{
+    if (!a->promised)
+        require_order(a, pl_bool(a->ir, true), inst, "its iterations may meet in memory");
+    a->verdict.trusted = a->verdict.trusted ? a->verdict.trusted : inst;
+}
+
+typedef struct {
+    pl_access access;
+    pl_op combine; /* not CONST for an update, which stands for its load too */
+} use;
+
+static void add_contended(analysis *a, const use *u)
+{
+    if (u->combine && pl_values_find(&a->verdict.contended, u->access.inst) < 0)
+        PL_PUSH(a->ir->cx, a->verdict.contended, u->access.inst);
+}
+
+static bool store_one_value(analysis *a, const pl_value *x, const pl_value *y)
+{
+    return x->op == PL_OP_STORE && y->op == PL_OP_STORE && pl_last_arg(x) == pl_last_arg(y) &&
+           !pl_varies(&a->scope, pl_last_arg(x));
+}
+
+/* counts[key[i]] += 1 whose old or new value is used hands out positions, so it needs the order. */
+static bool is_cursor(analysis *a, const pl_value *store)
+{
+    const pl_value *value = pl_last_arg(store);
+    bool steps = store->op == PL_OP_STORE && value->op == PL_OP_ADD && pl_is_integer(value->type) &&
+                 pl_is_const(pl_arg(value, 1)) && pl_arg(value, 0)->op == PL_OP_LOAD &&
+                 pl_arg(pl_arg(value, 0), 0) == pl_arg(store, 0);
+    for (int k = 1; steps && k < store->args.count - 1; k++) {
+        subscript s = read_subscript(a, pl_arg(store, k));
+        if (pl_arg(store, k) != pl_arg(pl_arg(value, 0), k) || s.own || s.inner)
+            return false;
+    }
+    return steps;
+}
+
+static void check_same_array(analysis *a, const use *write, const use *other)
+{
+    const pl_value *x = write->access.inst, *y = other->access.inst;
+    pl_value *condition = pl_bool(a->ir, true);
+    outcome found = store_one_value(a, x, y) ? SAFE : compare(a, x, y, &condition);
+    if (found == SAFE)
+        return;
+    add_contended(a, write);
+    if (write->combine && write->combine == other->combine)
+        return;
+    if (found == UNDECIDED && !(y->op == PL_OP_LOAD && is_cursor(a, x))) {
+        leave_undecided(a, x);
+        return;
+    }
+    const char *verb = y->op == PL_OP_LOAD || write->combine ? "reads" : "writes";
+    require_order(a, found == CONFLICT ? condition : pl_bool(a->ir, true), x,
+                  pl_format(a->ir->cx, "one iteration %s an element of %s that another one writes", verb,
+                            name_of(a, &write->access, &other->access)));
+}
+
+static void check_two_arrays(analysis *a, const use *write, const use *other)
+{
+    pl_value *x = write->access.array, *y = other->access.array;
+    if (!a->promised || pl_varies(&a->scope, x) || pl_varies(&a->scope, y)) {
+        add_contended(a, write);
+        leave_undecided(a, write->access.inst);
+        return;
+    }
+    bool safe = x->args.count == y->args.count &&
+                pl_meet_only_within_iteration(&a->scope, write->access.inst, other->access.inst, true);
+    for (int k = 0; k < a->verdict.overlaps.count; k++) {
+        if (a->verdict.overlaps.items[k].a == x && a->verdict.overlaps.items[k].b == y) {
+            a->verdict.overlaps.items[k].same_is_safe &= safe;
+            return;
+        }
+    }
+    PL_PUSH(a->ir->cx, a->verdict.overlaps, (pl_overlap_test){x, y, safe});
+    if (!a->verdict.why_ordered)
+        a->verdict.why_ordered =
+            pl_format(a->ir->cx, "%s overlaps %s in memory", name_of(a, &write->access, &write->access),
+                      name_of(a, &other->access, &other->access));
+}
+
+static void check_pair(analysis *a, const use *write, const use *other)
+{
+    const pl_value *inst = write->access.inst;
+    bool varying = write->access.buffer && pl_varies(&a->scope, write->access.buffer);
+    if (inst->op == PL_OP_SERVICE && inst->imm == PL_SERVICE_LIST_RESIZE && !varying)
+        require_order(a, pl_bool(a->ir, true), inst,
+                      pl_format(a->ir->cx, "its iterations change the length of the list %s",
+                                name_of(a, &write->access, &write->access)));
+    else if (other->access.inst->op == PL_OP_SERVICE && other->access.inst->imm == PL_SERVICE_LIST_LENGTH &&
+             write->access.array)
+        return;
+    else if (!write->access.array || !other->access.array)
+        leave_undecided(a, inst);
+    else if (write->access.array == other->access.array && !pl_varies(&a->scope, write->access.array))
+        check_same_array(a, write, other);
+    else
+        check_two_arrays(a, write, other);
+}
+
+typedef PL_VEC(use) use_list;
+
+static use_list gather_uses(analysis *a, const pl_uses *uses)
+{
+    pl_accesses accesses = pl_accesses_of(a->aliases, a->loop);
+    use_list list = {0};
+    pl_values absorbed = {0};
+    for (int k = accesses.count - 1; k >= 0; k--) {
+        use u = {accesses.items[k], accesses.items[k].inst->combine};
+        pl_update update;
+        if (u.access.inst->op == PL_OP_STORE && pl_match_update(uses, a->aliases, u.access.inst, &update)) {
+            u.combine = update.combine;
+            PL_PUSH(a->ir->cx, absorbed, update.load);
+        }
+        if (pl_values_find(&absorbed, u.access.inst) < 0)
+            PL_PUSH(a->ir->cx, list, u);
+    }
+    return list;
+}
+
+pl_verdict pl_memory_dependences(pl_aliases *aliases, const pl_uses *uses, pl_value *loop, bool promised)
+{
+    pl_ir *ir = aliases->ir;
+    analysis a = {ir, aliases, loop, {.ir = ir, .root = loop}, promised, {.ordered = pl_bool(ir, false)}};
+    use_list list = gather_uses(&a, uses);
+    for (int w = list.count - 1; w >= 0 && !a.verdict.serial; w--)
+        for (int k = 0; list.items[w].access.writes && k < list.count; k++)
+            if (pl_may_alias(aliases, list.items[w].access.buffer, list.items[k].access.buffer))
+                check_pair(&a, &list.items[w], &list.items[k]);
+    return a.verdict;
+}

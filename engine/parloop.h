@@ -1,0 +1,63 @@
+/* parloop's C API: compile a function for some argument types, then call it. */
+#pragma once
+#include "frontend/frontend.h"
+#include "gufunc/kernel.h"
+
+typedef struct {
+    int threads;
+    const char *tbb_library;   /* NULL for OpenMP */
+    double min_work;           /* negative for the default */
+    const char *cache_folder;  /* NULL for no disk cache */
+    const char *version;       /* entries of other versions are never found */
+    const char *device_search; /* folders that may hold the device's compiler, separated by newlines */
+} pl_settings;
+
+/* NULL, or what is wrong. */
+const char *pl_engine_configure(const pl_settings *settings);
+/* What the engine found: the host's compiler, and the device's or why there is none. */
+const char *pl_engine_host_description(void);
+const char *pl_engine_device_compiler(const char **description);
+
+/* One function, compiled for one set of argument types. */
+typedef struct {
+    pl_ctx memory; /* holds all that follows */
+    pl_unit unit;  /* without its IR */
+    pl_plan plan;
+    pl_kernel *kernels;
+    pl_entry *entry;
+    int argument_slots, result_slots;
+    pl_ints result_buffers;    /* the results that hold a reference */
+    uint64_t integer_slots[2]; /* which of the first arguments are sizes or counts */
+    pl_history history;
+} pl_program;
+
+typedef struct {
+    pl_host *host;
+    pl_handle function;
+    const pl_sig *arguments;
+    int fastmath;
+} pl_request;
+
+typedef enum { PL_STAGE_IR, PL_STAGE_LLVM, PL_STAGE_ASM, PL_STAGE_NVVM, PL_STAGE_PTX } pl_stage;
+
+/* These return NULL on failure, with the error in `cx`, which the caller initialises and frees. */
+pl_program *pl_program_compile(pl_ctx *cx, const pl_request *request);
+const char *pl_program_inspect(pl_ctx *cx, const pl_request *request, pl_stage stage, int architecture);
+void pl_program_free(pl_program *program);
+
+/* A call in progress. It lives on the caller's stack. */
+typedef struct {
+    pl_call call;
+    pl_frame frame;
+    pl_program *program;
+    pl_slot *arguments;
+} pl_invocation;
+
+void pl_invocation_begin(pl_invocation *invocation, const pl_callbacks *callbacks, pl_target target);
+/* `outcomes` has a zeroed entry for each kernel. Returns 0, or 1 with the error in the frame. */
+int pl_invocation_run(pl_invocation *invocation, pl_program *program, pl_slot *arguments, pl_slot *results,
+                      pl_outcome *outcomes);
+/* Waits for the device, once results and arguments are where they belong. Returns as above. */
+int pl_invocation_settle(pl_invocation *invocation, bool succeeded);
+/* Frees what the call still owns, and returns how many buffers that was. */
+int pl_invocation_end(pl_invocation *invocation);

@@ -1,0 +1,152 @@
+/* The passes, in order. The IR is verified after each, so a mistake of ours is an error and never wrong code. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "engine/internal.h"
+
+static void after(pl_ir *ir, pl_value *func, const char *pass)
+{
+    if (getenv("PARLOOP_DEBUG_PASSES")) {
+        pl_text text = {0};
+        fprintf(stderr, "; after %s\n", pass);
+        pl_print_func(ir, func, &text);
+        fputs(pl_text_string(&text), stderr);
+    }
+    pl_verify(ir, func, pass);
+}
+
+#define RUN(pass) (pl_pass_##pass(ir, func), after(ir, func, #pass))
+
+static void optimise(pl_ir *ir, pl_value *func)
+{
+    after(ir, func, "the front end");
+    RUN(simplify);
+    RUN(reuse_loads);
+    RUN(simplify);
+    RUN(inline_maps);
+    RUN(simplify);
+    RUN(form_parfors);
+    RUN(fuse);
+    RUN(simplify);
+    RUN(forward_stores);
+    RUN(simplify);
+    RUN(use_stack);
+    RUN(simplify);
+}
+
+pl_plan pl_pipeline_analyse(pl_ir *ir)
+{
+    for (int k = 0; k < ir->funcs.count; k++)
+        optimise(ir, ir->funcs.items[k]);
+    pl_plan plan = pl_pass_outline(ir, ir->funcs.items[0]);
+    after(ir, ir->funcs.items[0], "outline");
+    return plan;
+}
+
+/* Loops that are neither in lanes nor merely launching gain from all that LLVM can do. */
+static pl_effort effort_for(const pl_value *func)
+{
+    pl_effort effort = PL_EFFORT_NONE;
+    for (const pl_value *inst = pl_walk_next(func, func); inst;) {
+        bool computes = pl_is_loop(inst) && (!pl_contains_op(inst, PL_OP_LAUNCH) || pl_contains_op(inst, PL_OP_READ));
+        bool settled = computes && inst->flags & (PL_FLAG_VECTOR | PL_FLAG_COLD);
+        if ((computes && !settled && !pl_contains_loop(inst)) || inst->op == PL_OP_CALL)
+            return PL_EFFORT_FULL;
+        effort = computes ? PL_EFFORT_LIGHT : effort;
+        inst = settled ? pl_walk_skip(func, inst) : pl_walk_next(func, inst);
+    }
+    return effort;
+}
+
+static void make_plain(pl_value *func)
+{
+    PL_WALK (inst, func)
+        inst->flags &= ~PL_FLAG_CONTENDED;
+}
+
+static pl_lane_outcome lower_for_cpu(pl_ir *ir, pl_value *func, const pl_machine *machine, const pl_lane_options *lanes)
+{
+    pl_lane_outcome outcome = {.grain = 1};
+    RUN(count_references);
+    RUN(flatten);
+    RUN(unnest);
+    if (lanes)
+        outcome = pl_pass_vectorize(ir, func, machine, *lanes);
+    after(ir, func, "vectorize");
+    RUN(simplify);
+    RUN(unroll);
+    RUN(hoist_reads);
+    RUN(simplify);
+    RUN(add_polls);
+    return outcome;
+}
+
+static pl_effort lower_function(pl_ir *ir, pl_value *func)
+{
+    make_plain(func);
+    RUN(version_loops);
+    RUN(simplify);
+    lower_for_cpu(ir, func, pl_host_machine(), &(pl_lane_options){0});
+    return effort_for(func);
+}
+
+pl_effort pl_pipeline_lower_host(pl_ir *ir)
+{
+    pl_effort effort = PL_EFFORT_NONE;
+    for (int k = 0; k < ir->funcs.count; k++) {
+        pl_effort own = lower_function(ir, ir->funcs.items[k]);
+        effort = PL_MAX(effort, own);
+    }
+    return effort;
+}
+
+static void specialise(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, const pl_variant_key *key)
+{
+    for (int k = 0; k < plan->sized.count; k++)
+        if (key->sizes[k] != PL_SIZE_UNKNOWN && key->sizes[k] != PL_SIZE_LONG)
+            func->params.items[plan->sized.items[k]]->forward = pl_int(ir, key->sizes[k]);
+    if (!key->atomic)
+        make_plain(func);
+    RUN(simplify);
+    if (!key->fast)
+        return;
+    RUN(version_loops);
+    RUN(simplify);
+    RUN(form_inner_parfors);
+}
+
+static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *machine, const pl_variant_key *key)
+{
+    RUN(collapse);
+    RUN(flatten);
+    RUN(unnest);
+    pl_grid grid = pl_pass_grid(ir, func, machine, key->trips ? (double)(2 << key->trips) : 1000);
+    after(ir, func, "grid");
+    RUN(simplify);
+    RUN(unroll);
+    RUN(hoist_reads);
+    RUN(simplify);
+    return grid;
+}
+
+pl_value *pl_pipeline_lower_kernel(pl_ir *ir, const pl_kernel_plan *plan, pl_variant *variant, pl_effort *effort)
+{
+    const pl_variant_key *key = &variant->key;
+    pl_parse_module(ir, plan->ir);
+    pl_value *fast = ir->funcs.items[--ir->funcs.count], *func = key->fast ? fast : ir->funcs.items[0];
+    pl_machine machine = key->device ? pl_device_machine : *pl_host_machine();
+    specialise(ir, func, plan, key);
+    if (key->device) {
+        variant->grid = lower_for_device(ir, func, &machine, key);
+        variant->raises = pl_effects(func) & PL_FX_RAISE;
+        return func;
+    }
+    RUN(chunk);
+    RUN(simplify);
+    pl_lane_options lanes = {.outermost = !plan->heavy || key->trips > 8, .replayable = plan->replayable};
+    variant->lanes = lower_for_cpu(ir, func, &machine, key->fast ? &lanes : NULL);
+    for (int k = 1; k < ir->funcs.count; k++)
+        lower_function(ir, ir->funcs.items[k]);
+    *effort = PL_MAX(effort_for(func), PL_EFFORT_LIGHT);
+    return func;
+}

@@ -1,0 +1,268 @@
+/* Calls: matching arguments to parameters, and evaluating the callee in place. */
+#include <string.h>
+
+#include "frontend/internal.h"
+
+enum { MAX_CALL_DEPTH = 200 };
+
+static const char *function_name(const pl_function *function)
+{
+    if (function->tree->kind == PL_NODE_LAMBDA)
+        return "<lambda>";
+    return function->outer ? function->tree->kids[2]->text : function->source->name;
+}
+
+pl_val *pl_fe_closure(pl_fe *fe, pl_node *node)
+{
+    const pl_function *function = node->function;
+    if (node->kind == PL_NODE_FUNCTION && node->kids[3]->count)
+        PL_UNSUPPORTED(fe, "an inner function is compiled with its parent: remove its decorator");
+    pl_val *closure = pl_val_new(fe, PL_VAL_CLOSURE, function->positional + function->keyword_only, NULL);
+    closure->function = node->function;
+    closure->frame = fe->frame;
+    const pl_node *defaults = node->kids[0]->kids[5], *keyword_defaults = node->kids[0]->kids[6];
+    for (int k = 0; k < defaults->count; k++)
+        closure->items[function->positional - defaults->count + k] = pl_fe_eval(fe, defaults->kids[k]);
+    for (int k = 0; k < keyword_defaults->count; k++)
+        if (keyword_defaults->kids[k])
+            closure->items[function->positional + k] = pl_fe_eval(fe, keyword_defaults->kids[k]);
+    return closure;
+}
+
+static void bind_keyword(pl_fe *fe, const pl_function *function, pl_val *parameters, const char *name, pl_val *value)
+{
+    for (int k = function->positional_only; k < function->positional + function->keyword_only; k++) {
+        if (strcmp(function->names.items[k], name) != 0)
+            continue;
+        if (parameters->items[k])
+            PL_TYPE_ERROR(fe, "%s() got multiple values for argument '%s'", function_name(function), name);
+        parameters->items[k] = value;
+        return;
+    }
+    if (function->options & PL_OPTION_LIBRARY)
+        PL_UNSUPPORTED(fe, "the argument '%s' of %s() is not supported", name, function_name(function));
+    PL_TYPE_ERROR(fe, "%s() got an unexpected keyword argument '%s'", function_name(function), name);
+}
+
+static pl_val *default_value(pl_fe *fe, const pl_function *function, const pl_val *callee, int k)
+{
+    const char *name = function->names.items[k];
+    pl_handle found =
+        function->outer ? NULL : fe->host->find(fe->host, fe->cx, PL_FIND_DEFAULT, function->handle, name);
+    pl_val *value = found ? pl_fe_constant(fe, found) : function->outer ? callee->items[k] : NULL;
+    if (!value)
+        PL_TYPE_ERROR(fe, "%s() is missing the argument '%s'", function_name(function), name);
+    return value;
+}
+
+/* A tuple with a value for each parameter: the positional ones, the keyword-only ones, then *args. */
+static pl_val *bind(pl_fe *fe, const pl_function *function, const pl_val *callee, pl_call_args args)
+{
+    int named = function->positional + function->keyword_only, given = args.values.count - args.names.count;
+    int extra = PL_MAX(given - function->positional, 0);
+    if (extra && !function->variadic)
+        PL_TYPE_ERROR(fe, "%s() takes up to %d positional arguments but got %d", function_name(function),
+                      function->positional, given);
+    pl_val *parameters = pl_val_new(fe, PL_VAL_TUPLE, named + function->variadic, NULL);
+    for (int k = 0; k < given - extra; k++)
+        parameters->items[k] = args.values.items[k];
+    if (function->variadic)
+        parameters->items[named] =
+            pl_val_new(fe, PL_VAL_TUPLE, extra, extra ? args.values.items + given - extra : NULL);
+    for (int k = 0; k < args.names.count; k++)
+        bind_keyword(fe, function, parameters, args.names.items[k], args.values.items[given + k]);
+    for (int k = 0; k < named; k++)
+        if (!parameters->items[k])
+            parameters->items[k] = default_value(fe, function, callee, k);
+    return parameters;
+}
+
+static void run_function(pl_fe *fe, void *data)
+{
+    pl_frame *frame = fe->frame = data;
+    const pl_node *tree = frame->function->tree;
+    pl_fe_locate(fe, tree);
+    if (tree->kids[0]->kids[4])
+        PL_UNSUPPORTED(fe, "**%s is not supported: name each keyword argument", pl_node_name(tree->kids[0]->kids[4]));
+    pl_val *unbound = pl_val_new(fe, PL_VAL_UNBOUND, 0, NULL);
+    for (int slot = 0; slot < frame->function->names.count; slot++)
+        pl_fe_set_slot(fe, slot, slot < frame->parameters->count ? frame->parameters->items[slot] : unbound);
+    pl_fe_run(fe, tree->kids[1]);
+    pl_merge_edge(fe, frame->returns, pl_val_new(fe, PL_VAL_NONE, 0, NULL));
+}
+
+static int frame_options(const pl_function *function, const pl_frame *lexical, const pl_frame *caller)
+{
+    if (lexical)
+        return lexical->options;
+    if (function->options & PL_OPTION_DECORATED || !caller)
+        return function->options;
+    if (function->options & PL_OPTION_LIBRARY)
+        return function->options | (caller->options & PL_OPTION_UNCHECKED);
+    while (caller->options & PL_OPTION_LIBRARY && caller->caller)
+        caller = caller->caller;
+    return caller->options & ~PL_OPTION_LIBRARY;
+}
+
+pl_val *pl_fe_inline(pl_fe *fe, pl_function *function, pl_frame *lexical, pl_val *parameters)
+{
+    pl_frame *caller = fe->frame, *frame = PL_NEW(fe->cx, pl_frame, 1);
+    *frame =
+        (pl_frame){function, PL_NEW(fe->cx, pl_val *, function->names.count), parameters, lexical, caller, fe->ir->loc};
+    frame->options = frame_options(function, lexical, caller);
+    frame->threaded = frame->options & PL_OPTION_PARALLEL || (caller && caller->threaded);
+    frame->depth = caller ? caller->depth + 1 : 0;
+    if (frame->depth == MAX_CALL_DEPTH)
+        PL_UNSUPPORTED(fe, "calls are nested more than %d deep", MAX_CALL_DEPTH);
+    fe->unit->strict_math |= function->options & PL_OPTION_STRICT_MATH;
+    frame->returns = pl_merge_open(fe, false);
+    pl_fe_try(fe, run_function, frame);
+    pl_val *result = pl_merge_close(fe, frame->returns, NULL);
+    if (result->kind == PL_VAL_CONFLICT) {
+        fe->ir->loc = frame->returns->edges.items[frame->returns->edges.count - 1].exit->loc;
+        PL_TYPE_ERROR(fe, "%s() returns %s", function_name(function), pl_val_describe(fe, result));
+    }
+    return result;
+}
+
+/* A function that is already running on arguments of the same types would be inlined for ever. */
+static bool is_recursive(pl_fe *fe, const pl_function *function, pl_val *parameters)
+{
+    for (const pl_frame *frame = fe->frame; frame && !(function->options & PL_OPTION_LIBRARY); frame = frame->caller)
+        if (frame->function == function && pl_val_same_type(pl_val_join(fe, frame->parameters, frame->parameters),
+                                                            pl_val_join(fe, parameters, parameters)))
+            return true;
+    return false;
+}
+
+static pl_val *call_function(pl_fe *fe, pl_function *function, pl_val *callee, pl_call_args args)
+{
+    pl_val *parameters = bind(fe, function, callee, args);
+    if (is_recursive(fe, function, parameters))
+        return pl_fe_call_recursive(fe, function, callee->frame, parameters);
+    pl_memo *outer = fe->memo;
+    fe->memo = pl_fe_memo(fe, outer, function);
+    pl_val *result = pl_fe_inline(fe, function, callee->frame, parameters);
+    fe->memo = outer;
+    return result;
+}
+
+static pl_val *make_named_tuple(pl_fe *fe, pl_val *class, pl_call_args args)
+{
+    pl_vals fields = pl_fe_items(fe, pl_fe_attribute(fe, class, "_fields"));
+    pl_node tree = {.kind = PL_NODE_FUNCTION};
+    pl_source source = {.name = class->object.text};
+    pl_function constructor = {&tree, &source, class->object.handle, .positional = fields.count};
+    for (int k = 0; k < fields.count; k++)
+        PL_PUSH(fe->cx, constructor.names, pl_val_text(fe, fields.items[k]));
+    pl_val *tuple = bind(fe, &constructor, class, args);
+    tuple->object = class->object;
+    return tuple;
+}
+
+static pl_val *call_object(pl_fe *fe, pl_val *callee, pl_call_args args)
+{
+    pl_val *deferred;
+    switch (callee->object.kind) {
+    case PL_OBJECT_FUNCTION:
+        return call_function(fe, pl_fe_function(fe, callee->object.handle), callee, args);
+    case PL_OBJECT_INTRINSIC:
+        return pl_fe_intrinsic(fe, callee->object.text, args);
+    case PL_OBJECT_TUPLE_CLASS:
+        return make_named_tuple(fe, callee, args);
+    case PL_OBJECT_DEFERRED:
+        if (args.names.count)
+            PL_UNSUPPORTED(fe, "%s() takes no keyword arguments in compiled code", callee->object.text);
+        deferred = pl_val_new(fe, PL_VAL_DEFERRED, args.values.count, args.values.items);
+        deferred->object = callee->object;
+        return deferred;
+    default:
+        PL_UNSUPPORTED(fe, "%s cannot be called in compiled code: call it outside and pass the result in",
+                       callee->object.text);
+    }
+}
+
+static pl_call_args with_first(pl_fe *fe, pl_val *first, pl_call_args args)
+{
+    pl_call_args longer = {.names = args.names};
+    PL_PUSH(fe->cx, longer.values, first);
+    for (int k = 0; k < args.values.count; k++)
+        PL_PUSH(fe->cx, longer.values, args.values.items[k]);
+    return longer;
+}
+
+pl_val *pl_fe_call(pl_fe *fe, pl_val *callee, pl_call_args args)
+{
+    switch (callee->kind) {
+    case PL_VAL_OBJECT:
+        return call_object(fe, callee, args);
+    case PL_VAL_CLOSURE:
+        return call_function(fe, callee->function, callee, args);
+    case PL_VAL_METHOD:
+        return pl_fe_call(fe, callee->items[0], with_first(fe, callee->items[1], args));
+    case PL_VAL_DTYPE:
+        return pl_fe_call(fe, pl_fe_find_library(fe, "construct_number"), with_first(fe, callee, args));
+    case PL_VAL_OPTIONAL:
+        return pl_fe_call(fe, pl_val_present(fe, callee), args);
+    default:
+        PL_TYPE_ERROR(fe, "%s cannot be called%s", pl_val_describe(fe, callee),
+                      callee->kind == PL_VAL_ARRAY || callee->kind == PL_VAL_TUPLE ? ": use [] to index it" : "");
+    }
+}
+
+pl_val *pl_fe_apply(pl_fe *fe, pl_val *callee, int count, pl_val *const *values)
+{
+    return pl_fe_call(fe, callee, (pl_call_args){.values = {(pl_val **)values, count, count}});
+}
+
+pl_val *pl_fe_find_library(pl_fe *fe, const char *name)
+{
+    pl_handle found = fe->host->find(fe->host, fe->cx, PL_FIND_LIBRARY, NULL, name);
+    return found ? pl_fe_constant(fe, found) : NULL;
+}
+
+/* One place in the source may lead to many of these calls, so each use has a memo of its own. */
+pl_val *pl_fe_library(pl_fe *fe, const char *name, int count, pl_val *const *values)
+{
+    pl_val *function = pl_fe_find_library(fe, name);
+    if (!function)
+        pl_fail(fe->cx, fe->ir->loc, PL_ERR_INTERNAL, "the prelude lacks %s", name);
+    pl_memo *outer = fe->memo;
+    fe->memo = pl_fe_memo(fe, outer, pl_int(fe->keys, (int64_t)fe->ir->loc->line << 32 | fe->ir->loc->column));
+    pl_val *result = pl_fe_apply(fe, function, count, values);
+    fe->memo = outer;
+    return result;
+}
+
+/* The prelude's NumPy functions only read the lists that they are given. */
+static bool only_reads_lists(pl_fe *fe, const pl_val *callee)
+{
+    if (callee->kind == PL_VAL_METHOD)
+        return callee->items[1]->kind == PL_VAL_ARRAY;
+    if (callee->kind != PL_VAL_OBJECT || callee->object.kind != PL_OBJECT_FUNCTION)
+        return false;
+    const pl_function *function = pl_fe_function(fe, callee->object.handle);
+    return function->options & PL_OPTION_LIBRARY && !strncmp(function->source->name, "np.", 3);
+}
+
+pl_val *pl_fe_eval_call(pl_fe *fe, pl_node *node)
+{
+    pl_val *callee = pl_fe_eval(fe, node->kids[0]);
+    bool as_tuples = only_reads_lists(fe, callee);
+    pl_call_args args = {.values = pl_fe_eval_items(fe, node->kids[1], as_tuples)};
+    for (int k = 0; k < node->kids[2]->count; k++) {
+        pl_node *keyword = node->kids[2]->kids[k];
+        if (!keyword->kids[0])
+            PL_UNSUPPORTED(fe, "** in a call is not supported: name each keyword argument");
+        PL_PUSH(fe->cx, args.names, pl_node_name(keyword));
+        PL_PUSH(fe->cx, args.values,
+                as_tuples ? pl_fe_eval_operand(fe, keyword->kids[1]) : pl_fe_eval(fe, keyword->kids[1]));
+    }
+    if (node->kids[0]->kind == PL_NODE_ATTRIBUTE)
+        pl_fe_name_subject(fe, node->kids[0]);
+    pl_memo *outer = fe->memo;
+    fe->memo = pl_fe_memo(fe, outer, node);
+    pl_val *result = pl_fe_call(fe, callee, args);
+    fe->memo = outer;
+    return result;
+}

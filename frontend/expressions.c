@@ -1,0 +1,267 @@
+/* Expressions. */
+#include <string.h>
+
+#include "frontend/internal.h"
+
+enum { MAX_STEPS = 3000000 };
+
+const pl_loc *pl_fe_locate(pl_fe *fe, const pl_node *node)
+{
+    const pl_loc *outer = fe->ir->loc;
+    pl_loc here = {fe->frame->function->source, node->line, node->column, fe->frame->call};
+    fe->ir->loc = pl_copy(fe->cx, &here, sizeof here);
+    pl_guard_stack(fe->cx);
+    if (++fe->steps > MAX_STEPS)
+        PL_UNSUPPORTED(fe, "the function grows too large once its helpers are inlined: split it");
+    return outer;
+}
+
+void pl_fe_refuse_syntax(pl_fe *fe, const pl_node *node)
+{
+    static const char *const advice[][2] = {
+        {"Try", "'try' is not supported: test for the condition, or catch the exception outside the function"},
+        {"With", "'with' is not supported: open the context outside the function"},
+        {"Global", "'global' is not supported: pass the value in and return the new one"},
+        {"Nonlocal", "'nonlocal' is not supported: return the new value from the inner function"},
+        {"Import", "'import' is not supported inside a compiled function: import at the top of the module"},
+        {"Yield", "generators are not supported: fill an array or a list and return it"},
+        {"Dict", "dictionaries are not supported: use arrays or a named tuple"},
+        {"Set", "sets are not supported: use a tuple, np.unique or a boolean array"},
+        {"Match", "'match' is not supported: use if and elif"},
+        {"Class", "classes cannot be defined in a compiled function: use a named tuple"},
+    };
+    const char *name = node->text ? node->text : pl_nodes[node->kind].name;
+    for (int k = 0; k < PL_COUNT(advice); k++)
+        if (!strncmp(name, advice[k][0], strlen(advice[k][0])))
+            PL_UNSUPPORTED(fe, "%s", advice[k][1]);
+    PL_UNSUPPORTED(fe, "this syntax (%s) is not supported", name);
+}
+
+void pl_fe_name_subject(pl_fe *fe, const pl_node *node)
+{
+    while (node->kind == PL_NODE_SUBSCRIPT || node->kind == PL_NODE_ATTRIBUTE)
+        node = node->kids[0];
+    if (!(fe->frame->options & PL_OPTION_LIBRARY))
+        fe->subject = node->kind == PL_NODE_NAME ? pl_node_name(node) : NULL;
+}
+
+static pl_val *eval_name(pl_fe *fe, const pl_node *node)
+{
+    const char *name = pl_node_name(node);
+    if (node->slot < 0) {
+        pl_handle found = fe->host->find(fe->host, fe->cx, PL_FIND_GLOBAL, fe->frame->function->handle, name);
+        if (!found)
+            PL_TYPE_ERROR(fe, "name '%s' is not defined", name);
+        return pl_fe_constant(fe, found);
+    }
+    const pl_frame *frame = fe->frame;
+    for (int depth = 0; depth < node->depth; depth++)
+        frame = frame->lexical;
+    pl_val *v = frame->slots[node->slot];
+    if (v->kind == PL_VAL_CONFLICT)
+        PL_TYPE_ERROR(fe, "'%s' is %s: give it one type, or use two names", name, pl_val_describe(fe, v));
+    if (v->kind != PL_VAL_UNBOUND && v->kind != PL_VAL_MAYBE)
+        return v;
+    const char *message =
+        pl_format(fe->cx, "cannot access local variable '%s' where it is not associated with a value", name);
+    if (v->kind == PL_VAL_UNBOUND)
+        pl_fe_raise_builtin(fe, "UnboundLocalError", message);
+    pl_fe_check(fe, v->ir, "UnboundLocalError", message, PL_NO_VALS);
+    return v->items[0];
+}
+
+static pl_val *eval_constant(pl_fe *fe, const pl_node *node)
+{
+    return pl_fe_constant(fe, node->object);
+}
+
+pl_vals pl_fe_eval_items(pl_fe *fe, pl_node *sequence, bool lists_as_tuples)
+{
+    pl_vals values = {0};
+    for (int k = 0; k < sequence->count; k++) {
+        pl_node *node = sequence->kids[k];
+        if (node->kind != PL_NODE_STARRED) {
+            PL_PUSH(fe->cx, values, lists_as_tuples ? pl_fe_eval_operand(fe, node) : pl_fe_eval(fe, node));
+            continue;
+        }
+        pl_vals items = pl_fe_items(fe, pl_fe_eval_operand(fe, node->kids[0]));
+        for (int item = 0; item < items.count; item++)
+            PL_PUSH(fe->cx, values, items.items[item]);
+    }
+    return values;
+}
+
+pl_val *pl_fe_eval_operand(pl_fe *fe, pl_node *node)
+{
+    if (node->kind != PL_NODE_LIST)
+        return pl_fe_eval(fe, node);
+    pl_vals items = pl_fe_eval_items(fe, node->kids[0], true);
+    pl_val *tuple = pl_val_new(fe, PL_VAL_TUPLE, items.count, items.items);
+    tuple->display = true;
+    return tuple;
+}
+
+static pl_val *eval_display(pl_fe *fe, pl_node *node)
+{
+    pl_vals items = pl_fe_eval_items(fe, node->kids[0], false);
+    if (node->kind == PL_NODE_TUPLE)
+        return pl_val_new(fe, PL_VAL_TUPLE, items.count, items.items);
+    pl_val *list = pl_fe_new_list(fe, node);
+    for (int k = 0; k < items.count; k++)
+        pl_fe_list_append(fe, list, items.items[k]);
+    return list;
+}
+
+pl_value *pl_fe_truth(pl_fe *fe, pl_val *v)
+{
+    pl_ir *ir = fe->ir;
+    switch (v->kind) {
+    case PL_VAL_SCALAR:
+        return pl_convert(ir, v->ir, PL_BOOL);
+    case PL_VAL_NONE:
+        return pl_bool(ir, false);
+    case PL_VAL_OPTIONAL:
+    case PL_VAL_ARRAY:
+    case PL_VAL_STRING:
+        return pl_fe_truth(fe, pl_fe_library(fe, "truth", 1, &v));
+    case PL_VAL_TUPLE:
+    case PL_VAL_LIST:
+    case PL_VAL_RANGE:
+        return pl_convert(ir, pl_fe_length(fe, v), PL_BOOL);
+    default:
+        return pl_bool(ir, true);
+    }
+}
+
+/* What remains of `a and b and c` or of `a < b < c`, from one position on. */
+typedef struct {
+    pl_node *node;
+    int position;
+    pl_val *last, *outcome;
+    bool truth_only;
+} chain;
+
+static pl_val *continue_chain(pl_fe *fe, chain c);
+
+static pl_val *chain_arm(pl_fe *fe, void *data, bool holds)
+{
+    chain *c = data;
+    bool stops_when = c->node->kind == PL_NODE_BOOL_OP && c->node->kids[1]->kind == PL_NODE_OR;
+    if (holds != stops_when)
+        return continue_chain(fe, *c);
+    if (c->outcome->kind == PL_VAL_SCALAR && c->outcome->type == PL_BOOL)
+        return pl_val_scalar(fe, pl_bool(fe->ir, holds), c->outcome->weak);
+    return holds && c->outcome->kind == PL_VAL_OPTIONAL ? c->outcome->items[0] : c->outcome;
+}
+
+static pl_val *continue_chain(pl_fe *fe, chain c)
+{
+    pl_node *operands = c.node->kids[c.node->kind == PL_NODE_COMPARE], *operand = operands->kids[c.position];
+    if (c.node->kind == PL_NODE_COMPARE) {
+        pl_node_kind op = c.node->kids[2]->kids[c.position]->kind;
+        pl_val *right =
+            op == PL_NODE_IN || op == PL_NODE_NOT_IN ? pl_fe_eval_operand(fe, operand) : pl_fe_eval(fe, operand);
+        c.outcome = pl_fe_binary(fe, op, c.last, right);
+        c.last = right;
+    } else {
+        c.outcome = c.truth_only ? pl_val_scalar(fe, pl_fe_test(fe, operand), true) : pl_fe_eval(fe, operand);
+    }
+    if (++c.position == operands->count)
+        return c.outcome;
+    return pl_fe_branch(fe, pl_fe_truth(fe, c.outcome), chain_arm, &c, NULL);
+}
+
+/* Only the truth of a condition matters, so its operands need no common type. */
+pl_value *pl_fe_test(pl_fe *fe, pl_node *node)
+{
+    if (node->kind == PL_NODE_BOOL_OP)
+        return continue_chain(fe, (chain){.node = node, .truth_only = true})->ir;
+    return pl_fe_truth(fe, pl_fe_eval(fe, node));
+}
+
+static pl_val *conditional_arm(pl_fe *fe, void *data, bool taken)
+{
+    return pl_fe_eval(fe, ((pl_node *)data)->kids[taken ? 1 : 2]);
+}
+
+static pl_val *eval_optional(pl_fe *fe, pl_node *node)
+{
+    return node ? pl_fe_eval(fe, node) : pl_val_new(fe, PL_VAL_NONE, 0, NULL);
+}
+
+static pl_val *eval_parts(pl_fe *fe, pl_node *node, pl_val_kind kind)
+{
+    pl_val *v = pl_val_new(fe, kind, node->count, NULL);
+    for (int k = 0; k < node->count; k++)
+        v->items[k] = eval_optional(fe, node->kids[k]);
+    return v;
+}
+
+static pl_val *eval_subscript(pl_fe *fe, pl_node *node)
+{
+    pl_val *owner = pl_fe_eval(fe, node->kids[0]), *index = pl_fe_eval_operand(fe, node->kids[1]);
+    pl_fe_name_subject(fe, node->kids[0]);
+    return pl_fe_get_item(fe, owner, index);
+}
+
+static pl_val *eval_node(pl_fe *fe, pl_node *node)
+{
+    pl_val *v;
+    switch (node->kind) {
+    case PL_NODE_NAME:
+        return eval_name(fe, node);
+    case PL_NODE_CONSTANT:
+        return eval_constant(fe, node->kids[0]);
+    case PL_NODE_OBJECT:
+        return eval_constant(fe, node);
+    case PL_NODE_BIN_OP:
+        v = pl_fe_eval(fe, node->kids[0]);
+        return pl_fe_binary(fe, node->kids[2]->kind, v, pl_fe_eval(fe, node->kids[1]));
+    case PL_NODE_UNARY_OP:
+        if (node->kids[1]->kind == PL_NODE_NOT)
+            return pl_val_scalar(fe, pl_not(fe->ir, pl_fe_test(fe, node->kids[0])), true);
+        return pl_fe_unary(fe, node->kids[1]->kind, pl_fe_eval(fe, node->kids[0]));
+    case PL_NODE_BOOL_OP:
+        return continue_chain(fe, (chain){.node = node});
+    case PL_NODE_COMPARE:
+        return continue_chain(fe, (chain){.node = node, .last = pl_fe_eval(fe, node->kids[0])});
+    case PL_NODE_IF_EXP:
+        return pl_fe_branch(fe, pl_fe_test(fe, node->kids[0]), conditional_arm, node, NULL);
+    case PL_NODE_CALL:
+        return pl_fe_eval_call(fe, node);
+    case PL_NODE_ATTRIBUTE:
+        return pl_fe_attribute(fe, pl_fe_eval(fe, node->kids[0]), node->kids[1]->text);
+    case PL_NODE_SUBSCRIPT:
+        return eval_subscript(fe, node);
+    case PL_NODE_TUPLE:
+    case PL_NODE_LIST:
+        return eval_display(fe, node);
+    case PL_NODE_SLICE:
+        return eval_parts(fe, node, PL_VAL_SLICE);
+    case PL_NODE_LAMBDA:
+        return pl_fe_closure(fe, node);
+    case PL_NODE_LIST_COMP:
+    case PL_NODE_GENERATOR:
+        return pl_fe_comprehension(fe, node);
+    case PL_NODE_NAMED:
+        v = pl_fe_eval(fe, node->kids[1]);
+        pl_fe_assign(fe, node->kids[0], v);
+        return v;
+    case PL_NODE_JOINED:
+        v = eval_parts(fe, node->kids[0], PL_VAL_TUPLE);
+        return pl_fe_library(fe, "join_text", v->count, v->items);
+    case PL_NODE_FORMATTED:
+        v = eval_parts(fe, node, PL_VAL_TUPLE);
+        return pl_fe_library(fe, "format_field", v->count, v->items);
+    default:
+        pl_fe_refuse_syntax(fe, node);
+    }
+}
+
+pl_val *pl_fe_eval(pl_fe *fe, pl_node *node)
+{
+    const pl_loc *outer = pl_fe_locate(fe, node);
+    pl_val *v = eval_node(fe, node);
+    fe->ir->loc = outer;
+    return v;
+}

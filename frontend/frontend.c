@@ -1,0 +1,60 @@
+/* The entry point: translates the function again until no type widens any more. */
+#include "frontend/internal.h"
+
+enum { MAX_ATTEMPTS = 64 };
+
+typedef struct {
+    pl_handle function;
+    const pl_sig *arguments;
+} request;
+
+static void add_list_types(pl_fe *fe, pl_val *v, pl_vals *lists)
+{
+    if (v->kind == PL_VAL_LIST)
+        PL_PUSH(fe->cx, *lists, v);
+    for (int k = 0; v->kind == PL_VAL_TUPLE && k < v->count; k++)
+        add_list_types(fe, v->items[k], lists);
+}
+
+static void run_entry(pl_fe *fe, void *data)
+{
+    const request *r = data;
+    pl_ir *ir = fe->ir;
+    pl_value *func = pl_new_func(ir);
+    pl_at_end(ir, func->regions[0]);
+    pl_function *function = pl_fe_function(fe, r->function);
+    pl_val *parameters = pl_fe_arguments(fe, r->arguments);
+    PL_ASSERT(fe->cx, parameters->count == function->positional + function->keyword_only + function->variadic);
+    add_list_types(fe, parameters, &fe->list_arguments);
+    fe->frame = PL_NEW(fe->cx, pl_frame, 1);
+    fe->frame->options = function->options;
+    pl_val *result = pl_fe_inline(fe, function, NULL, parameters);
+    pl_loc definition = {function->source, function->tree->line, function->tree->column, NULL};
+    ir->loc = pl_copy(fe->cx, &definition, sizeof definition);
+    pl_values leaves = {0};
+    pl_fe_export(fe, result, &fe->unit->result, &leaves);
+    for (int k = 0; k < leaves.count; k++)
+        pl_add_result(ir, func, leaves.items[k]->type);
+    pl_emit_exit(ir, func, leaves.count, leaves.items);
+}
+
+pl_unit pl_frontend_translate(pl_ctx *cx, pl_host *host, pl_handle function, const pl_sig *arguments)
+{
+    pl_unit unit;
+    pl_fe fe = {.cx = cx, .host = host, .unit = &unit, .memo = PL_NEW(cx, pl_memo, 1), .keys = pl_ir_new(cx)};
+    for (int attempt = 0; !attempt || fe.again; attempt++) {
+        if (attempt == MAX_ATTEMPTS)
+            pl_fail(cx, NULL, PL_ERR_TYPING, "the type of a list or of a recursive function's result keeps growing");
+        fe.ir = pl_ir_new(cx);
+        unit = (pl_unit){.ir = fe.ir};
+        fe.constants = (pl_map){0};
+        fe.list_arguments.count = 0;
+        fe.random = NULL;
+        fe.again = false;
+        pl_fe_try(&fe, run_entry, &(request){function, arguments});
+    }
+    for (int k = 0; k < fe.list_arguments.count; k++)
+        pl_fe_export_type(&fe, fe.list_arguments.items[k], &unit.lists);
+    pl_fe_lift_free_values(unit.ir);
+    return unit;
+}

@@ -1,0 +1,35 @@
+/* From a function and the types of its arguments to typed IR, with every helper inlined. */
+#pragma once
+#include "frontend/host.h"
+#include "ir/ir.h"
+
+enum { PL_SITE_SLOTS = 16 };
+
+/* A place where compiled code hands values to the host: to raise an exception, or to print. */
+typedef struct {
+    /* A built-in exception's name and a format for the values; without them the value is the exception. */
+    const char *exception, *format;
+    pl_sigs values;
+    const pl_loc *loc;
+} pl_site;
+
+typedef struct {
+    const char *text;
+    const pl_loc *loc;
+} pl_remark;
+
+typedef struct {
+    pl_ir *ir;      /* the entry point is its first function; the others are recursive helpers */
+    pl_sigs result; /* empty if the function never returns */
+    pl_sigs lists;  /* the type of each list among the arguments, which an empty one gets only here */
+    PL_VEC(pl_site) sites;
+    pl_strings strings;
+    /* Buffers that follow the arguments: frozen global arrays, and NULL for the thread's random state. */
+    PL_VEC(pl_handle) hidden;
+    PL_VEC(pl_handle) routines; /* what the foreign service calls */
+    PL_VEC(pl_remark) warnings;
+    bool strict_math, changes_lists;
+} pl_unit;
+
+/* `arguments` is a tuple with one item for each of the function's parameters. */
+pl_unit pl_frontend_translate(pl_ctx *cx, pl_host *host, pl_handle function, const pl_sig *arguments);

@@ -1,0 +1,311 @@
+/* The front end is an interpreter whose values stand for IR. Whatever is known at compile time (types, tuples,
+ * functions, constants) is computed here, and the rest is emitted. A call is evaluated in place, which inlines it. */
+#pragma once
+#include "frontend/frontend.h"
+
+typedef enum {
+    PL_VAL_NONE,
+    PL_VAL_SCALAR,
+    PL_VAL_ARRAY,
+    PL_VAL_TUPLE,
+    PL_VAL_LIST,
+    PL_VAL_STRING,
+    PL_VAL_DTYPE,
+    PL_VAL_SLICE,
+    PL_VAL_RANGE,    /* start, stop, step */
+    PL_VAL_SPACE,    /* np.ndindex: the extents */
+    PL_VAL_OBJECT,   /* of the host */
+    PL_VAL_CLOSURE,  /* an inner function; the items are its defaults */
+    PL_VAL_METHOD,   /* function, self */
+    PL_VAL_DEFERRED, /* a call that the host makes when the value reaches it */
+    PL_VAL_OPTIONAL, /* its item if `ir` holds, else None */
+    PL_VAL_MAYBE,    /* its item if `ir` holds, else unbound */
+    PL_VAL_UNBOUND,
+    PL_VAL_CONFLICT, /* two items with no common type: an error only once it is used */
+} pl_val_kind;
+
+/* One axis of a view: index i stands for base + i * step on an axis of the root, or on none if that is negative. */
+typedef struct {
+    pl_value *extent, *step;
+    int root_axis;
+} pl_axis;
+
+typedef struct pl_val pl_val;
+typedef struct pl_frame pl_frame;
+typedef struct pl_function pl_function;
+typedef PL_VEC(pl_val *) pl_vals;
+
+/* The type of a list's items. It widens as uses are found, and the translation then starts again. */
+typedef struct pl_list_type {
+    pl_val *item;
+    bool fixed;
+    struct pl_list_type *same_as;
+} pl_list_type;
+
+/* Values never change once made. One without IR serves as a type. */
+struct pl_val {
+    pl_val_kind kind;
+    pl_type type;
+    bool weak;     /* a Python number, or its class */
+    bool parallel; /* prange, pndindex */
+    bool display;  /* a tuple that was written as a list */
+    pl_value *ir;  /* a scalar, an array's root, a list's buffer, a string's number, or a flag */
+    int count;     /* of items, or of axes */
+    pl_val **items;
+    pl_object object; /* also a named tuple's class, and a deferred call's function */
+
+    pl_axis *axes;
+    pl_value **base, *writable;
+    pl_layout layout; /* of a type; pl_fe_layout gives a value's */
+    bool frozen;      /* a global array */
+
+    pl_list_type *list;
+    pl_function *function;
+    pl_frame *frame;
+};
+
+struct pl_function {
+    pl_node *tree;
+    const pl_source *source;
+    pl_handle handle; /* for an inner function, that of the outermost, whose globals it shares */
+    int options;
+    pl_function *outer;
+    pl_strings names; /* of the slots, parameters first */
+    int positional, positional_only, keyword_only;
+    bool variadic;
+    pl_ints captured;
+    pl_val **declared; /* by slot: the dtype that locals= gives */
+};
+
+typedef struct {
+    pl_value *exit;
+    pl_val **slots, *value;
+} pl_edge;
+
+/* The edges that meet after a construct. */
+typedef struct {
+    pl_value *construct;
+    pl_val **entry; /* the variables before it; NULL if the edges carry only a value */
+    PL_VEC(pl_edge) edges;
+} pl_merge;
+
+typedef struct {
+    pl_merge *breaks, *continues, *finished;
+} pl_loop_state;
+
+/* What is remembered about one place in one chain of calls, from one attempt at it to the next. */
+typedef struct {
+    pl_map children;
+    pl_val **carried;
+    pl_list_type *list;
+    bool draws; /* a parallel loop that uses random numbers */
+} pl_memo;
+
+struct pl_frame {
+    pl_function *function;
+    pl_val **slots;
+    pl_val *parameters;
+    pl_frame *lexical, *caller;
+    const pl_loc *call;
+    pl_merge *returns;
+    pl_loop_state *loop;
+    int options, depth;
+    bool threaded;
+};
+
+typedef struct pl_parallel_state {
+    pl_memo *memo; /* of the parallel loop; NULL for a map */
+    pl_val *random;
+    struct pl_parallel_state *outer;
+} pl_parallel_state;
+
+typedef struct pl_instance pl_instance;
+
+typedef struct {
+    pl_ctx *cx;
+    pl_ir *ir;
+    pl_ir *keys; /* holds integers as keys for memos, which outlast each attempt's module */
+    pl_host *host;
+    pl_unit *unit;
+    pl_frame *frame;
+    pl_memo *memo;
+    pl_parallel_state *parallel;
+    const char *subject; /* the name of the array being indexed */
+    jmp_buf *stop;
+    int nesting;
+    int64_t steps;
+    bool again; /* a type has widened, so this translation is provisional */
+    pl_vals list_arguments;
+    pl_map functions, constants;
+    pl_val *random;
+    PL_VEC(pl_instance *) instances;
+} pl_fe;
+
+typedef struct {
+    pl_vals values;
+    pl_strings names; /* of the last values, which were passed by keyword */
+} pl_call_args;
+
+#define PL_VALS(...)                                                                                                   \
+    (int)(sizeof((pl_val *[]){__VA_ARGS__}) / sizeof(pl_val *)), (pl_val *[])                                          \
+    {                                                                                                                  \
+        __VA_ARGS__                                                                                                    \
+    }
+#define PL_TYPE_ERROR(fe, ...) pl_fail((fe)->cx, (fe)->ir->loc, PL_ERR_TYPING, __VA_ARGS__)
+#define PL_UNSUPPORTED(fe, ...) pl_fail((fe)->cx, (fe)->ir->loc, PL_ERR_UNSUPPORTED, __VA_ARGS__)
+
+static inline bool pl_bit(const uint64_t *set, int k)
+{
+    return set[k / 64] >> (k % 64) & 1;
+}
+
+static inline const char *pl_node_name(const pl_node *node)
+{
+    return node->kids[0]->text;
+}
+
+/* scopes.c, liveness.c */
+pl_function *pl_fe_function(pl_fe *fe, pl_handle handle);
+void pl_fe_liveness(pl_fe *fe, pl_function *function);
+
+/* values.c */
+pl_val *pl_val_new(pl_fe *fe, pl_val_kind kind, int count, pl_val *const *items);
+pl_val *pl_val_copy(pl_fe *fe, const pl_val *v);
+pl_val *pl_val_scalar(pl_fe *fe, pl_value *ir, bool weak);
+pl_val *pl_val_int(pl_fe *fe, int64_t value);
+pl_val *pl_val_bool(pl_fe *fe, bool value);
+pl_val *pl_val_ints(pl_fe *fe, int count, pl_value *const *values);
+pl_val *pl_val_dtype(pl_fe *fe, pl_type type, bool weak);
+pl_val *pl_val_string(pl_fe *fe, const char *text);
+const char *pl_val_text(pl_fe *fe, const pl_val *v);
+int64_t pl_val_static_int(pl_fe *fe, pl_val *v, const char *what);
+const char *pl_val_describe(pl_fe *fe, const pl_val *v);
+/* The value inside an optional one, after a check that it is there. */
+pl_val *pl_val_present(pl_fe *fe, pl_val *v);
+
+/* join.c */
+pl_val *pl_val_join(pl_fe *fe, pl_val *a, pl_val *b);
+bool pl_val_same_type(pl_val *a, pl_val *b);
+/* Appends the IR values that hold `v` as the wider `type`; zeros without `v`. */
+void pl_val_flatten(pl_fe *fe, pl_val *v, pl_val *type, pl_values *leaves);
+pl_val *pl_val_rebuild(pl_fe *fe, pl_val *type, pl_value ***leaves);
+pl_list_type *pl_list_type_of(const pl_val *list);
+
+/* boundary.c */
+pl_val *pl_fe_constant(pl_fe *fe, pl_handle handle);
+pl_val *pl_fe_arguments(pl_fe *fe, const pl_sig *sig);
+pl_val *pl_fe_hidden_array(pl_fe *fe, pl_handle handle, pl_type type, int rank, pl_value *const *extents);
+void pl_fe_export_type(pl_fe *fe, pl_val *type, pl_sigs *sigs);
+void pl_fe_export(pl_fe *fe, pl_val *v, pl_sigs *sigs, pl_values *leaves);
+void pl_fe_check(pl_fe *fe, pl_value *holds, const char *exception, const char *format, int count,
+                 pl_val *const *values);
+void pl_fe_check_raising(pl_fe *fe, pl_value *holds, pl_val *exception);
+#define PL_NO_VALS 0, NULL
+_Noreturn void pl_fe_raise(pl_fe *fe, pl_val *exception);
+_Noreturn void pl_fe_raise_builtin(pl_fe *fe, const char *exception, const char *message);
+void pl_fe_print(pl_fe *fe, pl_val *deferred);
+
+/* flow.c */
+bool pl_fe_try(pl_fe *fe, void (*work)(pl_fe *, void *), void *data);
+/* Leaves for the innermost pl_fe_try, once the current region has ended. */
+_Noreturn void pl_fe_stop(pl_fe *fe);
+pl_val **pl_fe_snapshot(pl_fe *fe, pl_val *const *slots);
+pl_merge *pl_merge_open(pl_fe *fe, bool with_variables);
+void pl_merge_edge(pl_fe *fe, pl_merge *merge, pl_val *value);
+pl_val *pl_merge_close(pl_fe *fe, pl_merge *merge, const uint64_t *live);
+typedef pl_val *pl_arm(pl_fe *fe, void *data, bool taken);
+pl_val *pl_fe_branch(pl_fe *fe, pl_value *condition, pl_arm *arm, void *data, const uint64_t *live);
+pl_memo *pl_fe_memo(pl_fe *fe, pl_memo *parent, const void *key);
+
+/* statements.c, loops.c, iterate.c */
+void pl_fe_run(pl_fe *fe, pl_node *statements);
+void pl_fe_assign(pl_fe *fe, pl_node *target, pl_val *value);
+void pl_fe_set_slot(pl_fe *fe, int slot, pl_val *value);
+void pl_fe_loop(pl_fe *fe, pl_node *node);
+void pl_fe_collect(pl_fe *fe, pl_node *node);
+pl_val *pl_fe_comprehension(pl_fe *fe, pl_node *node);
+pl_value *pl_fe_length(pl_fe *fe, pl_val *sequence);
+pl_val *pl_fe_item(pl_fe *fe, pl_val *sequence, pl_value *position);
+/* All the items of a sequence whose length is known at compile time. */
+pl_vals pl_fe_items(pl_fe *fe, pl_val *sequence);
+pl_val *pl_fe_special_method(pl_fe *fe, pl_val *v, const char *name);
+
+/* expressions.c, attributes.c, operators.c */
+pl_val *pl_fe_eval(pl_fe *fe, pl_node *node);
+/* For a value that is only read, so that a list display can be a tuple and needs no memory. */
+pl_val *pl_fe_eval_operand(pl_fe *fe, pl_node *node);
+pl_value *pl_fe_test(pl_fe *fe, pl_node *node);
+void pl_fe_name_subject(pl_fe *fe, const pl_node *node);
+pl_vals pl_fe_eval_items(pl_fe *fe, pl_node *sequence, bool lists_as_tuples);
+/* Makes a node the current place, and returns the one before. */
+const pl_loc *pl_fe_locate(pl_fe *fe, const pl_node *node);
+_Noreturn void pl_fe_refuse_syntax(pl_fe *fe, const pl_node *node);
+pl_value *pl_fe_truth(pl_fe *fe, pl_val *v);
+pl_val *pl_fe_attribute(pl_fe *fe, pl_val *v, const char *name);
+const char *pl_val_kind_name(const pl_val *v);
+pl_val *pl_fe_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b);
+pl_val *pl_fe_unary(pl_fe *fe, pl_node_kind op, pl_val *a);
+pl_val *pl_fe_in_place(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b);
+
+/* promotion.c, scalars.c */
+pl_type pl_promote_types(pl_type a, pl_type b);
+/* NEP 50: a dtype value, from scalars, arrays or dtypes. */
+pl_val *pl_fe_promote(pl_fe *fe, const pl_val *a, const pl_val *b);
+pl_val *pl_fe_operation_type(pl_fe *fe, pl_node_kind op, const pl_val *a, const pl_val *b, bool in_array);
+bool pl_casts_within_kind(pl_type from, pl_type to);
+/* Converts as an assignment to an element does, raising where NumPy would. */
+pl_value *pl_fe_checked_cast(pl_fe *fe, pl_val *scalar, pl_type type);
+pl_value *pl_fe_operand(pl_fe *fe, pl_val *scalar, pl_type type);
+pl_value *pl_fe_index_value(pl_fe *fe, pl_val *v, const char *what);
+pl_val *pl_fe_scalar_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, bool in_array);
+pl_val *pl_fe_scalar_unary(pl_fe *fe, pl_node_kind op, pl_val *a);
+
+/* arrays.c, elementwise.c, indexing.c */
+pl_val *pl_fe_whole(pl_fe *fe, pl_value *root, pl_value *writable);
+pl_val *pl_fe_view(pl_fe *fe, const pl_val *array, int rank);
+pl_val *pl_fe_dense(pl_fe *fe, pl_type type, pl_value *buffer, int rank, pl_value *const *extents);
+pl_value *pl_fe_descriptor(pl_fe *fe, const pl_val *array);
+pl_value **pl_fe_extents(pl_fe *fe, const pl_val *array);
+pl_val *pl_fe_shape(pl_fe *fe, const pl_val *array);
+pl_layout pl_fe_layout(pl_fe *fe, const pl_val *array);
+void pl_fe_layout_strides(pl_fe *fe, pl_layout layout, int rank, pl_value *const *extents, pl_value **strides);
+pl_val *pl_fe_transposed(pl_fe *fe, const pl_val *array);
+pl_val *pl_fe_load(pl_fe *fe, const pl_val *array, pl_value *const *index);
+void pl_fe_store(pl_fe *fe, const pl_val *array, pl_value *const *index, pl_value *value);
+void pl_fe_check_writable(pl_fe *fe, const pl_val *array);
+int pl_fe_library_flags(const pl_fe *fe);
+typedef pl_val *pl_element_fn(pl_fe *fe, void *data, int count, pl_val **values);
+pl_val *pl_fe_tabulate(pl_fe *fe, int rank, pl_value *const *extents, pl_element_fn *element, void *data);
+pl_val *pl_fe_elementwise(pl_fe *fe, int count, pl_val *const *operands, pl_element_fn *element, void *data);
+pl_val *pl_fe_broadcast_shapes(pl_fe *fe, pl_val *a, pl_val *b);
+void pl_fe_copy_into(pl_fe *fe, pl_val *target, pl_val *source);
+pl_value *pl_fe_checked_index(pl_fe *fe, pl_val *index, pl_value *extent, const char *message);
+pl_val *pl_fe_subarray(pl_fe *fe, const pl_val *array, pl_value *position);
+pl_val *pl_fe_get_item(pl_fe *fe, pl_val *v, pl_val *index);
+void pl_fe_set_item(pl_fe *fe, pl_val *v, pl_val *index, pl_val *value);
+typedef struct {
+    pl_value *start, *step, *length;
+} pl_span;
+pl_span pl_fe_resolve_slice(pl_fe *fe, const pl_val *slice, pl_value *extent);
+pl_value *pl_fe_range_length(pl_fe *fe, pl_value *start, pl_value *stop, pl_value *step);
+
+/* lists.c */
+pl_val *pl_fe_new_list(pl_fe *fe, const void *place);
+pl_value *pl_fe_list_length(pl_fe *fe, const pl_val *list);
+void pl_fe_list_resize(pl_fe *fe, const pl_val *list, pl_value *length);
+pl_val *pl_fe_list_get(pl_fe *fe, const pl_val *list, pl_value *position);
+void pl_fe_list_set(pl_fe *fe, const pl_val *list, pl_value *position, pl_val *value);
+void pl_fe_list_append(pl_fe *fe, const pl_val *list, pl_val *value);
+void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value);
+
+/* calls.c, recursion.c, intrinsics.c */
+pl_val *pl_fe_call(pl_fe *fe, pl_val *callee, pl_call_args args);
+pl_val *pl_fe_apply(pl_fe *fe, pl_val *callee, int count, pl_val *const *values);
+pl_val *pl_fe_find_library(pl_fe *fe, const char *name);
+pl_val *pl_fe_library(pl_fe *fe, const char *name, int count, pl_val *const *values);
+pl_val *pl_fe_eval_call(pl_fe *fe, pl_node *node);
+pl_val *pl_fe_closure(pl_fe *fe, pl_node *node);
+pl_val *pl_fe_inline(pl_fe *fe, pl_function *function, pl_frame *lexical, pl_val *parameters);
+pl_val *pl_fe_call_recursive(pl_fe *fe, pl_function *function, pl_frame *lexical, pl_val *parameters);
+pl_val *pl_fe_intrinsic(pl_fe *fe, const char *name, pl_call_args args);
+void pl_fe_lift_free_values(pl_ir *ir);

@@ -1,0 +1,539 @@
+/* The primitives that the prelude is written with. python/parloop/_prelude/intrinsics.py documents each. */
+#include <string.h>
+
+#include "frontend/internal.h"
+
+#define INTRINSIC(name)                                                                                                \
+    static pl_val *name(pl_fe *fe, __attribute__((unused)) int count, __attribute__((unused)) pl_val **args)
+
+static pl_val *none(pl_fe *fe)
+{
+    return pl_val_new(fe, PL_VAL_NONE, 0, NULL);
+}
+
+static pl_val *of_kind(pl_fe *fe, pl_val *v, pl_val_kind kind)
+{
+    v = pl_val_present(fe, v);
+    if (v->kind != kind)
+        PL_TYPE_ERROR(fe, "%s is needed here, not %s",
+                      kind == PL_VAL_ARRAY ? "an array"
+                                           : pl_format(fe->cx, "a %s", pl_val_kind_name(&(pl_val){.kind = kind})),
+                      pl_val_describe(fe, v));
+    return v;
+}
+
+static pl_val *typed(pl_fe *fe, pl_val *v)
+{
+    v = pl_val_present(fe, v);
+    return v->kind == PL_VAL_ARRAY || v->kind == PL_VAL_DTYPE ? v : of_kind(fe, v, PL_VAL_SCALAR);
+}
+
+static pl_values integers(pl_fe *fe, pl_val *tuple, const char *what)
+{
+    pl_vals items = pl_fe_items(fe, tuple);
+    if (items.count > PL_MAX_RANK)
+        PL_UNSUPPORTED(fe, "arrays may have up to %d dimensions", PL_MAX_RANK);
+    pl_values values = {0};
+    for (int k = 0; k < items.count; k++)
+        PL_PUSH(fe->cx, values, pl_fe_index_value(fe, items.items[k], what));
+    return values;
+}
+
+static pl_values extents_in(pl_fe *fe, pl_val *shape)
+{
+    pl_values extents = integers(fe, shape, "a dimension");
+    pl_value *zero = pl_int(fe->ir, 0);
+    for (int k = 0; k < extents.count; k++) {
+        pl_fe_check(fe, pl_binary(fe->ir, PL_OP_LE, zero, extents.items[k]), "ValueError",
+                    "negative dimensions are not allowed", PL_NO_VALS);
+        extents.items[k] = pl_binary(fe->ir, PL_OP_MAX, extents.items[k], zero);
+    }
+    return extents;
+}
+
+/* Questions answered at compile time. */
+
+INTRINSIC(kind_of)
+{
+    return pl_val_string(fe, pl_val_kind_name(args[0]));
+}
+
+INTRINSIC(describe)
+{
+    return pl_val_string(fe, pl_val_describe(fe, args[0]));
+}
+
+INTRINSIC(present)
+{
+    return pl_val_present(fe, args[0]);
+}
+
+INTRINSIC(is_weak)
+{
+    return pl_val_bool(fe, args[0]->weak);
+}
+
+INTRINSIC(is_constant)
+{
+    return pl_val_bool(fe, args[0]->kind != PL_VAL_SCALAR || pl_is_const(args[0]->ir));
+}
+
+INTRINSIC(result_type)
+{
+    pl_val *type = typed(fe, args[0]);
+    for (int k = 0; k < count; k++)
+        type = pl_fe_promote(fe, type, typed(fe, args[k]));
+    return type;
+}
+
+INTRINSIC(class_of)
+{
+    pl_val *class = pl_val_new(fe, PL_VAL_OBJECT, 0, NULL);
+    class->object = args[0]->object;
+    return args[0]->kind == PL_VAL_TUPLE && class->object.handle ? class : none(fe);
+}
+
+INTRINSIC(layout_of)
+{
+    static const char *const names[] = {"any", "C", "F", "rows", "columns"};
+    return pl_val_string(fe, names[pl_fe_layout(fe, of_kind(fe, args[0], PL_VAL_ARRAY))]);
+}
+
+INTRINSIC(in_parallel_loop)
+{
+    return pl_val_bool(fe, fe->parallel != NULL);
+}
+
+INTRINSIC(follows_numba)
+{
+    const pl_frame *frame = fe->frame;
+    while (frame->options & PL_OPTION_LIBRARY && frame->caller)
+        frame = frame->caller;
+    return pl_val_bool(fe, frame->options & PL_OPTION_NUMBA_RULES);
+}
+
+static const char *joined_text(pl_fe *fe, int count, pl_val **args)
+{
+    pl_text text = {0};
+    for (int k = 0; k < count; k++)
+        pl_text_add(fe->cx, &text, "%s",
+                    args[k]->kind == PL_VAL_STRING ? pl_val_text(fe, args[k]) : pl_val_describe(fe, args[k]));
+    return pl_text_string(&text);
+}
+
+INTRINSIC(refuse)
+{
+    PL_UNSUPPORTED(fe, "%s", joined_text(fe, count, args));
+}
+
+INTRINSIC(reject)
+{
+    PL_TYPE_ERROR(fe, "%s", joined_text(fe, count, args));
+}
+
+INTRINSIC(host_value)
+{
+    const char *name = pl_val_text(fe, args[1]);
+    pl_handle found =
+        fe->host->find(fe->host, fe->cx, PL_FIND_ATTRIBUTE, of_kind(fe, args[0], PL_VAL_OBJECT)->object.handle, name);
+    return found ? pl_fe_constant(fe, found) : none(fe);
+}
+
+/* Numbers. */
+
+INTRINSIC(convert)
+{
+    const pl_val *type = of_kind(fe, args[1], PL_VAL_DTYPE);
+    return pl_val_scalar(fe, pl_convert(fe->ir, of_kind(fe, args[0], PL_VAL_SCALAR)->ir, type->type), type->weak);
+}
+
+INTRINSIC(checked_convert)
+{
+    const pl_val *type = of_kind(fe, args[1], PL_VAL_DTYPE);
+    return pl_val_scalar(fe, pl_fe_checked_cast(fe, args[0], type->type), type->weak);
+}
+
+INTRINSIC(bitcast)
+{
+    pl_value *x = of_kind(fe, args[0], PL_VAL_SCALAR)->ir;
+    pl_type type = of_kind(fe, args[1], PL_VAL_DTYPE)->type;
+    if (pl_type_size(type) != pl_type_size(x->type) || pl_is_complex(type) || pl_is_complex(x->type) ||
+        !type != !x->type)
+        PL_TYPE_ERROR(fe, "cannot view %s as %s", pl_type_numpy_name(x->type), pl_type_numpy_name(type));
+    return pl_val_scalar(fe, pl_bitcast(fe->ir, x, type), false);
+}
+
+static pl_val *common_type(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    return pl_val_join(fe, of_kind(fe, a, PL_VAL_SCALAR), of_kind(fe, b, PL_VAL_SCALAR));
+}
+
+INTRINSIC(choose)
+{
+    const pl_val *type = common_type(fe, args[1], args[2]);
+    pl_value *a = pl_fe_operand(fe, pl_val_present(fe, args[1]), type->type),
+             *b = pl_fe_operand(fe, pl_val_present(fe, args[2]), type->type);
+    return pl_val_scalar(fe, pl_select(fe->ir, pl_fe_truth(fe, args[0]), a, b), type->weak);
+}
+
+INTRINSIC(primitive)
+{
+    const char *name = pl_val_text(fe, args[0]);
+    const pl_val *type = common_type(fe, args[1], args[count - 1]);
+    pl_value *operands[] = {pl_fe_operand(fe, pl_val_present(fe, args[1]), type->type),
+                            pl_fe_operand(fe, pl_val_present(fe, args[count - 1]), type->type)};
+    for (int k = 0; k < pl_math_count && pl_is_float(type->type); k++)
+        if (!strcmp(name, pl_maths[k].name) && pl_maths[k].operands == count - 1)
+            return pl_val_scalar(fe, pl_pure(fe->ir, PL_OP_MATH, type->type, 1, k, count - 1, operands), type->weak);
+    for (pl_op op = PL_OP_ADD; op <= PL_OP_COMPLEX; op++) {
+        bool fits = op == PL_OP_COMPLEX ? pl_is_float(type->type) : op <= PL_OP_DIV || !pl_is_complex(type->type);
+        if (!strcmp(name, pl_ops[op].spelling) && pl_ops[op].operands == 2 && fits)
+            return pl_val_scalar(fe, pl_binary(fe->ir, op, operands[0], operands[1]), type->weak);
+    }
+    PL_TYPE_ERROR(fe, "%s is not defined for %s", name, pl_val_describe(fe, type));
+}
+
+/* Arrays. */
+
+INTRINSIC(allocate)
+{
+    pl_values extents = extents_in(fe, args[0]);
+    pl_type type = of_kind(fe, args[1], PL_VAL_DTYPE)->type;
+    pl_value *bytes = pl_dense_bytes(fe->ir, type, extents.count, extents.items);
+    pl_value *buffer = pl_emit(fe->ir, PL_OP_ALLOC, PL_BUF, pl_val_static_int(fe, args[2], "zeroing"), 1, &bytes);
+    return pl_fe_dense(fe, type, buffer, extents.count, extents.items);
+}
+
+static pl_val *call_with_index(pl_fe *fe, void *callee, int count, pl_val **index)
+{
+    return pl_fe_apply(fe, callee, PL_VALS(pl_val_new(fe, PL_VAL_TUPLE, count, index)));
+}
+
+static pl_val *call_with_values(pl_fe *fe, void *callee, int count, pl_val **values)
+{
+    return pl_fe_apply(fe, callee, count, values);
+}
+
+INTRINSIC(tabulate)
+{
+    pl_values extents = extents_in(fe, args[0]);
+    return pl_fe_tabulate(fe, extents.count, extents.items, call_with_index, args[1]);
+}
+
+INTRINSIC(elementwise)
+{
+    pl_val **operands = PL_NEW(fe->cx, pl_val *, count);
+    for (int k = 1; k < count; k++)
+        operands[k] = pl_val_present(fe, args[k]);
+    return pl_fe_elementwise(fe, count - 1, operands + 1, call_with_values, args[0]);
+}
+
+INTRINSIC(broadcast_shapes)
+{
+    pl_val *shape = pl_val_ints(fe, 0, NULL);
+    for (int k = 0; k < count; k++) {
+        pl_values extents = extents_in(fe, args[k]);
+        shape = pl_fe_broadcast_shapes(fe, shape, pl_val_ints(fe, extents.count, extents.items));
+    }
+    return shape;
+}
+
+INTRINSIC(stretch)
+{
+    return pl_val_scalar(fe,
+                         pl_binary(fe->ir, PL_OP_STRETCH, pl_fe_index_value(fe, args[0], "an index"),
+                                   pl_fe_index_value(fe, args[1], "an extent")),
+                         true);
+}
+
+INTRINSIC(checked_index)
+{
+    const char *message = pl_format(fe->cx, "index {} is out of bounds for axis %d with size {}",
+                                    (int)pl_val_static_int(fe, args[2], "an axis"));
+    return pl_val_scalar(fe, pl_fe_checked_index(fe, args[0], pl_fe_index_value(fe, args[1], "an extent"), message),
+                         true);
+}
+
+static pl_value **full_index(pl_fe *fe, const pl_val *array, pl_val *index)
+{
+    pl_values values = integers(fe, index, "an index");
+    PL_ASSERT(fe->cx, values.count == array->count);
+    return values.items;
+}
+
+INTRINSIC(peek)
+{
+    pl_val *array = pl_val_present(fe, args[0]);
+    return array->kind == PL_VAL_ARRAY ? pl_fe_load(fe, array, full_index(fe, array, args[1])) : array;
+}
+
+INTRINSIC(poke)
+{
+    const pl_val *array = of_kind(fe, args[0], PL_VAL_ARRAY);
+    pl_fe_store(fe, array, full_index(fe, array, args[1]),
+                pl_convert(fe->ir, of_kind(fe, args[2], PL_VAL_SCALAR)->ir, array->type));
+    return none(fe);
+}
+
+INTRINSIC(permute)
+{
+    const pl_val *array = of_kind(fe, args[0], PL_VAL_ARRAY);
+    pl_vals axes = pl_fe_items(fe, args[1]);
+    pl_val *view = pl_fe_view(fe, array, axes.count);
+    for (int k = 0; k < axes.count; k++) {
+        int64_t axis = pl_val_static_int(fe, axes.items[k], "an axis");
+        PL_ASSERT(fe->cx, axis >= 0 && axis < array->count);
+        view->axes[k] = array->axes[axis];
+    }
+    return view;
+}
+
+INTRINSIC(element_strides)
+{
+    const pl_value *array = pl_fe_descriptor(fe, of_kind(fe, args[0], PL_VAL_ARRAY));
+    return pl_val_ints(fe, pl_array_rank(array), array->args.items + 2 + pl_array_rank(array));
+}
+
+INTRINSIC(restride)
+{
+    const pl_val *array = of_kind(fe, args[0], PL_VAL_ARRAY);
+    const pl_value *whole = pl_fe_descriptor(fe, array);
+    pl_values extents = extents_in(fe, args[2]);
+    pl_value **strides =
+        args[3]->kind == PL_VAL_NONE ? NULL : full_index(fe, &(pl_val){.count = extents.count}, args[3]);
+    pl_value *offset = pl_add(fe->ir, pl_arg(whole, 1), pl_fe_index_value(fe, args[4], "an offset"));
+    pl_value *root = pl_array(fe->ir, of_kind(fe, args[1], PL_VAL_DTYPE)->type, pl_arg(whole, 0), offset, extents.count,
+                              extents.items, strides);
+    pl_val *view = pl_fe_whole(fe, root, array->writable);
+    view->frozen = array->frozen;
+    return view;
+}
+
+INTRINSIC(read_only)
+{
+    pl_val *view = pl_val_copy(fe, of_kind(fe, args[0], PL_VAL_ARRAY));
+    view->writable = pl_bool(fe->ir, false);
+    return view;
+}
+
+INTRINSIC(check_writable)
+{
+    pl_fe_check_writable(fe, of_kind(fe, args[0], PL_VAL_ARRAY));
+    return none(fe);
+}
+
+INTRINSIC(foreign)
+{
+    pl_values operands = {0};
+    PL_PUSH(fe->cx, operands, pl_int(fe->ir, fe->unit->routines.count));
+    PL_PUSH(fe->cx, fe->unit->routines, of_kind(fe, args[0], PL_VAL_OBJECT)->object.handle);
+    for (int k = 1; k < count; k++)
+        pl_add_array_operands(fe->ir, &operands, pl_fe_descriptor(fe, of_kind(fe, args[k], PL_VAL_ARRAY)));
+    return pl_val_scalar(fe, pl_emit(fe->ir, PL_OP_SERVICE, PL_I64, PL_SERVICE_FOREIGN, operands.count, operands.items),
+                         true);
+}
+
+/* Sequences. */
+
+INTRINSIC(length)
+{
+    if (args[0]->kind == PL_VAL_STRING) {
+        int64_t characters = 0;
+        for (const char *c = pl_val_text(fe, args[0]); *c; c++)
+            characters += (*c & 0xC0) != 0x80;
+        return pl_val_int(fe, characters);
+    }
+    return pl_val_scalar(fe, pl_fe_length(fe, args[0]), true);
+}
+
+INTRINSIC(item_at)
+{
+    return pl_fe_item(fe, args[0], pl_fe_index_value(fe, args[1], "a position"));
+}
+
+INTRINSIC(as_tuple)
+{
+    pl_vals items = count ? pl_fe_items(fe, args[0]) : (pl_vals){0};
+    return pl_val_new(fe, PL_VAL_TUPLE, items.count, items.items);
+}
+
+INTRINSIC(make_slice)
+{
+    return pl_val_new(fe, PL_VAL_SLICE,
+                      PL_VALS(count > 1 ? args[0] : none(fe), args[count > 1], count > 2 ? args[2] : none(fe)));
+}
+
+INTRINSIC(resolve_slice)
+{
+    pl_span span =
+        pl_fe_resolve_slice(fe, of_kind(fe, args[0], PL_VAL_SLICE), pl_fe_index_value(fe, args[1], "a length"));
+    return pl_val_ints(fe, PL_ARGS(span.start, span.step, span.length));
+}
+
+INTRINSIC(make_range)
+{
+    pl_values given = integers(fe, pl_val_new(fe, PL_VAL_TUPLE, count, args), "an argument of range()");
+    pl_value *step = count > 2 ? given.items[2] : pl_int(fe->ir, 1);
+    pl_fe_check(fe, pl_convert(fe->ir, step, PL_BOOL), "ValueError", "range() arg 3 must not be zero", PL_NO_VALS);
+    pl_val *range =
+        pl_val_ints(fe, PL_ARGS(count > 1 ? given.items[0] : pl_int(fe->ir, 0), given.items[count > 1], step));
+    range->kind = PL_VAL_RANGE;
+    return range;
+}
+
+INTRINSIC(make_space)
+{
+    pl_values extents = extents_in(
+        fe, count == 1 && args[0]->kind == PL_VAL_TUPLE ? args[0] : pl_val_new(fe, PL_VAL_TUPLE, count, args));
+    pl_val *space = pl_val_ints(fe, extents.count, extents.items);
+    space->kind = PL_VAL_SPACE;
+    return space;
+}
+
+INTRINSIC(make_parallel_range)
+{
+    pl_val *range = make_range(fe, count, args);
+    range->parallel = true;
+    return range;
+}
+
+INTRINSIC(make_parallel_space)
+{
+    pl_val *space = make_space(fe, count, args);
+    space->parallel = true;
+    return space;
+}
+
+INTRINSIC(append)
+{
+    pl_fe_list_append(fe, of_kind(fe, args[0], PL_VAL_LIST), args[1]);
+    return none(fe);
+}
+
+INTRINSIC(truncate_list)
+{
+    pl_fe_list_resize(fe, of_kind(fe, args[0], PL_VAL_LIST), pl_fe_index_value(fe, args[1], "a length"));
+    return none(fe);
+}
+
+INTRINSIC(admit)
+{
+    pl_fe_list_admit(fe, pl_list_type_of(of_kind(fe, args[0], PL_VAL_LIST)), args[1]);
+    return none(fe);
+}
+
+INTRINSIC(sample_item)
+{
+    pl_val *type = pl_list_type_of(of_kind(fe, args[0], PL_VAL_LIST))->item;
+    if (!type)
+        return none(fe);
+    pl_values leaves = {0};
+    pl_val_flatten(fe, NULL, type, &leaves);
+    return pl_val_rebuild(fe, type, &leaves.items);
+}
+
+/* The host and the runtime. */
+
+INTRINSIC(perform)
+{
+    pl_fe_print(fe, of_kind(fe, args[0], PL_VAL_DEFERRED));
+    return none(fe);
+}
+
+INTRINSIC(thread_service)
+{
+    const char *name = pl_val_text(fe, args[0]);
+    pl_value *operand = count > 1 ? pl_fe_index_value(fe, args[1], "a number of threads") : NULL;
+    for (int k = 0; k <= PL_SERVICE_THREAD_LIMIT; k++)
+        if (!strcmp(name, pl_services[k].spelling))
+            return pl_val_scalar(fe, pl_emit(fe->ir, PL_OP_SERVICE, PL_I64, k, count - 1, &operand), true);
+    PL_TYPE_ERROR(fe, "there is no service '%s'", name);
+}
+
+/* Each iteration of a parallel loop draws from a stream of its own. A loop that did not expect to is tried again. */
+INTRINSIC(random_state)
+{
+    pl_val *state = NULL;
+    for (const pl_parallel_state *loop = fe->parallel; loop; loop = loop->outer) {
+        if (loop->memo)
+            loop->memo->draws = true;
+        state = state ? state : loop->random;
+    }
+    if (!state && !fe->random)
+        fe->random = pl_fe_hidden_array(fe, NULL, PL_U64, PL_ARGS(pl_int(fe->ir, 2)));
+    return state ? state : fe->random;
+}
+
+typedef struct {
+    const char *name;
+    pl_val *(*run)(pl_fe *, int, pl_val **);
+    int fewest, most;
+} intrinsic;
+
+#define ROW(name, fewest, most) {#name, name, fewest, most}
+enum { ANY = 1 << 20 };
+
+static const intrinsic intrinsics[] = {
+    ROW(kind_of, 1, 1),
+    ROW(describe, 1, 1),
+    ROW(present, 1, 1),
+    ROW(is_weak, 1, 1),
+    ROW(is_constant, 1, 1),
+    ROW(result_type, 1, ANY),
+    ROW(class_of, 1, 1),
+    ROW(layout_of, 1, 1),
+    ROW(in_parallel_loop, 0, 0),
+    ROW(follows_numba, 0, 0),
+    ROW(refuse, 1, ANY),
+    ROW(reject, 1, ANY),
+    ROW(host_value, 2, 2),
+    ROW(convert, 2, 2),
+    ROW(checked_convert, 2, 2),
+    ROW(bitcast, 2, 2),
+    ROW(choose, 3, 3),
+    ROW(primitive, 2, 3),
+    ROW(allocate, 3, 3),
+    ROW(tabulate, 2, 2),
+    ROW(elementwise, 1, ANY),
+    ROW(broadcast_shapes, 0, ANY),
+    ROW(stretch, 2, 2),
+    ROW(checked_index, 3, 3),
+    ROW(peek, 2, 2),
+    ROW(poke, 3, 3),
+    ROW(permute, 2, 2),
+    ROW(element_strides, 1, 1),
+    ROW(restride, 5, 5),
+    ROW(read_only, 1, 1),
+    ROW(check_writable, 1, 1),
+    ROW(foreign, 2, ANY),
+    ROW(item_at, 2, 2),
+    ROW(resolve_slice, 2, 2),
+    ROW(append, 2, 2),
+    ROW(truncate_list, 2, 2),
+    ROW(admit, 2, 2),
+    ROW(sample_item, 1, 1),
+    ROW(perform, 1, 1),
+    ROW(thread_service, 1, 2),
+    ROW(random_state, 0, 0),
+    {"len", length, 1, 1},
+    {"tuple", as_tuple, 0, 1},
+    {"slice", make_slice, 1, 3},
+    {"range", make_range, 1, 3},
+    {"prange", make_parallel_range, 1, 3},
+    {"ndindex", make_space, 0, ANY},
+    {"pndindex", make_parallel_space, 0, ANY},
+};
+
+pl_val *pl_fe_intrinsic(pl_fe *fe, const char *name, pl_call_args args)
+{
+    const intrinsic *row = intrinsics;
+    while (strcmp(row->name, name) != 0) {
+        row++;
+        PL_ASSERT(fe->cx, row < intrinsics + PL_COUNT(intrinsics));
+    }
+    if (args.names.count)
+        PL_TYPE_ERROR(fe, "%s() takes no keyword arguments", name);
+    if (args.values.count < row->fewest || args.values.count > row->most)
+        PL_TYPE_ERROR(fe, "%s() cannot take %d arguments", name, args.values.count);
+    return row->run(fe, args.values.count, args.values.items);
+}

@@ -1,0 +1,122 @@
+/* Sequences: their length, and the item at a position that is known to exist. */
+#include "frontend/internal.h"
+
+pl_val *pl_fe_special_method(pl_fe *fe, pl_val *v, const char *name)
+{
+    if (v->kind != PL_VAL_TUPLE || !v->object.handle)
+        return NULL;
+    pl_handle found = fe->host->find(fe->host, fe->cx, PL_FIND_ATTRIBUTE, v->object.handle, name);
+    pl_val *method = found ? pl_fe_constant(fe, found) : NULL;
+    if (!method || method->kind != PL_VAL_OBJECT || method->object.kind != PL_OBJECT_FUNCTION)
+        return NULL;
+    return pl_val_new(fe, PL_VAL_METHOD, PL_VALS(method, v));
+}
+
+pl_value *pl_fe_range_length(pl_fe *fe, pl_value *start, pl_value *stop, pl_value *step)
+{
+    pl_ir *ir = fe->ir;
+    pl_value *zero = pl_int(ir, 0), *one = pl_int(ir, 1), *distance = pl_sub(ir, stop, start);
+    pl_value *rises = pl_binary(ir, PL_OP_LT, zero, step);
+    pl_value *size = pl_select(ir, rises, step, pl_sub(ir, zero, step));
+    distance = pl_select(ir, rises, distance, pl_sub(ir, start, stop));
+    pl_value *length = pl_add(ir, pl_binary(ir, PL_OP_DIV, pl_sub(ir, distance, one), size), one);
+    return pl_binary(ir, PL_OP_MAX, length, zero);
+}
+
+static pl_value *space_size(pl_fe *fe, const pl_val *space)
+{
+    pl_value *size = pl_int(fe->ir, 1);
+    for (int axis = 0; axis < space->count; axis++)
+        size = pl_mul(fe->ir, size, space->items[axis]->ir);
+    return size;
+}
+
+pl_value *pl_fe_length(pl_fe *fe, pl_val *sequence)
+{
+    sequence = pl_val_present(fe, sequence);
+    pl_val *method = pl_fe_special_method(fe, sequence, "__len__");
+    if (method)
+        return pl_fe_index_value(fe, pl_fe_apply(fe, method, PL_NO_VALS), "a length");
+    switch (sequence->kind) {
+    case PL_VAL_TUPLE:
+        return pl_int(fe->ir, sequence->count);
+    case PL_VAL_LIST:
+        return pl_fe_list_length(fe, sequence);
+    case PL_VAL_RANGE:
+        return pl_fe_range_length(fe, sequence->items[0]->ir, sequence->items[1]->ir, sequence->items[2]->ir);
+    case PL_VAL_SPACE:
+        return space_size(fe, sequence);
+    default:
+        if (sequence->kind != PL_VAL_ARRAY || !sequence->count)
+            PL_TYPE_ERROR(fe, "%s has no length and cannot be looped over", pl_val_describe(fe, sequence));
+        return sequence->axes[0].extent;
+    }
+}
+
+static pl_val *tuple_item(pl_fe *fe, pl_val *tuple, pl_value *position)
+{
+    if (!tuple->count || (pl_is_const(position) && (uint64_t)position->imm >= (uint64_t)tuple->count))
+        pl_fe_raise_builtin(fe, "IndexError", "tuple index out of range");
+    if (pl_is_const(position))
+        return tuple->items[position->imm];
+    pl_val *type = tuple->items[0];
+    for (int k = 0; k < tuple->count; k++)
+        type = pl_val_join(fe, type, tuple->items[k]);
+    if (type->kind == PL_VAL_CONFLICT)
+        PL_TYPE_ERROR(fe, "%s has items of different types, so its index must be a constant",
+                      pl_val_describe(fe, tuple));
+    pl_values chosen = {0};
+    pl_val_flatten(fe, tuple->items[0], type, &chosen);
+    for (int k = 1; k < tuple->count; k++) {
+        pl_values leaves = {0};
+        pl_val_flatten(fe, tuple->items[k], type, &leaves);
+        pl_value *here = pl_binary(fe->ir, PL_OP_EQ, position, pl_int(fe->ir, k));
+        for (int leaf = 0; leaf < leaves.count; leaf++)
+            chosen.items[leaf] = pl_select(fe->ir, here, leaves.items[leaf], chosen.items[leaf]);
+    }
+    return pl_val_rebuild(fe, type, &chosen.items);
+}
+
+static pl_val *space_item(pl_fe *fe, const pl_val *space, pl_value *position)
+{
+    pl_value *index[PL_MAX_RANK];
+    for (int axis = space->count - 1; axis >= 0; axis--) {
+        index[axis] = axis ? pl_binary(fe->ir, PL_OP_MOD, position, space->items[axis]->ir) : position;
+        position = pl_binary(fe->ir, PL_OP_DIV, position, space->items[axis]->ir);
+    }
+    return pl_val_ints(fe, space->count, index);
+}
+
+pl_val *pl_fe_item(pl_fe *fe, pl_val *sequence, pl_value *position)
+{
+    sequence = pl_val_present(fe, sequence);
+    pl_val *method = pl_fe_special_method(fe, sequence, "__item__");
+    if (method)
+        return pl_fe_apply(fe, method, PL_VALS(pl_val_scalar(fe, position, true)));
+    switch (sequence->kind) {
+    case PL_VAL_TUPLE:
+        return tuple_item(fe, sequence, position);
+    case PL_VAL_LIST:
+        return pl_fe_list_get(fe, sequence, position);
+    case PL_VAL_RANGE:
+        return pl_val_scalar(
+            fe, pl_add(fe->ir, sequence->items[0]->ir, pl_mul(fe->ir, position, sequence->items[2]->ir)), true);
+    case PL_VAL_SPACE:
+        return space_item(fe, sequence, position);
+    default:
+        pl_fe_length(fe, sequence); /* refuses what is no sequence */
+        return pl_fe_subarray(fe, sequence, position);
+    }
+}
+
+pl_vals pl_fe_items(pl_fe *fe, pl_val *sequence)
+{
+    pl_value *length = pl_fe_length(fe, sequence);
+    if (!pl_is_const(length) || length->imm > INT16_MAX)
+        PL_UNSUPPORTED(fe, "the length of %s must be known at compile time here: use a tuple",
+                       pl_val_describe(fe, sequence));
+    pl_vals items = {0};
+    for (int k = 0; k < length->imm; k++)
+        PL_PUSH(fe->cx, items, pl_fe_item(fe, sequence, pl_int(fe->ir, k)));
+    return items;
+}

@@ -1,0 +1,217 @@
+/* Where paths meet: the common type of two values, and values taken apart into IR and put together again. */
+#include "frontend/internal.h"
+
+pl_list_type *pl_list_type_of(const pl_val *list)
+{
+    pl_list_type *type = list->list;
+    while (type->same_as)
+        type = type->same_as;
+    return type;
+}
+
+static bool same_identity(const pl_val *a, const pl_val *b)
+{
+    return a->kind == b->kind && a->count == b->count && a->object.handle == b->object.handle &&
+           a->function == b->function && a->frame == b->frame && a->parallel == b->parallel;
+}
+
+bool pl_val_same_type(pl_val *a, pl_val *b)
+{
+    if (a == b || (a->kind == PL_VAL_CONFLICT && b->kind == PL_VAL_CONFLICT))
+        return true;
+    if (!same_identity(a, b) || a->type != b->type || a->weak != b->weak)
+        return false;
+    if (a->kind == PL_VAL_ARRAY)
+        return a->layout == b->layout;
+    if (a->kind == PL_VAL_LIST)
+        return pl_list_type_of(a) == pl_list_type_of(b);
+    for (int k = 0; k < a->count; k++)
+        if (a->items[k] != b->items[k] && (!a->items[k] || !b->items[k] || !pl_val_same_type(a->items[k], b->items[k])))
+            return false;
+    return true;
+}
+
+static pl_val *conflict(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    return pl_val_new(fe, PL_VAL_CONFLICT, PL_VALS(a, b));
+}
+
+static bool constant_overflows(const pl_val *v, pl_type type)
+{
+    return v->weak && v->ir && pl_is(v->ir, v->ir->imm) && pl_is_integer(type) &&
+           (pl_type_wrap(type, v->ir->imm) != v->ir->imm || (pl_is_unsigned(type) && v->ir->imm < 0));
+}
+
+static pl_val *join_scalars(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    pl_val *type = pl_fe_promote(fe, a, b);
+    /* A sentinel such as -1 beside unsigned elements must survive. */
+    if (constant_overflows(a, type->type) || constant_overflows(b, type->type))
+        type = pl_val_dtype(fe, PL_I64, false);
+    type->kind = PL_VAL_SCALAR;
+    type->ir = type->weak && a->ir == b->ir ? a->ir : NULL;
+    return type;
+}
+
+static pl_layout join_layouts(pl_layout a, pl_layout b)
+{
+    static const pl_layout looser[] = {[PL_LAYOUT_C] = PL_LAYOUT_UNIT_LAST,
+                                       [PL_LAYOUT_UNIT_LAST] = PL_LAYOUT_UNIT_LAST,
+                                       [PL_LAYOUT_FORTRAN] = PL_LAYOUT_UNIT_FIRST,
+                                       [PL_LAYOUT_UNIT_FIRST] = PL_LAYOUT_UNIT_FIRST};
+    return a == b ? a : looser[a] == looser[b] ? looser[a] : PL_LAYOUT_ANY;
+}
+
+static pl_val *join_arrays(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    if (a->type != b->type)
+        return conflict(fe, a, b);
+    pl_val *type = pl_val_new(fe, PL_VAL_ARRAY, 0, NULL);
+    type->type = a->type;
+    type->count = a->count;
+    type->layout = join_layouts(a->ir ? pl_fe_layout(fe, a) : a->layout, b->ir ? pl_fe_layout(fe, b) : b->layout);
+    return type;
+}
+
+static pl_val *join_lists(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    pl_list_type *kept = pl_list_type_of(a), *other = pl_list_type_of(b);
+    if (kept == other)
+        return a;
+    if (other->fixed && !kept->fixed)
+        return join_lists(fe, b, a);
+    if (kept->item && other->item) {
+        pl_val *item = pl_val_join(fe, kept->item, other->item);
+        if (item->kind == PL_VAL_CONFLICT || (kept->fixed && !pl_val_same_type(item, kept->item)) ||
+            (other->fixed && !pl_val_same_type(item, other->item)))
+            return conflict(fe, a, b);
+    }
+    if (other->item)
+        pl_fe_list_admit(fe, kept, other->item);
+    fe->again |= kept->item && (!other->item || !pl_val_same_type(kept->item, other->item));
+    other->same_as = kept;
+    return a;
+}
+
+/* Joins where either side may be absent: None for an optional value, unbound for a variable. */
+static pl_val *join_absent(pl_fe *fe, pl_val *a, pl_val *b, pl_val_kind absent, pl_val_kind wrapper)
+{
+    pl_val *x = a->kind == wrapper ? a->items[0] : a, *y = b->kind == wrapper ? b->items[0] : b;
+    if (x->kind == absent && y->kind == absent)
+        return a;
+    pl_val *inner = pl_val_join(fe, x->kind == absent ? y : x, y->kind == absent ? x : y);
+    return inner->kind == PL_VAL_CONFLICT ? inner : pl_val_new(fe, wrapper, 1, &inner);
+}
+
+static pl_val *join_items(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    pl_val *type = pl_val_copy(fe, a);
+    for (int k = 0; k < a->count; k++) {
+        type->items[k] = a->items[k] ? pl_val_join(fe, a->items[k], b->items[k]) : NULL;
+        if (type->items[k] && type->items[k]->kind == PL_VAL_CONFLICT)
+            return conflict(fe, a, b);
+    }
+    return type;
+}
+
+static bool either(const pl_val *a, const pl_val *b, pl_val_kind one, pl_val_kind other)
+{
+    return a->kind == one || a->kind == other || b->kind == one || b->kind == other;
+}
+
+pl_val *pl_val_join(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    pl_guard_stack(fe->cx);
+    if (a->kind == PL_VAL_CONFLICT || b->kind == PL_VAL_CONFLICT)
+        return a->kind == PL_VAL_CONFLICT ? a : b;
+    if (either(a, b, PL_VAL_UNBOUND, PL_VAL_MAYBE))
+        return join_absent(fe, a, b, PL_VAL_UNBOUND, PL_VAL_MAYBE);
+    if (either(a, b, PL_VAL_NONE, PL_VAL_OPTIONAL))
+        return join_absent(fe, a, b, PL_VAL_NONE, PL_VAL_OPTIONAL);
+    if (!same_identity(a, b))
+        return conflict(fe, a, b);
+    switch (a->kind) {
+    case PL_VAL_SCALAR:
+        return join_scalars(fe, a, b);
+    case PL_VAL_ARRAY:
+        return join_arrays(fe, a, b);
+    case PL_VAL_LIST:
+        return join_lists(fe, a, b);
+    case PL_VAL_DTYPE:
+        return pl_val_same_type(a, b) ? a : conflict(fe, a, b);
+    default:
+        return join_items(fe, a, b);
+    }
+}
+
+static void flatten_array(pl_fe *fe, const pl_val *v, const pl_val *type, pl_values *leaves)
+{
+    pl_value *array = v ? pl_fe_descriptor(fe, v) : NULL;
+    int rank = type->count;
+    for (int k = 0; k < 2 + 2 * rank; k++)
+        if (k < 2 + rank || pl_stride_is_free(type->layout, rank, k - 2 - rank))
+            PL_PUSH(fe->cx, *leaves, array ? pl_arg(array, k) : pl_constant(fe->ir, k ? PL_I64 : PL_BUF, 0));
+    PL_PUSH(fe->cx, *leaves, v ? v->writable : pl_bool(fe->ir, true));
+}
+
+static pl_val *rebuild_array(pl_fe *fe, const pl_val *type, pl_value ***leaves)
+{
+    int rank = type->count;
+    pl_value **head = *leaves, *strides[PL_MAX_RANK];
+    *leaves += 2 + rank;
+    for (int axis = 0; axis < rank; axis++) {
+        if (head[2 + axis]->op == PL_OP_PARAM || head[2 + axis]->op == PL_OP_RESULT)
+            head[2 + axis]->flags |= PL_FLAG_NATURAL;
+        if (pl_stride_is_free(type->layout, rank, axis))
+            strides[axis] = *(*leaves)++;
+    }
+    pl_fe_layout_strides(fe, type->layout, rank, head + 2, strides);
+    return pl_fe_whole(fe, pl_array(fe->ir, type->type, head[0], head[1], rank, head + 2, strides), *(*leaves)++);
+}
+
+static void flatten_flagged(pl_fe *fe, pl_val *v, pl_val *type, pl_values *leaves)
+{
+    if (v && v->kind == (type->kind == PL_VAL_MAYBE ? PL_VAL_UNBOUND : PL_VAL_NONE))
+        v = NULL;
+    bool wrapped = v && v->kind == type->kind;
+    PL_PUSH(fe->cx, *leaves, wrapped ? v->ir : pl_bool(fe->ir, v != NULL));
+    pl_val_flatten(fe, wrapped ? v->items[0] : v, type->items[0], leaves);
+}
+
+void pl_val_flatten(pl_fe *fe, pl_val *v, pl_val *type, pl_values *leaves)
+{
+    switch (type->kind) {
+    case PL_VAL_SCALAR:
+        PL_PUSH(fe->cx, *leaves, v ? pl_fe_operand(fe, v, type->type) : pl_constant(fe->ir, type->type, 0));
+        return;
+    case PL_VAL_STRING:
+    case PL_VAL_LIST:
+        PL_PUSH(fe->cx, *leaves, v ? v->ir : pl_constant(fe->ir, type->kind == PL_VAL_LIST ? PL_BUF : PL_I64, 0));
+        return;
+    case PL_VAL_ARRAY:
+        flatten_array(fe, v, type, leaves);
+        return;
+    case PL_VAL_OPTIONAL:
+    case PL_VAL_MAYBE:
+        flatten_flagged(fe, v, type, leaves);
+        return;
+    default:
+        for (int k = 0; k < type->count && type->kind != PL_VAL_CONFLICT; k++)
+            if (type->items[k])
+                pl_val_flatten(fe, v ? v->items[k] : NULL, type->items[k], leaves);
+    }
+}
+
+pl_val *pl_val_rebuild(pl_fe *fe, pl_val *type, pl_value ***leaves)
+{
+    if (type->kind == PL_VAL_ARRAY)
+        return rebuild_array(fe, type, leaves);
+    pl_val *v = pl_val_copy(fe, type);
+    if (type->kind == PL_VAL_SCALAR || type->kind == PL_VAL_STRING || type->kind == PL_VAL_LIST ||
+        type->kind == PL_VAL_OPTIONAL || type->kind == PL_VAL_MAYBE)
+        v->ir = *(*leaves)++;
+    for (int k = 0; k < type->count && type->kind != PL_VAL_CONFLICT; k++)
+        if (type->items[k])
+            v->items[k] = pl_val_rebuild(fe, type->items[k], leaves);
+    return v;
+}

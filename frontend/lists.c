@@ -1,0 +1,150 @@
+/* Lists. A list is a buffer with one row of 64-bit words an item, so the analyses treat it as they do an array. */
+#include "frontend/internal.h"
+
+static pl_values zero_leaves(pl_fe *fe, pl_val *type)
+{
+    pl_values leaves = {0};
+    if (type)
+        pl_val_flatten(fe, NULL, type, &leaves);
+    return leaves;
+}
+
+static int words_of(const pl_value *leaf)
+{
+    return pl_is_complex(leaf->type) ? 2 : 1;
+}
+
+static int row_width(const pl_values *leaves)
+{
+    int width = 0;
+    for (int k = 0; k < leaves->count; k++)
+        width += words_of(leaves->items[k]);
+    return width;
+}
+
+static pl_value *service(pl_fe *fe, pl_service which, pl_type type, int count, pl_value *const *args)
+{
+    pl_value *inst = pl_emit(fe->ir, PL_OP_SERVICE, type, which, count, args);
+    inst->name = fe->subject;
+    return inst;
+}
+
+static pl_value *row_format(pl_fe *fe, const pl_val *list)
+{
+    pl_values leaves = zero_leaves(fe, pl_list_type_of(list)->item);
+    int64_t buffers = 0;
+    int width = 0;
+    for (int k = 0; k < leaves.count; width += words_of(leaves.items[k++])) {
+        if (width + 2 > PL_LIST_MAX_WIDTH)
+            PL_UNSUPPORTED(fe, "the items of this list are too large: keep their parts in separate lists");
+        buffers |= (int64_t)(leaves.items[k]->type == PL_BUF) << width;
+    }
+    return pl_int(fe->ir, buffers << 8 | width);
+}
+
+pl_val *pl_fe_new_list(pl_fe *fe, const void *place)
+{
+    pl_memo *memo = pl_fe_memo(fe, fe->memo, place);
+    if (!memo->list)
+        memo->list = PL_NEW(fe->cx, pl_list_type, 1);
+    pl_val *list = pl_val_new(fe, PL_VAL_LIST, 0, NULL);
+    list->list = memo->list;
+    list->ir = service(fe, PL_SERVICE_LIST_NEW, PL_BUF, 0, NULL);
+    return list;
+}
+
+void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value)
+{
+    pl_val *wider = pl_val_join(fe, type->item ? type->item : value, value);
+    if (type->item && (pl_val_same_type(wider, type->item) ||
+                       (type->fixed && wider->kind == PL_VAL_SCALAR && wider->type == type->item->type)))
+        return;
+    if (wider->kind == PL_VAL_CONFLICT || type->fixed)
+        PL_TYPE_ERROR(fe, "a list of %s cannot also hold %s: use a tuple for items of different types",
+                      pl_val_describe(fe, type->item ? type->item : value), pl_val_describe(fe, value));
+    type->item = wider;
+    fe->again = true;
+}
+
+pl_value *pl_fe_list_length(pl_fe *fe, const pl_val *list)
+{
+    return pl_binary(fe->ir, PL_OP_MAX, service(fe, PL_SERVICE_LIST_LENGTH, PL_I64, 1, &list->ir), pl_int(fe->ir, 0));
+}
+
+void pl_fe_list_resize(pl_fe *fe, const pl_val *list, pl_value *length)
+{
+    fe->unit->changes_lists = true;
+    service(fe, PL_SERVICE_LIST_RESIZE, PL_VOID, PL_ARGS(list->ir, length, row_format(fe, list)));
+}
+
+static pl_val *row_of(pl_fe *fe, const pl_val *list, const pl_values *leaves, pl_value *position)
+{
+    pl_value *extents[] = {pl_int(fe->ir, INT32_MAX), pl_int(fe->ir, row_width(leaves))};
+    return pl_fe_subarray(fe, pl_fe_dense(fe, PL_I64, list->ir, 2, extents), position);
+}
+
+static pl_value *load_word(pl_fe *fe, const pl_val *row, int word)
+{
+    pl_value *index = pl_int(fe->ir, word);
+    return pl_fe_load(fe, row, &index)->ir;
+}
+
+static pl_value *load_leaf(pl_fe *fe, const pl_val *row, int word, pl_type type)
+{
+    pl_ir *ir = fe->ir;
+    if (pl_is_complex(type))
+        return pl_binary(ir, PL_OP_COMPLEX, load_leaf(fe, row, word, pl_real_type(type)),
+                         load_leaf(fe, row, word + 1, pl_real_type(type)));
+    pl_value *bits = load_word(fe, row, word);
+    if (type == PL_BUF)
+        return service(fe, PL_SERVICE_LIST_TAKE, PL_BUF, 1, &bits);
+    return pl_is_float(type) ? pl_bitcast(ir, pl_convert(ir, bits, type == PL_F32 ? PL_U32 : PL_I64), type)
+                             : pl_convert(ir, bits, type);
+}
+
+static void store_leaf(pl_fe *fe, const pl_val *row, int word, pl_value *leaf)
+{
+    pl_ir *ir = fe->ir;
+    if (pl_is_complex(leaf->type)) {
+        store_leaf(fe, row, word, pl_unary(ir, PL_OP_REAL, leaf));
+        store_leaf(fe, row, word + 1, pl_unary(ir, PL_OP_IMAG, leaf));
+        return;
+    }
+    if (leaf->type == PL_BUF)
+        leaf = service(fe, PL_SERVICE_LIST_HOLD, PL_I64, PL_ARGS(leaf, load_word(fe, row, word)));
+    else if (pl_is_float(leaf->type))
+        leaf = pl_bitcast(ir, leaf, leaf->type == PL_F32 ? PL_U32 : PL_I64);
+    pl_value *index = pl_int(ir, word);
+    pl_fe_store(fe, row, &index, pl_convert(ir, leaf, PL_I64));
+}
+
+pl_val *pl_fe_list_get(pl_fe *fe, const pl_val *list, pl_value *position)
+{
+    pl_val *type = pl_list_type_of(list)->item;
+    if (!type) /* nothing is ever put in, as far as this attempt knows */
+        pl_fe_raise_builtin(fe, "IndexError", "list index out of range");
+    pl_values leaves = zero_leaves(fe, type);
+    const pl_val *row = row_of(fe, list, &leaves, position);
+    for (int k = 0, word = 0; k < leaves.count; word += words_of(leaves.items[k++]))
+        leaves.items[k] = load_leaf(fe, row, word, leaves.items[k]->type);
+    return pl_val_rebuild(fe, type, &leaves.items);
+}
+
+void pl_fe_list_set(pl_fe *fe, const pl_val *list, pl_value *position, pl_val *value)
+{
+    pl_fe_list_admit(fe, pl_list_type_of(list), value);
+    fe->unit->changes_lists = true;
+    pl_values leaves = {0};
+    pl_val_flatten(fe, value, pl_list_type_of(list)->item, &leaves);
+    const pl_val *row = row_of(fe, list, &leaves, position);
+    for (int k = 0, word = 0; k < leaves.count; word += words_of(leaves.items[k++]))
+        store_leaf(fe, row, word, leaves.items[k]);
+}
+
+void pl_fe_list_append(pl_fe *fe, const pl_val *list, pl_val *value)
+{
+    pl_fe_list_admit(fe, pl_list_type_of(list), value);
+    pl_value *length = pl_fe_list_length(fe, list);
+    pl_fe_list_resize(fe, list, pl_add(fe->ir, length, pl_int(fe->ir, 1)));
+    pl_fe_list_set(fe, list, length, value);
+}

@@ -1,0 +1,350 @@
+/* Loops. The types of the variables that a loop carries are found by trial: translate the body with the types
+ * known so far, and if one widens on the way round, discard that body and try again. */
+#include "frontend/internal.h"
+
+enum { MAX_TRIALS = 24, MAX_UNROLLED = 1024 };
+
+typedef struct {
+    pl_node *node;
+    pl_val *sequence; /* NULL for a while loop */
+    pl_memo *memo;
+    pl_loop_state state;
+    pl_val **entry;
+    pl_value *loop;
+    pl_value *counter; /* for a list, which may grow while the loop runs */
+    pl_val *random_base;
+    int unrolled;
+} looping;
+
+static bool holds_kind(const pl_val *v, pl_val_kind kind)
+{
+    for (int k = 0; v->kind == PL_VAL_TUPLE && k < v->count; k++)
+        if (holds_kind(v->items[k], kind))
+            return true;
+    return v->kind == kind;
+}
+
+static bool has_mixed_items(const pl_val *v)
+{
+    for (int k = 0; v->kind == PL_VAL_TUPLE && k < v->count; k++)
+        if (v->items[k]->kind != PL_VAL_SCALAR || !pl_val_same_type(v->items[0], v->items[k]))
+            return true;
+    return false;
+}
+
+/* Items of different types need a copy of the body each. The prelude also counts over axes at compile time. */
+static int unrolled_count(pl_fe *fe, pl_val *sequence, bool eager)
+{
+    if (sequence->parallel || sequence->kind == PL_VAL_SPACE || !(eager || sequence->kind == PL_VAL_TUPLE) ||
+        (sequence->kind != PL_VAL_TUPLE && sequence->kind != PL_VAL_RANGE))
+        return -1;
+    pl_value *length = pl_fe_length(fe, sequence);
+    if (!pl_is_const(length) || length->imm > (sequence->kind == PL_VAL_RANGE ? PL_MAX_RANK : MAX_UNROLLED))
+        return -1;
+    return eager || length->imm <= 4 || has_mixed_items(sequence) ? (int)length->imm : -1;
+}
+
+static void run_unrolled_body(pl_fe *fe, void *data)
+{
+    looping *l = data;
+    fe->frame->loop = &l->state;
+    fe->memo = pl_fe_memo(fe, l->memo, pl_int(fe->keys, l->unrolled));
+    pl_fe_assign(fe, l->node->kids[3], pl_fe_item(fe, l->sequence, pl_int(fe->ir, l->unrolled)));
+    pl_fe_run(fe, l->node->kids[1]);
+    pl_merge_edge(fe, l->state.continues, NULL);
+}
+
+static void run_unrolled(pl_fe *fe, looping *l, int count)
+{
+    for (l->unrolled = 0; l->unrolled < count; l->unrolled++) {
+        l->state.continues = pl_merge_open(fe, true);
+        pl_fe_try(fe, run_unrolled_body, l);
+        pl_merge_close(fe, l->state.continues, l->node->live_head);
+    }
+}
+
+static int loop_flags(const pl_fe *fe, const pl_val *sequence)
+{
+    if (!sequence || !sequence->parallel)
+        return 0;
+    if (fe->frame->options & PL_OPTION_LIBRARY)
+        return PL_FLAG_PROMISED | pl_fe_library_flags(fe);
+    return fe->frame->options & PL_OPTION_PARALLEL ? PL_FLAG_PROMISED | PL_FLAG_THREADED : 0;
+}
+
+static bool counts_by_one(const pl_val *sequence)
+{
+    return sequence->kind == PL_VAL_RANGE && pl_is(sequence->items[2]->ir, 1);
+}
+
+static pl_value *open_loop(pl_fe *fe, looping *l)
+{
+    pl_ir *ir = fe->ir;
+    pl_val *sequence = l->sequence;
+    pl_value *lows[PL_MAX_RANK] = {pl_int(ir, 0)}, *highs[PL_MAX_RANK] = {pl_int(ir, 1)};
+    if (!sequence || holds_kind(sequence, PL_VAL_LIST)) {
+        pl_value *loop = pl_emit_loop(ir, PL_OP_LOOP, 0, NULL, NULL);
+        l->counter = sequence ? pl_add_carried(ir, loop, lows[0]) : NULL;
+        return loop;
+    }
+    int rank = 1;
+    if (sequence->kind == PL_VAL_SPACE) {
+        rank = PL_MAX(sequence->count, 1);
+        for (int axis = 0; axis < sequence->count; axis++) {
+            lows[axis] = lows[0];
+            highs[axis] = sequence->items[axis]->ir;
+        }
+    } else if (counts_by_one(sequence) && !pl_is(sequence->items[0]->ir, 0)) {
+        lows[0] = sequence->items[0]->ir;
+        highs[0] = sequence->items[1]->ir;
+    } else {
+        highs[0] = pl_fe_length(fe, sequence);
+    }
+    pl_value *loop = pl_emit_loop(ir, PL_OP_FOR, rank, lows, highs);
+    loop->flags = loop_flags(fe, sequence);
+    return loop;
+}
+
+static pl_val *leave_unless(pl_fe *fe, void *data, bool holds)
+{
+    if (holds)
+        return NULL;
+    pl_merge_edge(fe, data, NULL);
+    pl_fe_stop(fe);
+}
+
+static pl_val *current_item(pl_fe *fe, looping *l)
+{
+    if (l->sequence->kind == PL_VAL_SPACE)
+        return pl_val_ints(fe, l->sequence->count, l->loop->params.items);
+    pl_value *position = l->loop->params.items[0];
+    return counts_by_one(l->sequence) ? pl_val_scalar(fe, position, true) : pl_fe_item(fe, l->sequence, position);
+}
+
+static bool is_users_prange(const pl_value *loop)
+{
+    return (loop->flags & (PL_FLAG_PROMISED | PL_FLAG_LIBRARY)) == PL_FLAG_PROMISED;
+}
+
+static void run_body(pl_fe *fe, void *data)
+{
+    looping *l = data;
+    pl_parallel_state parallel = {is_users_prange(l->loop) ? l->memo : NULL, NULL, fe->parallel};
+    fe->memo = l->memo;
+    if (l->random_base)
+        parallel.random = pl_fe_library(fe, "iteration_stream", PL_VALS(l->random_base, current_item(fe, l)));
+    if (l->loop->flags & PL_FLAG_PROMISED)
+        fe->parallel = &parallel;
+    if (l->loop->op == PL_OP_LOOP) {
+        pl_value *more = l->sequence ? pl_binary(fe->ir, PL_OP_LT, l->counter, pl_fe_length(fe, l->sequence))
+                                     : pl_fe_test(fe, l->node->kids[0]);
+        pl_fe_branch(fe, more, leave_unless, l->state.finished, NULL);
+    }
+    fe->frame->loop = &l->state;
+    if (l->sequence)
+        pl_fe_assign(fe, l->node->kids[3], current_item(fe, l));
+    pl_fe_run(fe, l->node->kids[1]);
+    pl_merge_edge(fe, l->state.continues, NULL);
+}
+
+static bool may_carry(const looping *l, int slot)
+{
+    return pl_bit(l->node->assigned, slot) && pl_bit(l->node->live_head, slot);
+}
+
+static pl_val *as_carried(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    pl_val *type = pl_val_join(fe, a, b);
+    return type->kind == PL_VAL_SCALAR ? pl_val_join(fe, type, a) : type;
+}
+
+/* Gives the variables their values from the loop's parameters or results, starting at `members`. */
+static void bind_carried(pl_fe *fe, looping *l, pl_value **members)
+{
+    fe->frame->slots = pl_fe_snapshot(fe, l->entry);
+    for (int slot = 0; slot < fe->frame->function->names.count; slot++) {
+        pl_value **first = members;
+        if (l->memo->carried[slot])
+            fe->frame->slots[slot] = pl_val_rebuild(fe, l->memo->carried[slot], &members);
+        for (; first != members; first++)
+            (*first)->name = fe->frame->function->names.items[slot];
+    }
+}
+
+static void start_trial(pl_fe *fe, looping *l)
+{
+    pl_values starts = {0};
+    pl_val **carried = l->memo->carried;
+    for (int slot = 0; slot < fe->frame->function->names.count; slot++) {
+        if (may_carry(l, slot) && (carried[slot] || l->entry[slot]->kind == PL_VAL_SCALAR))
+            carried[slot] = as_carried(fe, l->entry[slot], carried[slot] ? carried[slot] : l->entry[slot]);
+        if (carried[slot])
+            pl_val_flatten(fe, l->entry[slot], carried[slot], &starts);
+    }
+    l->random_base = l->memo->draws ? pl_fe_library(fe, "fork_stream", PL_NO_VALS) : NULL;
+    l->loop = open_loop(fe, l);
+    int first = l->loop->params.count;
+    for (int k = 0; k < starts.count; k++)
+        pl_add_carried(fe->ir, l->loop, starts.items[k]);
+    bind_carried(fe, l, l->loop->params.items + first);
+    l->state.continues = PL_NEW(fe->cx, pl_merge, 1);
+    *l->state.continues = (pl_merge){.construct = l->loop, .entry = l->entry};
+    pl_at_end(fe->ir, l->loop->regions[0]);
+}
+
+static bool widen(pl_fe *fe, looping *l)
+{
+    bool widened = false;
+    const pl_merge *back = l->state.continues;
+    for (int slot = 0; slot < fe->frame->function->names.count; slot++) {
+        pl_val **carried = &l->memo->carried[slot];
+        for (int e = 0; may_carry(l, slot) && e < back->edges.count; e++) {
+            pl_val *value = back->edges.items[e].slots[slot];
+            if (!*carried && value == l->entry[slot])
+                continue;
+            pl_val *type = as_carried(fe, l->entry[slot], *carried ? pl_val_join(fe, *carried, value) : value);
+            widened |= !*carried || !pl_val_same_type(type, *carried);
+            *carried = type;
+        }
+    }
+    return widened;
+}
+
+static void close_back_edges(pl_fe *fe, looping *l)
+{
+    for (int e = 0; e < l->state.continues->edges.count; e++) {
+        const pl_edge *edge = &l->state.continues->edges.items[e];
+        pl_at(fe->ir, edge->exit);
+        if (l->counter)
+            PL_PUSH(fe->cx, edge->exit->args, pl_add(fe->ir, l->counter, pl_int(fe->ir, 1)));
+        for (int slot = 0; slot < fe->frame->function->names.count; slot++)
+            if (l->memo->carried[slot])
+                pl_val_flatten(fe, edge->slots[slot], l->memo->carried[slot], &edge->exit->args);
+    }
+}
+
+static void run_trials(pl_fe *fe, looping *l)
+{
+    pl_region *region = fe->ir->region;
+    const pl_value *last = region->last;
+    int returns = fe->frame->returns->edges.count;
+    for (int trial = 0;; trial++) {
+        bool draws = l->memo->draws;
+        start_trial(fe, l);
+        pl_fe_try(fe, run_body, l);
+        if (!widen(fe, l) && draws == l->memo->draws)
+            return;
+        if (trial == MAX_TRIALS + fe->frame->function->names.count)
+            PL_TYPE_ERROR(fe, "the types of this loop's variables keep changing from one iteration to the next");
+        while (region->last != last)
+            pl_unlink(region->last);
+        pl_at_end(fe->ir, region);
+        fe->frame->returns->edges.count = returns;
+        l->state.breaks->edges.count = l->state.finished->edges.count = 0;
+    }
+}
+
+static bool accumulates(const pl_node *node, int slot)
+{
+    bool updates = node && node->kind == PL_NODE_AUG_ASSIGN && node->kids[2]->kind <= PL_NODE_MULT;
+    bool adds = node && node->kind == PL_NODE_ASSIGN && node->kids[1]->kind == PL_NODE_BIN_OP &&
+                node->kids[1]->kids[2]->kind <= PL_NODE_MULT;
+    const pl_node *target = updates ? node->kids[0] : adds ? node->kids[0]->kids[0] : NULL;
+    if (target && target->kind == PL_NODE_NAME && target->slot == slot)
+        return updates || (node->kids[1]->kids[0]->kind == PL_NODE_NAME && node->kids[1]->kids[0]->slot == slot);
+    for (int k = 0; node && !node->function && k < node->count; k++)
+        if (accumulates(node->kids[k], slot))
+            return true;
+    return false;
+}
+
+static void warn_of_narrow_sums(pl_fe *fe, const looping *l)
+{
+    for (int slot = 0; slot < fe->frame->function->names.count && !(fe->frame->options & PL_OPTION_LIBRARY); slot++) {
+        const pl_val *start = l->entry[slot], *type = l->memo->carried[slot];
+        if (!type || type->kind != PL_VAL_SCALAR || !pl_is_integer(type->type) || pl_type_size(type->type) == 8 ||
+            !start->weak || !accumulates(l->node, slot))
+            continue;
+        const char *text = pl_format(fe->cx,
+                                     "'%s' starts as a Python int but becomes %s in this loop, as in NumPy, and may "
+                                     "wrap: start it as np.int64(...)",
+                                     fe->frame->function->names.items[slot], pl_type_numpy_name(type->type));
+        PL_PUSH(fe->cx, fe->unit->warnings, (pl_remark){text, fe->ir->loc});
+    }
+}
+
+static void run_rolled(pl_fe *fe, looping *l)
+{
+    const pl_loc *loc = fe->ir->loc;
+    l->entry = pl_fe_snapshot(fe, fe->frame->slots);
+    if (!l->memo->carried)
+        l->memo->carried = PL_NEW(fe->cx, pl_val *, fe->frame->function->names.count);
+    l->state.finished = pl_merge_open(fe, true);
+    run_trials(fe, l);
+    close_back_edges(fe, l);
+    pl_at_end(fe->ir, l->loop->parent);
+    fe->ir->loc = loc;
+    warn_of_narrow_sums(fe, l);
+    if (l->loop->op == PL_OP_LOOP) {
+        pl_emit(fe->ir, PL_OP_NEVER, PL_VOID, 0, 0, NULL);
+    } else {
+        bind_carried(fe, l, l->loop->results.items);
+        pl_merge_edge(fe, l->state.finished, NULL);
+    }
+    pl_merge_close(fe, l->state.finished, l->node->live_head);
+}
+
+static void run_with_else(pl_fe *fe, void *data)
+{
+    looping *l = data;
+    if (l->unrolled >= 0)
+        run_unrolled(fe, l, l->unrolled);
+    else
+        run_rolled(fe, l);
+    pl_fe_run(fe, l->node->kids[2]);
+    pl_merge_edge(fe, l->state.breaks, NULL);
+}
+
+static void run_loop(pl_fe *fe, pl_node *node, pl_val *sequence, int unrolled)
+{
+    looping l = {node, sequence, pl_fe_memo(fe, fe->memo, node), .unrolled = unrolled};
+    l.state.breaks = pl_merge_open(fe, true);
+    pl_fe_try(fe, run_with_else, &l);
+    pl_merge_close(fe, l.state.breaks, node->live_after);
+}
+
+void pl_fe_loop(pl_fe *fe, pl_node *node)
+{
+    pl_val *sequence = node->kind == PL_NODE_FOR ? pl_val_present(fe, pl_fe_eval_operand(fe, node->kids[0])) : NULL;
+    run_loop(fe, node, sequence, sequence ? unrolled_count(fe, sequence, fe->frame->options & PL_OPTION_LIBRARY) : -1);
+}
+
+void pl_fe_collect(pl_fe *fe, pl_node *node)
+{
+    pl_val *item = pl_fe_eval(fe, node->kids[0]), *items = fe->frame->slots[node->slot];
+    if (items->kind == PL_VAL_LIST)
+        pl_fe_list_append(fe, items, item);
+    else
+        fe->frame->slots[node->slot] = pl_fe_binary(fe, PL_NODE_ADD, items, pl_val_new(fe, PL_VAL_TUPLE, 1, &item));
+}
+
+/* A generator over something of constant length gives a tuple, and anything else a list. */
+pl_val *pl_fe_comprehension(pl_fe *fe, pl_node *node)
+{
+    pl_node *loop = node->expansion;
+    pl_val *sequence = pl_val_present(fe, pl_fe_eval_operand(fe, loop->kids[0]));
+    bool library = fe->frame->options & PL_OPTION_LIBRARY;
+    bool as_tuple = node->kind == PL_NODE_GENERATOR && (library || loop->kids[1]->kind == PL_NODE_COLLECT);
+    int unrolled = unrolled_count(fe, sequence, as_tuple);
+    fe->frame->slots[node->slot] =
+        as_tuple && unrolled >= 0 ? pl_val_new(fe, PL_VAL_TUPLE, 0, NULL) : pl_fe_new_list(fe, node);
+    if (sequence->parallel) { /* appending keeps the order */
+        sequence = pl_val_copy(fe, sequence);
+        sequence->parallel = false;
+    }
+    run_loop(fe, loop, sequence, unrolled);
+    pl_val *items = fe->frame->slots[node->slot];
+    if (items->kind == PL_VAL_CONFLICT)
+        PL_UNSUPPORTED(fe, "the condition of this generator must be known at compile time");
+    return items;
+}

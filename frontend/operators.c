@@ -1,0 +1,153 @@
+/* Operators on any values. Numbers and arrays are handled here; most of the rest is in the prelude. */
+#include "frontend/internal.h"
+
+static bool is_numeric(const pl_val *v)
+{
+    return v->kind == PL_VAL_SCALAR || v->kind == PL_VAL_ARRAY;
+}
+
+static pl_value *identical(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    pl_ir *ir = fe->ir;
+    if (a->kind == PL_VAL_NONE && b->kind != PL_VAL_NONE)
+        return identical(fe, b, a);
+    if (b->kind == PL_VAL_NONE)
+        return a->kind == PL_VAL_OPTIONAL ? pl_not(ir, a->ir) : pl_bool(ir, a->kind == PL_VAL_NONE);
+    if (a->kind == PL_VAL_OPTIONAL || b->kind == PL_VAL_OPTIONAL)
+        return a->kind == PL_VAL_OPTIONAL ? pl_and(ir, a->ir, identical(fe, a->items[0], b)) : identical(fe, b, a);
+    if (a == b || a->kind != b->kind)
+        return pl_bool(ir, a == b);
+    if (a->kind == PL_VAL_STRING)
+        return pl_binary(ir, PL_OP_EQ, a->ir, b->ir);
+    if (a->kind == PL_VAL_SCALAR && (a->type == PL_BOOL || b->type == PL_BOOL))
+        return pl_val_same_type(a, b) ? pl_binary(ir, PL_OP_EQ, a->ir, b->ir) : pl_bool(ir, false);
+    if (a->kind != PL_VAL_OBJECT && a->kind != PL_VAL_DTYPE && a->kind != PL_VAL_CLOSURE)
+        PL_UNSUPPORTED(fe, "'is' works on None, booleans, strings, types and functions: use == for %s",
+                       pl_val_describe(fe, a));
+    return pl_bool(ir, pl_val_same_type(a, b));
+}
+
+static pl_val *binary_element(pl_fe *fe, void *data, int count, pl_val **values)
+{
+    pl_node_kind op = *(pl_node_kind *)data;
+    return count == 1 ? pl_fe_scalar_unary(fe, op, values[0]) : pl_fe_scalar_binary(fe, op, values[0], values[1], true);
+}
+
+/* A Python number is converted before the loop, so that it raises even for an empty array. */
+static pl_val *converted_early(pl_fe *fe, pl_node_kind op, pl_val *v, const pl_val *type)
+{
+    if (v->kind == PL_VAL_SCALAR && v->weak && op < PL_NODE_EQ)
+        pl_fe_operand(fe, v, type->type);
+    bool keeps_its_kind =
+        op >= PL_NODE_EQ || (op == PL_NODE_POW && pl_is_inexact(type->type)) || (v->ir && pl_is_const(v->ir));
+    return v->kind == PL_VAL_SCALAR && !keeps_its_kind ? pl_val_scalar(fe, pl_convert(fe->ir, v->ir, type->type), false)
+                                                       : v;
+}
+
+static pl_val *array_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
+{
+    const pl_val *type = pl_fe_operation_type(fe, op, a, b, true);
+    pl_val *operands[] = {converted_early(fe, op, a, type), converted_early(fe, op, b, type)};
+    return pl_fe_elementwise(fe, 2, operands, binary_element, &op);
+}
+
+static pl_val *concatenated(pl_fe *fe, const pl_val *a, const pl_val *b, int64_t times)
+{
+    int each = a->count + (b ? b->count : 0);
+    if (times > INT16_MAX || each * times > INT16_MAX)
+        PL_UNSUPPORTED(fe, "this tuple would be too long: use an array");
+    pl_val *tuple = pl_val_new(fe, PL_VAL_TUPLE, each * (int)PL_MAX(times, 0), NULL);
+    for (int k = 0; k < tuple->count; k++)
+        tuple->items[k] = b && k >= a->count ? b->items[k - a->count] : a->items[k % a->count];
+    return tuple;
+}
+
+static bool is_static(const pl_val *v)
+{
+    return v->kind == PL_VAL_NONE || v->kind == PL_VAL_STRING || v->kind == PL_VAL_OBJECT || v->kind == PL_VAL_CLOSURE;
+}
+
+static pl_value *equal_by_identity(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    if (a->kind == PL_VAL_DEFERRED || b->kind == PL_VAL_DEFERRED)
+        PL_UNSUPPORTED(fe, "a string built at run time can be printed, raised or returned, but not compared");
+    if (b->kind == PL_VAL_DTYPE && a->kind == PL_VAL_STRING)
+        return equal_by_identity(fe, b, a);
+    if (a->kind == PL_VAL_DTYPE && b->kind == PL_VAL_STRING)
+        b = pl_fe_library(fe, "as_dtype", 1, &b);
+    if (a->kind == PL_VAL_DTYPE || b->kind == PL_VAL_DTYPE)
+        return pl_bool(fe->ir, a->kind == b->kind && a->type == b->type);
+    return is_static(a) || is_static(b) ? identical(fe, a, b) : NULL;
+}
+
+static pl_val *other_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
+{
+    if (op == PL_NODE_ADD && a->kind == PL_VAL_TUPLE && b->kind == PL_VAL_TUPLE)
+        return concatenated(fe, a, b, 1);
+    if (op == PL_NODE_MULT && a->kind == PL_VAL_SCALAR && b->kind == PL_VAL_TUPLE)
+        return other_binary(fe, op, b, a);
+    if (op == PL_NODE_MULT && a->kind == PL_VAL_TUPLE && b->kind == PL_VAL_SCALAR)
+        return concatenated(fe, a, NULL, pl_val_static_int(fe, b, "the number of repeats of a tuple"));
+    bool a_listed = a->kind == PL_VAL_TUPLE || a->kind == PL_VAL_LIST,
+         b_listed = b->kind == PL_VAL_TUPLE || b->kind == PL_VAL_LIST;
+    if (a->kind == PL_VAL_ARRAY && b_listed)
+        return pl_fe_binary(fe, op, a, pl_fe_library(fe, "np_asarray", 1, &b));
+    if (b->kind == PL_VAL_ARRAY && a_listed)
+        return pl_fe_binary(fe, op, pl_fe_library(fe, "np_asarray", 1, &a), b);
+    return pl_fe_library(fe, "other_operator", PL_VALS(pl_val_string(fe, pl_nodes[op].fields), a, b));
+}
+
+pl_val *pl_fe_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
+{
+    pl_value *holds = NULL;
+    if (op == PL_NODE_IS || op == PL_NODE_IS_NOT)
+        holds = identical(fe, a, b);
+    else if (op == PL_NODE_IN || op == PL_NODE_NOT_IN)
+        holds = pl_fe_truth(fe, pl_fe_library(fe, "contains", PL_VALS(pl_val_present(fe, b), a)));
+    else if (op == PL_NODE_EQ || op == PL_NODE_NOT_EQ)
+        holds = equal_by_identity(fe, a, b);
+    if (holds) {
+        bool negated = op == PL_NODE_IS_NOT || op == PL_NODE_NOT_IN || op == PL_NODE_NOT_EQ;
+        return pl_val_scalar(fe, negated ? pl_not(fe->ir, holds) : holds, true);
+    }
+    if ((op == PL_NODE_EQ || op == PL_NODE_NOT_EQ) && (a->kind == PL_VAL_OPTIONAL || b->kind == PL_VAL_OPTIONAL))
+        return pl_fe_library(fe, "optional_equality", PL_VALS(a, b, pl_val_bool(fe, op == PL_NODE_EQ)));
+    a = pl_val_present(fe, a);
+    b = pl_val_present(fe, b);
+    if (op == PL_NODE_MAT_MULT)
+        return pl_fe_library(fe, "np_matmul", PL_VALS(a, b));
+    if (a->kind == PL_VAL_SCALAR && b->kind == PL_VAL_SCALAR)
+        return pl_fe_scalar_binary(fe, op, a, b, false);
+    return is_numeric(a) && is_numeric(b) ? array_binary(fe, op, a, b) : other_binary(fe, op, a, b);
+}
+
+pl_val *pl_fe_unary(pl_fe *fe, pl_node_kind op, pl_val *a)
+{
+    a = pl_val_present(fe, a);
+    if (!is_numeric(a))
+        PL_TYPE_ERROR(fe, "cannot apply unary %s to %s", pl_nodes[op].fields, pl_val_describe(fe, a));
+    return a->kind == PL_VAL_SCALAR ? pl_fe_scalar_unary(fe, op, a) : pl_fe_elementwise(fe, 1, &a, binary_element, &op);
+}
+
+pl_val *pl_fe_in_place(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
+{
+    pl_val *target = pl_val_present(fe, a);
+    if (target->kind == PL_VAL_LIST && (op == PL_NODE_ADD || op == PL_NODE_MULT)) {
+        pl_fe_library(fe, op == PL_NODE_ADD ? "list_extend" : "repeat_in_place", PL_VALS(target, b));
+        return a;
+    }
+    pl_val *result = pl_fe_binary(fe, op, target, b);
+    if (target->kind != PL_VAL_ARRAY)
+        return result;
+    if (!pl_casts_within_kind(result->type, target->type))
+        PL_TYPE_ERROR(fe, "%s= would store %s values in %s: convert the array first, or write a = a %s b",
+                      pl_nodes[op].fields, pl_type_numpy_name(result->type), pl_val_describe(fe, target),
+                      pl_nodes[op].fields);
+    if (result->kind == PL_VAL_SCALAR)
+        result = pl_val_scalar(fe, pl_convert(fe->ir, result->ir, target->type), false);
+    if (result->count > target->count)
+        pl_fe_raise_builtin(fe, "ValueError",
+                            "the result of an in-place operation has more dimensions than its target");
+    pl_fe_copy_into(fe, target, result);
+    return a;
+}

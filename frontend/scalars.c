@@ -1,0 +1,159 @@
+/* Arithmetic and conversions of single numbers, with the exceptions that Python and NumPy raise. */
+#include <math.h>
+
+#include "frontend/internal.h"
+
+static void check_fits(pl_fe *fe, pl_val *v, pl_type type)
+{
+    pl_ir *ir = fe->ir;
+    if (pl_promote_types(v->type, type) == type)
+        return;
+    pl_value *narrow = pl_convert(ir, v->ir, type);
+    pl_value *fits = pl_binary(ir, PL_OP_EQ, pl_convert(ir, narrow, v->type), v->ir);
+    if (pl_is_signed(v->type) != pl_is_signed(type) && pl_type_size(type) >= pl_type_size(v->type))
+        fits = pl_binary(ir, PL_OP_LE, pl_int(ir, 0), pl_convert(ir, pl_is_signed(type) ? narrow : v->ir, PL_I64));
+    else if (v->type == PL_I64) /* in the form whose range can be tested before a loop */
+        fits = pl_binary(ir, PL_OP_INSIDE, pl_sub(ir, v->ir, pl_int(ir, pl_type_lowest(type))),
+                         pl_int(ir, pl_type_highest(type) - pl_type_lowest(type) + 1));
+    else if (pl_is_unsigned(v->type))
+        fits = pl_binary(ir, PL_OP_LE, v->ir, pl_constant(ir, v->type, pl_type_highest(type)));
+    pl_fe_check(fe, fits, "OverflowError",
+                pl_format(fe->cx, "Python integer {} out of bounds for %s", pl_type_numpy_name(type)), 1, &v);
+}
+
+static void check_truncates(pl_fe *fe, pl_val *v, pl_type type)
+{
+    pl_ir *ir = fe->ir;
+    pl_value *x = pl_convert(ir, v->ir, PL_F64);
+    double above = ldexp(1, 8 * pl_type_size(type) - pl_is_signed(type));
+    double below = type == PL_I64 ? nextafter(-above, -INFINITY) : (double)pl_type_lowest(type) - 1;
+    pl_value *fits = pl_and(ir, pl_binary(ir, PL_OP_LT, pl_real(ir, PL_F64, below), x),
+                            pl_binary(ir, PL_OP_LT, x, pl_real(ir, PL_F64, above)));
+    if (!pl_is(fits, 1))
+        pl_fe_check_raising(fe, fits, pl_fe_library(fe, "conversion_error", PL_VALS(v, pl_val_dtype(fe, type, false))));
+}
+
+pl_value *pl_fe_checked_cast(pl_fe *fe, pl_val *scalar, pl_type type)
+{
+    scalar = pl_val_present(fe, scalar);
+    if (scalar->kind != PL_VAL_SCALAR)
+        PL_TYPE_ERROR(fe, "a number is needed here, not %s", pl_val_describe(fe, scalar));
+    if (scalar->weak && pl_is_complex(scalar->type) && !pl_is_complex(type) && type != PL_BOOL)
+        PL_TYPE_ERROR(fe, "cannot convert a complex number to %s: take .real or abs()", pl_type_numpy_name(type));
+    bool checked =
+        (scalar->weak ? pl_is_integer(type) : pl_is_signed(type)) && !(fe->frame->options & PL_OPTION_NUMBA_RULES);
+    if (checked && pl_is_integer(scalar->type))
+        check_fits(fe, scalar, type);
+    else if (checked && pl_is_float(scalar->type))
+        check_truncates(fe, scalar, type);
+    return pl_convert(fe->ir, scalar->ir, type);
+}
+
+pl_value *pl_fe_operand(pl_fe *fe, pl_val *scalar, pl_type type)
+{
+    return scalar->weak && scalar->type != type ? pl_fe_checked_cast(fe, scalar, type)
+                                                : pl_convert(fe->ir, scalar->ir, type);
+}
+
+pl_value *pl_fe_index_value(pl_fe *fe, pl_val *v, const char *what)
+{
+    v = pl_val_present(fe, v);
+    if (v->kind == PL_VAL_ARRAY && !v->count)
+        v = pl_fe_load(fe, v, NULL);
+    if (v->kind != PL_VAL_SCALAR || pl_is_inexact(v->type))
+        PL_TYPE_ERROR(fe, "%s must be an integer, not %s%s", what, pl_val_describe(fe, v),
+                      v->kind == PL_VAL_SCALAR ? ": use // to divide, or int()" : "");
+    return pl_convert(fe->ir, v->ir, PL_I64);
+}
+
+static pl_value *compare_reals(pl_ir *ir, pl_node_kind op, pl_value *a, pl_value *b)
+{
+    static const pl_op ops[] = {PL_OP_EQ, PL_OP_NE, PL_OP_LT, PL_OP_LE, PL_OP_LT, PL_OP_LE};
+    bool swapped = op == PL_NODE_GT || op == PL_NODE_GT_E;
+    return pl_binary(ir, ops[op - PL_NODE_EQ], swapped ? b : a, swapped ? a : b);
+}
+
+/* Integers compare exactly, whatever their types. */
+static pl_value *compare_integers(pl_ir *ir, pl_node_kind op, pl_value *a, pl_value *b)
+{
+    if (pl_is_const(b) && pl_convert(ir, pl_convert(ir, b, a->type), b->type) == b && b->imm >= 0 &&
+        pl_convert(ir, b, a->type)->imm >= 0)
+        b = pl_convert(ir, b, a->type);
+    pl_type type = pl_promote_types(a->type, b->type);
+    if (type != PL_F64)
+        return compare_reals(ir, op, pl_convert(ir, a, type), pl_convert(ir, b, type));
+    pl_value *zero = pl_int(ir, 0), *sign = pl_convert(ir, a->type == PL_U64 ? b : a, PL_I64);
+    pl_value *if_negative =
+        a->type == PL_U64 ? compare_reals(ir, op, zero, pl_int(ir, -1)) : compare_reals(ir, op, pl_int(ir, -1), zero);
+    return pl_select(ir, pl_binary(ir, PL_OP_LT, sign, zero), if_negative,
+                     compare_reals(ir, op, pl_convert(ir, a, PL_U64), pl_convert(ir, b, PL_U64)));
+}
+
+static pl_value *compare_complex(pl_ir *ir, pl_node_kind op, pl_value *a, pl_value *b)
+{
+    pl_value *ar = pl_unary(ir, PL_OP_REAL, a), *br = pl_unary(ir, PL_OP_REAL, b);
+    pl_value *by_real = compare_reals(ir, op, ar, br);
+    pl_value *by_imag = compare_reals(ir, op, pl_unary(ir, PL_OP_IMAG, a), pl_unary(ir, PL_OP_IMAG, b));
+    return pl_select(ir, pl_binary(ir, PL_OP_EQ, ar, br), by_imag, by_real);
+}
+
+static pl_value *compare(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, const pl_val *type)
+{
+    pl_ir *ir = fe->ir;
+    if (a->type <= PL_U64 && b->type <= PL_U64)
+        return compare_integers(ir, op, a->ir, b->ir);
+    pl_value *x = pl_convert(ir, a->ir, type->type), *y = pl_convert(ir, b->ir, type->type);
+    if (!pl_is_complex(type->type))
+        return compare_reals(ir, op, x, y);
+    if (type->weak && op > PL_NODE_NOT_EQ)
+        PL_TYPE_ERROR(fe, "complex numbers have no order: compare abs() or .real");
+    return compare_complex(ir, op, x, y);
+}
+
+static void check_operand(pl_fe *fe, pl_node_kind op, pl_value *b, bool weak, bool in_array)
+{
+    pl_ir *ir = fe->ir;
+    int options = fe->frame->options;
+    bool numba_raises = options & PL_OPTION_NUMBA_RULES && !fe->parallel;
+    bool raises = !in_array && !(options & PL_OPTION_NUMPY_ERRORS) &&
+                  (options & PL_OPTION_PYTHON_ERRORS || (options & PL_OPTION_NUMBA_RULES ? numba_raises : weak));
+    if (raises && op >= PL_NODE_DIV && op <= PL_NODE_MOD)
+        pl_fe_check(fe, pl_convert(ir, b, PL_BOOL), "ZeroDivisionError", "division by zero", PL_NO_VALS);
+    if (weak && (op == PL_NODE_LSHIFT || op == PL_NODE_RSHIFT))
+        pl_fe_check(fe, pl_binary(ir, PL_OP_LE, pl_constant(ir, b->type, 0), b), "ValueError", "negative shift count",
+                    PL_NO_VALS);
+}
+
+pl_val *pl_fe_scalar_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, bool in_array)
+{
+    static const pl_op ops[] = {
+        [PL_NODE_ADD] = PL_OP_ADD,     [PL_NODE_SUB] = PL_OP_SUB,       [PL_NODE_MULT] = PL_OP_MUL,
+        [PL_NODE_DIV] = PL_OP_DIV,     [PL_NODE_FLOOR_DIV] = PL_OP_DIV, [PL_NODE_MOD] = PL_OP_MOD,
+        [PL_NODE_LSHIFT] = PL_OP_SHL,  [PL_NODE_RSHIFT] = PL_OP_SHR,    [PL_NODE_BIT_OR] = PL_OP_OR,
+        [PL_NODE_BIT_XOR] = PL_OP_XOR, [PL_NODE_BIT_AND] = PL_OP_AND};
+    const pl_val *type = pl_fe_operation_type(fe, op, a, b, in_array);
+    if (op >= PL_NODE_EQ)
+        return pl_val_scalar(fe, compare(fe, op, a, b, type), type->weak);
+    pl_val *x = pl_val_scalar(fe, pl_fe_operand(fe, a, type->type), type->weak);
+    pl_val *y = pl_val_scalar(fe, pl_fe_operand(fe, b, type->type), type->weak);
+    check_operand(fe, op, pl_is_integer(b->type) && op == PL_NODE_DIV ? b->ir : y->ir, type->weak, in_array);
+    if (op == PL_NODE_POW)
+        return pl_fe_library(fe, "scalar_power", PL_VALS(x, y, b));
+    if (pl_is_float(type->type) && (op == PL_NODE_FLOOR_DIV || op == PL_NODE_MOD))
+        return pl_fe_library(fe, op == PL_NODE_MOD ? "float_remainder" : "float_quotient", PL_VALS(x, y));
+    pl_op machine = ops[op];
+    if (type->type == PL_BOOL && op <= PL_NODE_MULT)
+        machine = op == PL_NODE_ADD ? PL_OP_OR : PL_OP_AND;
+    return pl_val_scalar(fe, pl_binary(fe->ir, machine, x->ir, y->ir), type->weak);
+}
+
+pl_val *pl_fe_scalar_unary(pl_fe *fe, pl_node_kind op, pl_val *a)
+{
+    pl_value *x = a->weak && a->type == PL_BOOL ? pl_convert(fe->ir, a->ir, PL_I64) : a->ir;
+    if (op == PL_NODE_INVERT ? pl_is_inexact(x->type) : x->type == PL_BOOL)
+        PL_TYPE_ERROR(fe, "cannot apply unary %s to %s%s", pl_nodes[op].fields, pl_val_describe(fe, a),
+                      x->type == PL_BOOL ? ": use ~ or 'not'" : "");
+    if (op != PL_NODE_UADD)
+        x = op == PL_NODE_INVERT ? pl_not(fe->ir, x) : pl_unary(fe->ir, PL_OP_NEG, x);
+    return pl_val_scalar(fe, x, a->weak);
+}

@@ -1,0 +1,229 @@
+/* Statements other than loops. */
+#include <string.h>
+
+#include "frontend/internal.h"
+
+void pl_fe_set_slot(pl_fe *fe, int slot, pl_val *value)
+{
+    const pl_val *declared = fe->frame->function->declared[slot];
+    if (declared && declared->kind == PL_VAL_DTYPE && value->kind == PL_VAL_SCALAR)
+        value = pl_val_scalar(fe, pl_convert(fe->ir, value->ir, declared->type), false);
+    fe->frame->slots[slot] = value;
+}
+
+static int starred_position(const pl_node *targets)
+{
+    for (int k = 0; k < targets->count; k++)
+        if (targets->kids[k]->kind == PL_NODE_STARRED)
+            return k;
+    return -1;
+}
+
+static pl_vals unpacked(pl_fe *fe, pl_val *value, int wanted)
+{
+    pl_value *length = pl_fe_length(fe, value);
+    if (pl_is_const(length) && length->imm != wanted && value->kind == PL_VAL_TUPLE)
+        PL_TYPE_ERROR(fe, "cannot unpack %s into %d names", pl_val_describe(fe, value), wanted);
+    pl_fe_check(fe, pl_binary(fe->ir, PL_OP_EQ, length, pl_int(fe->ir, wanted)), "ValueError",
+                "cannot unpack {} values into {} names",
+                PL_VALS(pl_val_scalar(fe, length, true), pl_val_int(fe, wanted)));
+    pl_vals items = {0};
+    for (int k = 0; k < wanted; k++)
+        PL_PUSH(fe->cx, items, pl_fe_item(fe, value, pl_int(fe->ir, k)));
+    return items;
+}
+
+static void unpack(pl_fe *fe, pl_node *targets, pl_val *value)
+{
+    int star = starred_position(targets);
+    pl_vals items = star < 0 ? unpacked(fe, value, targets->count) : pl_fe_items(fe, value);
+    int spare = items.count - targets->count;
+    if (spare < -1)
+        PL_TYPE_ERROR(fe, "cannot unpack %s into %d names", pl_val_describe(fe, value), targets->count - 1);
+    for (int k = 0; k < targets->count; k++) {
+        if (k == star)
+            pl_fe_assign(fe, targets->kids[k]->kids[0], pl_val_new(fe, PL_VAL_TUPLE, spare + 1, items.items + k));
+        else
+            pl_fe_assign(fe, targets->kids[k], items.items[k > star ? k + spare : k]);
+    }
+}
+
+static void assign_attribute(pl_fe *fe, pl_node *target, pl_val *value)
+{
+    const char *name = target->kids[1]->text;
+    pl_val *owner = pl_fe_eval(fe, target->kids[0]);
+    if (owner->kind == PL_VAL_ARRAY && !strcmp(name, "shape") && target->kids[0]->kind == PL_NODE_NAME)
+        pl_fe_assign(fe, target->kids[0], pl_fe_library(fe, "with_shape", PL_VALS(owner, value)));
+    else if (owner->kind == PL_VAL_ARRAY && (!strcmp(name, "real") || !strcmp(name, "imag")))
+        pl_fe_copy_into(fe, pl_fe_attribute(fe, owner, name), value);
+    else
+        PL_UNSUPPORTED(fe, "cannot assign to the attribute '%s' of %s", name, pl_val_describe(fe, owner));
+}
+
+static void set_item(pl_fe *fe, const pl_node *target, pl_val *owner, pl_val *index, pl_val *value)
+{
+    const pl_loc *outer = pl_fe_locate(fe, target);
+    pl_fe_name_subject(fe, target->kids[0]);
+    pl_fe_set_item(fe, owner, index, value);
+    fe->ir->loc = outer;
+}
+
+void pl_fe_assign(pl_fe *fe, pl_node *target, pl_val *value)
+{
+    if (target->kind == PL_NODE_NAME && target->slot >= 0 && !target->depth) {
+        pl_fe_set_slot(fe, target->slot, value);
+    } else if (target->kind == PL_NODE_TUPLE || target->kind == PL_NODE_LIST) {
+        unpack(fe, target->kids[0], pl_val_present(fe, value));
+    } else if (target->kind == PL_NODE_SUBSCRIPT) {
+        pl_val *owner = pl_fe_eval(fe, target->kids[0]);
+        set_item(fe, target, owner, pl_fe_eval_operand(fe, target->kids[1]), value);
+    } else if (target->kind == PL_NODE_ATTRIBUTE) {
+        assign_attribute(fe, target, value);
+    } else {
+        PL_UNSUPPORTED(fe, "cannot assign to a name outside this function: return the value instead");
+    }
+}
+
+static void update_item(pl_fe *fe, pl_node *node)
+{
+    pl_node *target = node->kids[0];
+    pl_val *owner = pl_fe_eval(fe, target->kids[0]), *index = pl_fe_eval_operand(fe, target->kids[1]);
+    pl_fe_name_subject(fe, target->kids[0]);
+    pl_val *old = pl_fe_get_item(fe, owner, index);
+    pl_val *operand = pl_fe_eval(fe, node->kids[1]);
+    pl_fe_name_subject(fe, target->kids[0]);
+    pl_val *updated = pl_fe_in_place(fe, node->kids[2]->kind, old, operand);
+    bool updated_view =
+        updated == old && old->kind == PL_VAL_ARRAY && (owner->kind != PL_VAL_ARRAY || old->ir == owner->ir);
+    if (!updated_view)
+        set_item(fe, target, owner, index, updated);
+}
+
+static void update(pl_fe *fe, pl_node *node)
+{
+    pl_node *target = node->kids[0];
+    if (target->kind == PL_NODE_SUBSCRIPT) {
+        update_item(fe, node);
+        return;
+    }
+    pl_val *old = pl_fe_eval(fe, target), *operand = pl_fe_eval(fe, node->kids[1]);
+    pl_fe_name_subject(fe, target);
+    pl_val *updated = pl_fe_in_place(fe, node->kids[2]->kind, old, operand);
+    if (updated != old || old->kind == PL_VAL_SCALAR)
+        pl_fe_assign(fe, target, updated);
+}
+
+static pl_val *run_if_arm(pl_fe *fe, void *data, bool taken)
+{
+    pl_fe_run(fe, ((pl_node *)data)->kids[taken ? 1 : 2]);
+    return NULL;
+}
+
+static _Noreturn void run_raise(pl_fe *fe, pl_node *node)
+{
+    pl_val *exception = node->kids[0] ? pl_fe_eval(fe, node->kids[0]) : NULL;
+    if (exception && exception->kind == PL_VAL_OBJECT && exception->object.kind == PL_OBJECT_DEFERRED)
+        exception = pl_fe_apply(fe, exception, PL_NO_VALS);
+    if (!exception || exception->kind != PL_VAL_DEFERRED)
+        PL_TYPE_ERROR(fe, "raise needs an exception, such as ValueError(\"text\")");
+    pl_fe_raise(fe, exception);
+}
+
+static pl_val *run_assert_arm(pl_fe *fe, void *data, bool holds)
+{
+    pl_node *message = ((pl_node *)data)->kids[1];
+    if (holds)
+        return NULL;
+    pl_val *text = message ? pl_fe_eval(fe, message) : NULL;
+    pl_fe_raise(fe, pl_fe_library(fe, "assertion_error", text != NULL, &text));
+}
+
+static void run_delete(pl_fe *fe, pl_node *target)
+{
+    if (target->kind == PL_NODE_NAME) {
+        pl_fe_assign(fe, target, pl_val_new(fe, PL_VAL_UNBOUND, 0, NULL));
+    } else if (target->kind == PL_NODE_SUBSCRIPT) {
+        pl_val *owner = pl_fe_eval(fe, target->kids[0]);
+        pl_fe_library(fe, "delete_item", PL_VALS(owner, pl_fe_eval(fe, target->kids[1])));
+    } else if (target->kind == PL_NODE_SEQUENCE || target->kind == PL_NODE_TUPLE) {
+        for (int k = 0; k < target->count; k++)
+            run_delete(fe, target->kids[k]);
+    } else {
+        PL_UNSUPPORTED(fe, "del works on names and on items of lists");
+    }
+}
+
+static void run_assign(pl_fe *fe, pl_node *node)
+{
+    pl_node *targets = node->kids[0];
+    pl_val *value = node->kids[1] ? pl_fe_eval(fe, node->kids[1]) : NULL;
+    for (int k = 0; value && k < (node->kind == PL_NODE_ASSIGN ? targets->count : 1); k++)
+        pl_fe_assign(fe, node->kind == PL_NODE_ASSIGN ? targets->kids[k] : targets, value);
+}
+
+static _Noreturn void leave(pl_fe *fe, pl_merge *merge, pl_val *value)
+{
+    pl_merge_edge(fe, merge, value);
+    pl_fe_stop(fe);
+}
+
+static void run_statement(pl_fe *fe, pl_node *node)
+{
+    switch (node->kind) {
+    case PL_NODE_ASSIGN:
+    case PL_NODE_ANN_ASSIGN:
+        run_assign(fe, node);
+        return;
+    case PL_NODE_AUG_ASSIGN:
+        update(fe, node);
+        return;
+    case PL_NODE_EXPR:
+        if (node->kids[0]->kind != PL_NODE_CONSTANT)
+            pl_fe_eval(fe, node->kids[0]);
+        return;
+    case PL_NODE_IF:
+        pl_fe_branch(fe, pl_fe_test(fe, node->kids[0]), run_if_arm, node, node->live_after);
+        return;
+    case PL_NODE_ASSERT:
+        pl_fe_branch(fe, pl_fe_test(fe, node->kids[0]), run_assert_arm, node, NULL);
+        return;
+    case PL_NODE_FOR:
+    case PL_NODE_WHILE:
+        pl_fe_loop(fe, node);
+        return;
+    case PL_NODE_RETURN:
+        leave(fe, fe->frame->returns,
+              node->kids[0] ? pl_fe_eval(fe, node->kids[0]) : pl_val_new(fe, PL_VAL_NONE, 0, NULL));
+    case PL_NODE_BREAK:
+        leave(fe, fe->frame->loop->breaks, NULL);
+    case PL_NODE_CONTINUE:
+        leave(fe, fe->frame->loop->continues, NULL);
+    case PL_NODE_RAISE:
+        run_raise(fe, node);
+    case PL_NODE_DELETE:
+        run_delete(fe, node->kids[0]);
+        return;
+    case PL_NODE_FUNCTION:
+        pl_fe_set_slot(fe, node->slot, pl_fe_closure(fe, node));
+        return;
+    case PL_NODE_COLLECT:
+        pl_fe_collect(fe, node);
+        return;
+    case PL_NODE_PASS:
+        return;
+    default:
+        pl_fe_refuse_syntax(fe, node);
+    }
+}
+
+void pl_fe_run(pl_fe *fe, pl_node *statements)
+{
+    if (statements->kind == PL_NODE_SEQUENCE) {
+        for (int k = 0; k < statements->count; k++)
+            pl_fe_run(fe, statements->kids[k]);
+        return;
+    }
+    const pl_loc *outer = pl_fe_locate(fe, statements);
+    run_statement(fe, statements);
+    fe->ir->loc = outer;
+}

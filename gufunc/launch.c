@@ -1,0 +1,110 @@
+/* A launch: picks the place and the variant. */
+#include <string.h>
+
+#include "gufunc/kernel.h"
+#include "threading/threads.h"
+
+/* From here on a kernel is compiled for the sizes of its short inner loops, up to so many times. */
+static const double SPECIALISED_WORK = 3e6;
+enum { MAX_VARIANTS = 24 };
+
+double pl_min_parallel_work = 6e4;
+
+const pl_variant *pl_kernel_find(const pl_kernel *kernel, pl_variant_key key)
+{
+    const pl_variant *variant = atomic_load_explicit(&kernel->variants, memory_order_acquire);
+    while (variant && memcmp(&variant->key, &key, sizeof key) != 0)
+        variant = variant->next;
+    return variant;
+}
+
+static int variant_count(const pl_kernel *kernel)
+{
+    int count = 0;
+    for (const pl_variant *variant = kernel->variants; variant; variant = variant->next)
+        count++;
+    return count;
+}
+
+static void specialise(pl_variant_key *key, const pl_kernel *kernel, const pl_slot *slots)
+{
+    int64_t trips = slots[PL_SLOT_TRIPS].i64;
+    if (kernel->plan.heavy && key->device)
+        key->trips = (uint8_t)(trips >= 1 << 16 ? 16 : trips >= 1 << 12 ? 12 : trips >= 1 << 8 ? 8 : 4);
+    else if (kernel->plan.heavy)
+        key->trips = trips >= 1 << 9 ? 16 : 4;
+    for (int k = 0; k < kernel->plan.sized.count; k++) {
+        int64_t size = slots[kernel->plan.sized.items[k]].i64;
+        key->sizes[k] = (uint8_t)(size > PL_MAX_EXACT_SIZE ? PL_SIZE_LONG : PL_MAX(size, PL_SIZE_UNKNOWN));
+    }
+}
+
+const pl_variant *pl_kernel_variant(pl_call *call, pl_kernel *kernel, const pl_slot *slots, bool device, bool fast,
+                                    bool atomic)
+{
+    pl_variant_key general = {device, fast, atomic && kernel->plan.contended}, key = general;
+    if (fast && slots[PL_SLOT_WORK].f64 >= SPECIALISED_WORK)
+        specialise(&key, kernel, slots);
+    const pl_variant *variant = pl_kernel_find(kernel, key);
+    if (variant)
+        return variant;
+    double start = pl_seconds();
+    variant = kernel->compile(kernel, variant_count(kernel) < MAX_VARIANTS ? key : general);
+    call->overhead += pl_seconds() - start;
+    return variant;
+}
+
+/* Notes what offloading would move, and returns whether some of the kernel's data is on the device alone. */
+static bool survey_buffers(pl_call *call, const pl_kernel_plan *plan, const pl_slot *slots, const char **obstacle)
+{
+    bool resident = false;
+    for (int k = 0; k < plan->buffers.count; k++) {
+        const pl_buffer_use *use = &plan->buffers.items[k];
+        pl_buffer *buffer = slots[use->slot].pointer;
+        if (!buffer)
+            continue;
+        if (buffer->held)
+            *obstacle = "it uses an array that is kept in a list";
+        resident |= buffer->valid == PL_ON_DEVICE;
+        int ways = (use->reads ? PL_ON_DEVICE : 0) | (use->writes ? PL_ON_HOST : 0);
+        call->bytes_touched +=
+            buffer->home ? buffer->bytes * __builtin_popcount((unsigned)(ways & ~buffer->counted)) : 0;
+        buffer->counted |= (uint8_t)ways;
+    }
+    return resident;
+}
+
+static bool goes_to_device(pl_call *call, const pl_kernel_plan *plan, const pl_slot *slots, pl_outcome *outcome)
+{
+    if (call->target == PL_TARGET_CPU || !plan->threaded || slots[PL_SLOT_ORDERED].flag)
+        return false;
+    const char *obstacle = plan->host_only;
+    bool resident = survey_buffers(call, plan, slots, &obstacle);
+    if (!pl_place_launch(call, slots[PL_SLOT_WORK].f64, resident))
+        return false;
+    outcome->fallback = obstacle;
+    return !obstacle;
+}
+
+int pl_rt_launch(pl_frame *frame, int64_t index, pl_slot *slots, pl_slot *results)
+{
+    pl_call *call = frame->call;
+    pl_kernel *kernel = &call->kernels[index];
+    pl_outcome outcome = {0}, *kept = &call->outcomes[index];
+    int status = 0;
+    if (slots[PL_SLOT_TRIPS].i64 <= 0) {
+        pl_combine_rows(&kernel->plan, NULL, 0, slots + PL_SLOT_CARRIED, results);
+        return 0;
+    }
+    bool on_device = goes_to_device(call, &kernel->plan, slots, &outcome);
+    if (on_device)
+        status = pl_launch_on_device(frame, kernel, slots, results, &outcome);
+    if (!on_device || outcome.fallback)
+        status = pl_launch_on_cpu(frame, kernel, slots, results, &outcome);
+    /* Of several launches, the report shows the one that the user most needs to know about. */
+    const char *fallback = outcome.fallback ? outcome.fallback : kept->fallback;
+    if (outcome.ran > kept->ran || (outcome.ran == kept->ran && outcome.workers >= kept->workers))
+        *kept = outcome;
+    kept->fallback = fallback;
+    return status;
+}

@@ -1,0 +1,649 @@
+/* Pure values: folded as they are built, and made only once.
+ *
+ * Every rule keeps the exact result, so float arithmetic is folded only between constants. A rule may rely on a loop
+ * index lying within its bounds, but on no other fact about where the value is used. Integer sums keep their
+ * constant outermost, which lets shapes such as (n - 1) - 1 and n - 2 become one value. */
+#include <math.h>
+#include <string.h>
+
+#include "ir/ir.h"
+
+static uint64_t hash_of(const pl_value *v)
+{
+    uint64_t hash = (uint64_t)v->imm * 31 + (uint64_t)v->op * 1031 + (uint64_t)v->type * 67 + (uint64_t)v->lanes;
+    for (int k = 0; k < v->args.count; k++)
+        hash = hash * 0x9E3779B97F4A7C15u + (uint64_t)pl_arg(v, k)->id;
+    return ((hash ^ (hash >> 32)) * 0x9E3779B97F4A7C15u) >> 32;
+}
+
+static bool same_value(const pl_value *a, const pl_value *b)
+{
+    return a->op == b->op && a->type == b->type && a->lanes == b->lanes && a->imm == b->imm &&
+           a->args.count == b->args.count &&
+           (!a->args.count || !memcmp(a->args.items, b->args.items, sizeof(pl_value *) * (size_t)a->args.count));
+}
+
+static pl_value **find_slot(const pl_ir *ir, const pl_value *like)
+{
+    size_t mask = (size_t)ir->table_capacity - 1, at = hash_of(like) & mask;
+    while (ir->table[at] && !same_value(ir->table[at], like))
+        at = (at + 1) & mask;
+    return &ir->table[at];
+}
+
+static void grow_table(pl_ir *ir)
+{
+    pl_value **old = ir->table;
+    int old_capacity = ir->table_capacity;
+    ir->table_capacity = PL_MAX(1024, old_capacity * 4);
+    ir->table = PL_NEW(ir->cx, pl_value *, ir->table_capacity);
+    for (int k = 0; k < old_capacity; k++)
+        if (old[k])
+            *find_slot(ir, old[k]) = old[k];
+}
+
+static pl_value *intern(pl_ir *ir, const pl_value *like)
+{
+    if (ir->table_count * 2 >= ir->table_capacity)
+        grow_table(ir);
+    pl_value **slot = find_slot(ir, like);
+    if (!*slot) {
+        pl_value *v = pl_new_value(ir, like->op, like->type);
+        v->lanes = like->lanes;
+        v->imm = like->imm;
+        pl_set_args(ir, v, like->args.count, like->args.items);
+        ir->table_count++;
+        *slot = v;
+    }
+    return *slot;
+}
+
+double pl_real_value(const pl_value *constant)
+{
+    if (!pl_is_float(constant->type))
+        return constant->type == PL_U64 ? (double)(uint64_t)constant->imm : (double)constant->imm;
+    double value;
+    memcpy(&value, &constant->imm, sizeof value);
+    return value;
+}
+
+pl_value *pl_real(pl_ir *ir, pl_type type, double value)
+{
+    if (pl_is_complex(type))
+        return pl_convert(ir, pl_real(ir, pl_real_type(type), value), type);
+    pl_value like = {.op = PL_OP_CONST, .type = type, .lanes = 1};
+    value = type == PL_F32 ? (float)value : value;
+    memcpy(&like.imm, &value, sizeof value);
+    return intern(ir, &like);
+}
+
+pl_value *pl_constant(pl_ir *ir, pl_type type, int64_t value)
+{
+    if (pl_is_inexact(type))
+        return pl_real(ir, type, (double)value);
+    return intern(ir, &(pl_value){.op = PL_OP_CONST, .type = type, .lanes = 1, .imm = pl_type_wrap(type, value)});
+}
+
+static bool natural_within(const pl_value *v, int depth)
+{
+    if (!depth || v->lanes > 1)
+        return false;
+    if (v->type == PL_BOOL || (pl_is_unsigned(v->type) && v->type != PL_U64))
+        return true;
+    if (v->type != PL_I64)
+        return false;
+    switch (v->op) {
+    case PL_OP_CONST:
+        return v->imm >= 0;
+    case PL_OP_PARAM:
+        return pl_is_index(v) ? natural_within(pl_loop_low(v->owner, (int)v->imm), depth - 1)
+                              : v->flags & PL_FLAG_NATURAL;
+    case PL_OP_RESULT:
+        return v->flags & PL_FLAG_NATURAL;
+    case PL_OP_COMMON:
+    case PL_OP_GRID:
+        return true;
+    case PL_OP_CONVERT:
+    case PL_OP_STRETCH:
+    case PL_OP_SHR:
+        return natural_within(pl_arg(v, 0), depth - 1);
+    case PL_OP_MOD:
+        return natural_within(pl_arg(v, 1), depth - 1);
+    case PL_OP_MAX:
+    case PL_OP_AND:
+        return natural_within(pl_arg(v, 1), depth - 1) || natural_within(pl_arg(v, 0), depth - 1);
+    case PL_OP_MIN:
+    case PL_OP_DIV:
+        return natural_within(pl_arg(v, 1), depth - 1) && natural_within(pl_arg(v, 0), depth - 1);
+    case PL_OP_SELECT:
+        return natural_within(pl_arg(v, 1), depth - 1) && natural_within(pl_arg(v, 2), depth - 1);
+    default:
+        return false; /* sums and products may wrap */
+    }
+}
+
+bool pl_is_natural(const pl_value *v)
+{
+    return natural_within(v, 6);
+}
+
+static bool integer_less(pl_type type, int64_t a, int64_t b)
+{
+    return type == PL_U64 ? (uint64_t)a < (uint64_t)b : a < b;
+}
+
+static int64_t integer_quotient(pl_type type, int64_t a, int64_t b)
+{
+    if (b == 0)
+        return 0;
+    if (type == PL_U64)
+        return (int64_t)((uint64_t)a / (uint64_t)b);
+    return b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+static pl_value *fold_integers(pl_ir *ir, pl_op op, pl_type type, int64_t a, int64_t b)
+{
+    uint64_t x = (uint64_t)a, y = (uint64_t)b;
+    bool shifts_out = y >= 8u * (uint64_t)pl_type_size(type);
+    switch (op) {
+    case PL_OP_ADD:
+        return pl_constant(ir, type, (int64_t)(x + y));
+    case PL_OP_SUB:
+        return pl_constant(ir, type, (int64_t)(x - y));
+    case PL_OP_MUL:
+        return pl_constant(ir, type, (int64_t)(x * y));
+    case PL_OP_DIV:
+        return pl_constant(ir, type, integer_quotient(type, a, b));
+    case PL_OP_MOD:
+        return pl_constant(ir, type, b ? (int64_t)(x - (uint64_t)integer_quotient(type, a, b) * y) : 0);
+    case PL_OP_AND:
+        return pl_constant(ir, type, a & b);
+    case PL_OP_OR:
+        return pl_constant(ir, type, a | b);
+    case PL_OP_XOR:
+        return pl_constant(ir, type, a ^ b);
+    case PL_OP_SHL:
+        return pl_constant(ir, type, shifts_out ? 0 : (int64_t)(x << y));
+    case PL_OP_SHR:
+        return pl_constant(ir, type,
+                           pl_is_signed(type) ? a >> (shifts_out ? 63 : y)
+                           : shifts_out       ? 0
+                                              : (int64_t)(x >> y));
+    case PL_OP_MIN:
+    case PL_OP_MAX:
+        return pl_constant(ir, type, integer_less(type, a, b) == (op == PL_OP_MIN) ? a : b);
+    case PL_OP_EQ:
+    case PL_OP_NE:
+        return pl_bool(ir, (a == b) == (op == PL_OP_EQ));
+    case PL_OP_LT:
+        return pl_bool(ir, integer_less(type, a, b));
+    case PL_OP_LE:
+        return pl_bool(ir, !integer_less(type, b, a));
+    case PL_OP_INSIDE:
+        return pl_bool(ir, x < y);
+    default:
+        return NULL;
+    }
+}
+
+/* Rounding a double result to float32 is exact for these operations. */
+static pl_value *fold_reals(pl_ir *ir, pl_op op, pl_type type, double a, double b)
+{
+    switch (op) {
+    case PL_OP_ADD:
+        return pl_real(ir, type, a + b);
+    case PL_OP_SUB:
+        return pl_real(ir, type, a - b);
+    case PL_OP_MUL:
+        return pl_real(ir, type, a * b);
+    case PL_OP_DIV:
+        return pl_real(ir, type, a / b);
+    case PL_OP_LESSER:
+        return pl_real(ir, type, b < a ? b : a);
+    case PL_OP_GREATER:
+        return pl_real(ir, type, b > a ? b : a);
+    case PL_OP_EQ:
+    case PL_OP_NE:
+        return pl_bool(ir, (a == b) == (op == PL_OP_EQ));
+    case PL_OP_LT:
+        return pl_bool(ir, a < b);
+    case PL_OP_LE:
+        return pl_bool(ir, a <= b);
+    default:
+        return NULL;
+    }
+}
+
+static pl_value *fold_math(pl_ir *ir, const pl_value *v)
+{
+    if (!pl_is_const(pl_arg(v, 0)) || !pl_is_const(pl_last_arg(v)))
+        return NULL;
+    double a = pl_real_value(pl_arg(v, 0)), b = pl_real_value(pl_last_arg(v));
+    switch (v->imm) {
+#define CALL_1(name) name(a)
+#define CALL_2(name) name(a, b)
+#define PL_MATH(id, name, operands, cost)                                                                              \
+    case PL_MATH_##id:                                                                                                 \
+        return v->imm == PL_MATH_NEXTAFTER ? NULL : pl_real(ir, v->type, CALL_##operands(name));
+#include "ir/math.def"
+#undef PL_MATH
+    default:
+        return NULL;
+    }
+}
+
+static bool has_constant_term(const pl_value *v)
+{
+    return v->op == PL_OP_ADD && pl_is_const(pl_arg(v, 1));
+}
+
+static pl_value *fold_sum(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
+{
+    if (pl_is(b, 0))
+        return a;
+    if (op == PL_OP_SUB && pl_is_const(b))
+        return pl_add(ir, a, pl_unary(ir, PL_OP_NEG, b));
+    if (has_constant_term(a) && pl_is_const(b))
+        return pl_add(ir, pl_arg(a, 0), pl_add(ir, pl_arg(a, 1), b));
+    if (has_constant_term(a))
+        return pl_add(ir, pl_binary(ir, op, pl_arg(a, 0), b), pl_arg(a, 1));
+    if (has_constant_term(b))
+        return pl_binary(ir, op, pl_binary(ir, op, a, pl_arg(b, 0)), pl_arg(b, 1));
+    if (op == PL_OP_ADD && a->op == PL_OP_SUB && pl_arg(a, 1) == b)
+        return pl_arg(a, 0);
+    if (op == PL_OP_ADD)
+        return b->op == PL_OP_SUB && pl_arg(b, 1) == a ? pl_arg(b, 0) : NULL;
+    if (a == b)
+        return pl_constant(ir, a->type, 0);
+    if (a->op == PL_OP_ADD && (pl_arg(a, 0) == b || pl_arg(a, 1) == b))
+        return pl_arg(a, pl_arg(a, 0) == b);
+    return NULL;
+}
+
+static bool counts_up_to(const pl_value *index, const pl_value *extent)
+{
+    return pl_is_index(index) && pl_loop_high(index->owner, (int)index->imm) == extent && pl_is_natural(index);
+}
+
+static bool is_inside(const pl_value *index, const pl_value *extent)
+{
+    if (pl_is_index(index) && pl_is_natural(index) && pl_is_const(extent)) {
+        const pl_value *high = pl_loop_high(index->owner, (int)index->imm);
+        return pl_is_const(high) && high->imm <= extent->imm;
+    }
+    return counts_up_to(index, extent);
+}
+
+/* Whether `part` is one of the extents that were broadcast to give `whole`. */
+static bool is_part_of(const pl_value *part, const pl_value *whole)
+{
+    if (part == whole || whole->op != PL_OP_COMMON)
+        return part == whole;
+    if (part->op != PL_OP_COMMON)
+        return pl_values_find(&whole->args, part) >= 0;
+    for (int k = 0; k < part->args.count; k++)
+        if (pl_values_find(&whole->args, pl_arg(part, k)) < 0)
+            return false;
+    return true;
+}
+
+static pl_value *fold_stretch(pl_ir *ir, pl_value *index, pl_value *extent)
+{
+    if (pl_is_const(extent))
+        return extent->imm == 1 ? pl_int(ir, 0) : index;
+    if (pl_is(index, 0) || counts_up_to(index, extent))
+        return index;
+    if (index->op == PL_OP_STRETCH && is_part_of(extent, pl_arg(index, 1)))
+        return pl_binary(ir, PL_OP_STRETCH, pl_arg(index, 0), extent);
+    return NULL;
+}
+
+static pl_value *fold_extreme(pl_op op, pl_value *a, pl_value *b)
+{
+    if (a == b || (a->op == op && pl_values_find(&a->args, b) >= 0))
+        return a;
+    if (pl_is_const(b) && b->imm <= 0 && pl_is_natural(a))
+        return op == PL_OP_MAX ? a : b;
+    return NULL;
+}
+
+static pl_value *fold_comparison(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
+{
+    if (a == b)
+        return pl_bool(ir, op == PL_OP_EQ || op == PL_OP_LE);
+    if (pl_is_const(b) && pl_is_natural(a) && a->type != PL_U64 && b->imm < (op == PL_OP_LT))
+        return pl_bool(ir, op == PL_OP_NE);
+    bool ordering = op == PL_OP_LT || op == PL_OP_LE;
+    if (ordering && pl_is_const(a) && pl_is_natural(b) && a->imm < (op == PL_OP_LE))
+        return pl_bool(ir, true);
+    if (a->type == PL_BOOL && pl_is_const(b) && !ordering)
+        return b->imm == (op == PL_OP_EQ) ? a : pl_not(ir, a);
+    return NULL;
+}
+
+static pl_value *fold_bits(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
+{
+    bool all = pl_is(b, pl_type_wrap(b->type, -1));
+    if (op == PL_OP_XOR && a->op == PL_OP_XOR && pl_arg(a, 1) == b)
+        return pl_arg(a, 0);
+    if (op == PL_OP_XOR)
+        return pl_is(b, 0) ? a : a == b ? pl_constant(ir, a->type, 0) : NULL;
+    if (a == b || (a->op == op && pl_values_find(&a->args, b) >= 0))
+        return a;
+    return all || pl_is(b, 0) ? (all == (op == PL_OP_AND) ? a : b) : NULL;
+}
+
+static pl_value *fold_integer_identity(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
+{
+    switch (op) {
+    case PL_OP_ADD:
+    case PL_OP_SUB:
+        return fold_sum(ir, op, a, b);
+    case PL_OP_MUL:
+        return pl_is(b, 1) ? a : pl_is(b, 0) ? b : NULL;
+    case PL_OP_DIV:
+        return pl_is(b, 1) || pl_is(a, 0) ? a : NULL;
+    case PL_OP_MOD:
+        return pl_is(b, 1) || pl_is(a, 0) ? pl_constant(ir, a->type, 0) : NULL;
+    case PL_OP_SHL:
+    case PL_OP_SHR:
+        return pl_is(b, 0) ? a : NULL;
+    case PL_OP_AND:
+    case PL_OP_OR:
+    case PL_OP_XOR:
+        return fold_bits(ir, op, a, b);
+    case PL_OP_MIN:
+    case PL_OP_MAX:
+        return fold_extreme(op, a, b);
+    case PL_OP_LESSER:
+    case PL_OP_GREATER:
+        return pl_binary(ir, op == PL_OP_LESSER ? PL_OP_MIN : PL_OP_MAX, a, b);
+    case PL_OP_EQ:
+    case PL_OP_NE:
+    case PL_OP_LT:
+    case PL_OP_LE:
+        return fold_comparison(ir, op, a, b);
+    case PL_OP_WRAP:
+        return pl_is_natural(a) ? a : pl_is_const(a) ? pl_add(ir, a, b) : NULL;
+    case PL_OP_INSIDE:
+        return is_inside(a, b) ? pl_bool(ir, true) : NULL;
+    case PL_OP_STRETCH:
+        return fold_stretch(ir, a, b);
+    default:
+        return NULL;
+    }
+}
+
+static pl_value *fold_binary(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
+{
+    bool constants = pl_is_const(a) && pl_is_const(b);
+    if (pl_is_float(a->type))
+        return constants ? fold_reals(ir, op, a->type, pl_real_value(a), pl_real_value(b)) : NULL;
+    if (a->type > PL_U64)
+        return op == PL_OP_OFFSET && pl_is(b, 0) ? a : NULL;
+    pl_value *folded = constants ? fold_integers(ir, op, a->type, a->imm, b->imm) : NULL;
+    return folded ? folded : fold_integer_identity(ir, op, a, b);
+}
+
+static pl_value *fold_select(pl_ir *ir, pl_value *condition, pl_value *a, pl_value *b)
+{
+    if (a == b || pl_is_const(condition))
+        return condition->imm ? a : b;
+    if (condition->op == PL_OP_XOR && pl_is(pl_arg(condition, 1), 1))
+        return pl_select(ir, pl_arg(condition, 0), b, a);
+    if (a->type == PL_BOOL && (a == condition || pl_is(a, 1)))
+        return pl_or(ir, condition, b);
+    if (a->type == PL_BOOL && (b == condition || pl_is(b, 0)))
+        return pl_and(ir, condition, a);
+    if (condition->op == PL_OP_LT && pl_arg(condition, 0) == a && pl_arg(condition, 1) == b)
+        return pl_binary(ir, PL_OP_LESSER, b, a);
+    if (condition->op == PL_OP_LT && pl_arg(condition, 0) == b && pl_arg(condition, 1) == a)
+        return pl_binary(ir, PL_OP_GREATER, b, a);
+    return NULL;
+}
+
+static pl_value *fold_convert(pl_ir *ir, pl_value *a, pl_type type)
+{
+    if (a->type == type)
+        return a;
+    bool widened = a->op == PL_OP_CONVERT && pl_is_integer(a->type) == pl_is_integer(type) && type != PL_BOOL &&
+                   pl_type_size(a->type) >= pl_type_size(type);
+    if (widened && pl_arg(a, 0)->type == type)
+        return pl_arg(a, 0);
+    if (!pl_is_const(a))
+        return NULL;
+    double value = pl_real_value(a);
+    if (type == PL_BOOL)
+        return pl_bool(ir, value != 0);
+    if (type == PL_F32 && !pl_is_float(a->type)) /* one rounding, not two */
+        return pl_real(ir, type, a->type == PL_U64 ? (float)(uint64_t)a->imm : (float)a->imm);
+    if (pl_is_float(type))
+        return pl_real(ir, type, value);
+    if (!pl_is_float(a->type))
+        return pl_constant(ir, type, a->imm);
+    return fabs(value) < 0x1p31 || (type == PL_I64 && fabs(value) < 0x1p63) ? pl_constant(ir, type, (int64_t)value)
+                                                                            : NULL;
+}
+
+static void add_extent(pl_ir *ir, pl_values *set, pl_value *extent)
+{
+    if (pl_is(extent, 1) || pl_values_find(set, extent) >= 0)
+        return;
+    PL_PUSH(ir->cx, *set, extent);
+    for (int k = set->count - 1; k > 0 && set->items[k - 1]->id > extent->id; k--) {
+        set->items[k] = set->items[k - 1];
+        set->items[k - 1] = extent;
+    }
+}
+
+/* Broadcasting is a set union. The front end has checked that the extents fit, so a constant among them decides. */
+static pl_value *fold_common(pl_ir *ir, const pl_value *v)
+{
+    pl_value like = *v;
+    like.args = (pl_values){0};
+    for (int k = 0; k < v->args.count; k++) {
+        pl_value *extent = pl_arg(v, k);
+        if (pl_is_const(extent) && extent->imm != 1)
+            return extent;
+        if (extent->op != PL_OP_COMMON)
+            add_extent(ir, &like.args, extent);
+        for (int part = 0; extent->op == PL_OP_COMMON && part < extent->args.count; part++)
+            add_extent(ir, &like.args, pl_arg(extent, part));
+    }
+    return like.args.count > 1 ? intern(ir, &like) : like.args.count ? pl_arg(&like, 0) : pl_int(ir, 1);
+}
+
+/* An operation on vectors whose lanes are all alike is done once. */
+static pl_value *fold_splats(pl_ir *ir, const pl_value *v)
+{
+    pl_value *scalars[3];
+    for (int k = 0; k < v->args.count; k++) {
+        if (v->op > PL_OP_STRETCH || pl_arg(v, k)->op != PL_OP_SPLAT)
+            return NULL;
+        scalars[k] = pl_arg(pl_arg(v, k), 0);
+    }
+    return pl_splat(ir, pl_pure(ir, v->op, v->type, 1, v->imm, v->args.count, scalars), v->lanes);
+}
+
+static pl_value *fold_vector(pl_ir *ir, const pl_value *v)
+{
+    bool masks = v->type == PL_BOOL && v->op == PL_OP_AND;
+    for (int k = 0; k < 2 && (masks || (v->op == PL_OP_SELECT && !k)); k++)
+        if (pl_arg(v, k)->op == PL_OP_SPLAT && pl_is(pl_arg(pl_arg(v, k), 0), 1))
+            return pl_arg(v, 1 - k);
+    if ((v->op == PL_OP_REAL || v->op == PL_OP_IMAG) && pl_arg(v, 0)->op == PL_OP_COMPLEX)
+        return pl_arg(pl_arg(v, 0), v->op == PL_OP_IMAG);
+    return fold_splats(ir, v);
+}
+
+static pl_value *fold(pl_ir *ir, const pl_value *v)
+{
+    pl_value *a = pl_arg(v, 0);
+    if (v->lanes > 1)
+        return fold_vector(ir, v);
+    switch (v->op) {
+    case PL_OP_NEG:
+        if (pl_is_float(a->type))
+            return pl_is_const(a) ? pl_real(ir, a->type, -pl_real_value(a)) : NULL;
+        return pl_sub(ir, pl_constant(ir, a->type, 0), a);
+    case PL_OP_SELECT:
+        return fold_select(ir, a, pl_arg(v, 1), pl_arg(v, 2));
+    case PL_OP_CONVERT:
+        return fold_convert(ir, a, v->type);
+    case PL_OP_BITCAST:
+        return a->type == v->type ? a : a->op == PL_OP_BITCAST && pl_arg(a, 0)->type == v->type ? pl_arg(a, 0) : NULL;
+    case PL_OP_REAL:
+    case PL_OP_IMAG:
+        return a->op == PL_OP_COMPLEX ? pl_arg(a, v->op == PL_OP_IMAG) : NULL;
+    case PL_OP_MATH:
+        return fold_math(ir, v);
+    case PL_OP_COMMON:
+        return fold_common(ir, v);
+    case PL_OP_LANE:
+        return a->op == PL_OP_SPLAT ? pl_arg(a, 0) : NULL;
+    case PL_OP_MASK:
+        return a->op == PL_OP_SPLAT && pl_is_const(pl_arg(a, 0))
+                   ? pl_int(ir, pl_arg(a, 0)->imm ? (int64_t)(UINT64_MAX >> (64 - a->lanes)) : 0)
+                   : NULL;
+    default:
+        return pl_ops[v->op].operands == 2 ? fold_binary(ir, v->op, a, pl_arg(v, 1)) : NULL;
+    }
+}
+
+static bool goes_second(const pl_value *a, const pl_value *b)
+{
+    return pl_is_const(a) != pl_is_const(b) ? pl_is_const(a) : a->id > b->id;
+}
+
+pl_value *pl_pure(pl_ir *ir, pl_op op, pl_type type, int lanes, int64_t imm, int count, pl_value *const *args)
+{
+    pl_guard_stack(ir->cx);
+    pl_value like = {.op = op, .type = type, .lanes = lanes, .imm = imm, .args = {(pl_value **)args, count, count}};
+    if (!count)
+        return intern(ir, &like);
+    pl_value *swapped[2] = {args[count - 1], args[0]};
+    if (pl_ops[op].effects & PL_FX_COMMUTES && goes_second(args[0], args[1]))
+        like.args.items = swapped;
+    pl_value *folded = fold(ir, &like);
+    return folded ? folded : intern(ir, &like);
+}
+
+pl_value *pl_unary(pl_ir *ir, pl_op op, pl_value *a)
+{
+    if (op == PL_OP_MASK || op == PL_OP_LOWEST)
+        return pl_pure(ir, op, PL_I64, 1, 0, 1, &a);
+    if (op == PL_OP_NEG && pl_is_complex(a->type))
+        return pl_binary(ir, PL_OP_COMPLEX, pl_unary(ir, op, pl_unary(ir, PL_OP_REAL, a)),
+                         pl_unary(ir, op, pl_unary(ir, PL_OP_IMAG, a)));
+    return pl_pure(ir, op, pl_real_type(a->type), a->lanes, 0, 1, &a);
+}
+
+pl_value *pl_binary(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
+{
+    pl_type type = pl_ops[op].effects & PL_FX_COMPARES ? PL_BOOL : a->type;
+    if (op == PL_OP_COMPLEX)
+        type = a->type == PL_F32 ? PL_C64 : PL_C128;
+    return pl_pure(ir, op, type, op == PL_OP_LANE ? 1 : a->lanes, 0, PL_ARGS(a, b));
+}
+
+pl_value *pl_select(pl_ir *ir, pl_value *condition, pl_value *a, pl_value *b)
+{
+    return pl_pure(ir, PL_OP_SELECT, a->type, a->lanes, 0, PL_ARGS(condition, a, b));
+}
+
+pl_value *pl_not(pl_ir *ir, pl_value *a)
+{
+    return pl_binary(ir, PL_OP_XOR, a, pl_splat(ir, pl_constant(ir, a->type, -1), a->lanes));
+}
+
+pl_value *pl_splat(pl_ir *ir, pl_value *a, int lanes)
+{
+    return a->lanes == lanes ? a : pl_pure(ir, PL_OP_SPLAT, a->type, lanes, 0, 1, &a);
+}
+
+pl_value *pl_bitcast(pl_ir *ir, pl_value *a, pl_type type)
+{
+    return pl_pure(ir, PL_OP_BITCAST, type, a->lanes, 0, 1, &a);
+}
+
+pl_value *pl_convert(pl_ir *ir, pl_value *a, pl_type type)
+{
+    if (a->type == type)
+        return a;
+    if (!pl_is_complex(a->type) && !pl_is_complex(type))
+        return pl_pure(ir, PL_OP_CONVERT, type, a->lanes, 0, 1, &a);
+    pl_type part = pl_real_type(type);
+    bool has_parts = pl_is_complex(a->type);
+    pl_value *real = pl_convert(ir, has_parts ? pl_unary(ir, PL_OP_REAL, a) : a, part);
+    pl_value *imag = has_parts ? pl_convert(ir, pl_unary(ir, PL_OP_IMAG, a), part) : pl_real(ir, part, 0);
+    if (type == PL_BOOL)
+        return pl_or(ir, real, imag);
+    return pl_is_complex(type) ? pl_binary(ir, PL_OP_COMPLEX, real, imag) : real;
+}
+
+pl_value *pl_product(pl_ir *ir, int count, pl_value *const *factors)
+{
+    pl_value *product = pl_int(ir, 1);
+    for (int k = count - 1; k >= 0; k--)
+        product = pl_mul(ir, product, factors[k]);
+    return product;
+}
+
+pl_value *pl_dense_bytes(pl_ir *ir, pl_type type, int rank, pl_value *const *extents)
+{
+    pl_value *limit = pl_int(ir, (int64_t)1 << 56), *count = pl_product(ir, rank, extents);
+    pl_value *estimate = pl_real(ir, PL_F64, 1);
+    for (int axis = 0; axis < rank; axis++)
+        estimate = pl_mul(ir, estimate, pl_convert(ir, extents[axis], PL_F64));
+    if (rank > 1)
+        count = pl_select(ir, pl_binary(ir, PL_OP_LT, pl_convert(ir, limit, PL_F64), estimate), limit, count);
+    return pl_mul(ir, pl_binary(ir, PL_OP_MIN, count, limit), pl_int(ir, pl_type_size(type)));
+}
+
+pl_value *pl_array(pl_ir *ir, pl_type type, pl_value *buffer, pl_value *offset, int rank, pl_value *const *extents,
+                   pl_value *const *strides)
+{
+    pl_value *args[2 + 2 * PL_MAX_RANK] = {buffer, offset};
+    for (int axis = 0; axis < rank; axis++) {
+        args[2 + axis] = extents[axis];
+        args[2 + rank + axis] = strides ? strides[axis] : pl_product(ir, rank - axis - 1, extents + axis + 1);
+    }
+    return pl_pure(ir, PL_OP_ARRAY, type, 1, 0, 2 + 2 * rank, args);
+}
+
+pl_value *pl_identity(pl_ir *ir, pl_op op, pl_type type)
+{
+    switch (op) {
+    case PL_OP_MUL:
+        return pl_constant(ir, type, 1);
+    case PL_OP_AND:
+        return pl_constant(ir, type, -1);
+    case PL_OP_MIN:
+    case PL_OP_LESSER:
+        return pl_is_float(type) ? pl_real(ir, type, INFINITY) : pl_constant(ir, type, pl_type_highest(type));
+    case PL_OP_MAX:
+    case PL_OP_GREATER:
+        return pl_is_float(type) ? pl_real(ir, type, -INFINITY) : pl_constant(ir, type, pl_type_lowest(type));
+    case PL_OP_ADD: /* x + -0.0 is x even for x = -0.0 */
+        return pl_is_inexact(type) ? pl_unary(ir, PL_OP_NEG, pl_constant(ir, type, 0)) : pl_constant(ir, type, 0);
+    default:
+        return pl_constant(ir, type, 0);
+    }
+}
+
+pl_value *pl_carried_identity(pl_ir *ir, const pl_value *loop, int k)
+{
+    return pl_identity(ir, pl_carried(loop, k)->combine, pl_carried(loop, k)->type);
+}
+
+void pl_combine_carried(pl_ir *ir, const pl_value *loop, pl_value **into, pl_value *const *other)
+{
+    for (int k = 0; k < pl_carried_count(loop); k++) {
+        const pl_value *param = pl_carried(loop, k);
+        if (param->combine != PL_OP_SELECT)
+            into[k] = pl_binary(ir, param->combine, into[k], other[k]);
+        else /* its stamp comes later, and so is not yet combined */
+            into[k] = pl_select(ir, pl_binary(ir, PL_OP_LT, into[k + param->rank], other[k + param->rank]), other[k],
+                                into[k]);
+    }
+}

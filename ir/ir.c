@@ -1,0 +1,413 @@
+/* The structure of the IR: making, moving and walking instructions. */
+#include "ir/ir.h"
+
+#include <string.h>
+
+const pl_op_info pl_ops[] = {
+#define PL_OP(id, text, operands, regions, effects) {text, operands, regions, effects},
+#include "ir/ops.def"
+#undef PL_OP
+};
+const pl_math_info pl_maths[] = {
+#define PL_MATH(id, name, operands, cost) {#name, operands, cost},
+#include "ir/math.def"
+#undef PL_MATH
+};
+const pl_service_info pl_services[] = {
+#define PL_SERVICE(id, text, effects, host_only) {text, effects, host_only},
+#include "ir/services.def"
+#undef PL_SERVICE
+};
+const int pl_op_count = PL_COUNT(pl_ops), pl_math_count = PL_COUNT(pl_maths), pl_service_count = PL_COUNT(pl_services);
+
+enum { MAX_VALUES = 4000000 };
+
+pl_ir *pl_ir_new(pl_ctx *cx)
+{
+    pl_ir *ir = PL_NEW(cx, pl_ir, 1);
+    ir->cx = cx;
+    ir->epoch = 1;
+    return ir;
+}
+
+pl_value *pl_new_value(pl_ir *ir, pl_op op, pl_type type)
+{
+    if (ir->next_id == MAX_VALUES)
+        pl_fail(ir->cx, ir->loc, PL_ERR_UNSUPPORTED, "the function is too large to compile: split it");
+    pl_value *v = PL_NEW(ir->cx, pl_value, 1);
+    v->op = op;
+    v->type = type;
+    v->lanes = 1;
+    v->id = ++ir->next_id;
+    for (int k = 0; k < pl_ops[op].regions; k++) {
+        v->regions[k] = PL_NEW(ir->cx, pl_region, 1);
+        v->regions[k]->owner = v;
+    }
+    return v;
+}
+
+void pl_set_args(pl_ir *ir, pl_value *inst, int count, pl_value *const *args)
+{
+    inst->args = (pl_values){pl_copy(ir->cx, args, sizeof *args * (size_t)count), count, count};
+}
+
+pl_value *pl_emit(pl_ir *ir, pl_op op, pl_type type, int64_t imm, int count, pl_value *const *args)
+{
+    pl_value *inst = pl_new_value(ir, op, type);
+    inst->imm = imm;
+    inst->loc = ir->loc;
+    pl_set_args(ir, inst, count, args);
+    pl_insert(ir, inst);
+    return inst;
+}
+
+pl_value *pl_emit_exit(pl_ir *ir, pl_value *target, int count, pl_value *const *args)
+{
+    pl_value *exit = pl_emit(ir, PL_OP_EXIT, PL_VOID, 0, count, args);
+    exit->owner = target;
+    return exit;
+}
+
+pl_value *pl_emit_loop(pl_ir *ir, pl_op op, int rank, pl_value *const *lows, pl_value *const *highs)
+{
+    pl_value *loop = pl_emit(ir, op, op == PL_OP_MAP ? PL_BUF : PL_VOID, 0, 0, NULL);
+    loop->rank = rank;
+    for (int axis = 0; axis < rank; axis++) {
+        PL_PUSH(ir->cx, loop->args, lows ? lows[axis] : pl_int(ir, 0));
+        pl_add_param(ir, loop, PL_I64);
+    }
+    for (int axis = 0; axis < rank; axis++)
+        PL_PUSH(ir->cx, loop->args, highs[axis]);
+    if (op == PL_OP_PARFOR)
+        PL_PUSH(ir->cx, loop->args, pl_bool(ir, false));
+    return loop;
+}
+
+pl_value *pl_loop_trips(pl_ir *ir, const pl_value *loop, int axis)
+{
+    pl_value *low = pl_loop_low(loop, axis);
+    return pl_sub(ir, pl_binary(ir, PL_OP_MAX, pl_loop_high(loop, axis), low), low);
+}
+
+pl_value *pl_new_func(pl_ir *ir)
+{
+    pl_value *func = pl_new_value(ir, PL_OP_FUNC, PL_VOID);
+    func->imm = ir->funcs.count;
+    PL_PUSH(ir->cx, ir->funcs, func);
+    return func;
+}
+
+static pl_value *add_member(pl_ir *ir, pl_op op, pl_value *owner, pl_values *members, pl_type type)
+{
+    pl_value *v = pl_new_value(ir, op, type);
+    v->owner = owner;
+    v->imm = members->count;
+    PL_PUSH(ir->cx, *members, v);
+    return v;
+}
+
+pl_value *pl_add_param(pl_ir *ir, pl_value *owner, pl_type type)
+{
+    return add_member(ir, PL_OP_PARAM, owner, &owner->params, type);
+}
+
+pl_value *pl_add_result(pl_ir *ir, pl_value *owner, pl_type type)
+{
+    return add_member(ir, PL_OP_RESULT, owner, &owner->results, type);
+}
+
+pl_value *pl_add_carried(pl_ir *ir, pl_value *loop, pl_value *start)
+{
+    int at = 2 * loop->rank + pl_carried_count(loop);
+    PL_PUSH(ir->cx, loop->args, start);
+    loop->args.items[loop->args.count - 1] = loop->args.items[at]; /* a parfor's last operand stays last */
+    loop->args.items[at] = start;
+    if (loop->op != PL_OP_LOOP)
+        pl_add_result(ir, loop, start->type)->lanes = start->lanes;
+    pl_value *param = pl_add_param(ir, loop, start->type);
+    param->lanes = start->lanes;
+    return param;
+}
+
+void pl_add_array_operands(pl_ir *ir, pl_values *operands, const pl_value *array)
+{
+    for (int k = 0; k < array->args.count; k++) {
+        PL_PUSH(ir->cx, *operands, pl_arg(array, k));
+        if (k == 1) {
+            PL_PUSH(ir->cx, *operands, pl_int(ir, array->type));
+            PL_PUSH(ir->cx, *operands, pl_int(ir, pl_array_rank(array)));
+        }
+    }
+}
+
+static void remove_at(pl_values *values, int at, bool renumber)
+{
+    values->count--;
+    for (int k = at; k < values->count; k++) {
+        values->items[k] = values->items[k + 1];
+        if (renumber)
+            values->items[k]->imm = k;
+    }
+}
+
+void pl_remove_phi(pl_value *construct, int k)
+{
+    if (pl_is_loop(construct)) {
+        for (int earlier = 0; earlier < k; earlier++)
+            if (pl_carried(construct, earlier)->combine == PL_OP_SELECT &&
+                earlier + pl_carried(construct, earlier)->rank > k)
+                pl_carried(construct, earlier)->rank--;
+        remove_at(&construct->args, 2 * construct->rank + k, false);
+        remove_at(&construct->params, construct->rank + k, true);
+    }
+    if (construct->op != PL_OP_LOOP)
+        remove_at(&construct->results, k, true);
+    for (int e = 0; e < construct->exits.count; e++)
+        remove_at(&construct->exits.items[e]->args, k, false);
+}
+
+pl_value *pl_open_if(pl_ir *ir, pl_value *condition)
+{
+    pl_value *choice = pl_emit(ir, PL_OP_IF, PL_VOID, 0, 1, &condition);
+    pl_at_end(ir, choice->regions[1]);
+    pl_emit_exit(ir, choice, 0, NULL);
+    pl_at_end(ir, choice->regions[0]);
+    return choice;
+}
+
+void pl_close(pl_ir *ir, pl_value *construct, int count, pl_value *const *args)
+{
+    pl_emit_exit(ir, construct, count, args);
+    pl_after(ir, construct);
+}
+
+pl_value *pl_wrap_in_if(pl_ir *ir, pl_value *inst, pl_value *condition, pl_value *const *otherwise)
+{
+    pl_at(ir, inst);
+    pl_value *choice = pl_open_if(ir, condition);
+    pl_unlink(inst);
+    pl_insert(ir, inst);
+    choice->results = inst->results; /* the users keep their operands, which now belong to the if */
+    inst->results = (pl_values){0};
+    for (int k = 0; k < choice->results.count; k++) {
+        choice->results.items[k]->owner = choice;
+        pl_add_result(ir, inst, choice->results.items[k]->type)->lanes = choice->results.items[k]->lanes;
+    }
+    pl_set_args(ir, choice->regions[1]->last, otherwise ? choice->results.count : 0, otherwise);
+    pl_close(ir, choice, inst->results.count, inst->results.items);
+    return choice;
+}
+
+void pl_at_end(pl_ir *ir, pl_region *region)
+{
+    ir->region = region;
+    ir->before = NULL;
+}
+
+void pl_at(pl_ir *ir, pl_value *before)
+{
+    ir->region = before->parent;
+    ir->before = before;
+    ir->loc = before->loc;
+}
+
+void pl_after(pl_ir *ir, pl_value *inst)
+{
+    ir->region = inst->parent;
+    ir->before = inst->next;
+}
+
+void pl_insert(pl_ir *ir, pl_value *inst)
+{
+    inst->parent = ir->region;
+    inst->next = ir->before;
+    inst->prev = ir->before ? ir->before->prev : ir->region->last;
+    *(inst->prev ? &inst->prev->next : &ir->region->first) = inst;
+    *(inst->next ? &inst->next->prev : &ir->region->last) = inst;
+}
+
+void pl_unlink(pl_value *inst)
+{
+    *(inst->prev ? &inst->prev->next : &inst->parent->first) = inst->next;
+    *(inst->next ? &inst->next->prev : &inst->parent->last) = inst->prev;
+    inst->parent = NULL;
+}
+
+void pl_move_body(pl_ir *ir, pl_region *from)
+{
+    while (from->first != from->last) {
+        pl_value *inst = from->first;
+        pl_unlink(inst);
+        pl_insert(ir, inst);
+    }
+}
+
+pl_value *pl_walk_skip(const pl_value *root, const pl_value *inst)
+{
+    for (; inst != root; inst = inst->parent->owner) {
+        if (inst->next)
+            return inst->next;
+        const pl_region *second = inst->parent->owner->regions[1];
+        if (second && second != inst->parent && second->first)
+            return second->first;
+    }
+    return NULL;
+}
+
+pl_value *pl_walk_next(const pl_value *root, const pl_value *inst)
+{
+    for (int k = 0; k < 2; k++)
+        if (inst->regions[k] && inst->regions[k]->first)
+            return inst->regions[k]->first;
+    return pl_walk_skip(root, inst);
+}
+
+pl_values pl_collect(pl_ir *ir, const pl_value *root, pl_op op)
+{
+    pl_values found = {0};
+    PL_WALK (inst, root)
+        if (inst->op == op)
+            PL_PUSH(ir->cx, found, inst);
+    return found;
+}
+
+bool pl_contains_op(const pl_value *root, pl_op op)
+{
+    PL_WALK (inst, root)
+        if (inst->op == op)
+            return true;
+    return false;
+}
+
+bool pl_contains_loop(const pl_value *root)
+{
+    PL_WALK (inst, root)
+        if (pl_is_loop(inst))
+            return true;
+    return false;
+}
+
+bool pl_is_within(const pl_value *v, const pl_value *root)
+{
+    const pl_value *at = v->op == PL_OP_PARAM ? v->owner : pl_enclosing(v->op == PL_OP_RESULT ? v->owner : v);
+    while (at && at != root)
+        at = pl_enclosing(at);
+    return at != NULL;
+}
+
+pl_value *pl_ancestor_in(pl_value *inst, const pl_region *region)
+{
+    while (inst && inst->parent != region)
+        inst = pl_enclosing(inst);
+    return inst;
+}
+
+pl_value *pl_enclosing_op(const pl_value *inst, pl_op op)
+{
+    pl_value *at = pl_enclosing(inst);
+    while (at && at->op != op)
+        at = pl_enclosing(at);
+    return at;
+}
+
+void pl_index_exits(pl_ir *ir, pl_value *root)
+{
+    root->exits.count = 0;
+    PL_WALK (inst, root) {
+        inst->exits.count = 0;
+        if (inst->op == PL_OP_EXIT && (inst->owner == root || !root->parent || pl_is_within(inst->owner, root)))
+            PL_PUSH(ir->cx, inst->owner->exits, inst);
+    }
+}
+
+bool pl_is_phi(const pl_value *v)
+{
+    if (v->op == PL_OP_RESULT)
+        return v->owner->regions[0] != NULL;
+    return v->op == PL_OP_PARAM && pl_is_loop(v->owner) && !pl_is_index(v);
+}
+
+pl_values pl_incoming(pl_ir *ir, const pl_value *phi)
+{
+    const pl_value *owner = phi->owner;
+    int k = (int)phi->imm - (phi->op == PL_OP_PARAM ? owner->rank : 0);
+    pl_values incoming = {0};
+    if (pl_is_loop(owner))
+        PL_PUSH(ir->cx, incoming, pl_carried_start(owner, k));
+    for (int e = 0; e < owner->exits.count; e++)
+        PL_PUSH(ir->cx, incoming, pl_arg(owner->exits.items[e], k));
+    return incoming;
+}
+
+int pl_own_effects(const pl_value *inst)
+{
+    return inst->op == PL_OP_SERVICE ? pl_services[inst->imm].effects : pl_ops[inst->op].effects;
+}
+
+int pl_effects(const pl_value *inst)
+{
+    int effects = pl_own_effects(inst) | (inst->op == PL_OP_EXIT ? PL_FX_ESCAPE : 0);
+    PL_WALK (inner, inst) {
+        effects |= pl_own_effects(inner) & ~PL_FX_ENDS;
+        if (inner->op == PL_OP_EXIT && inner->owner != inst && !pl_is_within(inner->owner, inst))
+            effects |= PL_FX_ESCAPE;
+    }
+    return effects;
+}
+
+int pl_values_find(const pl_values *values, const pl_value *v)
+{
+    for (int k = 0; k < values->count; k++)
+        if (values->items[k] == v)
+            return k;
+    return -1;
+}
+
+bool pl_varies(pl_scope *scope, const pl_value *v)
+{
+    if (!pl_is_pure(v))
+        return pl_is_within(v, scope->root);
+    if (!v->args.count)
+        return false;
+    const void *known = pl_map_get(&scope->known, v);
+    if (known)
+        return known == v;
+    pl_guard_stack(scope->ir->cx);
+    bool varies = false;
+    for (int k = 0; k < v->args.count && !varies; k++)
+        varies = pl_varies(scope, pl_arg(v, k));
+    pl_map_put(scope->ir->cx, &scope->known, v, varies ? v : scope->root);
+    return varies;
+}
+
+static pl_story *story_of(pl_ir *ir, pl_value *loop)
+{
+    if (!loop->story)
+        loop->story = PL_NEW(ir->cx, pl_story, 1);
+    return loop->story;
+}
+
+void pl_story_add_place(pl_ir *ir, pl_value *loop, const pl_loc *place)
+{
+    pl_story *story = story_of(ir, loop);
+    if (place && (!story->places.count || story->places.items[story->places.count - 1] != place))
+        PL_PUSH(ir->cx, story->places, place);
+}
+
+void pl_story_note(pl_ir *ir, pl_value *loop, const char *note)
+{
+    pl_story *story = story_of(ir, loop);
+    for (int k = 0; k < story->notes.count; k++)
+        if (!strcmp(story->notes.items[k], note))
+            return;
+    PL_PUSH(ir->cx, story->notes, note);
+}
+
+void pl_story_merge(pl_ir *ir, pl_value *loop, const pl_value *from)
+{
+    pl_story_add_place(ir, loop, from->loc);
+    for (int k = 0; from->story && k < from->story->places.count; k++)
+        pl_story_add_place(ir, loop, from->story->places.items[k]);
+    for (int k = 0; from->story && k < from->story->notes.count; k++)
+        pl_story_note(ir, loop, from->story->notes.items[k]);
+}

@@ -1,0 +1,75 @@
+/* The text emitter, shared by both dialects. It writes typed pointers and nothing newer than LLVM 7 in shared code,
+ * because that is what libNVVM reads. */
+#pragma once
+#include "lower/lower.h"
+
+typedef struct pl_emitter pl_emitter;
+
+/* The type of an operand. */
+typedef struct {
+    pl_type type;
+    int lanes;
+} pl_shape;
+
+typedef struct {
+    bool is_current;         /* today's LLVM: it has freeze, and pointers need no casts */
+    const char *stable_read; /* metadata for memory that the kernel does not write */
+    const char *(*math)(pl_emitter *, pl_math, pl_shape, const char **operands);
+    void (*add_atomically)(pl_emitter *, pl_type real, const char *pointer, const char *value);
+    /* Ends the block, and leaves the function. */
+    void (*raise)(pl_emitter *, const pl_value *inst, int first_value);
+    void (*finish)(pl_emitter *, const pl_value *exit);
+    /* Operations that only this target has. */
+    const char *(*special)(pl_emitter *, const pl_value *);
+} pl_dialect;
+
+struct pl_emitter {
+    pl_ctx *cx;
+    pl_ir *ir;
+    const pl_dialect *dialect;
+    const char *fast; /* flags for float operations */
+    pl_schedule schedule;
+    pl_map names, joins;
+    PL_VEC(pl_text *) pieces;
+    pl_text *out, *entry; /* entry: the first block, for stack memory */
+    pl_strings declarations;
+    const char *block;
+    int temporaries, classes;
+};
+
+#define PL_SHAPE(v) ((pl_shape){(v)->type, (v)->lanes})
+#define PL_SCALAR(type) ((pl_shape){type, 1})
+
+/* emit.c */
+pl_emitter pl_emitter_new(pl_ir *ir, const pl_dialect *dialect, int fastmath);
+pl_text *pl_emit_piece(pl_emitter *e);
+void pl_emit_line(pl_emitter *e, const char *format, ...) PL_PRINTF(2, 3);
+/* Writes an instruction, and returns the name of its value. */
+const char *pl_emit_value(pl_emitter *e, const char *format, ...) PL_PRINTF(2, 3);
+const char *pl_emit_label(pl_emitter *e);
+void pl_emit_block(pl_emitter *e, const char *label);
+/* Branches to a new block, which becomes current, if `condition` is not `expected`. Returns the other's label. */
+const char *pl_emit_unlikely(pl_emitter *e, const char *condition, bool expected);
+void pl_emit_declare(pl_emitter *e, const char *format, ...) PL_PRINTF(2, 3);
+const char *pl_emit_stack(pl_emitter *e, const char *type);
+const char *pl_emit_type(pl_emitter *e, pl_shape shape);
+const char *pl_emit_name(pl_emitter *e, const pl_value *v);
+const char *pl_emit_typed(pl_emitter *e, const pl_value *v); /* its type, then its name */
+void pl_emit_bind(pl_emitter *e, const pl_value *v, const char *name);
+/* Opens a function's first block; its parameters are then bound by the caller. */
+void pl_emit_start(pl_emitter *e, pl_value *func);
+void pl_emit_body(pl_emitter *e, pl_value *func);
+const char *pl_emit_module(pl_emitter *e);
+
+/* arithmetic.c */
+const char *pl_emit_pure(pl_emitter *e, const pl_value *v);
+const char *pl_emit_binary(pl_emitter *e, pl_op op, pl_shape shape, const char *a, const char *b);
+const char *pl_emit_lanes(pl_emitter *e, pl_shape shape, const char *a, const char *b, int first, int count);
+/* The part of an intrinsic's name that gives a type, such as v8f64. */
+const char *pl_emit_suffix(pl_emitter *e, pl_shape shape);
+
+/* memory.c */
+const char *pl_emit_access(pl_emitter *e, const pl_value *inst);
+const char *pl_emit_field(pl_emitter *e, const char *base, size_t offset, const char *type);
+void pl_emit_store_slot(pl_emitter *e, const char *base, size_t offset, const pl_value *v);
+const char *pl_emit_load_slot(pl_emitter *e, const char *base, size_t offset, pl_type type);

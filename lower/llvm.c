@@ -1,0 +1,253 @@
+/* The LLVM C API: text to an object file, and object files into the process. */
+#include <dlfcn.h>
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/LLJIT.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/Config/llvm-config.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/messages.h"
+#include "lower/lower.h"
+
+enum { MAX_EXPORTS = 32 };
+
+static struct {
+    pl_machine machine;
+    char *triple, *cpu, *features, *description;
+    void *vector_math;
+    LLVMTargetMachineRef generators[2]; /* without and with optimisation */
+    LLVMOrcLLJITRef jit;
+    struct {
+        const char *name;
+        void *function;
+    } exports[MAX_EXPORTS];
+    int export_count;
+} host;
+
+/* Set by tests, to run the code that older machines get. */
+static const char *cpu_override(void)
+{
+    return getenv("PARLOOP_TEST_CPU");
+}
+
+static void inspect_host(void)
+{
+    LLVMInitializeNativeTarget();
+    LLVMInitializeNativeAsmPrinter();
+    host.triple = LLVMGetDefaultTargetTriple();
+    host.cpu = cpu_override() ? LLVMCreateMessage(cpu_override()) : LLVMGetHostCPUName();
+    host.features =
+        cpu_override() ? LLVMCreateMessage(strcmp(host.cpu, "x86-64-v3") ? "" : "+avx2") : LLVMGetHostCPUFeatures();
+    bool wide =
+        strstr(host.features, "+avx512vl") && strstr(host.features, "+avx512dq") && strstr(host.features, "+avx512bw");
+    int bytes = wide ? 64 : strstr(host.features, "+avx2") ? 32 : 16;
+    host.machine =
+        (pl_machine){.vector_bytes = bytes, .has_masks = wide, .gather = bytes > 16 ? 1.5 : 3, .long_trips = 1000};
+    host.vector_math = strncmp(host.triple, "x86_64", 6) ? NULL : dlopen("libmvec.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (asprintf(&host.description, "LLVM %s, %s, %d-bit vectors, %s\n%s", LLVM_VERSION_STRING, host.cpu, 8 * bytes,
+                 host.vector_math ? "vector math from libmvec" : "no vector math library", host.features) < 0)
+        host.description = host.features;
+}
+
+const pl_machine *pl_host_machine(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, inspect_host);
+    return &host.machine;
+}
+
+const char *pl_host_description(void)
+{
+    pl_host_machine();
+    return host.description;
+}
+
+void pl_host_export(const char *name, void *function)
+{
+    host.exports[host.export_count].name = name;
+    host.exports[host.export_count++].function = function;
+}
+
+static void *find_symbol(const char *name)
+{
+    static void *math;
+    for (int k = 0; k < host.export_count; k++)
+        if (!strcmp(host.exports[k].name, name))
+            return host.exports[k].function;
+    math = math ? math : dlopen("libm.so.6", RTLD_NOW | RTLD_LOCAL);
+    void *library = strncmp(name, "_ZGV", 4) ? math : host.vector_math;
+    return library ? dlsym(library, name) : NULL;
+}
+
+bool pl_host_has_symbol(const char *name)
+{
+    pl_host_machine();
+    return find_symbol(name) != NULL;
+}
+
+static const char *take_message(char *message)
+{
+    const char *kept = pl_lasting_message("%s", message ? message : "unknown error");
+    LLVMDisposeMessage(message);
+    return kept;
+}
+
+static const char *take_error(LLVMErrorRef error)
+{
+    if (!error)
+        return NULL;
+    char *message = LLVMGetErrorMessage(error);
+    const char *kept = pl_lasting_message("%s", message);
+    LLVMDisposeErrorMessage(message);
+    return kept;
+}
+
+static LLVMTargetMachineRef new_generator(bool optimising)
+{
+    LLVMTargetRef target;
+    char *message = NULL;
+    pl_host_machine();
+    if (LLVMGetTargetFromTriple(host.triple, &target, &message)) {
+        LLVMDisposeMessage(message);
+        return NULL;
+    }
+    return LLVMCreateTargetMachine(target, host.triple, host.cpu, host.features,
+                                   optimising ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone, LLVMRelocPIC,
+                                   LLVMCodeModelSmall);
+}
+
+typedef struct {
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMTargetMachineRef generator;
+} job;
+
+static const char *parse(job *j, const char *text)
+{
+    char *message = NULL;
+    j->context = LLVMContextCreate();
+    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(text, strlen(text), "parloop", true);
+    if (LLVMParseIRInContext(j->context, buffer, &j->module, &message) ||
+        LLVMVerifyModule(j->module, LLVMReturnStatusAction, &message))
+        return take_message(message);
+    LLVMDisposeMessage(message);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(j->generator);
+    LLVMSetModuleDataLayout(j->module, layout);
+    LLVMDisposeTargetData(layout);
+    LLVMSetTarget(j->module, host.triple);
+    return NULL;
+}
+
+static const char *optimise(job *j, const char *text, pl_effort effort)
+{
+    /* Loops that our own passes have already put in lanes need only tidying. */
+    static const char light[] =
+        "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+        "loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>)";
+    LLVMTargetMachineRef *generator = &host.generators[effort != PL_EFFORT_NONE];
+    j->generator = *generator = *generator ? *generator : new_generator(effort != PL_EFFORT_NONE);
+    const char *why = j->generator ? parse(j, text) : "LLVM does not know this machine";
+    if (why || effort == PL_EFFORT_NONE)
+        return why;
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMPassBuilderOptionsSetSLPVectorization(options, false);
+    why = take_error(LLVMRunPasses(j->module, effort == PL_EFFORT_FULL ? "default<O2>" : light, j->generator, options));
+    LLVMDisposePassBuilderOptions(options);
+    return why;
+}
+
+static void end_job(pl_ctx *cx, job *j, const char *why, const void *result)
+{
+    if (j->module)
+        LLVMDisposeModule(j->module);
+    if (j->context)
+        LLVMContextDispose(j->context);
+    if (why)
+        pl_fail(cx, NULL, PL_ERR_INTERNAL, "LLVM failed: %s", why);
+    if (!result)
+        pl_fail_memory(cx);
+}
+
+pl_bytes pl_host_compile(pl_ctx *cx, const char *text, const char *name, pl_effort effort, bool assembly)
+{
+    job j = {0};
+    pl_bytes bytes = {0};
+    const char *why = optimise(&j, text, effort);
+    if (!why) {
+        char *message = NULL;
+        LLVMMemoryBufferRef buffer;
+        LLVMSetValueName2(LLVMGetNamedFunction(j.module, PL_ENTRY_NAME), name, strlen(name));
+        if (LLVMTargetMachineEmitToMemoryBuffer(j.generator, j.module, assembly ? LLVMAssemblyFile : LLVMObjectFile,
+                                                &message, &buffer)) {
+            why = take_message(message);
+        } else {
+            bytes.size = LLVMGetBufferSize(buffer);
+            bytes.data = pl_try_copy(cx, LLVMGetBufferStart(buffer), bytes.size);
+            LLVMDisposeMemoryBuffer(buffer);
+        }
+    }
+    end_job(cx, &j, why, bytes.data);
+    return bytes;
+}
+
+const char *pl_host_optimised_text(pl_ctx *cx, const char *text, pl_effort effort)
+{
+    job j = {0};
+    const char *why = optimise(&j, text, effort);
+    char *printed = why ? NULL : LLVMPrintModuleToString(j.module);
+    const char *copy = printed ? pl_try_copy(cx, printed, strlen(printed)) : NULL;
+    LLVMDisposeMessage(printed);
+    end_job(cx, &j, why, copy);
+    return copy;
+}
+
+/* Gives the linker the runtime's and the C library's functions, and nothing else of the process. */
+static LLVMErrorRef supply_symbols(LLVMOrcDefinitionGeneratorRef generator, void *data, LLVMOrcLookupStateRef *state,
+                                   LLVMOrcLookupKind kind, LLVMOrcJITDylibRef library, LLVMOrcJITDylibLookupFlags flags,
+                                   LLVMOrcCLookupSet wanted, size_t count)
+{
+    (void)generator, (void)data, (void)state, (void)kind, (void)flags;
+    for (size_t k = 0; k < count; k++) {
+        void *address = find_symbol(LLVMOrcSymbolStringPoolEntryStr(wanted[k].Name));
+        if (!address)
+            continue;
+        LLVMOrcRetainSymbolStringPoolEntry(wanted[k].Name);
+        LLVMOrcCSymbolMapPair pair = {
+            wanted[k].Name,
+            {(uintptr_t)address, {LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable, 0}}};
+        LLVMErrorRef error = LLVMOrcJITDylibDefine(library, LLVMOrcAbsoluteSymbols(&pair, 1));
+        if (error)
+            return error;
+    }
+    return NULL;
+}
+
+static const char *start_jit(void)
+{
+    pl_host_machine();
+    const char *why = take_error(LLVMOrcCreateLLJIT(&host.jit, NULL));
+    if (!why)
+        LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(host.jit),
+                                    LLVMOrcCreateCustomCAPIDefinitionGenerator(supply_symbols, NULL, NULL));
+    return why;
+}
+
+pl_entry *pl_host_load(pl_ctx *cx, pl_bytes object, const char *name)
+{
+    LLVMOrcExecutorAddress address = 0;
+    const char *why = host.jit ? NULL : start_jit();
+    if (!why) {
+        LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data, object.size, name);
+        why = take_error(LLVMOrcLLJITAddObjectFile(host.jit, LLVMOrcLLJITGetMainJITDylib(host.jit), buffer));
+    }
+    why = why ? why : take_error(LLVMOrcLLJITLookup(host.jit, &address, name));
+    if (why)
+        pl_fail(cx, NULL, PL_ERR_INTERNAL, "LLVM could not load the code: %s", why);
+    return (pl_entry *)(uintptr_t)address;
+}

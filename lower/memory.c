@@ -1,0 +1,133 @@
+/* Reads, writes, updates and slots as LLVM text. */
+#include "lower/emitter.h"
+
+const char *pl_emit_field(pl_emitter *e, const char *base, size_t offset, const char *type)
+{
+    const char *address = offset ? pl_emit_value(e, "getelementptr i8, i8* %s, i64 %zu", base, offset) : base;
+    return e->dialect->is_current ? address : pl_emit_value(e, "bitcast i8* %s to %s*", address, type);
+}
+
+void pl_emit_store_slot(pl_emitter *e, const char *base, size_t offset, const pl_value *v)
+{
+    const char *name = pl_emit_name(e, v), *type = v->type == PL_BOOL ? "i8" : pl_emit_type(e, PL_SHAPE(v));
+    if (v->type == PL_BOOL)
+        name = pl_emit_value(e, "zext i1 %s to i8", name);
+    pl_emit_line(e, "store %s %s, %s* %s, align 8", type, name, type, pl_emit_field(e, base, offset, type));
+}
+
+const char *pl_emit_load_slot(pl_emitter *e, const char *base, size_t offset, pl_type of)
+{
+    const char *type = of == PL_BOOL ? "i8" : pl_emit_type(e, PL_SCALAR(of));
+    const char *value = pl_emit_value(e, "load %s, %s* %s, align 8", type, type, pl_emit_field(e, base, offset, type));
+    return of == PL_BOOL ? pl_emit_value(e, "icmp ne i8 %s, 0", value) : value;
+}
+
+static const char *metadata(pl_emitter *e, const pl_value *inst)
+{
+    e->classes = PL_MAX(e->classes, (int)inst->imm);
+    const char *stable = inst->flags & PL_FLAG_STABLE ? e->dialect->stable_read : "";
+    return inst->imm ? pl_format(e->cx, ", !tbaa !%d%s", 10 + 2 * (int)inst->imm, stable) : "";
+}
+
+/* A loop of compare-and-swap on the word that holds the element. */
+static void update_by_swapping(pl_emitter *e, pl_op op, pl_type type, const char *pointer, const char *value)
+{
+    int bits = 8 * pl_type_size(type), word = PL_MAX(bits, 32);
+    const char *name = pl_emit_type(e, PL_SCALAR(type)), *shift = "0";
+    const char *bytes = pl_emit_value(e, "bitcast %s* %s to i8*", name, pointer);
+    if (bits < word) {
+        const char *within = pl_emit_value(e, "and i64 %s, 3", pl_emit_value(e, "ptrtoint i8* %s to i64", bytes));
+        bytes = pl_emit_value(e, "getelementptr i8, i8* %s, i64 %s", bytes, pl_emit_value(e, "sub i64 0, %s", within));
+        shift = pl_emit_value(e, "shl i32 %s, 3", pl_emit_value(e, "trunc i64 %s to i32", within));
+    }
+    const char *address = pl_emit_value(e, "bitcast i8* %s to i%d*", bytes, word), *again = pl_emit_label(e),
+               *done = pl_emit_label(e);
+    const char *first = pl_emit_value(e, "load volatile i%d, i%d* %s, align %d", word, word, address, word / 8);
+    pl_emit_line(e, "br label %%%s", again);
+    const char *before = e->block;
+    pl_emit_block(e, again);
+    const char *old = pl_emit_value(e, "phi i%d [%s, %%%s], [%%%s.seen, %%%s]", word, first, before, again, again),
+               *new;
+    if (bits < word) {
+        const char *element =
+            pl_emit_value(e, "trunc i32 %s to %s", pl_emit_value(e, "lshr i32 %s, %s", old, shift), name);
+        const char *change =
+            pl_emit_value(e, "xor %s %s, %s", name, element, pl_emit_binary(e, op, PL_SCALAR(type), element, value));
+        change = pl_emit_value(e, "shl i32 %s, %s", pl_emit_value(e, "zext %s %s to i32", name, change), shift);
+        new = pl_emit_value(e, "xor i32 %s, %s", old, change);
+    } else {
+        new = pl_emit_binary(e, op, PL_SCALAR(type), pl_emit_value(e, "bitcast i%d %s to %s", word, old, name), value);
+        new = pl_emit_value(e, "bitcast %s %s to i%d", name, new, word);
+    }
+    const char *swap =
+        pl_emit_value(e, "cmpxchg i%d* %s, i%d %s, i%d %s monotonic monotonic", word, address, word, old, word, new);
+    pl_emit_line(e, "%%%s.seen = extractvalue {i%d, i1} %s, 0", again, word, swap);
+    pl_emit_line(e, "br i1 %s, label %%%s, label %%%s", pl_emit_value(e, "extractvalue {i%d, i1} %s, 1", word, swap),
+                 done, again);
+    pl_emit_block(e, done);
+}
+
+static void update_atomically(pl_emitter *e, pl_op op, pl_type type, const char *pointer, const char *value)
+{
+    const char *name = pl_emit_type(e, PL_SCALAR(type));
+    bool unsigned_order = pl_is_unsigned(type) && (op == PL_OP_MIN || op == PL_OP_MAX);
+    if (pl_is_integer(type) && pl_type_size(type) >= 4 && op != PL_OP_MUL)
+        pl_emit_value(e, "atomicrmw %s%s %s* %s, %s %s monotonic", unsigned_order ? "u" : "", pl_ops[op].spelling, name,
+                      pointer, name, value);
+    else if (pl_is_float(type) && op == PL_OP_ADD)
+        e->dialect->add_atomically(e, type, pointer, value);
+    else
+        update_by_swapping(e, op, type, pointer, value);
+}
+
+static bool is_full(const pl_value *mask)
+{
+    return mask->op == PL_OP_SPLAT && pl_is(pl_arg(mask, 0), 1);
+}
+
+/* Only the host has vectors, so this may use LLVM's present syntax. */
+static const char *masked_access(pl_emitter *e, const pl_value *inst, pl_shape shape, const char *pointer)
+{
+    bool scattered = pl_arg(inst, 1)->lanes > 1;
+    const char *type = pl_emit_type(e, shape), *mask = pl_emit_typed(e, pl_last_arg(inst));
+    const char *pointers = scattered ? pl_format(e->cx, "<%d x ptr>", shape.lanes) : "ptr";
+    const char *name = pl_format(e->cx, "@llvm.masked.%s.%s.%sp0",
+                                 inst->op == PL_OP_READ ? (scattered ? "gather" : "load")
+                                 : scattered            ? "scatter"
+                                                        : "store",
+                                 pl_emit_suffix(e, shape), scattered ? pl_format(e->cx, "v%d", shape.lanes) : "");
+    int size = pl_type_size(shape.type);
+    if (inst->op == PL_OP_READ) {
+        pl_emit_declare(e, "declare %s %s(%s, i32, <%d x i1>, %s)", type, name, pointers, shape.lanes, type);
+        return pl_emit_value(e, "call %s %s(%s %s, i32 %d, %s, %s zeroinitializer)%s", type, name, pointers, pointer,
+                             size, mask, type, metadata(e, inst));
+    }
+    pl_emit_declare(e, "declare void %s(%s, %s, i32, <%d x i1>)", name, type, pointers, shape.lanes);
+    pl_emit_line(e, "call void %s(%s, %s %s, i32 %d, %s)%s", name, pl_emit_typed(e, pl_arg(inst, 2)), pointers, pointer,
+                 size, mask, metadata(e, inst));
+    return NULL;
+}
+
+const char *pl_emit_access(pl_emitter *e, const pl_value *inst)
+{
+    pl_shape shape = PL_SHAPE(inst->op == PL_OP_READ ? inst : pl_arg(inst, 2));
+    const char *element = pl_emit_type(e, PL_SCALAR(shape.type)), *type = pl_emit_type(e, shape);
+    const char *base = pl_emit_field(e, pl_emit_name(e, pl_arg(inst, 0)), 0, element);
+    const char *pointer =
+        pl_emit_value(e, "getelementptr %s, %s* %s, %s", element, element, base, pl_emit_typed(e, pl_arg(inst, 1)));
+    if (shape.lanes > 1 && (pl_arg(inst, 1)->lanes > 1 || !is_full(pl_last_arg(inst))))
+        return masked_access(e, inst, shape, pointer);
+    const char *value = inst->op == PL_OP_READ ? NULL : pl_emit_name(e, pl_arg(inst, 2)), *old = NULL;
+    const char *place =
+        pl_format(e->cx, "%s* %s, align %d%s", type, pointer, pl_type_size(shape.type), metadata(e, inst));
+    if (inst->flags & PL_FLAG_CONTENDED) {
+        update_atomically(e, inst->combine, shape.type, pointer, value);
+        return NULL;
+    }
+    if (inst->op != PL_OP_WRITE)
+        old = pl_emit_value(e, "load %s, %s", type, place);
+    if (value)
+        pl_emit_line(e, "store %s %s, %s", type, old ? pl_emit_binary(e, inst->combine, shape, old, value) : value,
+                     place);
+    return value ? NULL : old;
+}

@@ -1,0 +1,321 @@
+/* Outlining: replaces each outermost parfor by the launch of a kernel.
+ *
+ * A kernel is kept as text, in two versions that share their parameters: the loop as it is, and the loop without
+ * the checks that a test at the launch covers. Whatever does not change inside the loop is computed by the host
+ * and passed in. */
+#include "parfor/outline.h"
+
+typedef struct {
+    pl_ir *ir;
+    pl_aliases aliases;
+    pl_plan plan;
+} outliner;
+
+typedef struct {
+    pl_ir *ir;
+    pl_values slots;
+    pl_map seen;
+    pl_kernel_plan plan;
+} capturer;
+
+static bool sums_floats(const pl_value *loop)
+{
+    for (int k = 0; k < pl_carried_count(loop); k++)
+        if (pl_carried(loop, k)->combine == PL_OP_ADD && pl_is_inexact(pl_carried(loop, k)->type))
+            return true;
+    return false;
+}
+
+bool pl_is_outlined(const pl_value *loop)
+{
+    bool repeated = false;
+    const pl_value *at = pl_enclosing(loop);
+    for (; at->parent; at = pl_enclosing(at))
+        repeated |= pl_is_loop(at);
+    /* Without threads, a launch is worth its cost only for the accuracy of its blocked sums. */
+    return at->imm == 0 &&
+           (loop->flags & PL_FLAG_THREADED || !pl_is(pl_last_arg(loop), 0) || (sums_floats(loop) && !repeated));
+}
+
+static int add_slot(capturer *c, pl_value *v)
+{
+    PL_PUSH(c->ir->cx, c->slots, v);
+    return c->slots.count - 1;
+}
+
+static void capture(capturer *c, pl_scope *scope, pl_value *v)
+{
+    if (pl_is_const(v) || pl_map_get(&c->seen, v))
+        return;
+    pl_guard_stack(c->ir->cx);
+    pl_map_put(c->ir->cx, &c->seen, v, v);
+    bool varies = pl_varies(scope, v);
+    if (!varies && v->op != PL_OP_ARRAY && v->op != PL_OP_COMPLEX)
+        add_slot(c, v);
+    else
+        for (int k = 0; pl_is_pure(v) && k < v->args.count; k++)
+            capture(c, scope, pl_arg(v, k));
+}
+
+static void capture_all(capturer *c, pl_value *loop)
+{
+    pl_scope scope = {.ir = c->ir, .root = loop};
+    for (int k = 0; k < 2 * loop->rank; k++)
+        capture(c, &scope, pl_arg(loop, k));
+    PL_WALK (inst, loop)
+        for (int k = 0; k < inst->args.count; k++)
+            capture(c, &scope, pl_arg(inst, k));
+}
+
+static int slot_of(const capturer *c, const pl_value *v)
+{
+    for (int k = PL_SLOT_CARRIED + c->plan.carried.count; k < c->slots.count; k++)
+        if (c->slots.items[k] == v)
+            return k;
+    return -1;
+}
+
+static void add_sized(capturer *c, const pl_value *loop)
+{
+    for (const pl_value *inst = loop; inst; inst = pl_walk_next(loop, inst)) {
+        for (int axis = inst == loop; pl_is_loop(inst) && axis < inst->rank; axis++) {
+            int slot = slot_of(c, pl_loop_high(inst, axis));
+            bool known = slot < 0 || !pl_is_const(pl_loop_low(inst, axis)) || c->plan.sized.count == PL_MAX_SIZED;
+            for (int k = 0; k < c->plan.sized.count; k++)
+                known |= c->plan.sized.items[k] == slot;
+            if (!known)
+                PL_PUSH(c->ir->cx, c->plan.sized, slot);
+        }
+    }
+}
+
+/* Whether a store runs for every element of its array. */
+static pl_value *covers_array(pl_ir *ir, const pl_value *loop, const pl_value *store)
+{
+    const pl_value *array = pl_arg(store, 0);
+    pl_scope scope = {.ir = ir, .root = loop};
+    pl_value *covers = pl_bool(ir, !pl_varies(&scope, array));
+    int axes = 0;
+    for (const pl_value *inst = store; inst != loop; inst = pl_enclosing(inst)) {
+        const pl_value *owner = pl_enclosing(inst);
+        for (const pl_value *before = inst->prev; before; before = before->prev)
+            if (pl_effects(before) & PL_FX_ESCAPE)
+                return pl_bool(ir, false);
+        if (!pl_is_loop(owner) || !owner->rank || pl_effects(owner) & PL_FX_ESCAPE)
+            return pl_bool(ir, false);
+        for (int axis = 0; axis < owner->rank; axis++, axes++) {
+            int at = pl_values_find(&store->args, owner->params.items[axis]) - 1;
+            if (at < 0 || at >= pl_array_rank(array) || !pl_is(pl_loop_low(owner, axis), 0) ||
+                pl_varies(&scope, pl_loop_high(owner, axis)))
+                return pl_bool(ir, false);
+            covers = pl_and(ir, covers, pl_binary(ir, PL_OP_EQ, pl_loop_high(owner, axis), pl_array_extent(array, at)));
+        }
+    }
+    return axes == pl_array_rank(array) ? covers : pl_bool(ir, false);
+}
+
+static void add_span(capturer *c, const pl_value *array, pl_buffer_use *use)
+{
+    pl_ir *ir = c->ir;
+    pl_value *zero = pl_int(ir, 0), *size = pl_int(ir, pl_type_size(array->type)), *below = zero,
+             *above = pl_int(ir, 1);
+    for (int axis = 0; axis < pl_array_rank(array); axis++) {
+        pl_value *reach =
+            pl_mul(ir, pl_sub(ir, pl_array_extent(array, axis), pl_int(ir, 1)), pl_array_stride(array, axis));
+        below = pl_add(ir, below, pl_binary(ir, PL_OP_MIN, reach, zero));
+        above = pl_add(ir, above, pl_binary(ir, PL_OP_MAX, reach, zero));
+    }
+    pl_value *any = pl_convert(ir, pl_product(ir, pl_array_rank(array), array->args.items + 2), PL_BOOL);
+    use->span = add_slot(c, pl_select(ir, any, pl_add(ir, pl_arg(array, 1), pl_mul(ir, below, size)), zero));
+    add_slot(c, pl_select(ir, any, pl_add(ir, pl_arg(array, 1), pl_mul(ir, above, size)), zero));
+}
+
+static void describe_buffer(capturer *c, pl_aliases *aliases, pl_value *loop, const pl_accesses *accesses, int slot)
+{
+    pl_ir *ir = c->ir;
+    pl_value *buffer = c->slots.items[slot], *covered = NULL;
+    pl_scope scope = {.ir = ir, .root = loop};
+    pl_buffer_use use = {.slot = slot, .covered = -1};
+    const pl_value *accum = NULL;
+    bool only_accumulates = true;
+    for (int k = 0; k < accesses->count; k++) {
+        const pl_access *a = &accesses->items[k];
+        if (!pl_may_alias(aliases, a->buffer, buffer))
+            continue;
+        use.reads |= a->reads;
+        use.writes |= a->writes;
+        accum = accum ? accum : a->inst;
+        only_accumulates &= a->inst->op == PL_OP_ACCUM && a->buffer == buffer && a->array == pl_arg(accum, 0) &&
+                            a->inst->combine == accum->combine && !pl_varies(&scope, a->array);
+        use.contended |= (a->inst->flags & PL_FLAG_CONTENDED) != 0;
+        pl_value *covers =
+            a->inst->op == PL_OP_STORE && a->buffer == buffer && !covered ? covers_array(ir, loop, a->inst) : NULL;
+        if (covers && !pl_is(covers, 0))
+            covered = pl_select(ir, covers,
+                                pl_dense_bytes(ir, a->array->type, pl_array_rank(a->array), a->array->args.items + 2),
+                                pl_int(ir, -1));
+    }
+    if (covered && !use.reads)
+        use.covered = add_slot(c, covered);
+    if (use.contended && only_accumulates) {
+        use.combine = accum->combine;
+        use.type = pl_arg(accum, 0)->type;
+        add_span(c, pl_arg(accum, 0), &use);
+    }
+    c->plan.contended |= use.contended;
+    c->plan.replayable &= !(use.reads && use.writes) || only_accumulates;
+    PL_PUSH(ir->cx, c->plan.buffers, use);
+}
+
+/* Buffers that may be one share a class. The relation is closed by giving up on the lower class. */
+static void classify_buffers(const capturer *c, pl_aliases *aliases, const pl_values *params)
+{
+    for (int i = 0; i < c->plan.buffers.count; i++) {
+        int a = c->plan.buffers.items[i].slot;
+        params->items[a]->rank = i + 1;
+        for (int j = 0; j < i; j++) {
+            int b = c->plan.buffers.items[j].slot, old = params->items[b]->rank;
+            for (int k = 0; k < i && pl_may_alias(aliases, c->slots.items[a], c->slots.items[b]); k++)
+                if (params->items[c->plan.buffers.items[k].slot]->rank == old)
+                    params->items[c->plan.buffers.items[k].slot]->rank = i + 1;
+        }
+    }
+}
+
+static void print_version(const capturer *c, pl_aliases *aliases, pl_value *loop, int captured, pl_text *text)
+{
+    pl_ir *ir = c->ir;
+    pl_value *func = pl_new_value(ir, PL_OP_FUNC, PL_VOID);
+    pl_cloner cloner = {.ir = ir};
+    for (int k = 0; k < c->slots.count; k++) {
+        pl_value *v = c->slots.items[k], *param = pl_add_param(ir, func, v->type);
+        if (k >= PL_SLOT_CARRIED + c->plan.carried.count && k < captured) {
+            param->flags = v->type == PL_I64 && pl_is_natural(v) ? PL_FLAG_NATURAL : 0;
+            pl_clone_bind(&cloner, v, param);
+        }
+    }
+    classify_buffers(c, aliases, &func->params);
+    pl_at_end(ir, func->regions[0]);
+    pl_value *copy = pl_clone_inst(&cloner, loop);
+    copy->flags |= PL_FLAG_KERNEL;
+    copy->args.items[copy->args.count - 1] = pl_bool(ir, false);
+    for (int k = 0; k < c->plan.carried.count; k++) {
+        copy->args.items[2 * copy->rank + k] = func->params.items[PL_SLOT_CARRIED + k];
+        pl_add_result(ir, func, copy->results.items[k]->type);
+    }
+    pl_emit_exit(ir, func, copy->results.count, copy->results.items);
+    pl_print_func(ir, func, text);
+}
+
+static void start_slots(capturer *c, pl_value *loop, pl_value *guard, pl_value *scratch)
+{
+    pl_ir *ir = c->ir;
+    pl_value *trips = pl_int(ir, 1), *zero = pl_int(ir, 0), *null = pl_constant(ir, PL_PTR, 0);
+    for (int axis = 0; axis < loop->rank; axis++)
+        trips = pl_mul(ir, trips, pl_loop_trips(ir, loop, axis));
+    pl_value *head[PL_SLOT_CARRIED] = {
+        guard, pl_last_arg(loop), pl_work_estimate(ir, loop, &c->plan.guessed), trips, scratch, null, zero, zero, null};
+    for (int k = 0; k < PL_SLOT_CARRIED; k++)
+        add_slot(c, head[k]);
+    for (int k = 0; k < pl_carried_count(loop); k++) {
+        const pl_value *param = pl_carried(loop, k);
+        add_slot(c, pl_carried_start(loop, k));
+        PL_PUSH(ir->cx, c->plan.carried, (pl_carried_use){param->type, param->combine, k + param->rank});
+    }
+}
+
+static const char *kernel_text(const capturer *c, pl_aliases *aliases, pl_value *general, pl_value *fast, int captured)
+{
+    pl_text text = {0};
+    print_version(c, aliases, general, captured, &text);
+    for (int k = 1; k < c->ir->funcs.count && pl_contains_op(general, PL_OP_CALL); k++)
+        pl_print_func(c->ir, c->ir->funcs.items[k], &text);
+    print_version(c, aliases, fast, captured, &text);
+    return pl_text_string(&text);
+}
+
+static void outline(outliner *o, pl_value *loop)
+{
+    pl_ir *ir = o->ir;
+    capturer c = {.ir = ir, .plan = {.threaded = loop->flags & PL_FLAG_THREADED, .why_ordered = loop->name}};
+    pl_value *scratch = pl_hoist_scratch(ir, loop);
+    pl_cloner cloner = {.ir = ir};
+    pl_at(ir, loop);
+    pl_value *fast = pl_clone_inst(&cloner, loop);
+    start_slots(&c, loop, pl_remove_checks(ir, fast), scratch);
+    capture_all(&c, fast);
+    capture_all(&c, loop);
+    add_sized(&c, fast);
+    int captured = c.slots.count;
+    pl_accesses accesses = pl_accesses_of(&o->aliases, fast);
+    c.plan.replayable = !pl_acts_outside(loop);
+    for (int slot = PL_SLOT_CARRIED; slot < captured; slot++)
+        if (c.slots.items[slot]->type == PL_BUF)
+            describe_buffer(&c, &o->aliases, fast, &accesses, slot);
+    c.plan.heavy = pl_contains_loop(loop) || pl_contains_op(loop, PL_OP_CALL);
+    c.plan.host_only = pl_host_only_reason(ir, loop);
+    c.plan.slot_count = c.slots.count;
+    c.plan.ir = kernel_text(&c, &o->aliases, loop, fast, captured);
+    pl_unlink(fast);
+
+    pl_at(ir, loop);
+    pl_value *launch = pl_emit(ir, PL_OP_LAUNCH, PL_VOID, o->plan.kernels.count, c.slots.count, c.slots.items);
+    launch->results = loop->results;
+    for (int k = 0; k < launch->results.count; k++)
+        launch->results.items[k]->owner = launch;
+    pl_unlink(loop);
+    PL_PUSH(ir->cx, o->plan.kernels, c.plan);
+}
+
+static void add_loop(outliner *o, pl_value *loop, int kernel)
+{
+    pl_story_add_place(o->ir, loop, loop->loc);
+    pl_story story = *loop->story;
+    PL_PUSH(o->ir->cx, o->plan.loops,
+            (pl_loop_plan){kernel, kernel < 0 ? loop->name : NULL, loop->flags & PL_FLAG_LIBRARY, loop->loc, story});
+}
+
+static void count_temporaries(outliner *o, pl_value *func)
+{
+    pl_map returned = {0};
+    pl_index_exits(o->ir, func);
+    for (int e = 0; e < func->exits.count; e++) {
+        const pl_values *results = &func->exits.items[e]->args;
+        for (int k = 0; k < results->count; k++) {
+            pl_values origins =
+                results->items[k]->type == PL_BUF ? pl_origins(&o->aliases, results->items[k]) : (pl_values){0};
+            for (int n = 0; n < origins.count; n++)
+                pl_map_put(o->ir->cx, &returned, origins.items[n], func);
+        }
+    }
+    PL_WALK (inst, func) {
+        if (inst->op != PL_OP_ALLOC || pl_map_get(&returned, inst))
+            continue;
+        o->plan.temporaries++;
+        if (inst->name)
+            PL_PUSH(o->ir->cx, o->plan.notes, inst->name);
+    }
+}
+
+pl_plan pl_pass_outline(pl_ir *ir, pl_value *func)
+{
+    outliner o = {ir, pl_aliases_of(ir, func)};
+    count_temporaries(&o, func);
+    for (pl_value *inst = pl_walk_next(func, func), *next; inst; inst = next) {
+        bool outlined = inst->op == PL_OP_PARFOR && pl_is_outlined(inst);
+        next = outlined ? pl_walk_skip(func, inst) : pl_walk_next(func, inst);
+        if (outlined || (inst->op == PL_OP_FOR && inst->name))
+            add_loop(&o, inst, outlined ? o.plan.kernels.count : -1);
+        if (outlined)
+            outline(&o, inst);
+    }
+    return o.plan;
+}
+
+pl_value *pl_kernel_loop(pl_value *func)
+{
+    PL_WALK (inst, func)
+        if (inst->flags & PL_FLAG_KERNEL)
+            return inst;
+    return NULL;
+}

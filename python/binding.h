@@ -1,0 +1,99 @@
+/* The extension module. It is the only code that knows Python; what it cannot do cheaply it asks of the package. */
+#pragma once
+#include <Python.h>
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL parloop_numpy_api
+#ifndef PL_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include "engine/parloop.h"
+
+/* module.c */
+extern PyObject *pl_py_hooks;    /* the package's _hooks module */
+extern int64_t pl_py_stragglers; /* buffers that a successful call had not released by its end */
+#define PL_HOOK(name, ...) PyObject_CallMethod(pl_py_hooks, name, __VA_ARGS__)
+int pl_py_type_number(pl_type type);
+pl_type pl_py_type_of(const PyArray_Descr *descr); /* PL_VOID if we have none like it */
+/* An object that holds a reference to a buffer which has left its call. */
+PyObject *pl_py_owner(pl_buffer *buffer);
+
+/* unbox.c: Python's objects as types and slots. */
+typedef struct pl_py_array {
+    PyObject *object;
+    uintptr_t data, first, end;
+    pl_view view;      /* its offset is set once the arrays are grouped */
+    int64_t *words[2]; /* where the buffer and the offset go */
+    int sig;           /* its position among the types, or -1 in a list */
+    bool on_device, writable, dense;
+    struct pl_py_array *next; /* in the same buffer */
+    pl_buffer buffer;
+} pl_py_array;
+
+enum { PL_FEW_SIGS = 64, PL_FEW_SLOTS = 192, PL_FEW_ARRAYS = 8 };
+
+typedef struct {
+    pl_frame *frame; /* owns the lists; NULL for a constant, which has none */
+    pl_sig *sigs;
+    pl_slot *slots;
+    pl_py_array *arrays;
+    int sig_count, slot_count, array_count, list_count, scale, depth;
+    bool overflowed, has_device_data;
+    PyObject *temporaries; /* a list of what must stay alive meanwhile, or NULL */
+    pl_sig few_sigs[PL_FEW_SIGS];
+    pl_slot few_slots[PL_FEW_SLOTS];
+    pl_py_array few_arrays[PL_FEW_ARRAYS];
+} pl_py_values;
+
+/* False with an exception set. pl_py_values_free is needed either way. */
+bool pl_py_unbox(pl_py_values *values, pl_frame *frame, PyObject *object);
+void pl_py_values_free(pl_py_values *values);
+
+/* groups.c: gives arrays that overlap one buffer, and the others one each. */
+bool pl_py_group_arrays(pl_py_values *values);
+
+/* box.c: the other way. */
+typedef struct {
+    pl_invocation *invocation;
+    const pl_sig *sig;
+    const pl_slot *slot;
+    bool borrowing; /* arrays are needed only until the callback returns */
+    PyObject *made; /* a list that keeps the buffers' handles alive, or NULL */
+} pl_py_boxer;
+
+/* NULL with an exception set, or with none if the error is in the invocation's frame. */
+PyObject *pl_py_box(pl_py_boxer *boxer);
+PyObject *pl_py_borrow_view(const pl_view *view);
+
+/* host.c: the front end's view of Python. `kept` is a list that receives every handle. */
+typedef struct {
+    pl_host host;
+    PyObject *resolver, *kept;
+} pl_py_host;
+pl_py_host pl_py_host_new(PyObject *resolver, PyObject *kept);
+pl_node *pl_py_syntax(pl_ctx *cx, PyObject *kept, PyObject *tree);
+/* Hands a new reference to `kept`; jumps out if it is NULL. */
+PyObject *pl_py_keep(pl_ctx *cx, PyObject *kept, PyObject *object);
+const char *pl_py_text(pl_ctx *cx, PyObject *string);
+
+/* describe.c: what the package's reports and messages are made from. */
+PyObject *pl_py_chain(const pl_loc *loc);
+PyObject *pl_py_describe_program(const pl_program *program, const pl_sig *arguments, int count);
+PyObject *pl_py_describe_run(const pl_program *program, const pl_decision *decision, const pl_outcome *outcomes);
+void pl_py_raise_compile_error(const pl_ctx *cx);
+
+/* call.c */
+typedef struct {
+    pl_invocation invocation; /* first, so that callbacks can find the rest */
+    pl_py_values values;
+    PyObject *error_type, *error_value, *error_traceback;
+    bool succeeded;
+} pl_py_call;
+bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments);
+PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outcomes);
+void pl_py_call_end(pl_py_call *call);
+
+/* dispatcher.c */
+extern PyType_Spec pl_py_dispatcher_spec;

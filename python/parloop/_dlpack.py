@@ -1,0 +1,32 @@
+"""DLPack capsules for device arrays. NumPy builds and frees the capsule; we only say which device it is on."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+from . import _engine
+
+_CUDA = 2
+# Where dlpack.h puts the DLDevice: after the tensor's data pointer, which the versioned form has 32 bytes in.
+_DEVICE_OFFSETS = {b"dltensor": 8, b"dltensor_versioned": 40}
+_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def device() -> tuple[int, int]:
+    found = _engine.open_device()
+    if isinstance(found, str):
+        raise BufferError(found)
+    return _CUDA, found[3]
+
+
+def export(owner: object, shadow: np.ndarray[Any, Any], max_version: tuple[int, int] | None) -> object:
+    """`shadow` is a NumPy array at the device's address. Its base keeps `owner` alive for the consumer."""
+    shadow.base.owner = owner  # type: ignore[union-attr]
+    capsule = shadow.__dlpack__(max_version=max_version) if max_version else shadow.__dlpack__()
+    name = _name(capsule)
+    (ctypes.c_int32 * 2).from_address(_pointer(capsule, name) + _DEVICE_OFFSETS[name])[:] = device()
+    return capsule

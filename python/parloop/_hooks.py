@@ -1,0 +1,112 @@
+"""What the extension calls when it needs Python: adapting arguments, and making results and exceptions."""
+
+import builtins
+import os
+import sys
+import threading
+import types
+from typing import Any, NoReturn
+
+import numpy as np
+
+from . import _device, _errors, _types
+from ._errors import Chain, TypingError, UnsupportedError
+from ._resolver import Definition, Opaque
+
+READ_INSTEAD, BY_IDENTITY, NAMED_TUPLE, ON_DEVICE = range(4)
+_thread = threading.local()
+
+
+def plain_array(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """A subclass as a plain array, unless it gives the operators a meaning of its own."""
+    kind = type(array)
+    special = ("__array_ufunc__", "__array_function__", "__mul__", "__getitem__")
+    if kind is not np.memmap and any(getattr(kind, name) is not getattr(np.ndarray, name) for name in special):
+        advice = "pass a.filled(...) and np.ma.getmaskarray(a)" if hasattr(array, "mask") else "pass np.asarray(a)"
+        what = "a masked array" if hasattr(array, "mask") else f"an array of type {kind.__name__}"
+        raise UnsupportedError(f"{what} would lose its meaning in compiled code: {advice}")
+    return np.asarray(array)
+
+
+def _refuse_array(array: np.ndarray[Any, Any]) -> NoReturn:
+    if not array.dtype.isnative:
+        raise UnsupportedError("the array is byte-swapped: pass a.astype(a.dtype.newbyteorder('='))")
+    if array.dtype not in _types.DTYPE_NUMBERS:
+        raise UnsupportedError(f"arrays of dtype {array.dtype} are not supported: convert with astype()")
+    if array.ndim > _types.MAX_RANK:
+        raise UnsupportedError(f"arrays may have up to {_types.MAX_RANK} dimensions")
+    raise UnsupportedError("the array is unaligned, or its strides are not whole elements: pass a.copy()")
+
+
+def adapt(value: Any) -> tuple[int, object]:
+    """How to pass a value that the extension does not know."""
+    if type(value) is Opaque:
+        return BY_IDENTITY, value.value
+    if type(value) is np.ndarray:
+        _refuse_array(value)
+    if (layout := _device.layout_of(value)) is not None:
+        return ON_DEVICE, layout
+    if isinstance(value, str):
+        return BY_IDENTITY, sys.intern(str(value))
+    if isinstance(value, np.ndarray):
+        return READ_INSTEAD, plain_array(value)
+    if isinstance(value, tuple):
+        return (NAMED_TUPLE, type(value)) if hasattr(value, "_fields") else (READ_INSTEAD, tuple(value))
+    for number in (int, float, complex):
+        if isinstance(value, number):
+            return READ_INSTEAD, number(value)
+    if isinstance(value, np.dtype):
+        return BY_IDENTITY, _types.DTYPES[_types.DTYPE_NUMBERS[value]] if value in _types.DTYPE_NUMBERS else value
+    if value is ... or isinstance(value, types.ModuleType) or (callable(value) and not hasattr(value, "to_numpy")):
+        return BY_IDENTITY, value
+    kind = type(value)
+    advice = "pass its .to_numpy()" if hasattr(value, "to_numpy") else "pass numbers, arrays, tuples or lists of them"
+    origin = "" if kind.__module__ == "builtins" else f"{kind.__module__.partition('.')[0]}."
+    raise UnsupportedError(f"an argument of type {origin}{kind.__name__} is not supported: {advice}")
+
+
+def refuse_list(items: list[object], position: int) -> NoReturn:
+    first, other = (type(items[k]).__name__ for k in (0, position))
+    detail = f"item {position} ({other}) differs from the first ({first})" if position else f"these are {first}"
+    raise TypingError(f"a list must hold numbers, arrays, tuples or lists of one type, but {detail}")
+
+
+def original(handle: object) -> object:
+    return handle.original if isinstance(handle, Definition) else handle
+
+
+def dtype(number: int, weak: bool) -> object:
+    return next(kind for kind, n in _types.WEAK_NUMBERS.items() if n == number) if weak else _types.DTYPES[number]
+
+
+def device_array(
+    owner: object, address: int, number: int, writable: bool, shape: tuple[int, ...], strides: tuple[int, ...]
+) -> _device.DeviceArray:
+    return _device.DeviceArray._over(owner, (address, number, writable, shape, strides))
+
+
+def random_state() -> np.ndarray[Any, Any]:
+    """This thread's key and counter. A forked child gets a stream of its own."""
+    if getattr(_thread, "process", None) != os.getpid():
+        _thread.process = os.getpid()
+        _thread.state = np.array([int.from_bytes(os.urandom(8)), 0], np.uint64)
+    state: np.ndarray[Any, Any] = _thread.state
+    return state
+
+
+def compile_error(kind: int, message: str, chain: Chain, cause: BaseException | None) -> BaseException:
+    if kind == _types.ERROR_HOST and cause is not None:
+        if isinstance(cause, TypingError | OverflowError):
+            return (type(cause) if isinstance(cause, TypingError) else TypingError)(_errors.located(str(cause), chain))
+        return cause
+    if kind == _types.ERROR_INTERNAL:
+        return UnsupportedError(_errors.located(f"parloop failed on this code; please report it: {message}", chain))
+    return (TypingError if kind == _types.ERROR_TYPING else UnsupportedError)(_errors.located(message, chain))
+
+
+def runtime_error(name: str | None, template: str | None, value: Any, chain: Chain) -> BaseException:
+    if name and template is not None:
+        value = getattr(builtins, name)(template.format(*value))
+    if not isinstance(value, BaseException):
+        value = TypeError("exceptions must derive from BaseException")
+    return _errors.with_traceback(value, chain)

@@ -1,0 +1,99 @@
+"""NumPy, math and the builtins, written in the compiled language itself.
+
+A function stands in for the one that its name spells: `np_sum` for `np.sum`, `linalg_norm` for `np.linalg.norm`,
+`array_sum` for the method and `get_array_flat` for the attribute. The front end also calls some by name, for operators.
+None of this is ever run by Python. It is inlined, so it fuses with its callers and runs wherever they do.
+"""
+
+import builtins
+import functools
+import importlib
+import sys
+import types
+from typing import Any
+
+import numpy as np
+
+from .. import _threads
+from . import intrinsics
+
+# Searched in this order, and imported only as far as needed.
+MODULES = (
+    "operators",
+    "python",
+    "ufuncs",
+    "creation",
+    "reductions",
+    "shapes",
+    "products",
+    "indexing",
+    "scalar_math",
+    "lists",
+)
+# A prefix, the module whose functions it names, and how users write that module.
+NAMESPACES = (
+    ("np_", "numpy", "np."),
+    ("builtin_", "builtins", ""),
+    ("math_", "math", "math."),
+    ("cmath_", "cmath", "cmath."),
+    ("linalg_", "numpy.linalg", "np.linalg."),
+    ("random_", "numpy.random", "np.random."),
+    ("pyrandom_", "random", "random."),
+    ("threads_", "parloop._threads", "parloop."),
+)
+_INTRINSICS = {
+    id(builtins.len): "len",
+    id(builtins.range): "range",
+    id(builtins.slice): "slice",
+    id(builtins.tuple): "tuple",
+    id(np.ndindex): "ndindex",
+    id(_threads.prange): "prange",
+    id(_threads.pndindex): "pndindex",
+}
+
+
+def _module(name: str) -> types.ModuleType:
+    return sys.modules.get(f"{__name__}.{name}") or importlib.import_module(f"{__name__}.{name}")
+
+
+@functools.cache
+def find(name: str) -> types.FunctionType | None:
+    for module in MODULES:
+        function = getattr(_module(module), name, None)
+        if isinstance(function, types.FunctionType):
+            return function
+    return None
+
+
+def holds(function: types.FunctionType) -> bool:
+    return (function.__module__ or "").startswith(__name__)
+
+
+def display_name(function: types.FunctionType) -> str:
+    for prefix, _, written in NAMESPACES:
+        if function.__name__.startswith(prefix):
+            return written + function.__name__.removeprefix(prefix)
+    return function.__name__.removeprefix("array_").removeprefix("list_")
+
+
+def intrinsic_name(value: Any) -> str | None:
+    return value.name if isinstance(value, intrinsics.Intrinsic) else _INTRINSICS.get(id(value))
+
+
+def is_run_by_host(value: Any) -> bool:
+    return isinstance(value, intrinsics.OnHost) or (isinstance(value, type) and issubclass(value, BaseException))
+
+
+def stand_in(value: Any) -> types.FunctionType | None:
+    """Our version of a function of NumPy or the standard library."""
+    name = getattr(value, "__name__", None)
+    if not isinstance(name, str) or (isinstance(value, types.FunctionType) and holds(value)):
+        return None
+    owner = getattr(value, "__self__", None)
+    if isinstance(owner, np.ufunc):
+        method = find(f"ufunc_{name}")
+        return method(owner) if method else None
+    for prefix, module, _ in NAMESPACES:
+        if getattr(sys.modules.get(module), name, None) is value:
+            return find(prefix + name)
+    return None

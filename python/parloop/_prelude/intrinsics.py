@@ -1,0 +1,82 @@
+"""The primitives of the prelude, which frontend/intrinsics.c implements.
+
+Whatever is known at compile time is computed then: a branch on it disappears, a loop over a tuple or a short
+constant range is unrolled, and a generator over one gives a tuple. `prange` and `pndindex` are never unrolled.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+Value = Any
+
+
+class Intrinsic:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __call__(self, *args: Value) -> Value:
+        raise RuntimeError(f"{self.name}() exists only in compiled code")
+
+
+class OnHost:
+    """A function that Python runs. Calling it in compiled code only records the call, which is made when its
+    value is raised, returned or given to `perform`; `foreign` calls it at once, on arrays."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.__name__ = function.__name__
+
+    def __call__(self, *args: Value) -> Value:
+        return self.function(*args)
+
+
+# Questions answered at compile time.
+kind_of = Intrinsic("kind_of")  # "scalar", "array", "tuple", "list", "none", "string", "dtype", "slice", "range", ...
+describe = Intrinsic("describe")  # a value's type, as messages give it
+is_weak = Intrinsic("is_weak")  # a Python number or its class, rather than NumPy's
+is_constant = Intrinsic("is_constant")
+result_type = Intrinsic("result_type")  # (*scalars, arrays or dtypes), by NEP 50; weak if all are
+class_of = Intrinsic("class_of")  # of a named tuple, else None
+layout_of = Intrinsic("layout_of")  # "C", "F", "rows" or "columns" (a unit stride last or first), or "any"
+in_parallel_loop = Intrinsic("in_parallel_loop")
+follows_numba = Intrinsic("follows_numba")  # whether the calling function has Numba's arithmetic
+host_value = Intrinsic("host_value")  # (object, name): its attribute, or None
+refuse = Intrinsic("refuse")  # (*texts or values): UnsupportedError
+reject = Intrinsic("reject")  # (*texts or values): TypingError
+present = Intrinsic("present")  # an optional value, checked not to be None
+
+# Numbers. A weak dtype (int, float) gives a weak result.
+convert = Intrinsic("convert")  # (x, dtype), as astype does
+checked_convert = Intrinsic("checked_convert")  # (x, dtype), as storing in an element does
+bitcast = Intrinsic("bitcast")  # (x, dtype)
+choose = Intrinsic("choose")  # (condition, a, b) without a branch
+primitive = Intrinsic("primitive")  # (name, *operands): a row of ir/math.def, or a binary operation of ir/ops.def
+
+# Arrays. Shapes and indices are tuples.
+allocate = Intrinsic("allocate")  # (shape, dtype, zeroed)
+tabulate = Intrinsic("tabulate")  # (shape, function of an index): needs no memory if it fuses
+elementwise = Intrinsic("elementwise")  # (function, *operands), broadcast; a scalar if no operand has axes
+broadcast_shapes = Intrinsic("broadcast_shapes")  # (*shapes); raises ValueError
+stretch = Intrinsic("stretch")  # (i, extent): 0 if the extent is 1, else i
+checked_index = Intrinsic("checked_index")  # (i, extent, axis): counted from the start; raises IndexError
+peek = Intrinsic("peek")  # (array, index), unchecked; a scalar is its own element
+poke = Intrinsic("poke")  # (array, index, value), unchecked, converting as astype does
+permute = Intrinsic("permute")  # (array, constant axes): a view
+element_strides = Intrinsic("element_strides")
+restride = Intrinsic("restride")  # (array, dtype, shape, strides in elements or None for C order, byte offset)
+read_only = Intrinsic("read_only")
+check_writable = Intrinsic("check_writable")
+foreign = Intrinsic("foreign")  # (OnHost routine, *up to six arrays); it may write only those the prelude allocated
+
+# Sequences.
+item_at = Intrinsic("item_at")  # (sequence, position), unchecked
+resolve_slice = Intrinsic("resolve_slice")  # (slice, length): start, step, count
+append = Intrinsic("append")  # (list, item)
+truncate_list = Intrinsic("truncate_list")  # (list, a length no greater than its own)
+admit = Intrinsic("admit")  # (list, item): widens the items' type, and adds nothing
+sample_item = Intrinsic("sample_item")  # a zero of a list's item type, or None while it has none
+
+# The host and the runtime.
+perform = Intrinsic("perform")  # (a recorded call of an OnHost)
+thread_service = Intrinsic("thread_service")  # (a row of ir/services.def, *operands)
+random_state = Intrinsic("random_state")  # the current stream: a uint64 array of a key and a counter

@@ -1,0 +1,296 @@
+"""What the front end calls for operators, conversions and statements that it does not handle itself."""
+
+import math
+
+import numpy as np
+
+from .intrinsics import (
+    OnHost,
+    Value,
+    checked_convert,
+    choose,
+    convert,
+    follows_numba,
+    is_constant,
+    is_weak,
+    kind_of,
+    present,
+    primitive,
+    refuse,
+    reject,
+    result_type,
+)
+
+LARGEST_UNROLLED_POWER = 4
+
+
+def kind(x: Value) -> Value:
+    """NumPy's letter for a number's, array's or dtype's kind."""
+    return result_type(x).kind
+
+
+def as_dtype(dtype: Value) -> Value:
+    if kind_of(dtype) == "none":
+        return np.float64
+    if kind_of(dtype) == "dtype":
+        return dtype.type
+    for names, known in (
+        (("f8", "float", "d", "double"), np.float64),
+        (("f4", "f", "single"), np.float32),
+        (("i8", "int", "intp", "l"), np.int64),
+        (("i4", "i"), np.int32),
+        (("i2",), np.int16),
+        (("i1",), np.int8),
+        (("u8", "uint"), np.uint64),
+        (("u4",), np.uint32),
+        (("u2",), np.uint16),
+        (("u1", "B"), np.uint8),
+        (("?", "b1"), np.bool_),
+        (("c16", "complex"), np.complex128),
+        (("c8",), np.complex64),
+    ):
+        if dtype == known.name or dtype in names:
+            return known
+    return refuse(dtype, " is not a dtype that compiled code has")
+
+
+def only_element(a: Value, message: Value) -> Value:
+    if a.size != 1:
+        raise ValueError(message)
+    return a[(0,) * a.ndim]
+
+
+def truth(x: Value) -> Value:
+    if kind_of(x) == "string":
+        return x != ""
+    if kind_of(x) == "optional":
+        return x is not None and not not present(x)  # noqa: SIM208
+    return only_element(
+        x, "The truth value of an array with more than one element is ambiguous. Use a.any() or a.all()"
+    )
+
+
+def construct_number(dtype: Value, x: Value = 0, imag: Value = None) -> Value:
+    """A call of int, float, np.float32 and the like."""
+    x = present(x)
+    if imag is not None:
+        if dtype.kind != "c":
+            reject(dtype, " takes one argument in compiled code")
+        if kind(x) == "c" or kind(imag) == "c":
+            return convert(convert(x, complex) + convert(imag, complex) * 1j, dtype)
+        return convert(primitive("complex", convert(x, float), convert(imag, float)), dtype)
+    if dtype is bool:
+        return convert(not not x, bool)  # noqa: SIM208
+    if kind_of(x) == "string":
+        return convert(named_float(x), dtype)
+    if not is_weak(dtype):
+        if kind_of(x) != "scalar":
+            return np.array(x, dtype) if kind_of(x) != "array" else x.astype(dtype)
+        return checked_convert(x, dtype) if is_weak(x) and not follows_numba() else convert(x, dtype)
+    if kind_of(x) == "array":
+        if x.ndim:
+            reject("only a 0-d array converts to a Python number, not ", x, ": index it first")
+        x = x[()]
+    if dtype is int and kind_of(x) == "scalar" and (kind(x) == "u" or follows_numba()):
+        return convert(x, int)
+    return checked_convert(x, dtype)
+
+
+def named_float(name: Value) -> Value:
+    if name in ("inf", "+inf", "Inf", "infinity", "Infinity"):
+        return math.inf
+    if name in ("-inf", "-Inf", "-infinity", "-Infinity"):
+        return -math.inf
+    if name not in ("nan", "NaN"):
+        refuse("only 'inf', '-inf' and 'nan' convert from a string in compiled code")
+    return math.nan
+
+
+@OnHost
+def _conversion_error(value: Value, dtype: Value) -> Exception:
+    try:
+        return OverflowError(f"Python integer {int(value)} out of bounds for {dtype}")
+    except (ValueError, OverflowError) as error:
+        return error.with_traceback(None)
+
+
+def conversion_error(value: Value, dtype: Value) -> Value:
+    return _conversion_error(value, dtype)
+
+
+def assertion_error(*message: Value) -> Value:
+    return AssertionError(*message)
+
+
+def float_remainder(a: Value, b: Value) -> Value:
+    rest = primitive("fmod", a, b)
+    return choose(rest == 0, primitive("copysign", 0.0, b), choose((rest < 0) != (b < 0), rest + b, rest))
+
+
+def float_quotient(a: Value, b: Value) -> Value:
+    """Python's and NumPy's algorithm, whose result agrees with the remainder."""
+    rest = primitive("fmod", a, b)
+    exact = primitive("div", a - rest, b) - choose((rest != 0) & ((rest < 0) != (b < 0)), 1, 0)
+    whole = primitive("floor", exact)
+    whole = choose(exact - whole > 0.5, whole + 1, whole)
+    plain = primitive("div", a, b)
+    return choose(b == 0, plain, choose(exact == 0, primitive("copysign", 0.0, plain), whole))
+
+
+def unrolled_power(x: Value, n: Value) -> Value:
+    if n <= 1:
+        return x if n == 1 else convert(1, result_type(x))
+    half = unrolled_power(x, n // 2)
+    square = primitive("mul", half, half)
+    return primitive("mul", square, x) if n % 2 else square
+
+
+def repeated_power(x: Value, n: Value) -> Value:
+    if is_constant(n) and n <= 64:
+        return unrolled_power(x, int(n))
+    result = convert(1, result_type(x))
+    while n > 0:
+        result = choose(n & 1, primitive("mul", result, x), result)
+        x = primitive("mul", x, x)
+        n = primitive("shr", n, convert(1, result_type(n)))
+    return result
+
+
+def integer_power(x: Value, n: Value) -> Value:
+    if is_weak(x) and is_constant(n) and n < 0:
+        return real_power(convert(x, float), convert(n, float))
+    if n < 0:
+        raise ValueError("Integers to negative integer powers are not allowed.")
+    return repeated_power(x, n)
+
+
+def is_finite(x: Value) -> Value:
+    return primitive("fabs", x) < math.inf
+
+
+def real_power(x: Value, y: Value) -> Value:
+    strict = is_weak(x) and not follows_numba()
+    whole = primitive("floor", y) == y
+    if strict and is_constant(x) and is_constant(y) and x < 0 and not whole:
+        return complex_power(convert(x, complex), convert(y, complex))
+    if strict and (y < 0) & (x == 0) & is_finite(y):
+        raise ZeroDivisionError("0.0 cannot be raised to a negative power")
+    if strict and (not whole) & (x < 0) & is_finite(x) & is_finite(y):
+        raise ValueError("a negative number to a fractional power is complex: write complex(x) ** y")
+    if is_constant(y) and whole and -2 <= y <= LARGEST_UNROLLED_POWER:
+        result = unrolled_power(x, int(y)) if y >= 0 else unrolled_power(primitive("div", 1.0, x), int(-y))
+    elif is_constant(y) and y == 0.5:
+        result = primitive("sqrt", x)
+    else:
+        result = primitive("pow", x, y)
+    if (
+        strict
+        and not (is_constant(y) and 0 <= y <= 1)
+        and (primitive("fabs", result) == math.inf) & is_finite(x) & is_finite(y)
+    ):
+        raise OverflowError(34, "Numerical result out of range")
+    return result
+
+
+def complex_power(x: Value, y: Value) -> Value:
+    dtype = result_type(x)
+    one = convert(1, dtype)
+    if is_weak(x) and (x == 0) & ((y.real < 0) | (y.imag != 0)):
+        raise ZeroDivisionError("0.0 to a negative or complex power")
+    if (y.imag == 0) & (primitive("floor", y.real) == y.real) & (primitive("fabs", y.real) <= 100):
+        product = repeated_power(x, convert(primitive("fabs", y.real), int))
+        return primitive("div", one, product) if y.real < 0 else product
+    if x == 0:
+        return convert(choose(y.real > 0, 0j, complex(math.nan, math.nan)), dtype)
+    a, b = convert(x, complex), convert(y, complex)
+    size, angle = primitive("hypot", a.real, a.imag), primitive("atan2", a.imag, a.real)
+    length = primitive("pow", size, b.real) * primitive("exp", -angle * b.imag)
+    phase = angle * b.real + b.imag * primitive("log", size)
+    return convert(complex(length * primitive("cos", phase), length * primitive("sin", phase)), dtype)
+
+
+def scalar_power(x: Value, y: Value, written: Value) -> Value:
+    """`x ** y`, both of the result's type; `written` is the exponent before promotion."""
+    if kind(x) == "c":
+        return complex_power(x, y)
+    return real_power(x, y) if kind(x) == "f" else integer_power(x, y)
+
+
+def contains(container: Value, item: Value) -> Value:
+    if kind_of(container) == "array":
+        return np.any(container == item)
+    if kind_of(container) == "range" and kind(item) in ("i", "u"):
+        steps = (item - container.start) // container.step
+        return (item - container.start) % container.step == 0 and 0 <= steps < len(container)
+    if kind_of(container) == "string":
+        refuse("searching a string is not supported: compare with ==, or test membership of a tuple")
+    for member in container:  # noqa: SIM110
+        if member == item:
+            return True
+    return False
+
+
+def optional_equality(a: Value, b: Value, wanted: Value) -> Value:
+    if a is None or b is None:
+        return (a is None and b is None) == wanted
+    return convert(present(a) == present(b), bool) == wanted
+
+
+def compare_sequences(operator: Value, a: Value, b: Value) -> Value:
+    if operator in ("==", "!=") and len(a) != len(b):
+        return operator == "!="
+    for k in range(min(len(a), len(b))):
+        if a[k] != b[k]:
+            if operator in ("==", "!="):
+                return operator == "!="
+            return bool(a[k] < b[k]) == (operator in ("<", "<="))
+    return (
+        len(a) == len(b)
+        and operator in ("==", "<=", ">=")
+        or (len(a) < len(b) if operator in ("<", "<=") else len(a) > len(b))
+    )
+
+
+@OnHost
+def _joined(*parts: Value) -> str:
+    return "".join(parts)
+
+
+@OnHost
+def _formatted(value: Value, conversion: int, spec: str | None) -> str:
+    converters = {ord("r"): repr, ord("s"): str, ord("a"): ascii}
+    return format(converters[conversion](value) if conversion >= 0 else value, spec or "")
+
+
+@OnHost
+def _interpolated(template: str, values: Value) -> Value:
+    return template % values
+
+
+def join_text(*parts: Value) -> Value:
+    return _joined(*parts)
+
+
+def format_field(value: Value, conversion: Value, spec: Value) -> Value:
+    return _formatted(value, conversion, spec)
+
+
+def other_operator(operator: Value, a: Value, b: Value) -> Value:
+    """Operators between things that are not both numbers or arrays."""
+    left, right = kind_of(a), kind_of(b)
+    if operator == "%" and left == "string":
+        return _interpolated(a, b)
+    if operator == "+" and left in ("string", "message") and right in ("string", "message"):
+        return _joined(a, b)
+    if operator in ("==", "!=", "<", "<=", ">", ">=") and left == right and left in ("tuple", "list"):
+        return compare_sequences(operator, a, b)
+    if operator in ("==", "!="):
+        return operator == "!="
+    if operator == "+" and left == "list" and right == "list":
+        joined = list(a)
+        joined.extend(b)
+        return joined
+    if operator == "*" and (left, right) in (("list", "scalar"), ("scalar", "list")):
+        items, times = (a, b) if left == "list" else (b, a)
+        return [item for _ in range(times) for item in items]
+    return reject("cannot apply ", operator, " to ", a, " and ", b)

@@ -1,0 +1,192 @@
+"""Python's builtins, and parloop's own functions, in compiled code."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .intrinsics import (
+    OnHost,
+    Value,
+    checked_convert,
+    choose,
+    convert,
+    is_weak,
+    item_at,
+    kind_of,
+    perform,
+    present,
+    primitive,
+    reject,
+    result_type,
+    thread_service,
+)
+from .operators import kind
+
+
+def magnitude(x: Value) -> Value:
+    if kind(x) == "c":
+        return primitive("hypot", x.real, x.imag)
+    if kind(x) == "f":
+        return primitive("fabs", x)
+    if kind(x) == "b":
+        return convert(x, int) if is_weak(x) else x
+    return choose(x < 0, -x, x)
+
+
+def builtin_abs(x: Value) -> Value:
+    return magnitude(present(x)) if kind_of(present(x)) == "scalar" else np.abs(x)
+
+
+def _pick(operation: Value, best: Value, other: Value, key: Value) -> Value:
+    """The first of equals wins, and so does a NaN that comes first."""
+    if key is None and kind_of(present(best)) == "scalar" and kind_of(present(other)) == "scalar":
+        return primitive(operation, best, other)
+    a, b = (best, other) if key is None else (key(best), key(other))
+    return other if (b < a if operation == "lesser" else b > a) else best
+
+
+def _extreme(operation: Value, values: Value, key: Value, default: Value) -> Value:
+    items = values[0] if len(values) == 1 else values
+    if len(items) == 0:
+        if default is None:
+            raise ValueError("min() or max() of an empty sequence")
+        return default
+    best = item_at(items, 0)
+    for k in range(1, len(items)):
+        best = _pick(operation, best, item_at(items, k), key)
+    return best
+
+
+def builtin_min(*values: Value, key: Value = None, default: Value = None) -> Value:
+    return _extreme("lesser", values, key, default)
+
+
+def builtin_max(*values: Value, key: Value = None, default: Value = None) -> Value:
+    return _extreme("greater", values, key, default)
+
+
+def builtin_sum(items: Value, start: Value = 0) -> Value:
+    if kind_of(items) == "array" and items.ndim > 1:
+        start = np.zeros(items.shape[1:], result_type(items, start)) + start
+    for item in items:
+        start = start + item
+    return start
+
+
+def builtin_any(items: Value) -> Value:
+    for item in items:  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+def builtin_all(items: Value) -> Value:
+    for item in items:  # noqa: SIM110
+        if not item:
+            return False
+    return True
+
+
+def builtin_pow(base: Value, exp: Value) -> Value:
+    return base**exp
+
+
+def builtin_divmod(a: Value, b: Value) -> Value:
+    return a // b, a % b
+
+
+def builtin_round(number: Value, ndigits: Value = None) -> Value:
+    if kind_of(number) != "scalar":
+        reject("round() takes a number, not ", number, ": use np.round")
+    if ndigits is None:
+        return checked_convert(primitive("rint", number), int) if kind(number) == "f" else convert(number, int)
+    return convert(np.round(number, ndigits), result_type(number))
+
+
+class Enumerated(NamedTuple):
+    source: Value
+    start: Value
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __item__(self, k: Value) -> Value:
+        return self.start + k, item_at(self.source, k)
+
+
+class Zipped(NamedTuple):
+    sources: Value
+
+    def __len__(self) -> int:
+        return min(tuple(len(source) for source in self.sources))
+
+    def __item__(self, k: Value) -> Value:
+        return tuple(item_at(source, k) for source in self.sources)
+
+
+class Reversed(NamedTuple):
+    source: Value
+    last: Value
+
+    def __len__(self) -> int:
+        return int(self.last + 1)
+
+    def __item__(self, k: Value) -> Value:
+        return item_at(self.source, self.last - k)
+
+
+def builtin_enumerate(iterable: Value, start: Value = 0) -> Value:
+    return Enumerated(iterable, start)
+
+
+def builtin_zip(*iterables: Value, strict: Value = False) -> Value:
+    for other in iterables:
+        if strict and len(other) != len(iterables[0]):
+            raise ValueError("zip() arguments have different lengths")
+    return Zipped(iterables)
+
+
+def builtin_reversed(sequence: Value) -> Value:
+    return Reversed(sequence, len(sequence) - 1)
+
+
+@OnHost
+def _print(values: Value, sep: Value, end: Value, flush: Value) -> None:
+    print(sep.join(map(str, values)) + end, end="", flush=flush)  # in one piece, as threads may print at once
+
+
+@OnHost
+def _text(value: Value) -> str:
+    return str(value)
+
+
+@OnHost
+def _format(template: str, *values: Value) -> str:
+    return template.format(*values)
+
+
+def builtin_print(*values: Value, sep: Value = " ", end: Value = "\n", flush: Value = False) -> None:
+    perform(_print(values, sep, end, flush))
+
+
+def builtin_str(value: Value = "") -> Value:
+    return value if kind_of(value) == "string" else _text(value)
+
+
+def string_format(template: Value, *values: Value) -> Value:
+    return _format(template, *values)
+
+
+def threads_get_thread_id() -> Value:
+    return thread_service("thread_id")
+
+
+def threads_get_num_threads() -> Value:
+    return thread_service("thread_count")
+
+
+def threads_set_num_threads(n: Value) -> None:
+    limit = thread_service("thread_limit")
+    if not 1 <= n <= limit:
+        raise ValueError(f"The number of threads must be between 1 and {limit}")
+    thread_service("set_threads", n)

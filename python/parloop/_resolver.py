@@ -1,0 +1,158 @@
+"""Answers the front end's questions about Python objects during one compilation."""
+
+import builtins
+import types
+from typing import Any
+
+import numpy as np
+
+from . import _prelude, _source, _types
+from ._errors import UnsupportedError
+
+Description = tuple[int, str, object, int, bool]
+
+
+class Definition:
+    """A function to compile, with its options.
+
+    Any object with one of these as `_parloop_definition` can be called from compiled code.
+    """
+
+    def __init__(
+        self,
+        function: types.FunctionType,
+        options: int = 0,
+        local_types: dict[str, Any] | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.function = function
+        self.options = options
+        self.local_types = local_types or {}
+        self.name = name or function.__name__
+        self.lines = _source.lines_of(function) if options & _types.DECORATED else None
+        self.original: object = function
+
+
+def _found(mapping: Any, name: str) -> tuple[object, ...]:
+    return (mapping[name],) if name in mapping else ()
+
+
+def _global(function: types.FunctionType, name: str) -> tuple[object, ...]:
+    names = function.__code__.co_freevars
+    if name in names and function.__closure__:
+        try:
+            return (function.__closure__[names.index(name)].cell_contents,)
+        except ValueError:
+            return ()
+    return _found(function.__globals__, name) or _found(function.__builtins__, name) or _found(vars(builtins), name)
+
+
+def defaults_of(function: types.FunctionType) -> dict[str, object]:
+    code, values = function.__code__, function.__defaults__ or ()
+    names = code.co_varnames[code.co_argcount - len(values) : code.co_argcount]
+    return dict(zip(names, values, strict=True)) | (function.__kwdefaults__ or {})
+
+
+def _name_of(value: object) -> str:
+    name = getattr(value, "__name__", None)
+    if not isinstance(name, str):
+        return f"an object of type {type(value).__name__}"
+    if isinstance(value, types.ModuleType):
+        return f"the module {name}"
+    module = "numpy" if isinstance(value, np.ufunc) and getattr(np, name, None) is value else None
+    module = module or getattr(value, "__module__", None)
+    return name if module in (None, "builtins", "__main__") else f"{module}.{name}"
+
+
+def _dtype_number(value: object) -> int | None:
+    if isinstance(value, np.dtype) or (isinstance(value, type) and value in np.sctypeDict.values()):
+        return _types.DTYPE_NUMBERS.get(np.dtype(value))
+    dtype = getattr(value, "_parloop_dtype", None)
+    return _types.DTYPE_NUMBERS.get(dtype) if isinstance(dtype, np.dtype) else None
+
+
+class Resolver:
+    def __init__(self) -> None:
+        self._definitions: dict[int, Definition] = {}
+
+    def find(self, kind: int, within: Any, name: str) -> tuple[object, ...]:
+        """The object as a tuple of one, or an empty tuple."""
+        if kind == _types.FIND_GLOBAL:
+            return _global(within.function, name)
+        if kind == _types.FIND_LIBRARY:
+            return (function,) if (function := _prelude.find(name)) else ()
+        if kind == _types.FIND_LOCAL_TYPE:
+            return _found(within.local_types, name)
+        if kind == _types.FIND_DEFAULT:
+            return _found(
+                defaults_of(within.function) if isinstance(within, Definition) else within._field_defaults, name
+            )
+        owner = within.original if isinstance(within, Definition) else within
+        return (getattr(owner, name),) if hasattr(owner, name) else ()
+
+    def freeze(self, value: Any) -> object:
+        """A global as it is now. Later changes to an array or a list must not reach the compiled code."""
+        if type(value) is np.ndarray:
+            return np.array(value, dtype=value.dtype.newbyteorder("="), order="C")
+        if isinstance(value, tuple | list):
+            items = [self.freeze(item) for item in value]
+            return value._make(items) if hasattr(value, "_make") else tuple(items)
+        if isinstance(value, np.ndarray):
+            from ._hooks import plain_array
+
+            return self.freeze(plain_array(value))
+        return value if isinstance(value, np.generic | int | float | complex | slice | range | None) else Opaque(value)
+
+    def _definition(self, function: types.FunctionType, original: object) -> Definition:
+        if id(original) not in self._definitions:
+            library = _prelude.holds(function)
+            name = _prelude.display_name(function) if library else None
+            definition = Definition(function, _types.LIBRARY if library else 0, name=name)
+            definition.original = original
+            self._definitions[id(original)] = definition
+        return self._definitions[id(original)]
+
+    def _describe_callable(self, value: Any) -> Description | None:
+        if name := _prelude.intrinsic_name(value):
+            return (_types.INTRINSIC, name, value, 0, False)
+        if _prelude.is_run_by_host(value):
+            return (_types.DEFERRED, _name_of(value), value, 0, False)
+        definition = getattr(value, "_parloop_definition", None)
+        if not isinstance(definition, Definition) or isinstance(value, types.FunctionType | type):
+            function = _prelude.stand_in(value) or value
+            definition = self._definition(function, value) if self._is_compilable(function) else None
+        return (_types.FUNCTION, definition.name, definition, 0, False) if definition else None
+
+    @staticmethod
+    def _is_compilable(function: object) -> bool:
+        """NumPy's own Python is no use to us: an error about the call is clearer than one from deep inside it."""
+        return isinstance(function, types.FunctionType) and not (function.__module__ or "").startswith(
+            ("numpy.", "scipy.")
+        )
+
+    def describe(self, value: Any) -> Description:
+        if isinstance(value, str):
+            if "\0" in value:
+                raise UnsupportedError("a string in compiled code cannot hold a zero character")
+            return (_types.STRING, value, value, 0, False)
+        if isinstance(value, type) and value in _types.WEAK_NUMBERS:
+            return (_types.DTYPE, "", value, _types.WEAK_NUMBERS[value], True)
+        if (number := _dtype_number(value)) is not None:
+            return (_types.DTYPE, "", value, number, False)
+        if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
+            return (_types.TUPLE_CLASS, value.__name__, value, 0, False)
+        described = self._describe_callable(value) if callable(value) else None
+        return described or (_types.ELLIPSIS if value is ... else _types.OTHER, _name_of(value), value, 0, False)
+
+    def define(self, definition: Definition) -> tuple[object, str, str, int]:
+        function = definition.function
+        library = definition.options & _types.LIBRARY
+        tree = _source.library_tree(function) if library else _source.tree_of(function, definition.lines)
+        return (tree, function.__code__.co_filename, definition.name, definition.options)
+
+
+class Opaque:
+    """A global that compiled code knows only by its identity, such as a module."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value

@@ -1,0 +1,101 @@
+"""The PARLOOP_* environment variables."""
+
+import math
+import os
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+
+from . import _engine
+
+TARGETS = ("auto", "cpu", "cuda")
+MAX_THREADS = 1024
+_PACKAGE = os.path.dirname(os.path.abspath(__file__))
+
+
+def _choice(name: str, allowed: Sequence[str], default: str) -> str:
+    value = os.environ.get(f"PARLOOP_{name}") or default
+    if value not in allowed:
+        raise ValueError(f"PARLOOP_{name} is {value!r}; it must be one of {', '.join(allowed)}")
+    return value
+
+
+def _number(name: str, lowest: int, highest: int) -> int | None:
+    value = os.environ.get(f"PARLOOP_{name}")
+    if not value:
+        return None
+    if not (value.isascii() and value.isdigit() and lowest <= int(value) <= highest):
+        raise ValueError(f"PARLOOP_{name} is {value!r}; it must be a whole number from {lowest} to {highest}")
+    return int(value)
+
+
+def default_target() -> str:
+    return _choice("TARGET", TARGETS, "auto")
+
+
+def jit_is_disabled() -> bool:
+    return _choice("DISABLE_JIT", ("0", "1"), "0") == "1"
+
+
+def _words(path: str) -> list[str]:
+    try:
+        with open(path) as file:
+            return file.read().split()
+    except OSError:
+        return []
+
+
+def _quota(words: list[str]) -> float:
+    return int(words[0]) / int(words[1]) if len(words) == 2 and words[0].isdigit() else math.inf
+
+
+def cpu_quota(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
+    """The cores' worth of time that this process's cgroup and those above it allow."""
+    quota = _quota(_words(f"{root}/cpu/cpu.cfs_quota_us") + _words(f"{root}/cpu/cpu.cfs_period_us"))
+    group = next((line[3:] for line in _words(membership) if line.startswith("0::/")), "/").rstrip("/")
+    while True:
+        quota = min(quota, _quota(_words(f"{root}{group}/cpu.max")))
+        if not group:
+            return quota
+        group = group.rpartition("/")[0]
+
+
+def _default_threads() -> int:
+    return max(1, math.ceil(min(len(os.sched_getaffinity(0)), cpu_quota(), MAX_THREADS)))
+
+
+def cache_folder() -> str | None:
+    if _choice("CACHE", ("0", "1"), "1") == "0":
+        return None
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folder = os.environ.get("PARLOOP_CACHE_DIR") or os.path.join(home, "parloop")
+    return None if folder.startswith("~") else os.path.abspath(folder)
+
+
+def _toolkit_folders() -> list[str]:
+    """Where libNVVM may be. A toolkit that the user names is the only one tried."""
+    if named := os.environ.get("CUDA_HOME"):
+        return [named]
+    wheels = [os.path.join(entry, "nvidia", "cu13") for entry in sys.path if entry]
+    return [*wheels, os.environ.get("CONDA_PREFIX") or sys.prefix, "/usr/local/cuda", "/opt/cuda"]
+
+
+def apply(hooks: ModuleType) -> None:
+    default_target()
+    jit_is_disabled()
+    wants_tbb = _choice("THREADING_LAYER", ("omp", "tbb"), "omp") == "tbb"
+    min_work = _number("MIN_WORK", 0, 10**18)
+    failure = _engine.configure(
+        hooks,
+        _number("NUM_THREADS", 1, MAX_THREADS) or _default_threads(),
+        os.path.join(_PACKAGE, "libparloop_tbb.so") if wants_tbb else None,
+        -1 if min_work is None else min_work,
+        cache_folder(),
+        f"{_engine.version} {os.confstr('CS_GNU_LIBC_VERSION')}",
+        "\n".join(_toolkit_folders()),
+    )
+    if failure:
+        raise ImportError(
+            f"PARLOOP_THREADING_LAYER is 'tbb', but TBB could not be loaded ({failure}). "
+            "Install it (libtbb12 on Debian and Ubuntu; libtbb-dev to build parloop), or use 'omp'."
+        )

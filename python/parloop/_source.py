@@ -1,0 +1,119 @@
+"""A function's syntax tree, from its source."""
+
+import ast
+import dis
+import functools
+import linecache
+import types
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from ._errors import TypingError
+
+Tree = ast.FunctionDef | ast.Lambda
+_OPERATIONS = ("BINARY_OP", "COMPARE_OP", "UNARY_", "CONTAINS_OP", "IS_OP", "LOAD_CONST", "LOAD_SMALL", "RETURN_CONST")
+
+
+def lines_of(function: types.FunctionType) -> list[str]:
+    """The source file as it is known now. Taken when a function is decorated, it outlasts later edits."""
+    lines: list[str] | None = getattr(function, "_parloop_source", None)
+    return lines or linecache.getlines(function.__code__.co_filename, function.__globals__)
+
+
+def _nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield constant
+            yield from _nested_code(constant)
+
+
+@functools.lru_cache(maxsize=8)
+def _parse_file(text: str, file: str) -> tuple[dict[tuple[str, int], list[Tree]], list[types.CodeType]]:
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    with warnings.catch_warnings(action="ignore"):
+        module = compile(text, file, "exec", flags | ast.PyCF_ONLY_AST, dont_inherit=True)
+        code = compile(module, file, "exec", flags, dont_inherit=True)
+    trees: dict[tuple[str, int], list[Tree]] = {}
+    pending = [module]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.FunctionDef):
+            trees.setdefault((node.name, min(n.lineno for n in [node, *node.decorator_list])), []).append(node)
+        elif isinstance(node, ast.Lambda):
+            trees.setdefault(("<lambda>", node.lineno), []).append(node)
+        if "lambda" in text:
+            pending.extend(ast.iter_child_nodes(node))
+        else:  # only statements can hold a definition, and expressions are most of a file
+            for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+                pending.extend(getattr(node, field, ()))
+    return trees, list(_nested_code(code))
+
+
+def _essence(code: types.CodeType) -> list[Any]:
+    """What an edit would change, but not the context in which a notebook happened to compile the function."""
+    return [
+        _essence(i.argval) if isinstance(i.argval, types.CodeType) else repr(i.argval)
+        for i in dis.get_instructions(code)
+        if i.opname.startswith(_OPERATIONS) or (isinstance(i.argval, str) and i.arg is not None)
+    ]
+
+
+def _is_rewritten(code: types.CodeType) -> bool:
+    """pytest rewrites assertions, and leaves names that no source could hold."""
+    return any(name.startswith("@") for c in (code, *_nested_code(code)) for name in c.co_names + c.co_varnames)
+
+
+def _matches(fresh: types.CodeType, code: types.CodeType) -> bool:
+    if (fresh.co_name, fresh.co_firstlineno) != (code.co_name, code.co_firstlineno):
+        return False
+    return fresh == code or _is_rewritten(code) or _essence(fresh) == _essence(code)
+
+
+def _holds(tree: Tree, code: types.CodeType) -> bool:
+    """Tells apart lambdas that start on one line."""
+    body = tree.body if isinstance(tree, ast.Lambda) else tree
+    start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+    return all(start <= (a, c) and (b, d) <= end for a, b, c, d in code.co_positions() if c is not None and d)
+
+
+def _find(code: types.CodeType, lines: list[str]) -> Tree | None:
+    try:
+        trees, compiled = _parse_file("".join(lines), code.co_filename)
+    except (SyntaxError, ValueError):
+        return None
+    candidates = trees.get((code.co_name, code.co_firstlineno), [])
+    if len(candidates) > 1:
+        candidates = sorted((t for t in candidates if _holds(t, code)), key=lambda t: -t.col_offset)
+    return candidates[0] if candidates and any(_matches(fresh, code) for fresh in compiled) else None
+
+
+def tree_of(function: types.FunctionType, lines: list[str] | None) -> Tree:
+    code = function.__code__
+    tree = _find(code, lines or lines_of(function))
+    if tree is None:
+        linecache.checkcache(code.co_filename)
+        tree = _find(code, lines := lines_of(function))
+    if tree is not None:
+        return tree
+    if lines:
+        raise TypingError(
+            f"{code.co_filename} no longer matches {function.__qualname__}() as it was loaded: "
+            "reload the module or restart Python"
+        )
+    raise TypingError(
+        f"the source of {function.__qualname__}() is not available ({code.co_filename}): "
+        "define it in a file or a notebook cell"
+    )
+
+
+def library_tree(function: types.FunctionType) -> Tree:
+    """The prelude is trusted to match its files, so only the function's own lines are parsed."""
+    lines, first = lines_of(function), function.__code__.co_firstlineno - 1
+    margin = len(lines[first]) - len(lines[first].lstrip())
+    end = first + 1
+    while end < len(lines) and (lines[end][: margin + 1].isspace() or lines[end][margin] == ")"):
+        end += 1
+    tree = ast.parse("\n" * first + "".join(line[margin:] or "\n" for line in lines[first:end])).body[0]
+    assert isinstance(tree, ast.FunctionDef)
+    return tree

@@ -1,0 +1,29 @@
+"""The numbers that the package shares with the engine's headers."""
+
+import numpy as np
+
+# ir/types.h
+DTYPES = tuple(
+    np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
+)
+DTYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
+WEAK_NUMBERS: dict[type, int] = {bool: 0, int: 4, float: 10, complex: 12}
+MAX_RANK = 32
+
+# frontend/host.h
+OTHER, FUNCTION, INTRINSIC, DTYPE, STRING, DEFERRED, TUPLE_CLASS, ELLIPSIS = range(8)
+FIND_GLOBAL, FIND_ATTRIBUTE, FIND_LIBRARY, FIND_DEFAULT, FIND_LOCAL_TYPE = range(5)
+SIG_NONE, SIG_SCALAR, SIG_ARRAY, SIG_TUPLE, SIG_LIST, SIG_OBJECT, SIG_SLICE, SIG_RANGE = range(8)
+DECORATED, PARALLEL, LIBRARY, UNCHECKED, NUMPY_ERRORS, PYTHON_ERRORS, STRICT_MATH, NUMBA_RULES = (
+    1 << k for k in range(8)
+)
+
+# base/context.h
+ERROR_TYPING, ERROR_UNSUPPORTED, ERROR_MEMORY, ERROR_HOST, ERROR_INTERNAL = range(1, 6)
+
+# lower/lower.h. That no NaN or infinity occurs is never assumed: a wrong promise would give silent nonsense.
+FASTMATH = {"nsz": 1, "arcp": 2, "contract": 4, "afn": 8, "reassoc": 16, "fast": 31, "nnan": 0, "ninf": 0}
+
+# runtime/runtime.h
+RAN_NOT, RAN_CPU, RAN_DEVICE, RAN_IN_ORDER = range(4)
+BY_TARGET, SMALL, NO_DEVICE, BY_DATA, NOT_YET, BY_ESTIMATE, BY_TIMES = range(7)

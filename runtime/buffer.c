@@ -1,0 +1,176 @@
+/* The life of buffers. A small one keeps its data behind its header, and a frame keeps the last few that it freed,
+ * so a loop that allocates in each iteration rarely reaches the heap. A large one gets pages only once the host
+ * needs it, which a temporary of the device never does. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "runtime/runtime.h"
+
+enum { ALIGNMENT = 64, MAX_SPARE = 8 };
+
+static _Atomic int64_t live_count;
+
+int64_t pl_buffer_live_count(void)
+{
+    return live_count;
+}
+
+static void lock(pl_frame *frame)
+{
+    while (atomic_flag_test_and_set_explicit(&frame->lock, memory_order_acquire))
+        continue;
+}
+
+static void unlock(pl_frame *frame)
+{
+    atomic_flag_clear_explicit(&frame->lock, memory_order_release);
+}
+
+static void adopt(pl_frame *frame, pl_buffer *buffer)
+{
+    lock(frame);
+    buffer->owner = frame;
+    buffer->next = frame->live;
+    if (frame->live)
+        frame->live->prev = buffer;
+    frame->live = buffer;
+    unlock(frame);
+}
+
+static void disown(pl_buffer *buffer)
+{
+    pl_frame *frame = buffer->owner;
+    if (!frame)
+        return;
+    lock(frame);
+    *(buffer->prev ? &buffer->prev->next : &frame->live) = buffer->next;
+    if (buffer->next)
+        buffer->next->prev = buffer->prev;
+    buffer->owner = NULL;
+    unlock(frame);
+}
+
+static char *inline_data(pl_buffer *buffer)
+{
+    return (char *)(buffer + 1) + (-(uintptr_t)(buffer + 1) & (ALIGNMENT - 1));
+}
+
+static bool is_inline(pl_buffer *buffer)
+{
+    return buffer->host == inline_data(buffer) && !buffer->is_list;
+}
+
+static pl_buffer *take_spare(pl_frame *frame, int64_t bytes)
+{
+    for (pl_buffer **link = &frame->spare; *link; link = &(*link)->next) {
+        pl_buffer *buffer = *link;
+        if (buffer->capacity >= bytes && buffer->capacity <= 2 * bytes + 256) {
+            *link = buffer->next;
+            return buffer;
+        }
+    }
+    return NULL;
+}
+
+pl_buffer *pl_rt_alloc(pl_frame *frame, int64_t bytes, int64_t zeroed)
+{
+    bool small = bytes < PL_LARGE_BYTES;
+    pl_buffer *buffer = small ? take_spare(frame, bytes) : NULL;
+    int64_t capacity = buffer ? buffer->capacity : small ? bytes : 0;
+    if (!buffer && bytes < (int64_t)1 << 47) {
+        buffer = pl_memory_alloc(sizeof *buffer + (small ? (size_t)bytes + ALIGNMENT : 0));
+        atomic_fetch_add_explicit(&live_count, buffer != NULL, memory_order_relaxed);
+    }
+    if (!buffer) {
+        pl_frame_fail(frame, PL_FAILED_MEMORY);
+        return NULL;
+    }
+    *buffer = (pl_buffer){.host = small ? inline_data(buffer) : NULL,
+                          .references = 1,
+                          .bytes = bytes,
+                          .capacity = capacity,
+                          .zeroed = zeroed};
+    adopt(frame, buffer);
+    return buffer;
+}
+
+bool pl_buffer_need_host_memory(pl_buffer *buffer)
+{
+    bool zero = buffer->zeroed && !buffer->valid;
+    if (!buffer->host)
+        buffer->host = pl_pages_alloc(buffer->bytes, zero, &buffer->capacity);
+    else if (zero)
+        memset(buffer->host, 0, (size_t)buffer->bytes);
+    return buffer->host != NULL;
+}
+
+static void free_memory(pl_buffer *buffer, int place, bool soon_needed)
+{
+    if (place & PL_ON_DEVICE && buffer->device) {
+        pl_device_free(buffer->device, (size_t)buffer->bytes);
+        buffer->device = 0;
+    }
+    if (place & PL_ON_HOST && buffer->host && !is_inline(buffer)) {
+        if (buffer->is_list)
+            pl_memory_free(buffer->host);
+        else
+            pl_pages_free(buffer->host, buffer->capacity, soon_needed);
+        buffer->host = NULL;
+    }
+}
+
+void pl_buffer_destroy(pl_frame *frame, pl_buffer *buffer)
+{
+    free_memory(buffer, PL_ON_HOST | PL_ON_DEVICE, frame != NULL);
+    if (frame && buffer->host) {
+        buffer->next = frame->spare;
+        frame->spare = buffer;
+        for (int kept = 1; buffer && kept < MAX_SPARE; kept++)
+            buffer = buffer->next;
+        pl_buffer *last = buffer;
+        if (!last || !last->next)
+            return;
+        buffer = last->next;
+        last->next = NULL;
+    }
+    atomic_fetch_sub_explicit(&live_count, 1, memory_order_relaxed);
+    pl_memory_free(buffer);
+}
+
+void pl_rt_retain(pl_buffer *buffer)
+{
+    if (buffer && !buffer->home)
+        atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
+}
+
+void pl_rt_release(pl_frame *frame, pl_buffer *buffer)
+{
+    if (!buffer || buffer->home || atomic_fetch_sub_explicit(&buffer->references, 1, memory_order_acq_rel) != 1)
+        return;
+    if (buffer->is_list)
+        pl_list_resize(frame, buffer, 0, buffer->format);
+    disown(buffer);
+    pl_buffer_destroy(frame, buffer);
+}
+
+void pl_buffer_wrap(pl_buffer *buffer, int home, uintptr_t address, int64_t bytes)
+{
+    *buffer = (pl_buffer){.bytes = bytes, .valid = (uint8_t)home, .home = (uint8_t)home};
+    if (home == PL_ON_HOST)
+        buffer->host = (char *)address;
+    else
+        buffer->device = address;
+}
+
+void pl_buffer_unwrap(pl_buffer *buffer)
+{
+    free_memory(buffer, (PL_ON_HOST | PL_ON_DEVICE) & ~buffer->home, false);
+}
+
+void pl_buffer_detach(pl_buffer *buffer, int place)
+{
+    pl_rt_retain(buffer);
+    disown(buffer);
+    free_memory(buffer, (PL_ON_HOST | PL_ON_DEVICE) & ~place, false);
+    buffer->valid = (uint8_t)place;
+}
