@@ -29,6 +29,12 @@ MODULES = (
     "indexing",
     "scalar_math",
     "lists",
+    "complex_math",
+    "statistics",
+    "joining",
+    "sorting",
+    "linalg",
+    "random",
 )
 # A prefix, the module whose functions it names, and how users write that module.
 NAMESPACES = (

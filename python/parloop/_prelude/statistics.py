@@ -1,0 +1,1 @@
+"""Statistics, running sums and comparisons of whole arrays."""

@@ -1,0 +1,31 @@
+"""Settings and checks that every test shares."""
+
+import gc
+import os
+
+os.environ.setdefault("PARLOOP_MIN_WORK", "0")
+os.environ.setdefault("PARLOOP_CACHE", "0")
+os.environ.setdefault("PARLOOP_NUM_THREADS", "4")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # there may be more threads than cores
+
+import pytest
+
+import parloop
+from parloop import _engine
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not parloop.devices():
+        pytest.skip("needs a real GPU")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """No test may leave a buffer behind, on the host or the device, nor release one late."""
+    before = _engine.live_counts()
+    result = yield
+    if _engine.live_counts() != before:
+        gc.collect()
+    after = _engine.live_counts()
+    assert all(now <= then for now, then in zip(after, before, strict=True)), f"leaked buffers: {before} -> {after}"
+    return result
