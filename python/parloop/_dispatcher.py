@@ -88,6 +88,11 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
+    def __reduce__(self) -> Any:
+        from . import _pickling
+
+        return _pickling.reduce_dispatcher(self)
+
     def __repr__(self) -> str:
         return f"<compiled function {self.__qualname__}>"
 
