@@ -64,8 +64,13 @@ static pl_val *eval_name(pl_fe *fe, const pl_node *node)
         return v;
     const char *message =
         pl_format(fe->cx, "cannot access local variable '%s' where it is not associated with a value", name);
-    if (v->kind == PL_VAL_UNBOUND)
+    if (v->kind == PL_VAL_UNBOUND) {
+        PL_PUSH(fe->cx, fe->unset_reads, v);
         pl_fe_raise_builtin(fe, "UnboundLocalError", message);
+    }
+    if (fe->parallel && fe->parallel->memo)
+        message = pl_format(
+            fe->cx, "%s; to carry a value between the iterations of a prange, assign it before the loop", message);
     pl_fe_check(fe, v->ir, "UnboundLocalError", message, PL_NO_VALS);
     return v->items[0];
 }

@@ -97,6 +97,7 @@ typedef struct {
 typedef struct {
     pl_map children;
     pl_val **carried;
+    bool *read_unset; /* by slot: a prange reads it where no path through the iteration has assigned it */
     pl_list_type *list;
     bool draws; /* a parallel loop that uses random numbers */
 } pl_memo;
@@ -136,6 +137,7 @@ typedef struct {
     int64_t steps;
     bool again; /* a type has widened, so this translation is provisional */
     pl_vals list_arguments;
+    pl_vals unset_reads; /* the unbound values that were read */
     pl_map functions, constants;
     pl_val *random;
     PL_VEC(pl_instance *) instances;

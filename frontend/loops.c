@@ -13,6 +13,7 @@ typedef struct {
     pl_value *loop;
     pl_value *counter; /* for a list, which may grow while the loop runs */
     pl_val *random_base;
+    pl_val **unset; /* by slot: what a variable that is private to each iteration starts as */
     int unrolled;
 } looping;
 
@@ -171,6 +172,32 @@ static void bind_carried(pl_fe *fe, looping *l, pl_value **members)
     }
 }
 
+/* A variable that has no certain value before a prange is taken to be private, though some path may seem to read it
+ * unassigned: `if c: t = ...` and later `if c: use(t)`, or an assignment in an inner loop. If that path is ever taken,
+ * the read raises. A read that no assignment of its iteration can reach proves that the value is carried. */
+static void start_private(pl_fe *fe, looping *l)
+{
+    l->unset = PL_NEW(fe->cx, pl_val *, fe->frame->function->names.count);
+    for (int slot = 0; is_users_prange(l->loop) && slot < fe->frame->function->names.count; slot++) {
+        pl_val_kind kind = l->entry[slot]->kind;
+        if (may_carry(l, slot) && (kind == PL_VAL_UNBOUND || kind == PL_VAL_MAYBE) && !l->memo->read_unset[slot])
+            fe->frame->slots[slot] = l->unset[slot] = pl_val_new(fe, PL_VAL_UNBOUND, 0, NULL);
+    }
+}
+
+static bool finds_carried(pl_fe *fe, looping *l)
+{
+    bool found = false;
+    for (int slot = 0; slot < fe->frame->function->names.count; slot++) {
+        bool carried = l->unset[slot] && l->state.breaks->edges.count;
+        for (int k = 0; l->unset[slot] && k < fe->unset_reads.count; k++)
+            carried |= fe->unset_reads.items[k] == l->unset[slot];
+        l->memo->read_unset[slot] |= carried;
+        found |= carried;
+    }
+    return found;
+}
+
 static void start_trial(pl_fe *fe, looping *l)
 {
     pl_values starts = {0};
@@ -187,6 +214,7 @@ static void start_trial(pl_fe *fe, looping *l)
     for (int k = 0; k < starts.count; k++)
         pl_add_carried(fe->ir, l->loop, starts.items[k]);
     bind_carried(fe, l, l->loop->params.items + first);
+    start_private(fe, l);
     l->state.continues = PL_NEW(fe->cx, pl_merge, 1);
     *l->state.continues = (pl_merge){.construct = l->loop, .entry = l->entry};
     pl_at_end(fe->ir, l->loop->regions[0]);
@@ -200,7 +228,7 @@ static bool widen(pl_fe *fe, looping *l)
         pl_val **carried = &l->memo->carried[slot];
         for (int e = 0; may_carry(l, slot) && e < back->edges.count; e++) {
             pl_val *value = back->edges.items[e].slots[slot];
-            if (!*carried && value == l->entry[slot])
+            if (!*carried && (value == l->entry[slot] || value == l->unset[slot]))
                 continue;
             pl_val *type = as_carried(fe, l->entry[slot], *carried ? pl_val_join(fe, *carried, value) : value);
             widened |= !*carried || !pl_val_same_type(type, *carried);
@@ -217,9 +245,15 @@ static void close_back_edges(pl_fe *fe, looping *l)
         pl_at(fe->ir, edge->exit);
         if (l->counter)
             PL_PUSH(fe->cx, edge->exit->args, pl_add(fe->ir, l->counter, pl_int(fe->ir, 1)));
-        for (int slot = 0; slot < fe->frame->function->names.count; slot++)
+        pl_values *args = &edge->exit->args;
+        for (int slot = 0; slot < fe->frame->function->names.count; slot++) {
+            int first = args->count;
             if (l->memo->carried[slot])
-                pl_val_flatten(fe, edge->slots[slot], l->memo->carried[slot], &edge->exit->args);
+                pl_val_flatten(fe, edge->slots[slot], l->memo->carried[slot], args);
+            /* The first leaf says whether this iteration assigned a private variable. If not, the old value stays. */
+            for (int k = args->count - 1; l->unset[slot] && k >= first; k--)
+                args->items[k] = pl_select(fe->ir, args->items[first], args->items[k], pl_carried(l->loop, k));
+        }
     }
 }
 
@@ -227,12 +261,13 @@ static void run_trials(pl_fe *fe, looping *l)
 {
     pl_region *region = fe->ir->region;
     const pl_value *last = region->last;
-    int returns = fe->frame->returns->edges.count;
+    int returns = fe->frame->returns->edges.count, unset_reads = fe->unset_reads.count;
     for (int trial = 0;; trial++) {
         bool draws = l->memo->draws;
         start_trial(fe, l);
         pl_fe_try(fe, run_body, l);
-        if (!widen(fe, l) && draws == l->memo->draws)
+        bool changed = finds_carried(fe, l);
+        if (!widen(fe, l) && !changed && draws == l->memo->draws)
             return;
         if (trial == MAX_TRIALS + fe->frame->function->names.count)
             PL_TYPE_ERROR(fe, "the types of this loop's variables keep changing from one iteration to the next");
@@ -240,6 +275,7 @@ static void run_trials(pl_fe *fe, looping *l)
             pl_unlink(region->last);
         pl_at_end(fe->ir, region);
         fe->frame->returns->edges.count = returns;
+        fe->unset_reads.count = unset_reads;
         l->state.breaks->edges.count = l->state.finished->edges.count = 0;
     }
 }
@@ -277,8 +313,10 @@ static void run_rolled(pl_fe *fe, looping *l)
 {
     const pl_loc *loc = fe->ir->loc;
     l->entry = pl_fe_snapshot(fe, fe->frame->slots);
-    if (!l->memo->carried)
+    if (!l->memo->carried) {
         l->memo->carried = PL_NEW(fe->cx, pl_val *, fe->frame->function->names.count);
+        l->memo->read_unset = PL_NEW(fe->cx, bool, fe->frame->function->names.count);
+    }
     l->state.finished = pl_merge_open(fe, true);
     run_trials(fe, l);
     close_back_edges(fe, l);
