@@ -22,6 +22,7 @@ MODULES = (
     "operators",
     "python",
     "ufuncs",
+    "elementwise",
     "creation",
     "reductions",
     "shapes",
@@ -29,7 +30,8 @@ MODULES = (
     "indexing",
     "scalar_math",
     "lists",
-    "complex_math",
+    "ufunc_methods",
+    "operator_functions",
     "statistics",
     "joining",
     "sorting",
@@ -45,6 +47,7 @@ NAMESPACES = (
     ("linalg_", "numpy.linalg", "np.linalg."),
     ("random_", "numpy.random", "np.random."),
     ("pyrandom_", "random", "random."),
+    ("operator_", "operator", "operator."),
     ("threads_", "parloop._threads", "parloop."),
 )
 _INTRINSICS = {

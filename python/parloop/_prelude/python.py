@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .arithmetic import magnitude
 from .intrinsics import (
     OnHost,
     Value,
     checked_convert,
-    choose,
     convert,
     is_weak,
     item_at,
@@ -23,18 +23,11 @@ from .intrinsics import (
 from .operators import kind
 
 
-def magnitude(x: Value) -> Value:
-    if kind(x) == "c":
-        return primitive("hypot", x.real, x.imag)
-    if kind(x) == "f":
-        return primitive("fabs", x)
-    if kind(x) == "b":
-        return convert(x, int) if is_weak(x) else x
-    return choose(x < 0, -x, x)
-
-
 def builtin_abs(x: Value) -> Value:
-    return magnitude(present(x)) if kind_of(present(x)) == "scalar" else np.abs(x)
+    x = present(x)
+    if kind_of(x) != "scalar":
+        return np.abs(x) if kind_of(x) == "array" else reject("abs() takes a number or an array, not ", x)
+    return convert(x, int) if is_weak(x) and kind(x) == "b" else magnitude(x)
 
 
 def _pick(operation: Value, best: Value, other: Value, key: Value) -> Value:
