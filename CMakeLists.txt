@@ -39,11 +39,23 @@ if(NOT llvm_version MATCHES "^19\\." OR NOT llvm_libraries OR NOT EXISTS "${llvm
 endif()
 separate_arguments(llvm_libraries)
 
+# LLVM calls these two. Where their archives can go into a shared object, the wheel needs neither at run time.
+include(CheckLinkerFlag)
+find_library(ZLIB_ARCHIVE libz.a)
+find_library(ZSTD_ARCHIVE libzstd.a)
+check_linker_flag(C "-shared;LINKER:--exclude-libs,ALL,--whole-archive,${ZLIB_ARCHIVE},${ZSTD_ARCHIVE},--no-whole-archive"
+                  ARCHIVES_ARE_RELOCATABLE)
+if(ARCHIVES_ARE_RELOCATABLE)
+  list(APPEND llvm_libraries ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE})
+else()
+  list(APPEND llvm_libraries z zstd)
+endif()
+
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module Development.SABIModule NumPy)
 python_add_library(_engine MODULE USE_SABI 3.11 WITH_SOABI ${compiler_sources} ${runtime_sources} ${extension_sources})
 target_include_directories(_engine SYSTEM PRIVATE ${llvm_include} ${Python_NumPy_INCLUDE_DIRS})
 target_compile_definitions(_engine PRIVATE PL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_engine PRIVATE ${llvm_libraries} OpenMP::OpenMP_C z zstd m ${CMAKE_DL_LIBS})
+target_link_libraries(_engine PRIVATE ${llvm_libraries} OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
 # LLVM's symbols stay private, so that it can share a process with another LLVM, such as Numba's.
 target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
                                     LINKER:-Bsymbolic $<$<CONFIG:Release>:LINKER:--strip-all>)

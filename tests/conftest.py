@@ -1,7 +1,9 @@
 """Settings and checks that every test shares."""
 
 import gc
+import itertools
 import os
+import textwrap
 
 os.environ.setdefault("PARLOOP_MIN_WORK", "0")
 os.environ.setdefault("PARLOOP_CACHE", "0")
@@ -12,6 +14,7 @@ import pytest
 
 import parloop
 from parloop import _engine
+from processes import run_python
 
 
 def pytest_runtest_setup(item):
@@ -29,3 +32,16 @@ def pytest_runtest_call(item):
     after = _engine.live_counts()
     assert all(now <= then for now, then in zip(after, before, strict=True)), f"leaked buffers: {before} -> {after}"
     return result
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs a script in a new interpreter and returns what it printed. Keywords set its environment."""
+    numbers = itertools.count()
+
+    def run(source, **variables):
+        script = tmp_path / f"script_{next(numbers)}.py"
+        script.write_text(textwrap.dedent(source))
+        return run_python(script, cwd=tmp_path, **variables)
+
+    return run

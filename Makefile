@@ -1,0 +1,79 @@
+# Every target sets up what it needs: system packages, a virtual environment and the build.
+PYTHON ?= python3
+VENV ?= .venv
+JOBS ?= $(shell nproc)
+TEST_JOBS ?= 2
+
+BIN := $(abspath $(VENV))/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+export PATH := $(BIN):$(PATH)
+
+C_FOLDERS := base ir frontend analysis parfor threading device runtime gufunc lower engine python
+C_SOURCES := $(wildcard $(C_FOLDERS:=/*.c))
+C_FILES := $(C_SOURCES) $(wildcard $(C_FOLDERS:=/*.h) threading/*.cpp tests/*/*.[ch])
+PACKAGE_FILES := $(wildcard $(C_FOLDERS:=/*.[ch]) $(C_FOLDERS:=/*.def) threading/*.cpp) \
+    $(shell find python/parloop -name '*.py' -o -name '*.pyi') CMakeLists.txt pyproject.toml THIRD_PARTY_NOTICES
+
+.PHONY: run test test-c test-python lint format wheel install bench system clean
+.NOTPARALLEL:
+
+run: install
+	$(BIN)/python examples/mandelbrot.py
+
+test: test-c test-python
+
+test-c: $(VENV)/group-build
+	cmake -S . -B build/tests -G Ninja -DPARLOOP_C_TESTS=ON --log-level=WARNING
+	cmake --build build/tests --parallel $(JOBS)
+	ctest --test-dir build/tests --parallel $(JOBS) --timeout 120 --output-on-failure --no-tests=error
+
+test-python: install $(VENV)/group-test
+	$(BIN)/python -m pytest -q -n $(TEST_JOBS) --dist worksteal --timeout 300 --durations 10 $(TESTS)
+
+lint: $(VENV)/group-build $(VENV)/group-lint
+	ruff check .
+	ruff format --check .
+	mypy
+	@clang-format --dry-run --Werror $(C_FILES)
+	cmake -S . -B build/lint -G Ninja -DPARLOOP_WERROR=ON -DCMAKE_C_FLAGS=-O2 -DPython_EXECUTABLE=$(BIN)/python \
+	    --log-level=WARNING
+	cmake --build build/lint --parallel $(JOBS)
+	@echo clang-tidy
+	@printf '%s\n' $(C_SOURCES) | xargs -n 4 -P $(JOBS) clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
+
+format: $(VENV)/group-lint
+	ruff format .
+	@clang-format -i $(C_FILES)
+
+bench: install $(VENV)/group-bench
+	$(BIN)/python bench/run.py
+
+wheel: build/wheel-built
+
+install: $(VENV)/installed
+
+build/wheel-built: $(PACKAGE_FILES) $(VENV)/group-build
+	@echo "Building the wheel (about a minute the first time)"
+	rm -f dist/parloop-*.whl
+	$(PIP) wheel . --no-build-isolation --no-deps --wheel-dir dist --config-settings build-dir=build/release
+	@touch $@
+
+$(VENV)/installed: build/wheel-built
+	$(PIP) install --force-reinstall --no-deps dist/parloop-*.whl
+	@touch $@
+
+$(VENV)/group-%: pyproject.toml | system $(VENV)/created
+	@echo "Installing the $* tools into $(VENV)"
+	$(PIP) install --group $*
+	@touch $@
+
+$(VENV)/created: | system
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) install 'pip>=25.1'
+	@touch $@
+
+system:
+	@tools/system-packages $(PYTHON)
+
+clean:
+	rm -rf build dist

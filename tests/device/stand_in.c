@@ -1,0 +1,265 @@
+/* A libcuda.so.1 for tests. Its memory is host memory of its own, its kernels do nothing, and its calls fail on
+ * request. It aborts on misuse that a real driver might let pass: a copy outside a block, a call without a context.
+ *
+ * STAND_IN_ARCHITECTURE and STAND_IN_MEMORY describe the device; STAND_IN_ABSENT takes it away. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_CONTEXT = 201, NOT_FOUND = 500, UNKNOWN = 999 };
+enum { MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, GARBAGE = 0xa5 };
+
+typedef struct block {
+    struct block *next;
+    char *memory;
+    size_t bytes;
+} block;
+
+static block *blocks;
+static size_t used;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local int contexts;
+
+/* Tells the engine to run CPU code in this memory in place of each kernel. */
+int plStandIn = 1;
+/* For tests to read and set: calls are numbered from 0, and those from `first` to `last` fail. */
+_Atomic long standInCalls, standInFirstFailure = -1, standInLastFailure = -1, standInAllocations, standInLaunches;
+
+#define REQUIRE(condition)                                                                                             \
+    ((condition) ? (void)0 : (fprintf(stderr, "%s: %s does not hold\n", __func__, #condition), abort()))
+#define MAY_FAIL()                                                                                                     \
+    if (must_fail())                                                                                                   \
+    return UNKNOWN
+#define IN_CONTEXT()                                                                                                   \
+    REQUIRE(contexts > 0);                                                                                             \
+    MAY_FAIL()
+
+static int must_fail(void)
+{
+    long number = standInCalls++;
+    return standInFirstFailure <= number && number <= standInLastFailure;
+}
+
+static long setting(const char *name, long otherwise)
+{
+    const char *text = getenv(name);
+    return text ? atol(text) : otherwise;
+}
+
+static int on_device(const char *address, size_t bytes)
+{
+    pthread_mutex_lock(&lock);
+    const block *b = blocks;
+    while (b && !(b->memory <= address && address + bytes <= b->memory + b->bytes))
+        b = b->next;
+    pthread_mutex_unlock(&lock);
+    return b != NULL;
+}
+
+int cuInit(unsigned flags)
+{
+    MAY_FAIL();
+    return setting("STAND_IN_ABSENT", 0) || setting("CUDA_VISIBLE_DEVICES", 0) < 0 ? NO_DEVICE : 0;
+}
+
+int cuGetErrorString(int status, const char **text)
+{
+    *text = "a failure on request";
+    return 0;
+}
+
+int cuDeviceGet(int *device, int ordinal)
+{
+    MAY_FAIL();
+    *device = ordinal;
+    return 0;
+}
+
+int cuDeviceGetName(char *name, int room, int device)
+{
+    MAY_FAIL();
+    snprintf(name, (size_t)room, "Stand-in");
+    return 0;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device)
+{
+    MAY_FAIL();
+    int architecture = (int)setting("STAND_IN_ARCHITECTURE", 90);
+    *value = attribute == MAJOR ? architecture / 10 : attribute == MINOR ? architecture % 10 : 4;
+    return attribute == MAJOR || attribute == MINOR || attribute == MULTIPROCESSORS ? 0 : INVALID_VALUE;
+}
+
+int cuDeviceTotalMem_v2(size_t *bytes, int device)
+{
+    MAY_FAIL();
+    *bytes = (size_t)setting("STAND_IN_MEMORY", 8L << 30);
+    return 0;
+}
+
+int cuDevicePrimaryCtxRetain(void **context, int device)
+{
+    MAY_FAIL();
+    *context = &plStandIn;
+    return 0;
+}
+
+int cuCtxGetDevice(int *device)
+{
+    *device = 0;
+    return contexts ? 0 : INVALID_CONTEXT;
+}
+
+int cuCtxPushCurrent_v2(void *context)
+{
+    REQUIRE(context == &plStandIn);
+    MAY_FAIL();
+    contexts++;
+    return 0;
+}
+
+int cuCtxPopCurrent_v2(void **context)
+{
+    REQUIRE(contexts-- > 0);
+    *context = &plStandIn;
+    return 0;
+}
+
+int cuModuleLoadData(void **module, const char *code)
+{
+    IN_CONTEXT();
+    *module = strdup(code);
+    return 0;
+}
+
+int cuModuleGetFunction(void **function, char *module, const char *name)
+{
+    IN_CONTEXT();
+    char entry[256];
+    snprintf(entry, sizeof entry, ".entry %s(", name);
+    *function = strstr(module, entry);
+    return *function ? 0 : NOT_FOUND;
+}
+
+int cuLaunchKernel(void *function, unsigned groups_x, unsigned groups_y, unsigned groups_z, unsigned size_x,
+                   unsigned size_y, unsigned size_z, unsigned shared, void *stream, void **arguments, void **extra)
+{
+    IN_CONTEXT();
+    REQUIRE(function && groups_x && groups_x < 1u << 31 && size_x && size_x <= 1024 && shared <= 48 << 10);
+    standInLaunches++;
+    return 0;
+}
+
+int cuMemAlloc_v2(char **address, size_t bytes)
+{
+    IN_CONTEXT();
+    REQUIRE(bytes > 0);
+    pthread_mutex_lock(&lock);
+    int fits = used + bytes <= (size_t)setting("STAND_IN_MEMORY", 8L << 30);
+    if (fits) {
+        block *b = malloc(sizeof *b);
+        *address = aligned_alloc(256, (bytes + 255) / 256 * 256);
+        REQUIRE(b && *address);
+        *b = (block){blocks, memset(*address, GARBAGE, bytes), bytes};
+        blocks = b;
+        used += bytes;
+        standInAllocations++;
+    }
+    pthread_mutex_unlock(&lock);
+    return fits ? 0 : OUT_OF_MEMORY;
+}
+
+int cuMemFree_v2(char *address)
+{
+    IN_CONTEXT();
+    pthread_mutex_lock(&lock);
+    block **link = &blocks;
+    while (*link && (*link)->memory != address)
+        link = &(*link)->next;
+    block *b = *link;
+    REQUIRE(b);
+    *link = b->next;
+    used -= b->bytes;
+    pthread_mutex_unlock(&lock);
+    free(b->memory);
+    free(b);
+    return 0;
+}
+
+int cuMemHostAlloc(void **memory, size_t bytes, unsigned flags)
+{
+    IN_CONTEXT();
+    *memory = malloc(bytes);
+    return *memory ? 0 : OUT_OF_MEMORY;
+}
+
+int cuMemsetD8Async(char *address, unsigned char value, size_t bytes, void *stream)
+{
+    IN_CONTEXT();
+    REQUIRE(on_device(address, bytes));
+    memset(address, value, bytes);
+    return 0;
+}
+
+int cuMemcpyHtoD_v2(char *to, const char *from, size_t bytes)
+{
+    IN_CONTEXT();
+    REQUIRE(on_device(to, bytes) && !on_device(from, 1));
+    memcpy(to, from, bytes);
+    return 0;
+}
+
+int cuMemcpyDtoH_v2(char *to, const char *from, size_t bytes)
+{
+    IN_CONTEXT();
+    REQUIRE(on_device(from, bytes) && !on_device(to, 1));
+    memcpy(to, from, bytes);
+    return 0;
+}
+
+int cuMemcpyHtoDAsync_v2(char *to, const char *from, size_t bytes, void *stream)
+{
+    return cuMemcpyHtoD_v2(to, from, bytes);
+}
+
+int cuMemcpyDtoHAsync_v2(char *to, const char *from, size_t bytes, void *stream)
+{
+    return cuMemcpyDtoH_v2(to, from, bytes);
+}
+
+int cuEventCreate(void **event, unsigned flags)
+{
+    IN_CONTEXT();
+    *event = &plStandIn;
+    return 0;
+}
+
+int cuEventRecord(void *event, void *stream)
+{
+    REQUIRE(event);
+    IN_CONTEXT();
+    return 0;
+}
+
+int cuEventSynchronize(void *event)
+{
+    REQUIRE(event);
+    IN_CONTEXT();
+    return 0;
+}
+
+int cuStreamSynchronize(void *stream)
+{
+    IN_CONTEXT();
+    return 0;
+}
+
+int cuPointerGetAttribute(int *ordinal, int attribute, const char *address)
+{
+    IN_CONTEXT();
+    *ordinal = 0;
+    return on_device(address, 1) ? 0 : INVALID_VALUE;
+}

@@ -1,0 +1,133 @@
+"""Arrays that stay on the device between calls."""
+
+import gc
+import pickle
+import types
+
+import numpy as np
+import pytest
+
+import parloop
+from offload import ON_GPU, cuda, targets
+from oracle import assert_same
+from parloop import DeviceArray, _engine, njit, to_device
+
+pytestmark = ON_GPU
+HOST = np.arange(120.0).reshape(4, 5, 6)
+
+
+@cuda
+def double(a):
+    a *= 2
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float32", "complex128", ">f8"])
+def test_round_trip(dtype):
+    for host in (HOST.astype(dtype), HOST.astype(dtype).T[::-2], np.zeros((0, 3), dtype), np.ones((), dtype)):
+        device = to_device(host)
+        assert (device.shape, device.ndim, device.size, device.nbytes) == (host.shape, host.ndim, host.size, host.nbytes)
+        assert_same(np.asarray(device), host.astype(host.dtype.newbyteorder("=")), rtol=0)
+
+
+@pytest.mark.parametrize("index", [1, np.s_[::-1], np.s_[1:3, ::2, -1], np.s_[..., None, 2], np.s_[3:1]], ids=repr)
+def test_a_slice_is_a_view(index):
+    device, host = to_device(HOST), HOST.copy()
+    assert_same(np.asarray(device[index]), host[index])
+    double(device[index])
+    host[index] *= 2
+    assert_same(np.asarray(device), host)
+
+
+def test_elements_and_bad_indices():
+    device = to_device(HOST)
+    assert_same(device[1, 2, -1], HOST[1, 2, -1])
+    assert_same(np.asarray(device.T), HOST.T)
+    for index in (4, (0, 0, 0, 0), [0, 1], True):
+        with pytest.raises(IndexError):
+            device[index]
+    with pytest.raises(ValueError, match="copy"):
+        np.asarray(device, copy=False)
+
+
+@pytest.mark.parametrize("target", ["cuda", "auto"])
+def test_arrays_return_on_the_device_and_scalars_on_the_host(target):
+    function = njit(parallel=True, target=target)(lambda a: (a + 1, a[1:], a.sum()))
+    more, view, total = function(to_device(HOST))
+    assert (type(more), type(view)) == (DeviceArray, DeviceArray)
+    assert_same((np.asarray(more), np.asarray(view), total), function.py_func(HOST))
+    assert set(targets(function)) == {"cuda"}
+    assert (function.last_run.bytes_to_device, function.last_run.bytes_to_host) == (0, 0)
+
+
+def test_host_and_device_arguments_mix():
+    @cuda
+    def exchange(a, b):
+        a += b
+        b -= a
+
+    device, host = to_device(HOST), np.ones_like(HOST)
+    exchange(device, host)
+    assert_same((np.asarray(device), host), (HOST + 1, -HOST))
+
+
+def test_cpu_code_writes_a_device_array():
+    @njit(target="cpu")
+    def poke(a):
+        a[1, 2, 3] = -a[0, 0, 1]
+
+    device, host = to_device(HOST), HOST.copy()
+    poke(device)
+    poke.py_func(host)
+    assert_same(np.asarray(device), host)
+
+
+def test_a_view_keeps_the_memory_and_then_frees_it():
+    gc.collect()
+    before = _engine.live_counts()
+    view = to_device(HOST)[2]
+    other = to_device(-HOST)
+    assert_same(np.asarray(view), HOST[2])
+    del view, other
+    gc.collect()
+    assert _engine.live_counts() == before
+
+
+def test_pickle():
+    copy = pickle.loads(pickle.dumps(to_device(HOST)[::2]))
+    assert type(copy) is DeviceArray
+    assert_same(np.asarray(copy), HOST[::2])
+
+
+def foreign(device, **changes):
+    return types.SimpleNamespace(__cuda_array_interface__=device.__cuda_array_interface__ | changes, owner=device)
+
+
+def test_cuda_array_interface_shares_memory():
+    device = to_device(HOST)
+    double(foreign(device, strides=None))
+    assert_same(np.asarray(device), 2 * HOST)
+
+
+def test_cuda_array_interface_is_checked():
+    device = to_device(HOST)
+    with pytest.raises(ValueError, match="read-only"):
+        double(foreign(device, data=(device.__cuda_array_interface__["data"][0], True)))
+    with pytest.raises(parloop.UnsupportedError, match="not on the GPU"):
+        double(foreign(device, data=(HOST.ctypes.data, False)))
+    with pytest.raises(parloop.UnsupportedError, match="float16"):
+        double(foreign(device, typestr="<f2"))
+
+
+def test_dlpack_names_the_device_and_copies_to_the_host():
+    device = to_device(HOST)
+    assert device.__dlpack_device__()[0] == 2
+    assert_same(np.from_dlpack(device, device="cpu"), HOST)
+    with pytest.raises((BufferError, RuntimeError), match="device"):
+        np.from_dlpack(device)
+
+
+def test_too_large_for_the_device():
+    function = cuda(lambda a, n: np.full(n, a[0, 0, 1]))
+    with pytest.raises(MemoryError):
+        function(to_device(HOST), 1 << 50)
+    assert_same(np.asarray(function(to_device(HOST), 5)), np.ones(5))

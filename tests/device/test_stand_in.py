@@ -1,0 +1,138 @@
+"""Residency and failures, against a stand-in for the driver."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from processes import ROOT, run_python
+
+HERE = Path(__file__).parent
+FALL_BACK = """
+    import os, warnings
+    import numpy as np
+    import parloop
+
+    @parloop.njit(parallel=True, target="cuda")
+    def shift(a):
+        a += 1
+        return a - a.mean()
+
+    {prepare}
+    a = np.arange(100_000.0)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for _ in range(2):
+            assert np.array_equal(shift(a), np.arange(100_000) - 49_999.5)
+    assert np.array_equal(a, np.arange(2, 100_002))
+    assert [warning.category for warning in caught] == [parloop.FallbackWarning], caught
+    assert shift.last_run.loops[-1].target == "cpu"
+    print(caught[0].message)
+    print(shift.last_run.loops[-1].reason)
+"""
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    """The variables that make a child process use the stand-in."""
+    folder = tmp_path_factory.mktemp("driver")
+    command = [os.environ.get("CC", "cc"), "-shared", "-fPIC", "-O1", "-Wall", "-Werror", HERE / "stand_in.c"]
+    subprocess.run([*command, "-o", folder / "libcuda.so.1"], check=True)
+    search = filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")])
+    return {"LD_LIBRARY_PATH": ":".join(search), "CUDA_VISIBLE_DEVICES": None}
+
+
+def assert_falls_back(python, cause, prepare="", **variables):
+    warning, reason = python(FALL_BACK.format(prepare=prepare), **variables).splitlines()
+    assert cause in warning and cause in reason
+
+
+@pytest.mark.parametrize("name", ["test_kernels.py", "test_residency.py", "test_device_array.py"])
+def test_gpu_tests_pass_on_the_stand_in(name, driver):
+    output = run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", HERE / name, cwd=ROOT, **driver)
+    assert " passed" in output and "skipped" not in output, output
+
+
+def test_no_driver(python, tmp_path):
+    (tmp_path / "libcuda.so.1").touch()  # hides a real one
+    assert_falls_back(python, "no NVIDIA driver", LD_LIBRARY_PATH=tmp_path)
+
+
+def test_old_driver(python, tmp_path):
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libcuda.so.1"]
+    subprocess.run(command, input=b"int cuInit(void) { return 0; }", check=True)
+    assert_falls_back(python, "too old", LD_LIBRARY_PATH=tmp_path)
+
+
+def test_no_device(python, driver):
+    assert_falls_back(python, "found no GPU", STAND_IN_ABSENT=1, **driver)
+
+
+@pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.gpu)], ids=["stand-in", "real"])
+def test_devices_hidden_after_the_import(python, driver, real):
+    hide = 'os.environ["CUDA_VISIBLE_DEVICES"] = "-1"'
+    assert_falls_back(python, "CUDA_VISIBLE_DEVICES", hide, **({} if real else driver))
+
+
+@pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.gpu)], ids=["stand-in", "real"])
+def test_no_libnvvm(python, driver, tmp_path, real):
+    assert_falls_back(python, "libNVVM was not found", CUDA_HOME=tmp_path, **({} if real else driver))
+
+
+@pytest.mark.parametrize("architecture", [35, 990])
+def test_unknown_architecture(python, driver, architecture):
+    assert_falls_back(python, f"sm_{architecture}", STAND_IN_ARCHITECTURE=architecture, **driver)
+
+
+@pytest.mark.parametrize("memory", [100_000, 1_000_000], ids=["nothing fits", "the result does not fit"])
+def test_out_of_memory(python, driver, memory):
+    assert_falls_back(python, "out of memory", STAND_IN_MEMORY=memory, **driver)
+
+
+def test_device_memory_is_reused(python, driver):
+    script = """
+        import ctypes
+        import numpy as np
+        import parloop
+
+        function = parloop.njit(parallel=True, target="cuda")(lambda a: a - a.mean())
+        allocations = ctypes.c_long.in_dll(ctypes.CDLL("libcuda.so.1"), "standInAllocations")
+        for _ in range(20):
+            function(np.ones(50_000))
+            print(allocations.value)
+    """
+    counts = python(script, **driver).split()
+    assert counts[0] == counts[-1] != "0"
+
+
+def test_small_work_never_loads_the_driver(python, driver):
+    script = """
+        import numpy as np
+        import parloop
+
+        function = parloop.njit(parallel=True)(lambda a: a * 2)
+        function(np.ones(1000))
+        print(function.last_run.loops[0].reason, "libcuda" in open("/proc/self/maps").read())
+        print(parloop.devices()[0].name, "libcuda" in open("/proc/self/maps").read())
+    """
+    assert python(script, **driver).splitlines() == ["too little work to consider a GPU False", "Stand-in True"]
+
+
+def test_to_device_without_a_gpu_gives_numpy(python, driver):
+    script = """
+        import numpy as np
+        import parloop
+
+        a = np.arange(3)
+        b = parloop.to_device(a)
+        print(parloop.devices(), type(b).__name__, b, np.shares_memory(a, b))
+    """
+    assert python(script, STAND_IN_ABSENT=1, **driver) == "[] ndarray [0 1 2] False\n"
+
+
+@pytest.mark.parametrize(("size", "failures"), [(1000, "one"), (1000, "all"), (135_000, "one")])
+def test_each_driver_call_fails_in_turn(driver, tmp_path, size, failures):
+    output = run_python(HERE / "fail_each_call.py", size, failures, PARLOOP_CACHE=1, PARLOOP_CACHE_DIR=tmp_path, **driver)
+    outcomes = output.split()
+    assert len(outcomes) > 30 and "fell-back" in outcomes
+    assert ("raised" in outcomes) == (failures == "all"), "only a device that stays broken may cost the results"
