@@ -25,7 +25,12 @@ def double(a):
 def test_round_trip(dtype):
     for host in (HOST.astype(dtype), HOST.astype(dtype).T[::-2], np.zeros((0, 3), dtype), np.ones((), dtype)):
         device = to_device(host)
-        assert (device.shape, device.ndim, device.size, device.nbytes) == (host.shape, host.ndim, host.size, host.nbytes)
+        assert (device.shape, device.ndim, device.size, device.nbytes) == (
+            host.shape,
+            host.ndim,
+            host.size,
+            host.nbytes,
+        )
         assert_same(np.asarray(device), host.astype(host.dtype.newbyteorder("=")), rtol=0)
 
 

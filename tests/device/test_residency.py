@@ -118,8 +118,8 @@ def test_a_serial_loop_between_kernels():
 
 def test_a_cpu_only_loop_between_kernels():
     @cuda
-    def steps(a):
-        b = a * 2
+    def steps(b):
+        b *= 2
         c = np.empty_like(b)
         for i in prange(b.size):
             seen = [b[-1 - i]]
@@ -128,10 +128,9 @@ def test_a_cpu_only_loop_between_kernels():
             c[i] = len(seen)
         return c[::-1] + b
 
-    a = np.arange(500.0)
     with pytest.warns(parloop.FallbackWarning) as caught:
         for _ in range(2):
-            np.testing.assert_array_equal(steps(a), steps.py_func(a))
+            np.testing.assert_array_equal(steps(np.arange(500.0)), steps.py_func(np.arange(500.0)))
     assert len(caught) == 1
     assert targets(steps) == ["cuda", "cpu", "cuda"]
 

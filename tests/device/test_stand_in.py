@@ -132,7 +132,9 @@ def test_to_device_without_a_gpu_gives_numpy(python, driver):
 
 @pytest.mark.parametrize(("size", "failures"), [(1000, "one"), (1000, "all"), (135_000, "one")])
 def test_each_driver_call_fails_in_turn(driver, tmp_path, size, failures):
-    output = run_python(HERE / "fail_each_call.py", size, failures, PARLOOP_CACHE=1, PARLOOP_CACHE_DIR=tmp_path, **driver)
+    output = run_python(
+        HERE / "fail_each_call.py", size, failures, PARLOOP_CACHE=1, PARLOOP_CACHE_DIR=tmp_path, **driver
+    )
     outcomes = output.split()
     assert len(outcomes) > 30 and "fell-back" in outcomes
     assert ("raised" in outcomes) == (failures == "all"), "only a device that stays broken may cost the results"
