@@ -290,7 +290,8 @@ static void settle(inliner *in, pl_value *map)
 {
     pl_ir *ir = in->ir;
     pl_resolve_all(ir, map);
-    pl_values loads = live_loads(in, map);
+    /* Where the map's memory is in use, a store may stand between two loads of one element. */
+    pl_values loads = readers_of(in, map)->needs_memory ? (pl_values){0} : live_loads(in, map);
     const char *why = obstacle(in, map, &loads);
     if (!why) {
         for (int k = 0; k < loads.count; k++)
