@@ -115,12 +115,22 @@ static void specialise(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, co
     RUN(form_inner_parfors);
 }
 
-static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *machine, const pl_variant_key *key)
+static pl_grid_options grid_options(pl_ctx *cx, const pl_kernel_plan *plan, const pl_variant_key *key)
+{
+    pl_shared_copy *copies = PL_NEW(cx, pl_shared_copy, plan->buffers.count);
+    pl_grid_options options = {key->trips ? (double)(2 << key->trips) : 1000, 0, copies};
+    for (const pl_buffer_use *use = plan->buffers.items; use < plan->buffers.items + plan->buffers.count; use++)
+        if (key->shared && use->contended)
+            copies[options.copy_count++] = (pl_shared_copy){use->slot, use->span, use->combine, use->type};
+    return options;
+}
+
+static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options)
 {
     RUN(collapse);
     RUN(flatten);
     RUN(unnest);
-    pl_grid grid = pl_pass_grid(ir, func, machine, key->trips ? (double)(2 << key->trips) : 1000);
+    pl_grid grid = pl_pass_grid(ir, func, machine, options);
     after(ir, func, "grid");
     RUN(simplify);
     RUN(unroll);
@@ -137,7 +147,7 @@ pl_value *pl_pipeline_lower_kernel(pl_ir *ir, const pl_kernel_plan *plan, pl_var
     pl_machine machine = key->device ? pl_device_machine : *pl_host_machine();
     specialise(ir, func, plan, key);
     if (key->device) {
-        variant->grid = lower_for_device(ir, func, &machine, key);
+        variant->grid = lower_for_device(ir, func, &machine, grid_options(ir->cx, plan, key));
         variant->raises = pl_effects(func) & PL_FX_RAISE;
         return func;
     }

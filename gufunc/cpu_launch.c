@@ -53,14 +53,8 @@ static int64_t span_bytes(const pl_buffer_use *use, const pl_slot *slots)
 /* Private copies beat atomics unless clearing and merging them would outweigh the loop. */
 static bool prefers_private_copies(const pl_kernel_plan *plan, const pl_slot *slots, int workers)
 {
-    double bytes = 0;
-    for (int k = 0; k < plan->buffers.count; k++) {
-        const pl_buffer_use *use = &plan->buffers.items[k];
-        if (use->contended && !use->combine)
-            return false;
-        bytes += use->contended ? (double)span_bytes(use, slots) * workers : 0;
-    }
-    return bytes <= 4 * slots[PL_SLOT_WORK].f64 + 65536 && bytes <= 0x1p30;
+    double bytes = (double)pl_private_bytes(plan, slots) * workers;
+    return bytes >= 0 && bytes <= 4 * slots[PL_SLOT_WORK].f64 + 65536 && bytes <= 0x1p30;
 }
 
 static pl_buffer *host_memory(pl_frame *frame, int64_t bytes)
@@ -194,11 +188,8 @@ static void merge_share(void *data, int number)
 
 static void merge_private_copies(launch *l)
 {
-    int64_t bytes = 0;
-    for (int k = 0; k < l->plan->buffers.count; k++)
-        bytes += l->plan->buffers.items[k].contended ? span_bytes(&l->plan->buffers.items[k], l->slots) : 0;
     pl_stretches_init(l->stretches, l->count, l->count);
-    pl_threads_run(bytes > 32768 ? l->count : 1, merge_share, l);
+    pl_threads_run(pl_private_bytes(l->plan, l->slots) > 32768 ? l->count : 1, merge_share, l);
     for (int from = 0; from < l->count; from++)
         for (int k = 0; k < l->plan->buffers.count && l->workers[from].started; k++)
             if (l->plan->buffers.items[k].contended)
@@ -272,7 +263,7 @@ static void find_first_error(launch *l, pl_kernel *kernel, pl_slot *slots, pl_sl
 {
     if (l->caller->error.site < 0 || l->variant->lanes.lanes <= 1 || !l->plan->replayable)
         return;
-    const pl_variant *plain = pl_kernel_variant(l->caller->call, kernel, slots, false, false, false);
+    const pl_variant *plain = pl_kernel_variant(l->caller->call, kernel, slots, (pl_variant_key){0});
     if (plain && plain->entry)
         run_whole(l->caller, plain, slots, l->failed_at,
                   l->piece ? PL_MIN(l->failed_at + l->piece, l->trips) : l->trips, results);
@@ -310,7 +301,8 @@ int pl_launch_on_cpu(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot
                 .stop = INT64_MAX,
                 .lock = PTHREAD_MUTEX_INITIALIZER};
     l.private_copies = plan->contended && l.count > 1 && prefers_private_copies(plan, slots, l.count);
-    l.variant = pl_kernel_variant(frame->call, kernel, slots, false, fast, l.count > 1 && !l.private_copies);
+    bool atomic = plan->contended && l.count > 1 && !l.private_copies;
+    l.variant = pl_kernel_variant(frame->call, kernel, slots, (pl_variant_key){.fast = fast, .atomic = atomic});
     if (!l.variant || l.variant->failure)
         return l.variant ? pl_frame_fail_with(frame, l.variant->failure) : pl_frame_fail(frame, PL_FAILED_MEMORY);
     l.block = block_size(&l);

@@ -9,7 +9,7 @@
 #include "gufunc/kernel.h"
 #include "threading/threads.h"
 
-enum { MAX_WORDS = 480, RESIDENT_GROUPS = 8, WAVES = 8, MAX_SHARED_BYTES = 32 << 10 };
+enum { MAX_WORDS = 480, RESIDENT_GROUPS = 8, WAVES = 8, MAX_CARRIED = 64, MAX_COPY_BYTES = 40 << 10 };
 static const double MAX_SLAB_BYTES = 0x1p30;
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     const pl_variant *variant;
     pl_slot *slots;
     int64_t words[MAX_WORDS];
-    int groups;
+    int groups, copy_bytes;
     size_t slab_bytes, reply_bytes;
     pl_device_address slab;
 } launch;
@@ -45,7 +45,7 @@ static void plan_grid(launch *l)
 {
     const pl_grid *grid = &l->variant->grid;
     int64_t per_group = PL_GROUP_SIZE / grid->team, scratch = l->slots[PL_SLOT_SCRATCH].i64, places = 1;
-    bool frugal = l->plan->carried.count || scratch || grid->shared_bytes; /* each group then has a cost of its own */
+    bool frugal = l->plan->carried.count || scratch || l->copy_bytes; /* each group then has a cost of its own */
     int64_t most_groups = (int64_t)l->device->units * RESIDENT_GROUPS * (frugal ? 1 : WAVES);
     if (scratch)
         most_groups = PL_MAX(PL_MIN(most_groups, (int64_t)(MAX_SLAB_BYTES / (double)scratch) / per_group), 1);
@@ -116,7 +116,8 @@ static const char *start(launch *l)
     void *arguments[1 + MAX_WORDS] = {&call->mailbox};
     for (int k = 0; k < l->plan->slot_count; k++)
         arguments[1 + k] = &l->words[k];
-    why = pl_device_launch(l->variant->device_code, l->groups, PL_GROUP_SIZE, l->variant->grid.shared_bytes, arguments);
+    why = pl_device_launch(l->variant->device_code, l->groups, PL_GROUP_SIZE,
+                           l->variant->grid.shared_bytes + l->copy_bytes, arguments);
     pl_device_free(l->slab, l->slab_bytes);
     return why;
 }
@@ -164,9 +165,13 @@ static const char *prepare(launch *l)
     call->overhead += begin > 0 ? pl_seconds() - begin : 0;
     if (why)
         return why;
-    if (l->plan->slot_count > MAX_WORDS || l->plan->carried.count * sizeof(pl_slot) * PL_WARP_SIZE > MAX_SHARED_BYTES)
+    if (l->plan->slot_count > MAX_WORDS || l->plan->carried.count > MAX_CARRIED)
         return "it uses too many values from outside the loop";
-    l->variant = pl_kernel_variant(call, l->kernel, l->slots, true, l->slots[PL_SLOT_FAST].flag, true);
+    int64_t copies = pl_private_bytes(l->plan, l->slots);
+    l->copy_bytes =
+        copies > 0 && copies <= MAX_COPY_BYTES && l->slots[PL_SLOT_WORK].f64 > 64.0 * (double)copies ? (int)copies : 0;
+    pl_variant_key key = {true, l->slots[PL_SLOT_FAST].flag, l->plan->contended, l->copy_bytes > 0};
+    l->variant = pl_kernel_variant(call, l->kernel, l->slots, key);
     return l->variant ? l->variant->failure : "the host ran out of memory while compiling";
 }
 
@@ -183,7 +188,10 @@ int pl_launch_on_device(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_s
     if (outcome->fallback)
         return 0;
     frame->call->used_device = true;
-    *outcome = (pl_outcome){.ran = PL_RAN_DEVICE, .checked = !l.variant->key.fast, .workers = l.variant->grid.team};
+    *outcome = (pl_outcome){.ran = PL_RAN_DEVICE,
+                            .checked = !l.variant->key.fast,
+                            .private_copies = l.copy_bytes > 0,
+                            .workers = l.variant->grid.team};
     for (int k = 0; k < l.plan->buffers.count; k++) {
         pl_buffer *buffer = slots[l.plan->buffers.items[k].slot].pointer;
         if (buffer && l.plan->buffers.items[k].writes)

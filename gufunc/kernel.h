@@ -12,6 +12,7 @@ typedef struct {
     bool device;
     bool fast;     /* without the checks that the launch has tested for */
     bool atomic;   /* contended accums need atomic updates */
+    bool shared;   /* on a device, contended buffers have a copy in each group's shared memory */
     uint8_t trips; /* a rounded logarithm of the first axis's trip count, or 0 if the work is small */
     uint8_t sizes[PL_MAX_SIZED];
 } pl_variant_key;
@@ -42,8 +43,9 @@ int pl_rt_launch(pl_frame *frame, int64_t kernel, pl_slot *slots, pl_slot *resul
 
 const pl_variant *pl_kernel_find(const pl_kernel *kernel, pl_variant_key key);
 /* Finds or compiles the variant for a launch. */
-const pl_variant *pl_kernel_variant(pl_call *call, pl_kernel *kernel, const pl_slot *slots, bool device, bool fast,
-                                    bool atomic);
+const pl_variant *pl_kernel_variant(pl_call *call, pl_kernel *kernel, const pl_slot *slots, pl_variant_key general);
+/* The bytes that one private copy of each contended buffer takes, or -1 if some cannot have one. */
+int64_t pl_private_bytes(const pl_kernel_plan *plan, const pl_slot *slots);
 int pl_launch_on_cpu(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot *results, pl_outcome *outcome);
 /* Sets the outcome's `fallback`, and changes nothing that matters, if the loop must run on the CPU instead. */
 int pl_launch_on_device(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot *results, pl_outcome *outcome);

@@ -39,11 +39,10 @@ static void specialise(pl_variant_key *key, const pl_kernel *kernel, const pl_sl
     }
 }
 
-const pl_variant *pl_kernel_variant(pl_call *call, pl_kernel *kernel, const pl_slot *slots, bool device, bool fast,
-                                    bool atomic)
+const pl_variant *pl_kernel_variant(pl_call *call, pl_kernel *kernel, const pl_slot *slots, pl_variant_key general)
 {
-    pl_variant_key general = {device, fast, atomic && kernel->plan.contended}, key = general;
-    if (fast && slots[PL_SLOT_WORK].f64 >= SPECIALISED_WORK)
+    pl_variant_key key = general;
+    if (key.fast && slots[PL_SLOT_WORK].f64 >= SPECIALISED_WORK)
         specialise(&key, kernel, slots);
     const pl_variant *variant = pl_kernel_find(kernel, key);
     if (variant)
@@ -52,6 +51,17 @@ const pl_variant *pl_kernel_variant(pl_call *call, pl_kernel *kernel, const pl_s
     variant = kernel->compile(kernel, variant_count(kernel) < MAX_VARIANTS ? key : general);
     call->overhead += pl_seconds() - start;
     return variant;
+}
+
+int64_t pl_private_bytes(const pl_kernel_plan *plan, const pl_slot *slots)
+{
+    int64_t bytes = 0;
+    for (const pl_buffer_use *use = plan->buffers.items; use < plan->buffers.items + plan->buffers.count; use++) {
+        if (use->contended && !use->combine)
+            return -1;
+        bytes += use->contended ? pl_shared_copy_bytes(slots[use->span + 1].i64 - slots[use->span].i64) : 0;
+    }
+    return bytes;
 }
 
 /* Notes what offloading would move, and returns whether some of the kernel's data is on the device alone. */

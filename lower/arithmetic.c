@@ -277,7 +277,7 @@ static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
         return e->dialect->special(e, v);
     case PL_OP_DIV:
     case PL_OP_MOD:
-        if (pl_is_natural(pl_arg(v, 0)) && pl_is_natural(pl_arg(v, 1)))
+        if (from.type == PL_I64 && pl_is_natural(pl_arg(v, 0)) && pl_is_natural(pl_arg(v, 1)))
             from.type = PL_U64;
         return pl_emit_binary(e, v->op, from, x[0], x[1]);
     default:

@@ -221,17 +221,34 @@ static void team_barrier(const mapper *m)
     pl_emit(m->ir, PL_OP_BARRIER, PL_VOID, 0, 1, &m->mask);
 }
 
+/* Whether the rest of the team may read what a loop writes. Nothing reads what the kernel only accumulates into. */
+static bool must_be_seen(const pl_value *loop)
+{
+    const pl_value *kernel = loop;
+    while (!(kernel->flags & PL_FLAG_KERNEL))
+        kernel = pl_enclosing(kernel);
+    PL_WALK (write, loop) {
+        if (write->op == PL_OP_WRITE)
+            return true;
+        for (const pl_value *other = kernel; write->op == PL_OP_UPDATE && other; other = pl_walk_next(kernel, other))
+            if ((other->op == PL_OP_READ || other->op == PL_OP_WRITE || other->op == PL_OP_UPDATE) &&
+                other->imm == write->imm && other->combine != write->combine)
+                return true;
+    }
+    return false;
+}
+
 static void share_loop(const mapper *m, pl_value *loop)
 {
     pl_ir *ir = m->ir;
     int count = pl_carried_count(loop);
-    bool writes = pl_effects(loop) & PL_FX_WRITE;
+    bool writes = must_be_seen(loop);
     pl_value **running = identities(ir, loop), *index, *team = pl_int(ir, m->team), *trips = pl_loop_trips(ir, loop, 0);
     mark_contended(loop);
     pl_at(ir, loop);
     if (writes)
         team_barrier(m);
-    bool even = pl_is_const(trips) && trips->imm % m->team == 0;
+    bool even = pl_is_const(trips) && trips->imm % m->team == 0; /* then the count is constant, and can be unrolled */
     pl_value *low = pl_loop_low(loop, 0);
     pl_value *strided =
         open_strided(ir, even ? low : pl_add(ir, low, m->lane), pl_loop_high(loop, 0), team, count, running, &index);
@@ -358,14 +375,65 @@ static void deal_out(const mapper *m, pl_value *func, pl_value *loop)
     pl_unlink(loop);
 }
 
+/* Each thread of the group takes some elements of a shared copy: to clear them, or to add them to `target`. */
+static void sweep_copy(const mapper *m, const pl_shared_copy *copy, pl_value *shared, pl_value *bytes, pl_value *target)
+{
+    pl_ir *ir = m->ir;
+    pl_type type = copy->type == PL_BOOL ? PL_U8 : pl_real_type(copy->type);
+    pl_value *identity = pl_convert(ir, pl_identity(ir, copy->combine, pl_real_type(copy->type)), type), *k;
+    pl_value *count = divide(ir, PL_OP_DIV, bytes, pl_int(ir, pl_type_size(type)));
+    pl_value *loop = open_strided(ir, m->thread, count, pl_int(ir, PL_GROUP_SIZE), 0, NULL, &k);
+    loop->flags = PL_FLAG_COLD;
+    if (target) {
+        pl_value *total = pl_emit(ir, PL_OP_READ, type, 0, PL_ARGS(shared, k));
+        pl_type bits = type == PL_F32 ? PL_U32 : type == PL_F64 ? PL_U64 : type;
+        pl_value *used =
+            pl_open_if(ir, pl_binary(ir, PL_OP_NE, pl_bitcast(ir, total, bits), pl_bitcast(ir, identity, bits)));
+        pl_value *update = pl_emit(ir, PL_OP_UPDATE, PL_VOID, 0, PL_ARGS(target, k, total));
+        update->combine = copy->combine;
+        update->flags = PL_FLAG_CONTENDED;
+        pl_close(ir, used, 0, NULL);
+    } else {
+        pl_emit(ir, PL_OP_WRITE, PL_VOID, 0, PL_ARGS(shared, k, identity));
+    }
+    close_strided(ir, loop, NULL);
+}
+
+/* The copies follow the `used` bytes that the carried values need. */
+static void use_shared_copies(const mapper *m, pl_value *func, pl_value *loop, const pl_grid_options *options, int used)
+{
+    pl_ir *ir = m->ir;
+    pl_value **slots = func->params.items, *at = pl_int(ir, used), *end = loop->next;
+    pl_values addresses = pl_collect(ir, func, PL_OP_ADDRESS);
+    pl_at(ir, end);
+    pl_emit(ir, PL_OP_BARRIER, PL_VOID, 0, 0, NULL);
+    for (const pl_shared_copy *copy = options->copies; copy < options->copies + options->copy_count; copy++) {
+        pl_value *first = slots[copy->span], *bytes = pl_sub(ir, slots[copy->span + 1], first);
+        pl_value *shared = pl_binary(ir, PL_OP_OFFSET, pl_pure(ir, PL_OP_SHARED, PL_PTR, 1, 0, 0, NULL), at);
+        for (int k = 0; k < addresses.count; k++)
+            if (pl_arg(addresses.items[k], 0) == slots[copy->slot])
+                addresses.items[k]->forward = pl_binary(ir, PL_OP_OFFSET, shared, pl_unary(ir, PL_OP_NEG, first));
+        pl_at(ir, loop);
+        sweep_copy(m, copy, shared, bytes, NULL);
+        pl_at(ir, end);
+        pl_value *target = pl_emit(ir, PL_OP_ADDRESS, PL_PTR, 1, 1, &slots[copy->slot]);
+        sweep_copy(m, copy, shared, bytes, pl_binary(ir, PL_OP_OFFSET, target, first));
+        at = pl_add(ir, at, pl_and(ir, pl_add(ir, bytes, pl_int(ir, 15)), pl_int(ir, -16)));
+    }
+    pl_at(ir, loop);
+    pl_emit(ir, PL_OP_BARRIER, PL_VOID, 0, 0, NULL);
+    pl_resolve_all(ir, func);
+}
+
 static pl_operand operand_of(const pl_value *v)
 {
     return pl_is_const(v) ? (pl_operand){-1, v->imm} : (pl_operand){(int)v->imm, 0};
 }
 
-pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, double trips)
+pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options)
 {
     pl_value *loop = pl_kernel_loop(func);
+    double trips = options.trips;
     pl_grid grid = {.rank = loop->rank};
     for (int axis = 0; axis < loop->rank; axis++) {
         grid.lows[axis] = operand_of(pl_loop_low(loop, axis));
@@ -380,6 +448,8 @@ pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, doubl
     m.mask = pl_convert(ir, pl_binary(ir, PL_OP_SHL, pl_int(ir, ((int64_t)1 << grid.team) - 1), first_lane), PL_U32);
     if (grid.team > 1)
         form_team(&m, loop);
+    if (options.copy_count)
+        use_shared_copies(&m, func, loop, &options, grid.shared_bytes);
     deal_out(&m, func, loop);
     pl_resolve_all(ir, func);
     return grid;

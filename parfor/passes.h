@@ -78,5 +78,24 @@ typedef struct {
 
 enum { PL_GROUP_SIZE = 256, PL_WARP_SIZE = 32 };
 void pl_pass_collapse(pl_ir *ir, pl_value *func);
-pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, double trips);
+/* A buffer into which each group accumulates through a copy in its shared memory. */
+typedef struct {
+    int slot, span; /* as in pl_buffer_use */
+    pl_op combine;
+    pl_type type;
+} pl_shared_copy;
+
+typedef struct {
+    double trips; /* of the first axis */
+    int copy_count;
+    const pl_shared_copy *copies;
+} pl_grid_options;
+
+/* Bytes of shared memory that a copy takes. */
+static inline int64_t pl_shared_copy_bytes(int64_t span)
+{
+    return (span + 15) & -16;
+}
+
+pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options);
 pl_value *pl_kernel_loop(pl_value *func);

@@ -166,8 +166,25 @@ static bool warn(dispatcher *d, specialisation *s, const pl_outcome *outcomes)
     return tell(PyObject_CallMethod((PyObject *)d, "_warn_of_last_run", NULL));
 }
 
+/* A thread's first call finds out whether it is one of several that Dask runs side by side. */
+static bool greet_thread(void)
+{
+    static _Thread_local bool greeted;
+    if (greeted)
+        return true;
+    greeted = true;
+    if (!PyDict_GetItemString(PyImport_GetModuleDict(), "dask"))
+        return true;
+    PyObject *module = PyImport_ImportModule("parloop._dask");
+    bool told = module && tell(PyObject_CallMethod(module, "share_cores", NULL));
+    Py_XDECREF(module);
+    return told;
+}
+
 static PyObject *call_bound(dispatcher *d, PyObject *arguments)
 {
+    if (!greet_thread())
+        return NULL;
     pl_py_call call;
     PyObject *result = NULL;
     specialisation *s = pl_py_call_begin(&call, d->target, arguments) ? specialise(d, &call.values) : NULL;

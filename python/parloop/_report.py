@@ -118,7 +118,8 @@ def _how_it_ran(outcome: Outcome) -> list[str]:
         elif not outcome.checked:
             notes.append("not run in lanes: they would not pay, or the body allocates, calls or updates atomically")
     if outcome.private_copies:
-        notes.append("each thread accumulates into a private copy")
+        worker = "group of threads" if outcome.ran == _types.RAN_DEVICE else "thread"
+        notes.append(f"each {worker} accumulates into a private copy")
     if outcome.checked:
         notes.append("indices are checked one by one, without lanes: the range test before the loop did not pass")
     return notes
