@@ -144,3 +144,6 @@ double pl_expected_trips(pl_ir *ir, const pl_machine *machine, pl_value *loop, i
 bool pl_unrolls(pl_ir *ir, pl_value *loop);
 /* The cost of running a flattened loop once, `lanes` iterations of an axis at a time; 1 for no lanes. */
 double pl_lane_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis, int lanes);
+/* The cost when the loop runs one iteration at a time, and the outermost parfors inside it `team` at a time. */
+double pl_team_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int team);
+bool pl_can_be_shared(const pl_value *inst);

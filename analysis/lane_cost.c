@@ -42,6 +42,7 @@ typedef struct {
     pl_scope scope;
     pl_map counted;
     int lanes;
+    int team; /* lanes for each of the outermost parfors inside, or 0 */
 } model;
 
 static bool is_wide(model *m, pl_value *v)
@@ -106,8 +107,7 @@ static double access_cost(model *m, pl_value *inst)
     if (is_wide(m, inst) && pl_is_contiguous(&m->divergence, inst))
         cost *= registers(m, type);
     else if (is_wide(m, inst))
-        cost =
-            cost * m->lanes * m->machine->gather * (inst->op == PL_OP_WRITE ? 1.5 : 1) + pure_cost(m, pl_arg(inst, 1));
+        cost = (inst->op == PL_OP_READ ? 1 : 1.5) * m->lanes * m->machine->gather + pure_cost(m, pl_arg(inst, 1));
     else if (m->lanes == 1)
         cost += pure_cost(m, pl_arg(inst, 1)) / 4; /* most of an address is worked out before the loop */
     if (inst->op == PL_OP_READ)
@@ -126,6 +126,8 @@ static double inst_cost(model *m, pl_value *inst)
         cost += pure_cost(m, pl_arg(inst, k));
     if (!inst->regions[0])
         return cost;
+    if (m->team && pl_can_be_shared(inst))
+        return cost + pl_lane_cost(m->ir, m->machine, inst, 0, m->team);
     bool divergent = m->lanes > 1 && pl_is_divergent(&m->divergence, inst);
     double body = body_cost(m, inst) + (divergent ? 3 : 0);
     if (!pl_is_loop(inst))
@@ -148,10 +150,19 @@ static double body_cost(model *m, pl_value *construct)
     return cost;
 }
 
-double pl_lane_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis, int lanes)
+bool pl_can_be_shared(const pl_value *inst)
 {
-    model m = {
-        ir, machine, {.loop = loop, .index = loop->params.items[axis]}, {.ir = ir, .root = loop}, .lanes = lanes};
+    return inst->op == PL_OP_PARFOR && !(inst->flags & PL_FLAG_COLD) && !pl_contains_op(inst, PL_OP_SCRATCH);
+}
+
+static double loop_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis, int lanes, int team)
+{
+    model m = {ir,
+               machine,
+               {.loop = loop, .index = loop->params.items[axis]},
+               {.ir = ir, .root = loop},
+               .lanes = lanes,
+               .team = team};
     if (lanes > 1)
         m.divergence = pl_divergence_of(ir, loop, axis);
     double cost = body_cost(&m, loop) + 1;
@@ -161,4 +172,14 @@ double pl_lane_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int ax
         cost *=
             k == axis ? ceil(pl_expected_trips(ir, machine, loop, k) / lanes) : pl_expected_trips(ir, machine, loop, k);
     return cost + (lanes > 1 ? 4 + pl_carried_count(loop) * 3 * log2(lanes) : 0);
+}
+
+double pl_lane_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis, int lanes)
+{
+    return loop_cost(ir, machine, loop, axis, lanes, 0);
+}
+
+double pl_team_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int team)
+{
+    return loop_cost(ir, machine, loop, loop->rank - 1, 1, team);
 }

@@ -91,21 +91,12 @@ static pl_values shared_loops(pl_ir *ir, pl_value *loop)
 {
     pl_values found = {0};
     for (pl_value *inst = pl_walk_next(loop, loop); inst;) {
-        bool shared = inst->op == PL_OP_PARFOR && !(inst->flags & PL_FLAG_COLD) && !pl_contains_op(inst, PL_OP_SCRATCH);
+        bool shared = pl_can_be_shared(inst);
         if (shared)
             PL_PUSH(ir->cx, found, inst);
         inst = shared ? pl_walk_skip(loop, inst) : pl_walk_next(loop, inst);
     }
     return found;
-}
-
-static double repeats_within(pl_ir *ir, const pl_machine *machine, const pl_value *inst, const pl_value *loop)
-{
-    double repeats = 1;
-    for (pl_value *at = pl_enclosing(inst); at != pl_enclosing(loop); at = pl_enclosing(at))
-        for (int axis = 0; pl_is_loop(at) && axis < at->rank; axis++)
-            repeats *= pl_expected_trips(ir, machine, at, axis);
-    return repeats;
 }
 
 /* Costs are for whole warps, and count for more while too few threads are there to fill the device. */
@@ -115,14 +106,10 @@ static int choose_team(pl_ir *ir, const pl_machine *machine, pl_value *loop, dou
     if (!inner.count || pl_contains_op(loop, PL_OP_STACK))
         return 1;
     double best = pl_lane_cost(ir, machine, loop, loop->rank - 1, PL_WARP_SIZE) * PL_MAX(BUSY_THREADS / workers, 1);
-    double plain = pl_lane_cost(ir, machine, loop, loop->rank - 1, 1);
+
     int choice = 1;
     for (int team = 4; team <= PL_WARP_SIZE; team *= 2) {
-        double cost = plain;
-        for (int k = 0; k < inner.count; k++)
-            cost +=
-                repeats_within(ir, machine, inner.items[k], loop) *
-                (pl_lane_cost(ir, machine, inner.items[k], 0, team) - pl_lane_cost(ir, machine, inner.items[k], 0, 1));
+        double cost = pl_team_cost(ir, machine, loop, team);
         cost *= (double)team / PL_WARP_SIZE * PL_MAX(BUSY_THREADS / (workers * team), 1) * (1 + 2.0 / team);
         if (cost < best) {
             best = cost;

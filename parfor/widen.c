@@ -108,21 +108,21 @@ static pl_value *emit_like(widener *w, const pl_value *inst, pl_op op, pl_type t
     return copy;
 }
 
-/* Lanes may aim at one element, so they update one after the other. */
+/* Lanes may aim at one element, so they update one after the other. Rather than branch, an idle lane adds nothing
+ * to the element of an active one. */
 static void update_by_lane(widener *w, const pl_value *inst, pl_value *address)
 {
     pl_ir *ir = w->ir;
-    pl_value *elements = wide(w, pl_arg(inst, 1)), *values = wide(w, pl_arg(inst, 2)),
-             *bits = pl_unary(ir, PL_OP_MASK, w->mask);
-    pl_value *count = pl_int(ir, w->lanes), *loop = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &count),
-             *lane = loop->params.items[0];
-    pl_at_end(ir, loop->regions[0]);
-    pl_value *active =
-        pl_open_if(ir, pl_convert(ir, pl_and(ir, pl_binary(ir, PL_OP_SHR, bits, lane), pl_int(ir, 1)), PL_BOOL));
-    emit_like(w, inst, PL_OP_UPDATE, PL_VOID,
-              PL_ARGS(address, pl_binary(ir, PL_OP_LANE, elements, lane), pl_binary(ir, PL_OP_LANE, values, lane)));
-    pl_close(ir, active, 0, NULL);
-    pl_close(ir, loop, 0, NULL);
+    pl_value *elements = wide(w, pl_arg(inst, 1)), *values = wide(w, pl_arg(inst, 2));
+    pl_value *first =
+        pl_binary(ir, PL_OP_LANE, elements, pl_unary(ir, PL_OP_LOWEST, pl_unary(ir, PL_OP_MASK, w->mask)));
+    elements = pl_select(ir, w->mask, elements, pl_splat(ir, first, w->lanes));
+    values = pl_select(ir, w->mask, values, pl_splat(ir, pl_identity(ir, inst->combine, values->type), w->lanes));
+    for (int k = 0; k < w->lanes; k++) {
+        pl_value *lane = pl_int(ir, k);
+        emit_like(w, inst, PL_OP_UPDATE, PL_VOID,
+                  PL_ARGS(address, pl_binary(ir, PL_OP_LANE, elements, lane), pl_binary(ir, PL_OP_LANE, values, lane)));
+    }
 }
 
 static void widen_access(widener *w, pl_value *inst)
