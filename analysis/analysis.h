@@ -139,11 +139,20 @@ typedef struct {
     double long_trips; /* what to assume of a trip count that is fixed but not constant */
 } pl_machine;
 
+enum { PL_LIGHT_BODY = 60 }; /* a cost below which memory, not arithmetic, is likely to set the pace */
+
 double pl_expected_trips(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis);
 /* Whether unrolling takes a loop away. */
 bool pl_unrolls(pl_ir *ir, pl_value *loop);
 /* The cost of running a flattened loop once, `lanes` iterations of an axis at a time; 1 for no lanes. */
 double pl_lane_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis, int lanes);
+/* The lanes chosen so far, by loop, as constants. A loop inside one that has lanes either shares those, or is in
+ * `by_lane`: it then runs once for each of them, in lanes of its own. */
+typedef struct {
+    pl_map lanes, by_lane;
+} pl_lane_plan;
+/* As pl_lane_cost, but notes in the plan which inner loops had better run by lane. */
+double pl_planned_lane_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int lanes, pl_lane_plan *plan);
 /* The cost when the loop runs one iteration at a time, and the outermost parfors inside it `team` at a time. */
 double pl_team_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int team);
 bool pl_can_be_shared(const pl_value *inst);

@@ -43,6 +43,7 @@ typedef struct {
     pl_map counted;
     int lanes;
     int team; /* lanes for each of the outermost parfors inside, or 0 */
+    pl_lane_plan *plan;
 } model;
 
 static bool is_wide(model *m, pl_value *v)
@@ -117,6 +118,17 @@ static double access_cost(model *m, pl_value *inst)
 
 static double body_cost(model *m, pl_value *construct);
 
+static double by_lane_cost(model *m, pl_value *loop)
+{
+    const pl_value *lanes = pl_map_get(&m->plan->lanes, loop);
+    for (int k = 0; k < loop->results.count; k++)
+        if (pl_is_complex(loop->results.items[k]->type) || !is_wide(m, loop->results.items[k]))
+            return INFINITY;
+    if (!lanes || pl_contains_loop(loop))
+        return INFINITY;
+    return m->lanes * (pl_lane_cost(m->ir, m->machine, loop, 0, (int)lanes->imm) + 2);
+}
+
 static double inst_cost(model *m, pl_value *inst)
 {
     if (inst->op == PL_OP_READ || inst->op == PL_OP_WRITE || inst->op == PL_OP_UPDATE)
@@ -136,7 +148,11 @@ static double inst_cost(model *m, pl_value *inst)
         body = PL_MAX(body, 6); /* each iteration waits for the one before */
     for (int axis = 0; axis < inst->rank; axis++)
         body *= pl_expected_trips(m->ir, m->machine, inst, axis);
-    return cost + body * (inst->rank ? 1 : UNKNOWN_TRIPS) * (divergent ? 1.4 : 1);
+    body *= (inst->rank ? 1 : UNKNOWN_TRIPS) * (divergent ? 1.4 : 1);
+    double by_lane = m->plan ? by_lane_cost(m, inst) : INFINITY;
+    if (m->plan)
+        pl_map_put(m->ir->cx, &m->plan->by_lane, inst, by_lane < body ? inst : NULL);
+    return cost + PL_MIN(body, by_lane);
 }
 
 static double body_cost(model *m, pl_value *construct)
@@ -144,7 +160,7 @@ static double body_cost(model *m, pl_value *construct)
     pl_guard_stack(m->ir->cx);
     double cost = 0;
     for (int k = 0; k < pl_ops[construct->op].regions; k++)
-        if (!(construct->regions[k]->first->flags & PL_FLAG_COLD))
+        if (!(pl_is_loop(construct->regions[k]->first) && construct->regions[k]->first->flags & PL_FLAG_COLD))
             PL_EACH (inst, construct->regions[k])
                 cost += inst_cost(m, inst);
     return cost;
@@ -155,14 +171,13 @@ bool pl_can_be_shared(const pl_value *inst)
     return inst->op == PL_OP_PARFOR && !(inst->flags & PL_FLAG_COLD) && !pl_contains_op(inst, PL_OP_SCRATCH);
 }
 
-static double loop_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis, int lanes, int team)
+static double loop_cost(model m, pl_value *loop, int axis)
 {
-    model m = {ir,
-               machine,
-               {.loop = loop, .index = loop->params.items[axis]},
-               {.ir = ir, .root = loop},
-               .lanes = lanes,
-               .team = team};
+    pl_ir *ir = m.ir;
+    const pl_machine *machine = m.machine;
+    int lanes = m.lanes;
+    m.divergence = (pl_divergence){.loop = loop, .index = loop->params.items[axis]};
+    m.scope = (pl_scope){.ir = ir, .root = loop};
     if (lanes > 1)
         m.divergence = pl_divergence_of(ir, loop, axis);
     double cost = body_cost(&m, loop) + 1;
@@ -176,10 +191,15 @@ static double loop_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, in
 
 double pl_lane_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis, int lanes)
 {
-    return loop_cost(ir, machine, loop, axis, lanes, 0);
+    return loop_cost((model){ir, machine, .lanes = lanes}, loop, axis);
+}
+
+double pl_planned_lane_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int lanes, pl_lane_plan *plan)
+{
+    return loop_cost((model){ir, machine, .lanes = lanes, .plan = plan}, loop, 0);
 }
 
 double pl_team_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int team)
 {
-    return loop_cost(ir, machine, loop, loop->rank - 1, 1, team);
+    return loop_cost((model){ir, machine, .lanes = 1, .team = team}, loop, loop->rank - 1);
 }

@@ -153,7 +153,8 @@ pl_value *pl_pipeline_lower_kernel(pl_ir *ir, const pl_kernel_plan *plan, pl_var
     }
     RUN(chunk);
     RUN(simplify);
-    pl_lane_options lanes = {.outermost = !plan->heavy || key->trips > 8, .replayable = plan->replayable};
+    pl_lane_options lanes = {
+        .outermost = !plan->heavy || key->trips > 8, .replayable = plan->replayable, .streaming = key->streaming};
     variant->lanes = lower_for_cpu(ir, func, &machine, key->fast ? &lanes : NULL);
     for (int k = 1; k < ir->funcs.count; k++)
         lower_function(ir, ir->funcs.items[k]);

@@ -10,10 +10,11 @@ enum { PL_SIZE_UNKNOWN = 0, PL_SIZE_LONG = 255, PL_MAX_EXACT_SIZE = 32 };
 
 typedef struct {
     bool device;
-    bool fast;     /* without the checks that the launch has tested for */
-    bool atomic;   /* contended accums need atomic updates */
-    bool shared;   /* on a device, contended buffers have a copy in each group's shared memory */
-    uint8_t trips; /* a rounded logarithm of the first axis's trip count, or 0 if the work is small */
+    bool fast;      /* without the checks that the launch has tested for */
+    bool atomic;    /* contended accums need atomic updates */
+    bool shared;    /* on a device, contended buffers have a copy in each group's shared memory */
+    bool streaming; /* its results are far larger than the caches */
+    uint8_t trips;  /* a rounded logarithm of the first axis's trip count, or 0 if the work is small */
     uint8_t sizes[PL_MAX_SIZED];
 } pl_variant_key;
 

@@ -6,7 +6,7 @@
 
 /* From here on a kernel is compiled for the sizes of its short inner loops, up to so many times. */
 static const double SPECIALISED_WORK = 3e6;
-enum { MAX_VARIANTS = 24 };
+enum { MAX_VARIANTS = 24, STREAMED_BYTES = 64 << 20 };
 
 double pl_min_parallel_work = 6e4;
 
@@ -29,6 +29,12 @@ static int variant_count(const pl_kernel *kernel)
 static void specialise(pl_variant_key *key, const pl_kernel *kernel, const pl_slot *slots)
 {
     int64_t trips = slots[PL_SLOT_TRIPS].i64;
+    for (const pl_buffer_use *use = kernel->plan.buffers.items;
+         use < kernel->plan.buffers.items + kernel->plan.buffers.count; use++) {
+        const pl_buffer *buffer = slots[use->slot].pointer;
+        key->streaming |= !key->device && buffer && use->writes && !use->reads && buffer->bytes >= STREAMED_BYTES &&
+                          slots[PL_SLOT_WORK].f64 >= STREAMED_BYTES / 4.0;
+    }
     if (kernel->plan.heavy && key->device)
         key->trips = (uint8_t)(trips >= 1 << 16 ? 16 : trips >= 1 << 12 ? 12 : trips >= 1 << 8 ? 8 : 4);
     else if (kernel->plan.heavy)

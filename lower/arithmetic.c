@@ -245,7 +245,7 @@ static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
     case PL_OP_CONVERT:
         return convert(e, from, x[0], s.type);
     case PL_OP_BITCAST:
-        return cast(e, "bitcast", from, x[0], s.type);
+        return cast(e, from.type == PL_PTR ? "ptrtoint" : "bitcast", from, x[0], s.type);
     case PL_OP_REAL:
     case PL_OP_IMAG:
         return part(e, from, x[0], v->op == PL_OP_IMAG);

@@ -199,7 +199,7 @@ static void emit_loop(pl_emitter *e, const pl_value *loop)
 
 static bool is_rare(const pl_region *region)
 {
-    return region->last->op == PL_OP_RAISE || (region->first->flags & PL_FLAG_COLD);
+    return region->last->op == PL_OP_RAISE || (pl_is_loop(region->first) && region->first->flags & PL_FLAG_COLD);
 }
 
 static void emit_branches(pl_emitter *e, const pl_value *inst)
@@ -319,7 +319,7 @@ const char *pl_emit_module(pl_emitter *e)
     pl_text_add(e->cx, &text, "%s",
                 "!0 = !{!\"branch_weights\", i32 1, i32 100000}\n!1 = !{!\"branch_weights\", i32 100000, i32 1}\n"
                 "!2 = distinct !{!2, !3, !4}\n!3 = !{!\"llvm.loop.unroll.disable\"}\n"
-                "!4 = !{!\"llvm.loop.isvectorized\", i32 1}\n!5 = !{!\"buffers\"}\n!6 = !{}\n");
+                "!4 = !{!\"llvm.loop.isvectorized\", i32 1}\n!5 = !{!\"buffers\"}\n!6 = !{}\n!9 = !{i32 1}\n");
     for (int class = 1; class <= e->classes; class ++)
         pl_text_add(e->cx, &text, "!%d = !{!%d, !%d, i64 0}\n!%d = !{!\"class %d\", !5, i64 0}\n", 10 + 2 * class,
                     11 + 2 * class, 11 + 2 * class, 11 + 2 * class, class);

@@ -118,8 +118,11 @@ const char *pl_emit_access(pl_emitter *e, const pl_value *inst)
     if (shape.lanes > 1 && (pl_arg(inst, 1)->lanes > 1 || !is_full(pl_last_arg(inst))))
         return masked_access(e, inst, shape, pointer);
     const char *value = inst->op == PL_OP_READ ? NULL : pl_emit_name(e, pl_arg(inst, 2)), *old = NULL;
-    const char *place =
-        pl_format(e->cx, "%s* %s, align %d%s", type, pointer, pl_type_size(shape.type), metadata(e, inst));
+    bool streams = inst->flags & PL_FLAG_COLD; /* aligned to a whole register, and not needed again soon */
+    int size = pl_type_size(shape.type),
+        alignment = streams ? PL_MIN(size * shape.lanes, pl_host_machine()->vector_bytes) : size;
+    const char *place = pl_format(e->cx, "%s* %s, align %d%s%s", type, pointer, alignment, metadata(e, inst),
+                                  streams ? ", !nontemporal !9" : "");
     if (inst->flags & PL_FLAG_CONTENDED) {
         update_atomically(e, inst->combine, shape.type, pointer, value);
         return NULL;

@@ -52,6 +52,7 @@ void pl_pass_chunk(pl_ir *ir, pl_value *func);
 typedef struct {
     bool outermost;  /* the kernel's own loop is long enough to spare iterations for lanes */
     bool replayable; /* errors may be found in any order */
+    bool streaming;  /* the results are too large for the caches, so they may bypass them */
 } pl_lane_options;
 
 typedef struct {
@@ -60,8 +61,24 @@ typedef struct {
 } pl_lane_outcome;
 
 pl_lane_outcome pl_pass_vectorize(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_lane_options options);
-/* The caller resolves the uses. Without a separate tail, every step runs under a mask. */
-void pl_widen_loop(pl_ir *ir, pl_value *loop, int lanes, bool separate_tail);
+
+typedef struct {
+    const pl_machine *machine;
+    const pl_lane_plan *plan;
+    bool streaming;
+} pl_widening;
+
+/* The caller resolves the uses. */
+void pl_widen_loop(pl_ir *ir, pl_value *loop, int lanes, const pl_widening *how);
+
+/* One step of a loop: the lanes under `mask`, from iteration `first` on. */
+typedef struct {
+    pl_value *first, *mask;
+    const pl_value *streamed;
+} pl_step;
+
+/* Emits the loop's body for one step, and updates the vectors of its carried values. */
+void pl_widen_step(pl_divergence *divergence, const pl_widening *how, const pl_step *step, pl_value **running);
 
 /* A kernel's shape on a device. An extent is high - low, each a slot or, if that is negative, a constant. */
 typedef struct {

@@ -6,13 +6,13 @@
 
 #include "parfor/passes.h"
 
-enum { MAX_LANES = 64, LIGHT_BODY = 60, MAX_BODY = 3000 };
+enum { MAX_LANES = 64, MAX_BODY = 3000 };
 
 typedef struct {
     pl_ir *ir;
     const pl_machine *machine;
     pl_lane_options options;
-    pl_map lanes; /* loop: its lanes, as a constant */
+    pl_lane_plan plan;
 } chooser;
 
 static bool can_widen(const chooser *c, pl_value *loop)
@@ -58,7 +58,7 @@ static int most_lanes(const chooser *c, pl_value *loop)
     int cost = pl_body_cost(c->ir, loop), carried = pl_carried_count(loop);
     PL_WALK (inst, loop)
         carried += pl_is_loop(inst) ? pl_carried_count(inst) : 0;
-    int registers = carried && carried <= 2 && cost < LIGHT_BODY ? 4 : 2;
+    int registers = carried && carried <= 2 && cost < PL_LIGHT_BODY ? 4 : 2;
     return PL_MIN(registers * c->machine->vector_bytes / widest_element(loop), MAX_LANES);
 }
 
@@ -75,10 +75,11 @@ static double choose_loop(chooser *c, pl_value *loop)
     double plain = pl_lane_cost(ir, c->machine, loop, 0, 1);
     int most = most_lanes(c, loop);
     for (int lanes = most; lanes >= 2 && lanes >= most / 8; lanes /= 2) {
-        double saved = plain * 0.9 - pl_lane_cost(ir, c->machine, loop, 0, lanes) * (lanes == most ? 0.9 : 1);
+        double saved =
+            plain * 0.9 - pl_planned_lane_cost(ir, c->machine, loop, lanes, &c->plan) * (lanes == most ? 0.9 : 1);
         if (saved > best) {
             best = saved;
-            pl_map_put(ir->cx, &c->lanes, loop, pl_int(ir, lanes));
+            pl_map_put(ir->cx, &c->plan.lanes, loop, pl_int(ir, lanes));
         }
         if (trips >= 4 * lanes)
             break;
@@ -103,7 +104,7 @@ pl_lane_outcome pl_pass_vectorize(pl_ir *ir, pl_value *func, const pl_machine *m
     pl_lane_outcome outcome = {.grain = 1};
     choose_in(&c, func);
     for (pl_value *inst = pl_walk_next(func, func), *next; inst; inst = next) {
-        const pl_value *lanes = pl_map_get(&c.lanes, inst);
+        const pl_value *lanes = pl_map_get(&c.plan.lanes, inst);
         next = lanes ? pl_walk_skip(func, inst) : pl_walk_next(func, inst);
         if (!lanes)
             continue;
@@ -111,8 +112,8 @@ pl_lane_outcome pl_pass_vectorize(pl_ir *ir, pl_value *func, const pl_machine *m
             outcome.grain = (int)lanes->imm;
         outcome.lanes = PL_MAX(outcome.lanes, (int)lanes->imm);
         pl_resolve_all(ir, inst);
-        bool light = pl_body_cost(ir, inst) < LIGHT_BODY && !pl_contains_loop(inst);
-        pl_widen_loop(ir, inst, (int)lanes->imm, light || !machine->has_masks);
+        pl_planned_lane_cost(ir, machine, inst, (int)lanes->imm, &c.plan);
+        pl_widen_loop(ir, inst, (int)lanes->imm, &(pl_widening){machine, &c.plan, options.streaming});
     }
     pl_resolve_all(ir, func);
     return outcome;

@@ -1,4 +1,4 @@
-/* Runs several iterations of a parfor side by side, one in each lane of a vector.
+/* Runs several iterations of a parfor's body side by side, one in each lane of a vector.
  *
  * Needs:  flattened IR whose loops have one axis.
  * Values that are alike in all lanes stay scalar, and control flow that all lanes follow together stays as it is.
@@ -18,8 +18,10 @@ typedef struct {
     pl_divergence *divergence;
     int lanes;
     pl_cloner scalar; /* uniform values, and the first lane of those that step with the index */
-    pl_map wide, meetings;
+    pl_map wide, meetings, visited;
     pl_value *mask;
+    const pl_widening *how;
+    const pl_value *streamed; /* a write that may bypass the caches */
 } widener;
 
 static pl_value *wide(widener *w, pl_value *v)
@@ -142,7 +144,8 @@ static void widen_access(widener *w, pl_value *inst)
     if (inst->op == PL_OP_UPDATE)
         value = pl_binary(w->ir, inst->combine,
                           emit_like(w, inst, PL_OP_READ, value->type, PL_ARGS(address, element, w->mask)), value);
-    emit_like(w, inst, PL_OP_WRITE, PL_VOID, PL_ARGS(address, element, value, w->mask));
+    pl_value *write = emit_like(w, inst, PL_OP_WRITE, PL_VOID, PL_ARGS(address, element, value, w->mask));
+    write->flags |= inst == w->streamed ? PL_FLAG_COLD : 0;
 }
 
 static pl_value *phi_of(const pl_value *construct, int k)
@@ -298,11 +301,70 @@ static void widen_uniform(widener *w, pl_value *inst)
     pl_after(ir, copy);
 }
 
+/* Binds what an inner loop takes from outside to one lane's share of it. Integers are worked out again from the
+ * index, which keeps addresses simple. */
+static void bind_lane(widener *w, pl_cloner *cloner, pl_scope *inner, pl_value *v, pl_value *lane)
+{
+    pl_ir *ir = w->ir;
+    if (pl_is_const(v) || pl_map_get(&cloner->map, v) || pl_map_get(&w->visited, v))
+        return;
+    pl_guard_stack(ir->cx);
+    pl_map_put(ir->cx, &w->visited, v, v);
+    bool outside = !pl_varies(inner, v);
+    if (outside && !pl_is_varying(w->divergence, v))
+        pl_clone_bind(cloner, v, pl_clone_value(&w->scalar, v));
+    else if (v == w->divergence->index)
+        pl_clone_bind(cloner, v, pl_add(ir, pl_clone_value(&w->scalar, v), lane));
+    else if (outside && (!pl_is_pure(v) || v->type != PL_I64))
+        pl_clone_bind(cloner, v, pl_binary(ir, PL_OP_LANE, wide(w, v), lane));
+    else
+        for (int k = 0; pl_is_pure(v) && k < v->args.count; k++)
+            bind_lane(w, cloner, inner, pl_arg(v, k), lane);
+}
+
+/* Runs an inner loop once for each active lane, in lanes of its own, and collects its results on the stack. */
+static void widen_by_lane(widener *w, pl_value *loop)
+{
+    pl_ir *ir = w->ir;
+    pl_value *count = pl_int(ir, w->lanes), *zero = pl_int(ir, 0),
+             **rows = PL_NEW(ir->cx, pl_value *, loop->results.count);
+    for (int k = 0; k < loop->results.count; k++)
+        rows[k] = pl_emit(ir, PL_OP_STACK, PL_PTR, 8 * (int64_t)w->lanes, 0, NULL);
+    pl_value *each = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &count), *lane = each->params.items[0];
+    each->flags = PL_FLAG_VECTOR;
+    pl_at_end(ir, each->regions[0]);
+    pl_value *bit = pl_and(ir, pl_binary(ir, PL_OP_SHR, pl_unary(ir, PL_OP_MASK, w->mask), lane), pl_int(ir, 1));
+    pl_value *active = pl_open_if(ir, pl_convert(ir, bit, PL_BOOL));
+    pl_cloner cloner = {.ir = ir};
+    pl_scope inner = {.ir = ir, .root = loop};
+    w->visited = (pl_map){0};
+    for (pl_value *inst = loop; inst; inst = pl_walk_next(loop, inst))
+        for (int k = 0; k < inst->args.count; k++)
+            bind_lane(w, &cloner, &inner, pl_arg(inst, k), lane);
+    pl_value *copy = pl_clone_inst(&cloner, loop);
+    for (int k = 0; k < loop->results.count; k++) {
+        pl_value *result = copy->results.items[k];
+        pl_emit(ir, PL_OP_WRITE, PL_VOID, 0,
+                PL_ARGS(rows[k], lane, result->type == PL_BOOL ? pl_convert(ir, result, PL_U8) : result));
+    }
+    pl_close(ir, active, 0, NULL);
+    pl_widen_loop(ir, copy, (int)((pl_value *)pl_map_get(&w->how->plan->lanes, loop))->imm, w->how);
+    pl_after(ir, active);
+    pl_close(ir, each, 0, NULL);
+    for (int k = 0; k < loop->results.count; k++) {
+        pl_type type = loop->results.items[k]->type;
+        pl_value *row = emit_wide(w, PL_OP_READ, type == PL_BOOL ? PL_U8 : type, PL_ARGS(rows[k], zero, w->mask));
+        bind(w, loop->results.items[k], pl_convert(ir, row, type));
+    }
+}
+
 static void widen_from(widener *w, pl_value *inst)
 {
     pl_guard_stack(w->ir->cx);
     for (; inst; inst = inst->next) {
-        if (inst->regions[0] && pl_is_divergent(w->divergence, inst)) {
+        if (pl_map_get(&w->how->plan->by_lane, inst)) {
+            widen_by_lane(w, inst);
+        } else if (inst->regions[0] && pl_is_divergent(w->divergence, inst)) {
             pl_value *remaining = widen_divergent(w, inst);
             if (remaining != w->mask) {
                 widen_masked(w, inst->next, remaining);
@@ -322,12 +384,12 @@ static void widen_from(widener *w, pl_value *inst)
     }
 }
 
-/* One step of the loop: the lanes under `mask`, from iteration `first` on. Updates the running vectors. */
-static void widen_step(pl_divergence *divergence, int lanes, pl_value *first, pl_value *mask, pl_value **running)
+void pl_widen_step(pl_divergence *divergence, const pl_widening *how, const pl_step *step, pl_value **running)
 {
     pl_ir *ir = divergence->ir;
-    pl_value *loop = divergence->loop;
-    widener w = {ir, divergence, lanes, {.ir = ir}, .mask = mask};
+    pl_value *loop = divergence->loop, *first = step->first, *mask = step->mask;
+    int lanes = mask->lanes;
+    widener w = {ir, divergence, lanes, {.ir = ir}, .mask = mask, .how = how, .streamed = step->streamed};
     pl_clone_bind(&w.scalar, divergence->index, first);
     bind(&w, divergence->index, pl_add(ir, pl_splat(ir, first, lanes), lane_numbers(&w, PL_I64)));
     int count = pl_carried_count(loop);
@@ -347,66 +409,4 @@ static void widen_step(pl_divergence *divergence, int lanes, pl_value *first, pl
     pl_after(ir, block);
     for (int k = 0; k < count; k++)
         running[k] = pl_select(ir, mask, m ? get(&w, m->cells.items[k]) : block->results.items[k], running[k]);
-}
-
-/* Steps `from` to `to`, under a mask unless all their lanes are known to be in range. */
-static void emit_steps(pl_divergence *divergence, int lanes, pl_value *from, pl_value *to, bool masked,
-                       pl_value **running)
-{
-    pl_ir *ir = divergence->ir;
-    const pl_value *loop = divergence->loop;
-    int count = pl_carried_count(loop);
-    pl_value *steps = pl_emit_loop(ir, PL_OP_FOR, 1, &from, &to), *width = pl_int(ir, lanes);
-    steps->flags = PL_FLAG_VECTOR;
-    for (int k = 0; k < count; k++)
-        running[k] = pl_add_carried(ir, steps, running[k]);
-    pl_at_end(ir, steps->regions[0]);
-    pl_value *first = pl_add(ir, pl_loop_low(loop, 0), pl_mul(ir, steps->params.items[0], width));
-    pl_value *left = pl_convert(ir, pl_binary(ir, PL_OP_MIN, pl_sub(ir, pl_loop_high(loop, 0), first), width), PL_I32);
-    pl_value *mask =
-        masked ? pl_binary(ir, PL_OP_LT, pl_pure(ir, PL_OP_IOTA, PL_I32, lanes, 0, 0, NULL), pl_splat(ir, left, lanes))
-               : pl_splat(ir, pl_bool(ir, true), lanes);
-    widen_step(divergence, lanes, first, mask, running);
-    pl_close(ir, steps, count, running);
-    for (int k = 0; k < count; k++)
-        running[k] = steps->results.items[k];
-}
-
-static void gather_lanes(pl_ir *ir, pl_value *loop, pl_value **running, int lanes)
-{
-    int count = pl_carried_count(loop);
-    pl_value **upper = PL_NEW(ir->cx, pl_value *, count);
-    for (lanes /= 2; lanes; lanes /= 2) {
-        for (int k = 0; k < count; k++) {
-            upper[k] = pl_pure(ir, PL_OP_HALF, running[k]->type, lanes, 1, 1, &running[k]);
-            running[k] = pl_pure(ir, PL_OP_HALF, running[k]->type, lanes, 0, 1, &running[k]);
-        }
-        pl_combine_carried(ir, loop, running, upper);
-    }
-    pl_value **totals = pl_copy(ir->cx, loop->args.items + 2, sizeof *totals * (size_t)count);
-    pl_combine_carried(ir, loop, totals, running);
-    for (int k = 0; k < count; k++)
-        loop->results.items[k]->forward = totals[k];
-}
-
-void pl_widen_loop(pl_ir *ir, pl_value *loop, int lanes, bool separate_tail)
-{
-    pl_index_exits(ir, loop);
-    pl_divergence divergence = pl_divergence_of(ir, loop, 0);
-    int count = pl_carried_count(loop);
-    pl_value **running = PL_NEW(ir->cx, pl_value *, count);
-    for (int k = 0; k < count; k++)
-        running[k] = pl_splat(ir, pl_carried_identity(ir, loop, k), lanes);
-    pl_value *trips = pl_loop_trips(ir, loop, 0), *shift = pl_int(ir, __builtin_ctz((unsigned)lanes));
-    pl_value *whole = pl_binary(ir, PL_OP_SHR, trips, shift),
-             *all = pl_binary(ir, PL_OP_SHR, pl_add(ir, trips, pl_int(ir, lanes - 1)), shift);
-    if (!separate_tail && whole != all)
-        whole = pl_int(ir, 0);
-    pl_at(ir, loop);
-    if (!pl_is(whole, 0))
-        emit_steps(&divergence, lanes, pl_int(ir, 0), whole, false, running);
-    if (whole != all)
-        emit_steps(&divergence, lanes, whole, all, true, running);
-    gather_lanes(ir, loop, running, lanes);
-    pl_unlink(loop);
 }
