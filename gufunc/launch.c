@@ -6,6 +6,7 @@
 
 /* From here on a kernel is compiled for the sizes of its short inner loops, up to so many times. */
 static const double SPECIALISED_WORK = 3e6;
+static const double BRIEF_WORK = 1e5;
 enum { MAX_VARIANTS = 24, STREAMED_BYTES = 64 << 20 };
 
 double pl_min_parallel_work = 6e4;
@@ -53,6 +54,7 @@ const pl_variant *pl_kernel_variant(pl_call *call, pl_kernel *kernel, const pl_s
     const pl_variant *variant = pl_kernel_find(kernel, key);
     if (variant)
         return variant;
+    pl_call_takes_long(call);
     double start = pl_seconds();
     variant = kernel->compile(kernel, variant_count(kernel) < MAX_VARIANTS ? key : general);
     call->overhead += pl_seconds() - start;
@@ -113,6 +115,9 @@ int pl_rt_launch(pl_frame *frame, int64_t index, pl_slot *slots, pl_slot *result
         return 0;
     }
     bool on_device = goes_to_device(call, &kernel->plan, slots, &outcome);
+    if (on_device ||
+        slots[PL_SLOT_WORK].f64 * (kernel->plan.guessed ? 16 : 1) >= PL_MIN(pl_min_parallel_work, BRIEF_WORK))
+        pl_call_takes_long(call);
     if (on_device)
         status = pl_launch_on_device(frame, kernel, slots, results, &outcome);
     if (!on_device || outcome.fallback)

@@ -40,6 +40,7 @@ typedef struct {
     pl_slot *slots;
     pl_py_array *arrays;
     int sig_count, slot_count, array_count, list_count, scale, depth;
+    int64_t bytes; /* of all arrays' elements, or near enough */
     bool overflowed, has_device_data;
     PyObject *temporaries; /* a list of what must stay alive meanwhile, or NULL */
     pl_sig few_sigs[PL_FEW_SIGS];
@@ -89,6 +90,7 @@ typedef struct {
     pl_invocation invocation; /* first, so that callbacks can find the rest */
     pl_py_values values;
     PyObject *error_type, *error_value, *error_traceback;
+    PyThreadState *thread; /* once the GIL is released */
     bool succeeded;
 } pl_py_call;
 bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments);

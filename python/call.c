@@ -5,6 +5,9 @@
 #include "base/memory.h"
 #include "python/binding.h"
 
+/* Releasing the GIL costs as much as a call on small arguments takes, so such a call keeps it until it proves long. */
+enum { BRIEF_BYTES = 4096 };
+
 /* Callbacks run on any thread. The first exception among them is kept for the caller. */
 static bool leave_python(pl_py_call *call, PyGILState_STATE state, PyObject *result)
 {
@@ -14,6 +17,11 @@ static bool leave_python(pl_py_call *call, PyGILState_STATE state, PyObject *res
     Py_XDECREF(result);
     PyGILState_Release(state);
     return result != NULL;
+}
+
+static void let_go(pl_call *call)
+{
+    ((pl_py_call *)call)->thread = PyEval_SaveThread();
 }
 
 static bool interrupted(pl_call *call)
@@ -49,7 +57,7 @@ static bool foreign(pl_frame *frame, int routine, int count, const pl_view *view
 
 bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments)
 {
-    static const pl_callbacks callbacks = {interrupted, print, foreign};
+    static const pl_callbacks callbacks = {let_go, interrupted, print, foreign};
     pl_invocation_begin(&call->invocation, &callbacks, target);
     call->error_type = call->error_value = call->error_traceback = NULL;
     call->succeeded = false;
@@ -103,6 +111,7 @@ static pl_slot *with_hidden(pl_py_call *call, const pl_program *program, pl_py_a
             return NULL;
         Py_DECREF(a->object); /* the program or the thread keeps it */
         a->view.rank = -1;
+        call->values.bytes += PyArray_NBYTES((PyArrayObject *)a->object);
         pl_buffer_wrap(&a->buffer, PL_ON_HOST, (uintptr_t)PyArray_DATA((PyArrayObject *)a->object),
                        PyArray_NBYTES((PyArrayObject *)a->object));
         a->buffer.views = a;
@@ -175,11 +184,16 @@ PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outc
     PyObject *result = NULL;
     if (arguments) {
         pl_frame *frame = &call->invocation.frame;
-        PyThreadState *state = PyEval_SaveThread();
+        call->thread = NULL;
+        frame->call->holds_host = true;
+        if (call->values.bytes > BRIEF_BYTES || call->values.list_count || call->values.has_device_data)
+            pl_call_takes_long(frame->call);
         int status = pl_invocation_run(&call->invocation, program, arguments, results, outcomes);
         status = go_home(frame, call->values.arrays, call->values.array_count, status);
         status = go_home(frame, hidden, program->unit.hidden.count, status);
-        PyEval_RestoreThread(state);
+        frame->call->holds_host = false;
+        if (call->thread)
+            PyEval_RestoreThread(call->thread);
         result = hand_back(call, program, status, results);
     }
     for (int k = 0; hidden && k < program->unit.hidden.count; k++)

@@ -78,6 +78,7 @@ static void add_array(pl_py_values *v, PyObject *object, uintptr_t data, bool on
     a->writable = writable;
     a->dense = layout == PL_LAYOUT_C || layout == PL_LAYOUT_FORTRAN;
     a->buffer.home = 0;
+    v->bytes += writable || layout == PL_LAYOUT_C ? (int64_t)(a->end - a->first) : INT32_MAX;
     v->has_device_data |= on_device;
     pl_slot *slots =
         add(v, (pl_sig){PL_SIG_ARRAY, (uint8_t)view->type, (uint8_t)layout, !writable, (int16_t)view->rank},
@@ -380,7 +381,7 @@ bool pl_py_unbox(pl_py_values *v, pl_frame *frame, PyObject *object)
 {
     v->frame = frame;
     v->temporaries = NULL;
-    v->list_count = 0;
+    v->bytes = v->list_count = 0;
     v->scale = 1;
     for (int scale = 1; start(v, scale); scale *= 4) {
         if (read_value(v, object))

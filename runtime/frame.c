@@ -68,6 +68,7 @@ int pl_rt_poll(pl_frame *frame)
 {
     pl_call *call = frame->call;
     frame->poll_countdown = PL_POLL_INTERVAL;
+    pl_call_takes_long(call);
     double now = frame->is_caller ? pl_seconds() : 0;
     if (now > call->next_poll) {
         bool due = call->next_poll > 0;

@@ -20,6 +20,8 @@ static const char *download(pl_buffer *buffer)
 
 static int bring_to_host(pl_frame *frame, pl_buffer *buffer)
 {
+    if (buffer->bytes >= PL_LARGE_BYTES / 8)
+        pl_call_takes_long(frame->call);
     if (!pl_buffer_need_host_memory(buffer))
         return pl_frame_fail(frame, PL_FAILED_MEMORY);
     if (buffer->valid & PL_ON_DEVICE) {

@@ -92,6 +92,7 @@ typedef struct {
 } pl_outcome;
 
 typedef struct {
+    void (*let_go)(pl_call *); /* the host gives up its lock for the rest of the call */
     bool (*interrupted)(pl_call *);
     bool (*print)(pl_frame *, int site, const pl_slot *values);
     bool (*foreign)(pl_frame *, int routine, int count, const pl_view *views);
@@ -121,6 +122,7 @@ struct pl_call {
     pl_target target;
     int threads;
     pl_decision decision;
+    bool holds_host; /* a brief call is cheaper if the host keeps its lock; see pl_call_takes_long */
     _Atomic bool cancelled;
     double next_poll;
 
@@ -138,6 +140,15 @@ struct pl_call {
     double started, overhead; /* overhead: time spent starting the device and compiling */
     int64_t launches, bytes_touched;
 };
+
+/* Called before anything that may take long, or that other threads take part in. */
+static inline void pl_call_takes_long(pl_call *call)
+{
+    if (call->holds_host) {
+        call->holds_host = false;
+        call->callbacks->let_go(call);
+    }
+}
 
 /* frame.c */
 void pl_frame_init(pl_frame *frame, pl_call *call, int worker);
