@@ -85,6 +85,9 @@ class DeviceArray:
     def T(self) -> "DeviceArray":
         return self._view(self._shadow().T)
 
+    def transpose(self, *axes: Any) -> "DeviceArray":
+        return self._view(self._shadow().transpose(*axes))
+
     def __len__(self) -> int:
         return len(self._shadow())
 

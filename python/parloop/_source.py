@@ -21,11 +21,11 @@ def lines_of(function: types.FunctionType) -> list[str]:
     return lines or linecache.getlines(function.__code__.co_filename, function.__globals__)
 
 
-def _nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
+def nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
             yield constant
-            yield from _nested_code(constant)
+            yield from nested_code(constant)
 
 
 @functools.lru_cache(maxsize=8)
@@ -47,7 +47,7 @@ def _parse_file(text: str, file: str) -> tuple[dict[tuple[str, int], list[Tree]]
         else:  # only statements can hold a definition, and expressions are most of a file
             for field in ("body", "orelse", "finalbody", "handlers", "cases"):
                 pending.extend(getattr(node, field, ()))
-    return trees, list(_nested_code(code))
+    return trees, list(nested_code(code))
 
 
 def _essence(code: types.CodeType) -> list[Any]:
@@ -61,7 +61,7 @@ def _essence(code: types.CodeType) -> list[Any]:
 
 def _is_rewritten(code: types.CodeType) -> bool:
     """pytest rewrites assertions, and leaves names that no source could hold."""
-    return any(name.startswith("@") for c in (code, *_nested_code(code)) for name in c.co_names + c.co_varnames)
+    return any(name.startswith("@") for c in (code, *nested_code(code)) for name in c.co_names + c.co_varnames)
 
 
 def _matches(fresh: types.CodeType, code: types.CodeType) -> bool:

@@ -1,0 +1,43 @@
+"""Keeps Dask's task threads from each starting as many threads as there are cores. Dask is never imported here."""
+
+import os
+import sys
+import types
+
+from . import _engine
+
+
+def _on_worker(limit: int) -> int | None:
+    """A nanny sets OMP_NUM_THREADS for its worker, which may share the machine with others."""
+    state = getattr(sys.modules.get("distributed.worker"), "thread_state", None)
+    worker = getattr(state, "execution_state", {}).get("worker")
+    if worker is None:
+        return None
+    share: int = limit // worker.state.nthreads
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    return min(share, int(allowed)) if allowed.isdecimal() and not os.environ.get("PARLOOP_NUM_THREADS") else share
+
+
+def _in_local_pool(limit: int) -> int | None:
+    """The threaded scheduler tells a task nothing, but its pool is on the stack."""
+    frame: types.FrameType | None = sys._getframe()
+    in_task = False
+    while frame:
+        module = frame.f_globals.get("__name__")
+        in_task |= module == "dask.local"
+        if in_task and module == "concurrent.futures.thread" and "executor_reference" in frame.f_locals:
+            threads: int = getattr(frame.f_locals["executor_reference"](), "_max_workers", 1)
+            return limit // threads
+        frame = frame.f_back
+    return None
+
+
+def share_cores() -> None:
+    """Runs at a thread's first call of a compiled function. A count that the user has lowered stays."""
+    if "dask" not in sys.modules:
+        return
+    count, limit, _ = _engine.threads()
+    share = _on_worker(limit)
+    share = _in_local_pool(limit) if share is None else share
+    if share is not None and count == limit:
+        _engine.set_threads(max(share, 1))

@@ -1,0 +1,128 @@
+"""What vectorize, guvectorize and stencil share: a user's kernel, and the compiled loops that drive it."""
+
+import abc
+import functools
+import threading
+import types
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from . import _references, _report, _source, _types
+from ._decorators import check_options
+from ._dispatcher import Dispatcher
+from ._report import Report
+from ._resolver import Definition
+
+TARGETS = ("cpu", "parallel", "cuda", "auto")
+_ENTRY = "def entry(operands): return routine(*constants, *operands)\n"
+
+
+def check_kernel_options(options: dict[str, Any]) -> None:
+    if options.get("target") not in (None, *TARGETS):
+        raise ValueError(f"target is {options['target']!r}; it must be one of {', '.join(TARGETS)}")
+    check_options({name: value for name, value in options.items() if name != "target"})
+
+
+def _entry(kernel: types.FunctionType, routine: Callable[..., Any], constants: tuple[Any, ...]) -> types.FunctionType:
+    """A function that stands on the kernel's first line, so that reports and messages point there."""
+    lines = ["\n"] * (kernel.__code__.co_firstlineno - 1) + [_ENTRY]
+    namespace: dict[str, Any] = {"routine": routine, "constants": constants}
+    exec(compile("".join(lines), kernel.__code__.co_filename, "exec"), namespace)
+    entry: types.FunctionType = namespace["entry"]
+    entry.__name__ = entry.__qualname__ = kernel.__name__
+    vars(entry)["_parloop_source"] = lines
+    return entry
+
+
+class Driver(Dispatcher[..., Any]):
+    """A routine of the prelude with its constants, for calls from Python. It takes the operands as one tuple."""
+
+    def __init__(self, owner: "Kernel", routine: Callable[..., Any], constants: tuple[Any, ...]) -> None:
+        entry = _entry(owner.py_func, routine, constants)
+        options = {name: value for name, value in owner.targetoptions.items() if name in ("fastmath", "_numba_rules")}
+        super().__init__(entry, options | {"target": "cpu" if owner._target == "parallel" else owner._target})
+        self._parloop_definition = Definition(entry, _types.LIBRARY | _types.PARALLEL * owner._threaded)
+        self._shown = _report.numbered_source(owner.py_func.__code__, owner._lines)
+
+    def _report(self, number: int, run: _report.Run | None) -> Report:
+        return Report(self.__name__, self._shown, self._plans[number], run, self._target)
+
+
+class Kernel(abc.ABC):
+    """A function of one element or one slice, which is called on whole arrays."""
+
+    __name__: str
+    __qualname__: str
+
+    def __init__(self, function: Any, options: dict[str, Any]) -> None:
+        inherited = dict(function.targetoptions) if isinstance(function, Dispatcher) else {}
+        function = function.py_func if isinstance(function, Dispatcher | Kernel) else function
+        if not isinstance(function, types.FunctionType):
+            raise TypeError(f"only Python functions can be compiled, not {type(function).__name__}")
+        functools.update_wrapper(self, function)  # type: ignore[arg-type]
+        self.py_func: types.FunctionType = function
+        self.targetoptions = {name: on for name, on in inherited.items() if name not in ("parallel", "target")} | options
+        numbas = options.get("_numba_rules")
+        self._target: str | None = options.get("target") or ("cpu" if numbas else None)
+        self._threaded = bool(options.get("parallel", self._target != "cpu"))
+        own = {name: value for name, value in self.targetoptions.items() if name not in ("parallel", "target")}
+        self._kernel: Dispatcher[..., Any] = Dispatcher(function, own)
+        self._lines = _source.lines_of(function)
+        self._drivers: dict[Hashable, Driver] = {}
+        self._thread = threading.local()
+
+    @abc.abstractmethod
+    def _inline(self) -> types.FunctionType:
+        """What a call from compiled code stands for."""
+
+    @abc.abstractmethod
+    def _prepare(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Driver, tuple[Any, ...]]:
+        """The driver that a call would run, and its operands."""
+
+    @abc.abstractmethod
+    def _recipe(self) -> tuple[Any, ...]:
+        """The arguments that make this object again."""
+
+    def _define(self, function: types.FunctionType, original: object) -> Definition:
+        """In compiled code a kernel is threaded if its caller is, or if its own target says so."""
+        threaded = self._threaded and self._target is not None
+        definition = Definition(function, _types.LIBRARY | _types.PARALLEL * threaded, name=self.__name__)
+        definition.original = original
+        return definition
+
+    @functools.cached_property
+    def _parloop_definition(self) -> Definition:
+        return self._define(self._inline(), self)
+
+    @functools.cached_property
+    def _ordered(self) -> bool:
+        return _references.has_effects(self.py_func)
+
+    def _driver(self, routine: Callable[..., Any], *constants: Hashable) -> Driver:
+        key = (routine, constants)
+        return self._drivers.get(key) or self._drivers.setdefault(key, Driver(self, routine, constants))
+
+    def _run(self, driver: Driver, operands: tuple[Any, ...]) -> Any:
+        self._thread.driver = driver
+        return driver(operands)
+
+    @property
+    def last_run(self) -> Report | None:
+        """The report of this thread's latest call, with what really happened; None before the first."""
+        driver: Driver | None = getattr(self._thread, "driver", None)
+        return driver.last_run if driver else None
+
+    def explain(self, *args: Any, **keywords: Any) -> Report:
+        """Compiles for these arguments without running, and reports the loops."""
+        driver, operands = self._prepare(args, keywords)
+        return driver.explain(operands)
+
+    def inspect(self, stage: str, *args: Any, arch: str | None = None, **keywords: Any) -> str:
+        """The code at one stage. For "ptx", `arch` such as "sm_90" stands in for a GPU."""
+        driver, operands = self._prepare(args, keywords)
+        return driver.inspect(stage, operands, arch=arch)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        from . import _pickling
+
+        return _pickling.reduce_dispatcher(self)

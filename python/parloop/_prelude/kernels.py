@@ -1,0 +1,403 @@
+"""The loops around the kernels of vectorize and guvectorize.
+
+Each takes a `Loop`, which is known at compile time. They serve calls from Python and from compiled code alike.
+"""
+
+import math
+
+import numpy as np
+
+from .._threads import pndindex
+from .indexing import _plan, broadcast_peek
+from .intrinsics import (
+    OnHost,
+    Value,
+    allocate,
+    broadcast_shapes,
+    check_writable,
+    checked_convert,
+    convert,
+    elementwise,
+    host_value,
+    is_constant,
+    is_weak,
+    kind_of,
+    peek,
+    permute,
+    poke,
+    present,
+    refuse,
+    reject,
+    result_type,
+    stretch,
+    tabulate,
+)
+from .operators import kind
+from .reductions import reduced_axes, static_axis
+
+
+def _operands(values: Value) -> Value:
+    return tuple(present(x) if kind_of(present(x)) in ("scalar", "array") else np.asarray(x) for x in values)
+
+
+def _loop_for(question: Value, operands: Value) -> Value:
+    """Python chooses the loop, once it has been told each operand's type."""
+    for x in operands:
+        question = host_value(host_value(question, "weak" if is_weak(x) else "strong"), result_type(x).name)
+    return question.loop
+
+
+def _can_cast(source: Value, target: Value, casting: Value) -> Value:
+    if casting == "same_kind":
+        order = ("b", "u", "i", "f", "c")
+        return order.index(source.kind) <= order.index(target.kind)
+    return casting == "unsafe" or (result_type(source, target) if casting == "safe" else source) == target
+
+
+def _check_cast(loop: Value, source: Value, target: Value, casting: Value) -> None:
+    if not _can_cast(source.type, target.type, casting):
+        reject("Cannot cast ufunc '", loop.name, "' output from ", source.name, " to ", target.name, " under ", casting)
+
+
+def _as_inputs(loop: Value, inputs: Value) -> Value:
+    """A Python number takes its type before the loop, so that it raises even for an empty array."""
+    return tuple(
+        checked_convert(inputs[k], loop.inputs[k]) if is_weak(inputs[k]) and loop.inputs[k] is not None else inputs[k]
+        for k in range(len(inputs))
+    )
+
+
+def _as_declared(x: Value, dtype: Value) -> Value:
+    return x if dtype is None else convert(x, dtype)
+
+
+def _indices(loop: Value, shape: Value) -> Value:
+    return np.ndindex(shape) if loop.ordered else pndindex(shape)
+
+
+# Element-wise kernels.
+
+
+def _element(loop: Value, xs: Value) -> Value:
+    value = loop.kernel(*(_as_declared(xs[k], loop.inputs[k]) for k in range(len(xs))))
+    if kind_of(value) not in ("scalar", "optional"):
+        reject(loop.name, "() must return a number, not ", value)
+    dtype = loop.outputs[0]
+    if dtype is None:
+        return convert(value, result_type(value).type)
+    if kind(value) == "c" and dtype.kind != "c":
+        reject(loop.name, "() returns a complex number, which cannot be stored as ", dtype.name)
+    _check_cast(loop, result_type(value), dtype, loop.narrowing)
+    return convert(value, dtype)
+
+
+def _dtype_of(function: Value, operands: Value) -> Value:
+    """The type of a function's values, from a loop that never runs."""
+    empty = tuple(x if is_weak(x) else allocate((0,), result_type(x), False) for x in operands)
+    return elementwise(lambda _, *xs: function(*xs), allocate((0,), np.int64, False), *empty).dtype
+
+
+def _fill(loop: Value, shape: Value, dtype: Value, value_at: Value) -> Value:
+    """A map may be fused, repeated or dropped, so a kernel that prints or draws gets a plain loop."""
+    if not loop.ordered:
+        return tabulate(shape, value_at)
+    result = allocate(shape, dtype, False)
+    for index in np.ndindex(shape):
+        poke(result, index, value_at(index))
+    return result
+
+
+def _map(loop: Value, function: Value, operands: Value) -> Value:
+    if not loop.ordered:
+        return elementwise(function, *operands)
+    shape = broadcast_shapes(*(x.shape for x in operands if kind_of(x) == "array"))
+    dtype = _dtype_of(function, operands)
+    result = _fill(loop, shape, dtype, lambda index: function(*(broadcast_peek(x, index) for x in operands)))
+    return result if len(shape) else result[()]
+
+
+def apply(loop: Value, inputs: Value, out: Value, where: Value) -> Value:
+    inputs = _as_inputs(loop, inputs)
+
+    def element(*xs: Value) -> Value:
+        value = _element(loop, xs)
+        if out is None:
+            return value
+        _check_cast(loop, value.dtype, out.dtype, loop.casting)
+        return convert(value, out.dtype)
+
+    if where is None:
+        result = _map(loop, element, inputs)
+    else:
+        others = False if out is None else out
+        result = _map(loop, lambda chosen, other, *xs: element(*xs) if chosen else other, (where, others, *inputs))
+    if out is None:
+        return result
+    if result.ndim > out.ndim:
+        raise ValueError(f"non-broadcastable output operand with shape {out.shape} doesn't match {result.shape}")
+    out[...] = result
+    return out
+
+
+def _split(name: Value, count: Value, operands: Value, out: Value) -> Value:
+    """The inputs and the outputs, which may follow them or be given by name."""
+    if len(operands) < count or (len(operands) > count and out is not None):
+        reject(name, "() is given too few inputs, or its outputs twice")
+    outputs = operands[count:] if out is None else out if kind_of(out) == "tuple" else (out,)
+    for output in outputs:
+        if output is not None and kind_of(present(output)) != "array":
+            reject("an output of ", name, "() must be an array, not ", output)
+    return _operands(operands[:count]), outputs
+
+
+def inline_apply(name: Value, question: Value, count: Value) -> Value:
+    def call(*operands: Value, out: Value = None, where: Value = None) -> Value:
+        inputs, outputs = _split(name, count, operands, out)
+        if len(outputs) > 1:
+            reject(name, "() is given too many arguments")
+        if where is not None and kind(where) != "b":
+            reject("where must hold booleans, not ", where)
+        return apply(_loop_for(question, inputs), inputs, outputs[0] if len(outputs) else None, where)
+
+    return call
+
+
+def assign(out: Value, result: Value) -> None:
+    out[...] = result
+
+
+def inline_outer(name: Value, question: Value, count: Value) -> Value:
+    def outer(a: Value, b: Value) -> Value:
+        if count != 2:
+            reject(name, ".outer() needs a kernel with two parameters")
+        a, b = np.asarray(a), np.asarray(b)
+        return apply(_loop_for(question, (a, b)), (a[(..., *((None,) * b.ndim))], b), None, None)
+
+    return outer
+
+
+def _total_dtype(loop: Value, a: Value) -> Value:
+    if loop.outputs[0] is not None:
+        return loop.outputs[0]
+    dtype = _dtype_of(lambda x, y: _element(loop, (x, y)), (a, a))
+    return result_type(dtype, a.dtype)
+
+
+def _step(loop: Value, total: Value, x: Value) -> Value:
+    return convert(_element(loop, (total, convert(x, total.dtype) if loop.inputs[1] is None else x)), total.dtype)
+
+
+def reduce(loop: Value, axes: Value, a: Value, initial: Value, where: Value) -> Value:
+    """Each result is folded from the left, in order, so the kernel need not be associative."""
+    kept = tuple(k for k in range(a.ndim) if k not in axes)
+    moved = permute(a, kept + axes)
+    outer, inner = moved.shape[: len(kept)], moved.shape[len(kept) :]
+    dtype = _total_dtype(loop, a)
+    if initial is None and math.prod(inner) == 0:
+        raise ValueError(f"zero-size array to reduction operation {loop.name} which has no identity")
+    if where is not None and broadcast_shapes(where.shape, a.shape) != a.shape:
+        raise ValueError(f"where has shape {where.shape}, which does not broadcast to {a.shape}")
+    start = convert(0, dtype) if initial is None else checked_convert(initial, dtype)
+
+    def chosen(index: Value) -> Value:
+        return where is None or broadcast_peek(where, tuple(index[(kept + axes).index(k)] for k in range(a.ndim)))
+
+    def fold(index: Value) -> Value:
+        total, fresh = start, initial is None
+        for position in np.ndindex(inner):
+            if chosen(index + position):
+                x = peek(moved, index + position)
+                total = convert(x, dtype) if fresh else _step(loop, total, x)
+                fresh = False
+        return total
+
+    return _fill(loop, outer, dtype, fold) if len(kept) else fold(())
+
+
+def inline_reduce(name: Value, question: Value, identity: Value, reorderable: Value) -> Value:
+    def call(a: Value, axis: Value = 0, *, keepdims: Value = False, initial: Value = identity) -> Value:
+        a = np.asarray(a)
+        axes = reduced_axes(a, axis)
+        if len(axes) > 1 and not reorderable:
+            raise ValueError(f"reduction operation '{name}' is not reorderable, so at most one axis may be specified")
+        if not is_constant(keepdims):
+            refuse("keepdims must be a constant")
+        result = reduce(_loop_for(question, (a,)), axes, a, initial, None)
+        return np.asarray(result)[tuple(None if k in axes else slice(None) for k in range(a.ndim))] if keepdims else result
+
+    return call
+
+
+def accumulate(loop: Value, axis: Value, a: Value) -> Value:
+    result = allocate(a.shape, _total_dtype(loop, a), False)
+    order = (*(k for k in range(a.ndim) if k != axis), axis)
+    source, target = permute(a, order), permute(result, order)
+    if a.shape[axis] > 0:
+        for index in _indices(loop, source.shape[:-1]):
+            total = convert(peek(source, (*index, 0)), result.dtype)
+            poke(target, (*index, 0), total)
+            for k in range(1, a.shape[axis]):
+                total = _step(loop, total, peek(source, (*index, k)))
+                poke(target, (*index, k), total)
+    return result
+
+
+def inline_accumulate(question: Value) -> Value:
+    def call(a: Value, axis: Value = 0) -> Value:
+        a = np.asarray(a)
+        return accumulate(_loop_for(question, (a,)), static_axis(axis, a.ndim), a)
+
+    return call
+
+
+def at(loop: Value, a: Value, items: Value, others: Value) -> None:
+    """In order, since indices may repeat and each update reads the one before."""
+    check_writable(a)
+    others = tuple(x.copy() if kind_of(x) == "array" else x for x in _as_inputs(loop, (a, *others))[1:])
+    if not any(kind_of(item) in ("array", "tuple", "list", "range") for item in items):
+        view = a[items] if any(item is ... for item in items) else a[(*items, ...)]
+        view[...] = _map(loop, lambda *xs: convert(_element(loop, xs), a.dtype), (view, *others))
+        return
+    view, shape, locate = _plan(a, tuple(item.copy() if kind_of(item) == "array" else item for item in items))
+    for x in others:
+        if kind_of(x) == "array" and broadcast_shapes(x.shape, shape) != shape:
+            raise ValueError(f"an array of shape {x.shape} is not broadcastable to the selection's shape {shape}")
+    for index in pndindex(shape):  # nothing is stored if any index is out of bounds
+        locate(index)
+    for index in np.ndindex(shape):
+        place = locate(index)
+        poke(view, place, _element(loop, (peek(view, place), *(broadcast_peek(x, index) for x in others))))
+
+
+def inline_at(name: Value, question: Value, count: Value) -> Value:
+    def call(a: Value, indices: Value, *others: Value) -> None:
+        if 1 + len(others) != count:
+            reject(name, ".at() takes an array, indices, and a value if the kernel has two parameters")
+        others = _operands(others)
+        at(_loop_for(question, (a, *others)), a, indices if kind_of(indices) == "tuple" else (indices,), others)
+
+    return call
+
+
+# Kernels with core dimensions. `core.dims` gives each operand's as positions in `core.sizes`.
+
+
+def _shape(x: Value) -> Value:
+    return x.shape if kind_of(x) == "array" else ()
+
+
+def _loop_shape(x: Value, dims: Value) -> Value:
+    return _shape(x)[: len(_shape(x)) - len(dims)]
+
+
+@OnHost
+def _too_few_axes(name: str, operand: str, layout: str, ndim: int, needed: int) -> Exception:
+    detail = f"has {ndim}, gufunc core with signature {layout} requires {needed}"
+    return ValueError(f"{name}: {operand} does not have enough dimensions ({detail})")
+
+
+@OnHost
+def _mismatch(name: str, operand: str, layout: str, axis: int, size: int, expected: int) -> Exception:
+    detail = f"with gufunc signature {layout} (size {size} is different from {expected})"
+    return ValueError(f"{name}: {operand} has a mismatch in its core dimension {axis}, {detail}")
+
+
+def _core_sizes(loop: Value, core: Value, operands: Value) -> Value:
+    sizes = core.sizes
+    for k in range(len(operands)):
+        dims, shape = core.dims[k], _shape(operands[k])
+        if operands[k] is not None and len(shape) < len(dims):
+            raise _too_few_axes(loop.name, core.labels[k], core.text, len(shape), len(dims))
+        for axis in range(0 if operands[k] is None else len(dims)):
+            dim, extent = dims[axis], shape[axis - len(dims)]
+            if sizes[dim] is None:
+                sizes = (*sizes[:dim], extent, *sizes[dim + 1 :])
+            elif sizes[dim] != extent:
+                raise _mismatch(loop.name, core.labels[k], core.text, axis, extent, sizes[dim])
+    return sizes
+
+
+def _output(loop: Value, core: Value, k: Value, given: Value, shape: Value, sizes: Value) -> Value:
+    """The array that the kernel writes, which has the loop's dtype and what the caller's array held."""
+    label, dtype = core.labels[k], loop.outputs[k - len(loop.inputs)]
+    if given is None:
+        if dtype is None:
+            reject(loop.name, "() has no signatures to tell the type of its outputs: pass them as arguments")
+        for dim in core.dims[k]:
+            if sizes[dim] is None:
+                raise ValueError(f"{loop.name}: {label} has a core dimension that no input sizes, so it must be passed")
+        return allocate(shape + tuple(sizes[dim] for dim in core.dims[k]), dtype, False)
+    if _loop_shape(given, core.dims[k]) != shape:
+        raise ValueError(f"{loop.name}: {label} of shape {given.shape} does not span the loop shape {shape}")
+    check_writable(given)
+    if dtype is None:
+        return given
+    _check_cast(loop, dtype, given.dtype, loop.casting)
+    return given.astype(dtype, copy=False)
+
+
+def _input(loop: Value, core: Value, k: Value, x: Value) -> Value:
+    dtype = loop.inputs[k]
+    if core.kept[k] and dtype is not None and result_type(x) != dtype:
+        reject(loop.name, "() writes to its ", core.labels[k], ", which must therefore hold ", dtype.name)
+    if not len(core.dims[k]) and not core.as_array[k]:
+        return x
+    return np.asarray(x) if dtype is None else np.asarray(x, dtype)
+
+
+def _slice(loop: Value, core: Value, k: Value, x: Value, index: Value) -> Value:
+    """What the kernel sees of one operand."""
+    extents = _loop_shape(x, core.dims[k])
+    own = index[len(index) - len(extents) :]
+    if k < len(loop.inputs):
+        own = tuple(0 if axis in core.units[k] else stretch(own[axis], extents[axis]) for axis in range(len(own)))
+    if len(core.dims[k]):
+        return x[own]
+    return x[(*own, None)] if core.as_array[k] else _as_declared(peek(x, own), loop.inputs[k])
+
+
+def generalized(loop: Value, core: Value, inputs: Value, given: Value) -> Value:
+    """Returns the outputs that it had to allocate, with None in place of those that were given."""
+    count, inputs = len(inputs), _as_inputs(loop, inputs)
+    passed = inputs + given
+    sizes = _core_sizes(loop, core, passed)
+    shape = broadcast_shapes(*(_loop_shape(passed[k], core.dims[k]) for k in range(len(passed))))
+    outputs = tuple(_output(loop, core, count + k, given[k], shape, sizes) for k in range(len(given)))
+    operands = tuple(_input(loop, core, k, inputs[k]) for k in range(count)) + outputs
+
+    def run(index: Value) -> None:
+        loop.kernel(*(_slice(loop, core, k, operands[k], index) for k in range(len(operands))))
+
+    # Analysis finds the writes to an input that lacks a loop axis, but not those along one that turns out to be 1 long.
+    shared = False
+    for k in range(count):
+        own = _loop_shape(inputs[k], core.dims[k])
+        shared |= core.written[k] and own != shape[len(shape) - len(own) :]
+    if not len(shape):
+        run(())
+    elif shared:
+        for index in np.ndindex(shape):
+            run(index)
+    else:
+        for index in _indices(loop, shape):
+            run(index)
+    for k in range(len(given)):
+        if given[k] is not None and given[k].dtype != outputs[k].dtype:
+            given[k][...] = outputs[k]
+    return tuple(
+        None if given[k] is not None else outputs[k] if outputs[k].ndim else outputs[k][()] for k in range(len(given))
+    )
+
+
+def inline_generalized(name: Value, question: Value, count: Value, output_count: Value) -> Value:
+    def call(*operands: Value, out: Value = None) -> Value:
+        inputs, given = _split(name, count, operands, out)
+        if len(given) > output_count:
+            reject(name, "() is given too many arguments")
+        loop, core = _loop_for(question, inputs + (given if all(x is not None for x in given) else ()))
+        given = given + (None,) * (output_count - len(given))
+        made = generalized(loop, core, inputs, given)
+        results = tuple(made[k] if given[k] is None else given[k] for k in range(output_count))
+        return results if output_count > 1 else results[0] if output_count else None
+
+    return call

@@ -1,0 +1,142 @@
+"""The loop around a stencil's kernel."""
+
+from typing import NamedTuple
+
+
+from .intrinsics import Value, checked_convert, convert, kind_of, peek, present, reject, result_type, tabulate
+from .kernels import _check_cast, _fill
+from .operators import kind
+
+
+class Relative(NamedTuple):
+    """An array as the kernel sees it. The neighborhood of `centre` is within the array, so only offsets are checked."""
+
+    array: Value
+    centre: Value
+    neighborhood: Value
+    shape: Value
+    ndim: Value
+    size: Value
+    dtype: Value
+
+    def _position(self, axis: Value, offset: Value) -> Value:
+        low, high = self.neighborhood[axis]
+        if kind_of(offset) == "slice":
+            start = low if offset.start is None else offset.start
+            stop = high + 1 if offset.stop is None else offset.stop
+            if offset.step is not None and offset.step <= 0:
+                raise ValueError("a relative slice must have a positive step")
+            if start < low or stop > high + 1:
+                raise IndexError(f"the slice {start}:{stop} leaves the neighborhood ({low}, {high}) on axis {axis}")
+            return slice(self.centre[axis] + start, self.centre[axis] + max(stop, start), offset.step)
+        if kind_of(offset) != "scalar" or kind(offset) not in ("i", "u"):
+            reject("a relative index must be an integer or a slice, not ", offset)
+        if not low <= int(offset) <= high:
+            raise IndexError(f"the offset {offset} is outside the neighborhood ({low}, {high}) on axis {axis}")
+        return self.centre[axis] + int(offset)
+
+    def __getitem__(self, offsets: Value) -> Value:
+        offsets = offsets if kind_of(offsets) == "tuple" else (offsets,)
+        if len(offsets) != self.ndim:
+            raise ValueError(f"a stencil's index has {len(offsets)} dimensions, but the array has {self.ndim}")
+        index = tuple(self._position(axis, offsets[axis]) for axis in range(self.ndim))
+        return self.array[index] if any(kind_of(item) == "slice" for item in index) else peek(self.array, index)
+
+    def __setitem__(self, offsets: Value, value: Value) -> None:
+        reject("a stencil's kernel cannot assign to its arrays: return the value")
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __item__(self, k: Value) -> Value:
+        return reject("a stencil's array can only be indexed, unless it is named in standard_indexing")
+
+
+def _relative_positions(stencil: Value, operands: Value) -> Value:
+    positions = tuple(k for k in range(len(operands)) if kind_of(operands[k]) == "array" and k not in stencil.standard)
+    if not len(positions) or positions[0] != 0:
+        reject("the first argument of the stencil ", stencil.name, "() must be an array that is indexed relatively")
+    first = operands[0]
+    for k in positions:
+        if operands[k].ndim != first.ndim or any(operands[k].shape[d] < first.shape[d] for d in range(first.ndim)):
+            raise ValueError(
+                f"{stencil.name}: argument {k} has shape {operands[k].shape}, which does not cover the first one's, "
+                f"{first.shape}; name it in standard_indexing if its indices are not relative"
+            )
+    return positions
+
+
+def _neighborhood(stencil: Value, positions: Value, ndim: Value) -> Value:
+    """With the centre included, which is always within the array."""
+    reaches = (stencil.neighborhood,) if stencil.neighborhood is not None else tuple(stencil.reach[k] for k in positions)
+    spans = ((0, 0),) * ndim
+    for reach in reaches:
+        if reach is None:
+            raise ValueError(f"{stencil.name}: the relative indices are not all constants, so give a neighborhood")
+        if len(reach) not in (0, ndim):
+            raise ValueError(f"{stencil.name}: the neighborhood has {len(reach)} dimensions, but the array has {ndim}")
+        if len(reach):
+            spans = tuple((min(spans[d][0], reach[d][0]), max(spans[d][1], reach[d][1])) for d in range(ndim))
+    return spans
+
+
+def _border(stencil: Value, dtype: Value) -> Value:
+    if stencil.cval is None:
+        return convert(0, dtype)
+    if (kind(stencil.cval) == "c" and dtype.kind != "c") or (
+        dtype.kind in ("b", "i", "u") and checked_convert(stencil.cval, dtype) != stencil.cval
+    ):
+        raise ValueError(f"{stencil.name}: cval does not fit the result, which holds {dtype.name}")
+    return checked_convert(stencil.cval, dtype)
+
+
+def apply(stencil: Value, operands: Value, out: Value) -> Value:
+    positions = _relative_positions(stencil, operands)
+    shape, ndim = operands[0].shape, operands[0].ndim
+    spans = _neighborhood(stencil, positions, ndim)
+
+    def value_at(centre: Value) -> Value:
+        def seen(x: Value) -> Value:
+            return Relative(x, centre, spans, x.shape, x.ndim, x.size, x.dtype)
+
+        value = stencil.kernel(*(seen(operands[k]) if k in positions else operands[k] for k in range(len(operands))))
+        if kind_of(value) not in ("scalar", "optional"):
+            reject("the stencil ", stencil.name, "() must return a number, not ", value)
+        return convert(value, result_type(value).type)
+
+    dtype = tabulate((0,) * ndim, value_at).dtype
+    if out is not None:
+        if out.shape != shape:
+            raise ValueError(f"{stencil.name}: out has shape {out.shape}, but the first argument has {shape}")
+        _check_cast(stencil, dtype, out.dtype, "same_kind")
+    if out is not None and stencil.cval is None:  # the border keeps what it holds
+        inner = tuple(max(shape[d] - spans[d][1] + spans[d][0], 0) for d in range(ndim))
+        values = _fill(stencil, inner, dtype, lambda at: value_at(tuple(at[d] - spans[d][0] for d in range(ndim))))
+        out[tuple(slice(-spans[d][0], inner[d] - spans[d][0]) for d in range(ndim))] = values
+        return out
+    border = _border(stencil, dtype if out is None else out.dtype)
+
+    def value_or_border(centre: Value) -> Value:
+        inside = True
+        for d in range(ndim):
+            inside &= (centre[d] >= -spans[d][0]) & (centre[d] < shape[d] - spans[d][1])
+        return convert(value_at(centre), border.dtype) if inside else border
+
+    result = _fill(stencil, shape, border.dtype, value_or_border)
+    if out is None:
+        return result
+    out[...] = result
+    return out
+
+
+def inline_apply(stencil: Value) -> Value:
+    def call(*operands: Value, out: Value = None) -> Value:
+        if len(operands) > len(stencil.reach):
+            reject(stencil.name, "() is given too many arguments")
+        if out is not None and kind_of(present(out)) != "array":
+            reject("out must be an array, not ", out)
+        return apply(stencil, operands, out if out is None else present(out))
+
+    return call
+
+

@@ -1,0 +1,182 @@
+"""stencil: a kernel whose indices are relative to the element that it computes."""
+
+import ast
+import functools
+import inspect
+import operator
+import types
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple, overload
+
+import numpy as np
+
+from . import _references, _source
+from ._kernels import Driver, Kernel, check_kernel_options
+from ._ufuncs import operands
+
+# The lowest and the highest offset on each axis.
+Neighborhood = tuple[tuple[int, int], ...]
+_OPERATORS: dict[type, Callable[..., int]] = {
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+}
+
+
+class Constants(NamedTuple):
+    """What the compiled loop knows of a stencil."""
+
+    name: str
+    kernel: object
+    ordered: bool
+    neighborhood: Neighborhood | None
+    reach: tuple[Neighborhood | None, ...]  # of each parameter's constant indices; None if it has others
+    standard: tuple[int, ...]
+    cval: Any
+
+
+class _Offsets:
+    """Reads a kernel's constant indices from its syntax tree."""
+
+    def __init__(self, function: types.FunctionType, tree: ast.AST) -> None:
+        self._nodes = list(ast.walk(tree))
+        cells = {function.__code__.co_freevars[k]: value for k, value in _references.cells_of(function).items()}
+        self._outer = _references.globals_of(function) | cells
+        self._bindings = Counter(n.id for n in self._nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+        self._bindings.update(n.arg for n in self._nodes if isinstance(n, ast.arg))
+        self._assigned = {
+            n.targets[0].id: n.value for n in self._nodes if isinstance(n, ast.Assign) and isinstance(n.targets[0], ast.Name)
+        }
+
+    def _value(self, node: ast.expr | None, within: tuple[str, ...] = ()) -> Any:
+        """Raises LookupError unless it is a constant."""
+        match node:
+            case ast.Constant(value):
+                return value
+            case ast.Name(name) if not self._bindings[name]:
+                return self._outer[name]
+            case ast.Name(name) if self._bindings[name] == 1 and name not in within:
+                return self._value(self._assigned[name], (*within, name))
+            case ast.Attribute(owner, name):
+                return getattr(self._value(owner, within), name)
+            case ast.Tuple(items):
+                return tuple(self._value(item, within) for item in items)
+            case ast.Slice(start, stop):
+                return slice(self._value(start, within), self._value(stop, within))
+            case ast.UnaryOp(op, operand):
+                return _OPERATORS[type(op)](self._value(operand, within))
+            case ast.BinOp(left, op, right):
+                return _OPERATORS[type(op)](self._value(left, within), self._value(right, within))
+        raise LookupError
+
+    def _spans(self, node: ast.expr) -> list[tuple[int, int]]:
+        index = self._value(node)
+        items = index if isinstance(index, tuple) else (index,)
+        ends = ((item.start, item.stop - 1) if isinstance(item, slice) else (item, item) for item in items)
+        return [(operator.index(low), operator.index(high)) for low, high in ends]
+
+    def reach(self, name: str) -> Neighborhood | None:
+        def is_it(node: ast.AST) -> bool:
+            return isinstance(node, ast.Name) and node.id == name
+
+        subscripts = [n for n in self._nodes if isinstance(n, ast.Subscript) and is_it(n.value)]
+        harmless = sum(isinstance(n, ast.Attribute) and is_it(n.value) for n in self._nodes)
+        if len(subscripts) + harmless != sum(map(is_it, self._nodes)):
+            return None
+        try:
+            spans = [self._spans(node.slice) for node in subscripts]
+        except (LookupError, TypeError, AttributeError, ZeroDivisionError):
+            return None
+        return tuple((min(s[0] for s in axis), max(s[1] for s in axis)) for axis in zip(*spans, strict=False))
+
+
+def _checked_neighborhood(given: Any) -> Neighborhood:
+    try:
+        spans = tuple((operator.index(low), operator.index(high)) for low, high in given)
+    except (TypeError, ValueError):
+        spans = ()
+    if not spans or any(not -(2**31) < low <= high < 2**31 for low, high in spans):
+        raise ValueError(f"neighborhood must hold a (lowest, highest) offset for each axis, not {given!r}")
+    return spans
+
+
+class Stencil(Kernel):
+    """A kernel that is applied around each element whose neighborhood lies within the array."""
+
+    def __init__(self, function: Any, neighborhood: Any, cval: Any, standard: Any, options: dict[str, Any]) -> None:
+        super().__init__(function, options)
+        code = self.py_func.__code__
+        if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS) or not code.co_argcount:
+            raise TypeError(f"{self.__name__}() must name each of its parameters, and have at least one")
+        self._names = code.co_varnames[: code.co_argcount]
+        self._neighborhood = None if neighborhood is None else _checked_neighborhood(neighborhood)
+        self._cval, self._standard = cval, (standard,) if isinstance(standard, str) else tuple(standard)
+        if not isinstance(cval, int | float | complex | np.number | np.bool_ | None):
+            raise ValueError(f"cval must be a number, not {cval!r}")
+        if "out" in self._names:
+            raise ValueError("a stencil's parameter cannot be named 'out', which is the keyword for its result")
+        for name in self._standard:
+            if name not in self._names[1:]:
+                raise ValueError(f"standard_indexing holds {name!r}, which is no later parameter of {self.__name__}()")
+
+    def __repr__(self) -> str:
+        return f"<compiled stencil {self.__qualname__}>"
+
+    def _recipe(self) -> tuple[Any, ...]:
+        return self.py_func, self._neighborhood, self._cval, self._standard, self.targetoptions
+
+    @functools.cached_property
+    def _constants(self) -> Constants:
+        offsets = _Offsets(self.py_func, _source.tree_of(self.py_func, self._lines))
+        reach, standard = tuple(map(offsets.reach, self._names)), tuple(map(self._names.index, self._standard))
+        return Constants(self.__name__, self._kernel, self._ordered, self._neighborhood, reach, standard, self._cval)
+
+    @property
+    def neighborhood(self) -> Neighborhood | None:
+        """As given, or else the reach of the constant indices into the first parameter."""
+        return self._neighborhood or self._constants.reach[0]
+
+    def _inline(self) -> types.FunctionType:
+        from ._prelude import stencils
+
+        function: types.FunctionType = stencils.inline_apply(self._constants)
+        return function
+
+    @functools.cached_property
+    def _direct(self) -> Driver:
+        from ._prelude import stencils
+
+        return Driver(self, stencils.apply, (self._constants,))
+
+    def _prepare(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Driver, tuple[Any, ...]]:
+        out = operands.as_output(keywords.pop("out", None))
+        if keywords or len(args) != len(self._names):
+            args = self._kernel._bind(args, keywords)[: len(self._names)]
+        return self._direct, (args, out)
+
+    def __call__(self, *args: Any, out: Any = None, **keywords: Any) -> Any:
+        result = self._run(*self._prepare(args, keywords | {"out": out}))
+        return result if out is None else out
+
+
+@overload
+def stencil(func_or_mode: Callable[..., Any], **options: Any) -> Stencil: ...
+@overload
+def stencil(func_or_mode: str = "constant", **options: Any) -> Callable[[Callable[..., Any]], Stencil]: ...
+def stencil(
+    func_or_mode: Any = "constant", *, neighborhood: Any = None, cval: Any = None, standard_indexing: Any = (), **options: Any
+) -> Any:
+    """Makes a function of whole arrays from a kernel with relative indices. The border holds `cval`, or zero."""
+    mode = func_or_mode if isinstance(func_or_mode, str) else options.pop("mode", "constant")
+    if options.pop("mode", mode) != "constant" or mode != "constant":
+        raise ValueError("the only border mode is 'constant': pad the array with np.pad for another")
+    check_kernel_options(options)
+
+    def decorate(function: Any) -> Stencil:
+        return Stencil(function, neighborhood, cval, standard_indexing, options)
+
+    return decorate if isinstance(func_or_mode, str) else decorate(func_or_mode)
