@@ -61,7 +61,9 @@ class Kernel(abc.ABC):
             raise TypeError(f"only Python functions can be compiled, not {type(function).__name__}")
         functools.update_wrapper(self, function)  # type: ignore[arg-type]
         self.py_func: types.FunctionType = function
-        self.targetoptions = {name: on for name, on in inherited.items() if name not in ("parallel", "target")} | options
+        self.targetoptions = {
+            name: on for name, on in inherited.items() if name not in ("parallel", "target")
+        } | options
         numbas = options.get("_numba_rules")
         self._target: str | None = options.get("target") or ("cpu" if numbas else None)
         self._threaded = bool(options.get("parallel", self._target != "cpu"))

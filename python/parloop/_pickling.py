@@ -40,7 +40,9 @@ def _is_importable(value: Any) -> bool:
     if not _is_importable_module(value.__module__):
         return False
     path = value.__qualname__.split(".")
-    return functools.reduce(lambda owner, name: getattr(owner, name, None), path, sys.modules[value.__module__]) is value
+    return (
+        functools.reduce(lambda owner, name: getattr(owner, name, None), path, sys.modules[value.__module__]) is value
+    )
 
 
 def _new_function(code: bytes, module: str, source: str, cell_count: int) -> types.FunctionType:
@@ -119,7 +121,10 @@ class _Packer(pickle.Pickler):
     def _module(self, module: types.ModuleType) -> Any:
         name = module.__name__
         if _is_importable_module(name):
-            return _import, (name, [f"{name}.{part}" for part in sorted(self._names) if f"{name}.{part}" in sys.modules])
+            return _import, (
+                name,
+                [f"{name}.{part}" for part in sorted(self._names) if f"{name}.{part}" in sys.modules],
+            )
         members = {key: value for key, value in vars(module).items() if not key.startswith("__")}
         return types.ModuleType, (name,), members, None, None, _fill_module
 
@@ -145,7 +150,9 @@ class _Packer(pickle.Pickler):
 
 def _unpack(magic: bytes, packed: bytes) -> Any:
     if magic != importlib.util.MAGIC_NUMBER:
-        raise pickle.UnpicklingError("this function was pickled by another version of Python: use the same on both sides")
+        raise pickle.UnpicklingError(
+            "this function was pickled by another version of Python: use the same on both sides"
+        )
     digest = hashlib.sha256(packed).digest()
     function = _received.get(digest)
     if function is None:

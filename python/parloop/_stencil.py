@@ -49,7 +49,9 @@ class _Offsets:
         self._bindings = Counter(n.id for n in self._nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
         self._bindings.update(n.arg for n in self._nodes if isinstance(n, ast.arg))
         self._assigned = {
-            n.targets[0].id: n.value for n in self._nodes if isinstance(n, ast.Assign) and isinstance(n.targets[0], ast.Name)
+            n.targets[0].id: n.value
+            for n in self._nodes
+            if isinstance(n, ast.Assign) and isinstance(n.targets[0], ast.Name)
         }
 
     def _value(self, node: ast.expr | None, within: tuple[str, ...] = ()) -> Any:
@@ -168,7 +170,12 @@ def stencil(func_or_mode: Callable[..., Any], **options: Any) -> Stencil: ...
 @overload
 def stencil(func_or_mode: str = "constant", **options: Any) -> Callable[[Callable[..., Any]], Stencil]: ...
 def stencil(
-    func_or_mode: Any = "constant", *, neighborhood: Any = None, cval: Any = None, standard_indexing: Any = (), **options: Any
+    func_or_mode: Any = "constant",
+    *,
+    neighborhood: Any = None,
+    cval: Any = None,
+    standard_indexing: Any = (),
+    **options: Any,
 ) -> Any:
     """Makes a function of whole arrays from a kernel with relative indices. The border holds `cval`, or zero."""
     mode = func_or_mode if isinstance(func_or_mode, str) else options.pop("mode", "constant")

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from oracle import assert_same
 
+from oracle import assert_same
 from parloop import UnsupportedError, guvectorize, njit, prange
 
 
@@ -174,7 +174,9 @@ def test_a_mismatch_names_the_operand_and_the_sizes():
         inner(A, A[..., :4])
 
 
-@pytest.mark.parametrize("layout", ["", "n->n", "(n", "(n)(n)", "(n)->(n)->(n)", "(n m)->()", "(0)->()", "->(n)", "(,)"])
+@pytest.mark.parametrize(
+    "layout", ["", "n->n", "(n", "(n)(n)", "(n)->(n)->(n)", "(n m)->()", "(0)->()", "->(n)", "(,)"]
+)
 def test_malformed_layouts(layout):
     with pytest.raises(ValueError, match="layout"):
         guvectorize(layout)

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from oracle import assert_same
 
+from oracle import assert_same
 from parloop import TypingError, guvectorize, njit, stencil
 
 REACH = 2
@@ -105,7 +105,7 @@ def assigns(a):
         (lambda: smooth(A, out=A.T.copy()), ValueError, "out has shape"),
         (lambda: smooth(A, out=A.astype(int)), TypeError, "Cannot cast"),
         (lambda: stencil(lambda a, k: a[k])(A[0], 1), ValueError, "give a neighborhood"),
-        (lambda: stencil(lambda a, b: a[0] + b[0])(A[0], A[0, 1:]), ValueError, "does not cover"),
+        (lambda: stencil(lambda a, b: a[0] + b[0])(A[0], A[0, 1:]), ValueError, "not in standard_indexing"),
         (lambda: stencil(lambda a: a[1], cval=0.5)(np.arange(4)), ValueError, "cval"),
         (lambda: stencil(assigns)(A[0]), TypingError, "cannot assign"),
         (lambda: stencil(assigns, neighborhood=(1, 2)), ValueError, "neighborhood"),

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from oracle import assert_same
 
+from oracle import assert_same
 from parloop import TypingError, njit, vectorize
 
 

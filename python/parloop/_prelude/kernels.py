@@ -35,6 +35,8 @@ from .intrinsics import (
 from .operators import kind
 from .reductions import reduced_axes, static_axis
 
+MAX_REPORTED_EXTENTS = 12  # an exception has room for few numbers
+
 
 def _operands(values: Value) -> Value:
     return tuple(present(x) if kind_of(present(x)) in ("scalar", "array") else np.asarray(x) for x in values)
@@ -54,9 +56,21 @@ def _can_cast(source: Value, target: Value, casting: Value) -> Value:
     return casting == "unsafe" or (result_type(source, target) if casting == "safe" else source) == target
 
 
-def _check_cast(loop: Value, source: Value, target: Value, casting: Value) -> None:
+def check_cast(loop: Value, source: Value, target: Value, casting: Value) -> None:
     if not _can_cast(source.type, target.type, casting):
         reject("Cannot cast ufunc '", loop.name, "' output from ", source.name, " to ", target.name, " under ", casting)
+
+
+@OnHost
+def _shape_error(name: str, what: str, shape: object, needed: object) -> Exception:
+    detail = "the wrong shape" if shape is None else f"shape {shape}, which does not fit {needed}"
+    return ValueError(f"{name}: {what} has {detail}")
+
+
+def raise_misfit(name: Value, what: Value, shape: Value, needed: Value) -> None:
+    if len(shape) + len(needed) > MAX_REPORTED_EXTENTS:
+        raise _shape_error(name, what, None, None)
+    raise _shape_error(name, what, shape, needed)
 
 
 def _as_inputs(loop: Value, inputs: Value) -> Value:
@@ -87,7 +101,7 @@ def _element(loop: Value, xs: Value) -> Value:
         return convert(value, result_type(value).type)
     if kind(value) == "c" and dtype.kind != "c":
         reject(loop.name, "() returns a complex number, which cannot be stored as ", dtype.name)
-    _check_cast(loop, result_type(value), dtype, loop.narrowing)
+    check_cast(loop, result_type(value), dtype, loop.narrowing)
     return convert(value, dtype)
 
 
@@ -97,7 +111,7 @@ def _dtype_of(function: Value, operands: Value) -> Value:
     return elementwise(lambda _, *xs: function(*xs), allocate((0,), np.int64, False), *empty).dtype
 
 
-def _fill(loop: Value, shape: Value, dtype: Value, value_at: Value) -> Value:
+def fill(loop: Value, shape: Value, dtype: Value, value_at: Value) -> Value:
     """A map may be fused, repeated or dropped, so a kernel that prints or draws gets a plain loop."""
     if not loop.ordered:
         return tabulate(shape, value_at)
@@ -112,7 +126,7 @@ def _map(loop: Value, function: Value, operands: Value) -> Value:
         return elementwise(function, *operands)
     shape = broadcast_shapes(*(x.shape for x in operands if kind_of(x) == "array"))
     dtype = _dtype_of(function, operands)
-    result = _fill(loop, shape, dtype, lambda index: function(*(broadcast_peek(x, index) for x in operands)))
+    result = fill(loop, shape, dtype, lambda index: function(*(broadcast_peek(x, index) for x in operands)))
     return result if len(shape) else result[()]
 
 
@@ -123,7 +137,7 @@ def apply(loop: Value, inputs: Value, out: Value, where: Value) -> Value:
         value = _element(loop, xs)
         if out is None:
             return value
-        _check_cast(loop, value.dtype, out.dtype, loop.casting)
+        check_cast(loop, value.dtype, out.dtype, loop.casting)
         return convert(value, out.dtype)
 
     if where is None:
@@ -134,7 +148,7 @@ def apply(loop: Value, inputs: Value, out: Value, where: Value) -> Value:
     if out is None:
         return result
     if result.ndim > out.ndim:
-        raise ValueError(f"non-broadcastable output operand with shape {out.shape} doesn't match {result.shape}")
+        raise_misfit(loop.name, "the output", out.shape, result.shape)
     out[...] = result
     return out
 
@@ -196,7 +210,7 @@ def reduce(loop: Value, axes: Value, a: Value, initial: Value, where: Value) -> 
     if initial is None and math.prod(inner) == 0:
         raise ValueError(f"zero-size array to reduction operation {loop.name} which has no identity")
     if where is not None and broadcast_shapes(where.shape, a.shape) != a.shape:
-        raise ValueError(f"where has shape {where.shape}, which does not broadcast to {a.shape}")
+        raise_misfit(loop.name, "where", where.shape, a.shape)
     start = convert(0, dtype) if initial is None else checked_convert(initial, dtype)
 
     def chosen(index: Value) -> Value:
@@ -211,7 +225,7 @@ def reduce(loop: Value, axes: Value, a: Value, initial: Value, where: Value) -> 
                 fresh = False
         return total
 
-    return _fill(loop, outer, dtype, fold) if len(kept) else fold(())
+    return fill(loop, outer, dtype, fold) if len(kept) else fold(())
 
 
 def inline_reduce(name: Value, question: Value, identity: Value, reorderable: Value) -> Value:
@@ -223,7 +237,9 @@ def inline_reduce(name: Value, question: Value, identity: Value, reorderable: Va
         if not is_constant(keepdims):
             refuse("keepdims must be a constant")
         result = reduce(_loop_for(question, (a,)), axes, a, initial, None)
-        return np.asarray(result)[tuple(None if k in axes else slice(None) for k in range(a.ndim))] if keepdims else result
+        return (
+            np.asarray(result)[tuple(None if k in axes else slice(None) for k in range(a.ndim))] if keepdims else result
+        )
 
     return call
 
@@ -261,7 +277,7 @@ def at(loop: Value, a: Value, items: Value, others: Value) -> None:
     view, shape, locate = _plan(a, tuple(item.copy() if kind_of(item) == "array" else item for item in items))
     for x in others:
         if kind_of(x) == "array" and broadcast_shapes(x.shape, shape) != shape:
-            raise ValueError(f"an array of shape {x.shape} is not broadcastable to the selection's shape {shape}")
+            raise_misfit(loop.name, "the second operand", x.shape, shape)
     for index in pndindex(shape):  # nothing is stored if any index is out of bounds
         locate(index)
     for index in np.ndindex(shape):
@@ -328,11 +344,11 @@ def _output(loop: Value, core: Value, k: Value, given: Value, shape: Value, size
                 raise ValueError(f"{loop.name}: {label} has a core dimension that no input sizes, so it must be passed")
         return allocate(shape + tuple(sizes[dim] for dim in core.dims[k]), dtype, False)
     if _loop_shape(given, core.dims[k]) != shape:
-        raise ValueError(f"{loop.name}: {label} of shape {given.shape} does not span the loop shape {shape}")
+        raise_misfit(loop.name, label, given.shape, shape + tuple(sizes[dim] for dim in core.dims[k]))
     check_writable(given)
     if dtype is None:
         return given
-    _check_cast(loop, dtype, given.dtype, loop.casting)
+    check_cast(loop, dtype, given.dtype, loop.casting)
     return given.astype(dtype, copy=False)
 
 

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-
 from .intrinsics import Value, checked_convert, convert, kind_of, peek, present, reject, result_type, tabulate
-from .kernels import _check_cast, _fill
+from .kernels import check_cast, fill, raise_misfit
 from .operators import kind
 
 
@@ -59,16 +58,15 @@ def _relative_positions(stencil: Value, operands: Value) -> Value:
     first = operands[0]
     for k in positions:
         if operands[k].ndim != first.ndim or any(operands[k].shape[d] < first.shape[d] for d in range(first.ndim)):
-            raise ValueError(
-                f"{stencil.name}: argument {k} has shape {operands[k].shape}, which does not cover the first one's, "
-                f"{first.shape}; name it in standard_indexing if its indices are not relative"
-            )
+            raise_misfit(stencil.name, "an array that is not in standard_indexing", operands[k].shape, first.shape)
     return positions
 
 
 def _neighborhood(stencil: Value, positions: Value, ndim: Value) -> Value:
     """With the centre included, which is always within the array."""
-    reaches = (stencil.neighborhood,) if stencil.neighborhood is not None else tuple(stencil.reach[k] for k in positions)
+    reaches = (
+        (stencil.neighborhood,) if stencil.neighborhood is not None else tuple(stencil.reach[k] for k in positions)
+    )
     spans = ((0, 0),) * ndim
     for reach in reaches:
         if reach is None:
@@ -107,11 +105,11 @@ def apply(stencil: Value, operands: Value, out: Value) -> Value:
     dtype = tabulate((0,) * ndim, value_at).dtype
     if out is not None:
         if out.shape != shape:
-            raise ValueError(f"{stencil.name}: out has shape {out.shape}, but the first argument has {shape}")
-        _check_cast(stencil, dtype, out.dtype, "same_kind")
+            raise_misfit(stencil.name, "out", out.shape, shape)
+        check_cast(stencil, dtype, out.dtype, "same_kind")
     if out is not None and stencil.cval is None:  # the border keeps what it holds
         inner = tuple(max(shape[d] - spans[d][1] + spans[d][0], 0) for d in range(ndim))
-        values = _fill(stencil, inner, dtype, lambda at: value_at(tuple(at[d] - spans[d][0] for d in range(ndim))))
+        values = fill(stencil, inner, dtype, lambda at: value_at(tuple(at[d] - spans[d][0] for d in range(ndim))))
         out[tuple(slice(-spans[d][0], inner[d] - spans[d][0]) for d in range(ndim))] = values
         return out
     border = _border(stencil, dtype if out is None else out.dtype)
@@ -122,7 +120,7 @@ def apply(stencil: Value, operands: Value, out: Value) -> Value:
             inside &= (centre[d] >= -spans[d][0]) & (centre[d] < shape[d] - spans[d][1])
         return convert(value_at(centre), border.dtype) if inside else border
 
-    result = _fill(stencil, shape, border.dtype, value_or_border)
+    result = fill(stencil, shape, border.dtype, value_or_border)
     if out is None:
         return result
     out[...] = result
@@ -138,5 +136,3 @@ def inline_apply(stencil: Value) -> Value:
         return apply(stencil, operands, out if out is None else present(out))
 
     return call
-
-

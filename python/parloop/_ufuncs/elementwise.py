@@ -70,7 +70,9 @@ class ElementwiseUFunc(UFunc):
         super().__init__(function, options)
         self.nin, self.nout = self.py_func.__code__.co_argcount, 1
         self._rows = tuple(item if isinstance(item, Row) else self._row(item) for item in signatures)
-        if not (identity in (None, "reorderable") or isinstance(identity, int | float | complex | np.number | np.bool_)):
+        if not (
+            identity in (None, "reorderable") or isinstance(identity, int | float | complex | np.number | np.bool_)
+        ):
             raise ValueError(f"identity must be a number, None or 'reorderable', not {identity!r}")
         self._reorderable = identity is not None
         self.identity = None if identity == "reorderable" else identity
@@ -185,7 +187,10 @@ class ElementwiseUFunc(UFunc):
     ) -> Any:
         """Folds an array from the left along some axes."""
         self._require_two_inputs("reduce")
-        keywords, (out,) = _named(axis=axis, dtype=dtype, keepdims=keepdims, initial=initial, where=where), self._outputs(out)
+        keywords, (out,) = (
+            _named(axis=axis, dtype=dtype, keepdims=keepdims, initial=initial, where=where),
+            self._outputs(out),
+        )
         if (answer := self._delegate("reduce", (array,), (out,), keywords)) is not NotImplemented:
             return answer
         loop, a = self._folded(array, keywords.get("dtype"), operands.as_output(out))

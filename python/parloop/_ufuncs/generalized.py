@@ -84,7 +84,9 @@ class GeneralizedUFunc(UFunc):
     def _row(self, given: Any) -> Row:
         signature = _signatures.parse(given)
         if len(signature.arguments) != self.nargs or signature.result not in (None, _signatures.none):
-            raise TypeError(f"the signature {signature} must give {self.__name__}() {self.nargs} operands and no result")
+            raise TypeError(
+                f"the signature {signature} must give {self.__name__}() {self.nargs} operands and no result"
+            )
         for k, (kind, dims) in enumerate(zip(signature.arguments, self._layout.dims, strict=True)):
             ranks = (len(dims),) if dims else (None, 0, 1) if k < self.nin else (1,)
             if kind.dtype is None or kind.ndim not in ranks:
@@ -159,7 +161,12 @@ class GeneralizedUFunc(UFunc):
             inputs[k] = operands.readable(x, loop.inputs[k])
             if core.kept[k] and inputs[k] is not x:
                 raise TypeError(f"{self.__name__}() writes to its {core.labels[k]}, which must be native and aligned")
-            if hosts and type(x) is np.ndarray and not core.written[k] and any(np.may_share_memory(x, y) for y in hosts):
+            if (
+                hosts
+                and type(x) is np.ndarray
+                and not core.written[k]
+                and any(np.may_share_memory(x, y) for y in hosts)
+            ):
                 inputs[k] = inputs[k].copy()
         ready = (tuple(inputs), tuple(map(operands.readable, outputs, loop.outputs)))
         return self._driver(_routines().generalized, loop, core), ready

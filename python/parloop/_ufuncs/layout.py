@@ -26,11 +26,15 @@ def _operands(side: str, layout: str) -> list[list[str]]:
     if not re.fullmatch(r"\s*(\([^()]*\)\s*(,\s*\([^()]*\)\s*)*)?", side):
         raise ValueError(f"the layout {layout!r} must list operands in parentheses, as in '(m,n),(n)->(m)'")
     groups = re.findall(r"\(([^()]*)\)", side)
-    operands = [[name.strip() for name in group.removesuffix(",").split(",")] if group.strip() else [] for group in groups]
+    operands = [
+        [name.strip() for name in group.removesuffix(",").split(",")] if group.strip() else [] for group in groups
+    ]
     for group, names in zip(groups, operands, strict=True):
         for name in names:
             if name.endswith("?"):
-                raise UnsupportedError(f"the layout {layout!r} has the optional dimension {name}: a kernel has one rank")
+                raise UnsupportedError(
+                    f"the layout {layout!r} has the optional dimension {name}: a kernel has one rank"
+                )
             if not (name.isidentifier() or re.fullmatch(r"[1-9][0-9]{0,17}", name)):
                 raise ValueError(f"in the layout {layout!r}, the operand ({group}) needs names or positive sizes")
     return operands

@@ -75,7 +75,9 @@ def overriders(values: Sequence[Any]) -> list[Any]:
         if getattr(kind, "__array_ufunc__", np.ndarray.__array_ufunc__) is np.ndarray.__array_ufunc__:
             continue
         if not kind.__module__.startswith("cupy"):
-            found.insert(next((k for k, other in enumerate(found) if isinstance(value, type(other))), len(found)), value)
+            found.insert(
+                next((k for k, other in enumerate(found) if isinstance(value, type(other))), len(found)), value
+            )
     return found
 
 

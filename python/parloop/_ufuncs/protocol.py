@@ -61,7 +61,11 @@ class UFunc(Kernel):
         return Row(tuple(kind or other for kind, other in zip(fixed, implied, strict=False)), fixed[self.nin :])
 
     def _choose(
-        self, inputs: tuple[Given, ...], outputs: tuple[Given, ...] = (), fixed: Declared = (), casting: str = "same_kind"
+        self,
+        inputs: tuple[Given, ...],
+        outputs: tuple[Given, ...] = (),
+        fixed: Declared = (),
+        casting: str = "same_kind",
     ) -> tuple[Loop, Row]:
         key = (inputs, tuple(map(type, inputs)), outputs, fixed, casting)  # a dtype equals its Python class
         if (found := self._chosen.get(key)) is None:
@@ -110,7 +114,9 @@ class UFunc(Kernel):
             raise ValueError("The 'out' tuple must have exactly one entry per ufunc output")
         return out if isinstance(out, tuple) else (out,) * self.nout
 
-    def _delegate(self, method: str, inputs: tuple[Any, ...], outputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    def _delegate(
+        self, method: str, inputs: tuple[Any, ...], outputs: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Any:
         """The answer of an operand that overrides ufuncs, or NotImplemented if none does."""
         others = operands.overriders((*inputs, *outputs, keywords.get("where")))
         if not others:
