@@ -49,6 +49,8 @@ pl_val *pl_fe_promote(pl_fe *fe, const pl_val *a, const pl_val *b)
 /* Numba does the integer arithmetic of scalars in 64 bits, unsigned only if both operands are. */
 static pl_type numba_scalar_type(pl_node_kind op, pl_type a, pl_type b, pl_type promoted)
 {
+    if (op == PL_NODE_POW && pl_is_float(a) && pl_is_integer(b))
+        return a;
     if (a > PL_U64 || b > PL_U64 || (promoted == PL_BOOL && op >= PL_NODE_BIT_OR))
         return promoted;
     if (op == PL_NODE_LSHIFT || op == PL_NODE_RSHIFT)
@@ -56,11 +58,29 @@ static pl_type numba_scalar_type(pl_node_kind op, pl_type a, pl_type b, pl_type 
     return pl_is_unsigned(a) && pl_is_unsigned(b) ? PL_U64 : PL_I64;
 }
 
+pl_val *pl_fe_unary_operand(pl_fe *fe, pl_node_kind op, pl_val *a)
+{
+    if (!follows_numba(fe) || a->type > PL_U64)
+        return a;
+    if (a->type == PL_BOOL && op == PL_NODE_INVERT)
+        return pl_val_scalar(fe, a->ir, false);
+    return pl_val_scalar(fe, pl_convert(fe->ir, a->ir, pl_is_unsigned(a->type) ? PL_U64 : PL_I64), a->weak);
+}
+
+/* Numba's ufuncs let any integer become the float beside it, and divide small integers in single precision. */
+static pl_type numba_array_type(pl_node_kind op, pl_type a, pl_type b, pl_type promoted)
+{
+    if (pl_is_inexact(a) != pl_is_inexact(b))
+        return pl_is_inexact(a) ? a : b;
+    return op == PL_NODE_DIV && !needs_double(a) && !needs_double(b) ? pl_promote_types(PL_MAX(a, b), PL_F32)
+                                                                     : promoted;
+}
+
 pl_val *pl_fe_operation_type(pl_fe *fe, pl_node_kind op, const pl_val *a, const pl_val *b, bool in_array)
 {
     pl_val *result = pl_fe_promote(fe, a, b);
-    if (follows_numba(fe) && !in_array && op < PL_NODE_EQ)
-        result->type = numba_scalar_type(op, a->type, b->type, result->type);
+    if (follows_numba(fe) && op < PL_NODE_EQ)
+        result->type = (in_array ? numba_array_type : numba_scalar_type)(op, a->type, b->type, result->type);
     bool bitwise = op >= PL_NODE_LSHIFT && op <= PL_NODE_BIT_AND;
     bool rounds = op == PL_NODE_FLOOR_DIV || op == PL_NODE_MOD;
     if ((bitwise && pl_is_inexact(result->type)) || (rounds && pl_is_complex(result->type)))

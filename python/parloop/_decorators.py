@@ -10,7 +10,7 @@ from ._dispatcher import Dispatcher
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# The last five change nothing here: code is always compiled, cached, inlined and run without the GIL.
+# Those from "nopython" on change nothing here: code is always compiled, cached, inlined and run without the GIL.
 OPTIONS = (
     "parallel",
     "target",
@@ -18,21 +18,34 @@ OPTIONS = (
     "locals",
     "boundscheck",
     "error_model",
+    "forceobj",
     "nopython",
     "cache",
     "inline",
     "nogil",
     "debug",
+    "forceinline",
+    "looplift",
+    "no_cpython_wrapper",
+    "no_cfunc_wrapper",
 )
 _CHOICES = {"target": (None, *_settings.TARGETS), "error_model": (None, "python", "numpy")}
 
 
 def check_options(options: dict[str, Any]) -> None:
     for name, value in options.items():
-        if name not in OPTIONS and name != "_numba_rules":
+        if name not in OPTIONS and name not in ("_numba_rules", "_signatures"):
             raise TypeError(f"unknown option {name!r}; the options are {', '.join(OPTIONS)}")
         if name in _CHOICES and value not in _CHOICES[name]:
             raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(filter(None, _CHOICES[name]))}")
+    if options.get("locals"):
+        from ._signatures import as_type
+
+        options["locals"] = {name: as_type(kind) for name, kind in dict(options["locals"]).items()}
+
+
+def _is_signature(value: Any) -> bool:
+    return isinstance(value, str | list | tuple) or hasattr(value, "return_type")
 
 
 def decorate(function: Any, options: dict[str, Any]) -> Any:
@@ -40,9 +53,10 @@ def decorate(function: Any, options: dict[str, Any]) -> Any:
         return staticmethod(decorate(function.__func__, options))
     if isinstance(function, Dispatcher):
         function, options = function.py_func, function.targetoptions | options
+    function = function if isinstance(function, types.FunctionType) else getattr(function, "py_func", function)
     if not isinstance(function, types.FunctionType):
         raise TypeError(f"only Python functions can be compiled, not {type(function).__name__}")
-    return function if _settings.jit_is_disabled() else Dispatcher(function, options)
+    return function if _settings.jit_is_disabled() or options.get("forceobj") else Dispatcher(function, options)
 
 
 @overload
@@ -51,7 +65,12 @@ def njit(function: Callable[P, R], /, **options: Any) -> Dispatcher[P, R]: ...
 def njit(signatures: Any = None, /, **options: Any) -> Callable[[Callable[P, R]], Dispatcher[P, R]]: ...
 def njit(function: Any = None, /, **options: Any) -> Any:
     """Compiles a function at its first call. With `parallel=True`, its loops run on threads or a GPU."""
+    function = options.pop("signature_or_function", function)
     check_options(options)
+    if _is_signature(function):
+        from ._matching import parse_all
+
+        function, options["_signatures"] = None, parse_all(function)
     if function is None:
         return lambda function: decorate(function, options)
     return decorate(function, options)

@@ -18,6 +18,7 @@ STAGES = ("ir", "llvm", "asm", "nvvm", "ptx")
 
 
 def _fastmath_bits(fastmath: Any) -> int:
+    fastmath = getattr(fastmath, "flags", fastmath)  # Numba's FastMathOptions
     names = ["fast"] if fastmath is True else [] if not fastmath else fastmath
     if isinstance(names, dict):
         names = [name for name, on in names.items() if on]
@@ -72,10 +73,17 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         self._target = options.get("target") or _settings.default_target()
         self._parloop_definition = Definition(function, _option_bits(options), options.get("locals"))
         self._parloop_definition.original = self
+        self._declared = self._declare(options["_signatures"]) if options.get("_signatures") else []
         self._plans: dict[int, _report.Plan] = {}
         self._signatures: dict[int, tuple[str, ...]] = {}
         self._warned: set[tuple[object, ...]] = set()
         self.recompile()
+
+    def _declare(self, signatures: list[Any]) -> list[Any]:
+        from . import _matching
+
+        _matching.impose(self._parloop_definition, signatures)
+        return [signature.arguments for signature in signatures]
 
     def recompile(self) -> None:
         """Forgets the compiled code, so that the next call reads the globals again."""
@@ -98,8 +106,8 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
 
     @property
     def signatures(self) -> list[Any]:
-        """The argument types that have been compiled for so far."""
-        return list(dict.fromkeys(self._signatures.values()))
+        """The argument types that were declared, or else those compiled for so far."""
+        return list(self._declared or dict.fromkeys(self._signatures.values()))
 
     @functools.cached_property
     def _binder(self) -> Any:
@@ -173,7 +181,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
     def parallel_diagnostics(self, signature: object = None, level: int = 1) -> None:
         """Prints the report for each signature compiled so far, or for one of them."""
         for number, types_given in self._signatures.items():
-            if signature in (None, types_given):
+            if signature in (None, types_given, *self._declared):
                 print(f"({', '.join(types_given)})\n{self._report(number, None)}")
 
     def inspect(self, stage: str, *args: Any, arch: str | None = None, **keywords: Any) -> str:

@@ -17,6 +17,10 @@ class UnsupportedError(TypingError):
     """The function uses something that compiled code does not have."""
 
 
+class NoMatchError(TypingError):
+    """The arguments fit none of a function's explicit signatures."""
+
+
 class SerialLoopWarning(UserWarning):
     """A `prange` loop runs in order, because its iterations depend on each other."""
 

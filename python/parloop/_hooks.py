@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from . import _device, _errors, _types
-from ._errors import Chain, TypingError, UnsupportedError
+from ._errors import Chain, NoMatchError, TypingError, UnsupportedError
 from ._resolver import Definition, Opaque
 
 READ_INSTEAD, BY_IDENTITY, NAMED_TUPLE, ON_DEVICE = range(4)
@@ -57,6 +57,11 @@ def adapt(value: Any) -> tuple[int, object]:
             return READ_INSTEAD, number(value)
     if isinstance(value, np.dtype):
         return BY_IDENTITY, _types.DTYPES[_types.DTYPE_NUMBERS[value]] if value in _types.DTYPE_NUMBERS else value
+    if type(value).__module__.startswith("numba."):
+        from . import _numba_objects
+
+        if _numba_objects.is_typed_list(value):
+            return READ_INSTEAD, _numba_objects.BorrowedList(value)
     if value is ... or isinstance(value, types.ModuleType) or (callable(value) and not hasattr(value, "to_numpy")):
         return BY_IDENTITY, value
     kind = type(value)
@@ -96,6 +101,8 @@ def random_state() -> np.ndarray[Any, Any]:
 
 def compile_error(kind: int, message: str, chain: Chain, cause: BaseException | None) -> BaseException:
     if kind == _types.ERROR_HOST and cause is not None:
+        if isinstance(cause, NoMatchError) and len(chain) > 1:  # the fault is a caller's, not the arguments'
+            cause = TypingError(*cause.args)
         if isinstance(cause, TypingError | OverflowError):
             return (type(cause) if isinstance(cause, TypingError) else TypingError)(_errors.located(str(cause), chain))
         return cause

@@ -1,7 +1,9 @@
 """Answers the front end's questions about Python objects during one compilation."""
 
 import builtins
+import sys
 import types
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,8 @@ class Definition:
         self.name = name or function.__name__
         self.lines = _source.lines_of(function) if options & _types.DECORATED else None
         self.original: object = function
+        self.rewrite: Callable[[_source.Tree], _source.Tree] | None = None
+        self.names: dict[str, object] = {}  # the globals that `rewrite` brings in
 
 
 def _found(mapping: Any, name: str) -> tuple[object, ...]:
@@ -74,11 +78,13 @@ def _dtype_number(value: object) -> int | None:
 class Resolver:
     def __init__(self) -> None:
         self._definitions: dict[int, Definition] = {}
+        self._counterparts: dict[int, tuple[object, object]] = {}
+        self._follows_numba = False
 
     def find(self, kind: int, within: Any, name: str) -> tuple[object, ...]:
         """The object as a tuple of one, or an empty tuple."""
         if kind == _types.FIND_GLOBAL:
-            return _global(within.function, name)
+            return _found(within.names, name) or _global(within.function, name)
         if kind == _types.FIND_LIBRARY:
             return (function,) if (function := _prelude.find(name)) else ()
         if kind == _types.FIND_LOCAL_TYPE:
@@ -87,6 +93,8 @@ class Resolver:
             return _found(
                 defaults_of(within.function) if isinstance(within, Definition) else within._field_defaults, name
             )
+        if reply := getattr(type(within), "_parloop_reply", None):
+            return (reply(within, name),)
         owner = within.original if isinstance(within, Definition) else within
         return (getattr(owner, name),) if hasattr(owner, name) else ()
 
@@ -119,15 +127,38 @@ class Resolver:
             return (_types.DEFERRED, _name_of(value), value, 0, False)
         definition = getattr(value, "_parloop_definition", None)
         if not isinstance(definition, Definition) or isinstance(value, types.FunctionType | type):
-            function = _prelude.stand_in(value) or value
-            definition = self._definition(function, value) if self._is_compilable(function) else None
+            definition = self._undecorated(value)
         return (_types.FUNCTION, definition.name, definition, 0, False) if definition else None
+
+    def _undecorated(self, value: Any) -> Definition | None:
+        function = getattr(value, "_parloop_stand_in", None) or _prelude.stand_in(value) or value
+        value = function if isinstance(value, types.MethodType) and function is not value else value  # made afresh
+        is_ours = isinstance(function, types.FunctionType) and _prelude.holds(function)
+        if self._follows_numba and not is_ours and id(value) not in self._definitions:
+            from . import _overloads
+
+            if overloaded := _overloads.definition_for(value):
+                self._definitions[id(value)] = overloaded
+        if id(value) in self._definitions or self._is_compilable(function):
+            return self._definition(function, value)
+        return None
+
+    def _counterpart(self, value: Any) -> object:
+        """Numba's own functions, types and lists are read as ours."""
+        modules = (type(value).__module__, getattr(value, "__module__", None))
+        if "numba" not in sys.modules or not any(str(module).startswith("numba.") for module in modules):
+            return value
+        if id(value) not in self._counterparts:
+            from . import _numba_objects
+
+            self._counterparts[id(value)] = (value, _numba_objects.counterpart(value))
+        return self._counterparts[id(value)][1]
 
     @staticmethod
     def _is_compilable(function: object) -> bool:
         """NumPy's own Python is no use to us: an error about the call is clearer than one from deep inside it."""
         return isinstance(function, types.FunctionType) and not (function.__module__ or "").startswith(
-            ("numpy.", "scipy.")
+            ("numpy.", "scipy.", "numba.")
         )
 
     def describe(self, value: Any) -> Description:
@@ -135,6 +166,7 @@ class Resolver:
             if "\0" in value:
                 raise UnsupportedError("a string in compiled code cannot hold a zero character")
             return (_types.STRING, value, value, 0, False)
+        value = self._counterpart(value)
         if isinstance(value, type) and value in _types.WEAK_NUMBERS:
             return (_types.DTYPE, "", value, _types.WEAK_NUMBERS[value], True)
         if (number := _dtype_number(value)) is not None:
@@ -148,6 +180,8 @@ class Resolver:
         function = definition.function
         library = definition.options & _types.LIBRARY
         tree = _source.library_tree(function) if library else _source.tree_of(function, definition.lines)
+        tree = definition.rewrite(tree) if definition.rewrite else tree
+        self._follows_numba |= bool(definition.options & _types.NUMBA_RULES)
         return (tree, function.__code__.co_filename, definition.name, definition.options)
 
 

@@ -13,6 +13,7 @@ class Type:
     dtype: Any = None  # NumPy's, of a number or of an array's elements
     ndim: int | None = None
     layout: str | None = None
+    sample: Any = None  # a value of the type, if it is made of numbers alone
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -28,6 +29,9 @@ class Type:
 
     def __call__(self, *arguments: Any) -> Any:
         return Signature(tuple(map(as_type, arguments)), self)
+
+    def cast(self, value: Any) -> Any:
+        return value
 
 
 class Signature(NamedTuple):
@@ -51,11 +55,17 @@ class Scalar(Type):
         super().__init__(name)
         self.dtype = self._parloop_dtype = np.dtype(name)
         self.bitwidth = 8 * self.dtype.itemsize
+        self.sample = self.dtype.type(0)
+
+    def cast(self, value: Any) -> Any:
+        if not isinstance(value, int | float | complex | np.number | np.bool_ | np.ndarray):
+            raise TypeError(f"cannot cast {type(value).__name__} to {self}")
+        return np.asarray(value).astype(self.dtype)[()]
 
     def __call__(self, *arguments: Any) -> Any:
         """A cast of one number, or else a signature."""
         if len(arguments) == 1 and isinstance(arguments[0], int | float | complex | np.generic | np.ndarray):
-            return np.asarray(arguments[0]).astype(self.dtype)[()]
+            return self.cast(arguments[0])
         return super().__call__(*arguments)
 
     def __getitem__(self, axes: Any) -> "Array":
@@ -106,6 +116,11 @@ class BaseTuple(Type):
         self.types = tuple(map(as_type, types))
         self.count = len(self.types)
         super().__init__(f"tuple({', '.join(map(repr, self.types))})")
+        samples = tuple(item.sample for item in self.types)
+        self.sample = None if any(sample is None for sample in samples) else samples
+
+    def cast(self, value: Any) -> Any:
+        return tuple(kind.cast(item) for kind, item in zip(self.types, value, strict=True))
 
 
 class Tuple(BaseTuple):
@@ -178,6 +193,8 @@ def _from_numba(foreign: Any) -> Type:
         raise TypeError(f"{foreign!r} is not a type")
     if "Array" in kinds and str(foreign.dtype) in NUMBERS:
         return Array(foreign.dtype, foreign.ndim, foreign.layout, not foreign.mutable)
+    if "Omitted" in kinds:
+        return Type(f"omitted({foreign.value!r})")
     if "BaseTuple" in kinds:
         return Tuple(foreign.types)
     if kinds & {"List", "ListType"}:

@@ -1,0 +1,87 @@
+"""Objects of the real Numba, met as helpers, globals or arguments. Numba itself is never imported here."""
+
+import sys
+from typing import Any
+
+from . import _decorators, _signatures, _threads
+from ._prelude import typed
+
+_BY_NAME = {
+    "prange": _threads.prange,
+    "pndindex": _threads.pndindex,
+    "get_num_threads": _threads.get_num_threads,
+    "set_num_threads": _threads.set_num_threads,
+    "get_thread_id": _threads.get_thread_id,
+    "literal_unroll": typed.unchanged,
+    "literally": typed.unchanged,
+}
+
+
+def _is_a(value: object, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(f"numba.{module}"), name, ()))
+
+
+def is_typed_list(value: object) -> bool:
+    return _is_a(value, "typed.typedlist", "List")
+
+
+def _from_dispatcher(theirs: Any) -> object:
+    options = {name: value for name, value in theirs.targetoptions.items() if name in _decorators.OPTIONS}
+    signatures = None if theirs._can_compile else theirs.nopython_signatures
+    return _decorators.njit(signatures, **options, locals=theirs.locals, _numba_rules=True)(theirs.py_func)
+
+
+def _from_ufunc(theirs: Any) -> object:
+    from . import vectorize
+
+    signatures = [result.signature for result in theirs._dispatcher.overloads.values()] if theirs._frozen else []
+    return vectorize(signatures, _numba_rules=True)(theirs._dispatcher.py_func)
+
+
+def _from_stencil(theirs: Any) -> object:
+    from . import stencil
+
+    return stencil(**theirs.options, _numba_rules=True)(theirs.kernel_ir.func_id.func)
+
+
+def counterpart(value: Any) -> object:
+    """Our version of one of Numba's objects, or else the object itself."""
+    if _is_a(value, "core.dispatcher", "Dispatcher"):
+        return _from_dispatcher(value)
+    if _is_a(value, "np.ufunc.dufunc", "DUFunc"):
+        return _from_ufunc(value)
+    if _is_a(value, "stencils.stencil", "StencilFunc"):
+        return _from_stencil(value)
+    if _is_a(value, "core.types", "Type"):
+        return _signatures.as_type(value)
+    if value is (list_class := getattr(sys.modules.get("numba.typed.typedlist"), "List", typed)):
+        from .numba.typed import List
+
+        return List
+    if value == getattr(list_class, "empty_list", None):
+        return typed.empty_list
+    name = getattr(value, "__name__", "")
+    return _BY_NAME[name] if name in _BY_NAME and getattr(sys.modules["numba"], name, None) is value else value
+
+
+class BorrowedList(list[Any]):
+    """The items of a typed list of Numba's for one call. Changes go back when the call lets go of it."""
+
+    def __init__(self, original: Any) -> None:
+        self.original = original
+        self._before: list[Any] = []
+        self.extend(original)
+        if self and (item_type := _signatures.as_type(original._numba_type_.item_type)).sample is not None:
+            self[:] = map(item_type.cast, self)  # Numba hands out Python's numbers
+        self._before = list(self)
+
+    def give_back(self) -> Any:
+        if len(self) != len(self._before) or any(a is not b for a, b in zip(self, self._before, strict=True)):
+            self._before = list(self)
+            if len(self.original):
+                self.original.clear()
+            for item in self:
+                self.original.append(item.give_back() if isinstance(item, BorrowedList) else item)
+        return self.original
+
+    __del__ = give_back

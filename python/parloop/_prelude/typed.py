@@ -1,0 +1,79 @@
+"""What needs a value's type as a type object: explicit signatures, overloads and typed lists."""
+
+from .intrinsics import (
+    Value,
+    admit,
+    convert,
+    element_strides,
+    host_value,
+    kind_of,
+    layout_of,
+    present,
+    sample_item,
+)
+
+RANKS = tuple(str(rank) for rank in range(33))
+
+
+def _spell(question: Value, x: Value) -> Value:
+    """Tells a `Question` the type of `x`, word by word."""
+    question = host_value(question, kind_of(x))
+    if kind_of(x) == "scalar":
+        return host_value(question, x.dtype.name)
+    if kind_of(x) == "array":
+        return host_value(host_value(host_value(question, x.dtype.name), RANKS[x.ndim]), layout_of(x))
+    if kind_of(x) == "list":
+        return _spell(question, sample_item(x))
+    if kind_of(x) == "tuple":
+        for item in x:
+            question = _spell(question, item)
+        return host_value(question, "end")
+    return question
+
+
+def ask(question: Value, values: Value) -> Value:
+    return host_value(_spell(question, values), "answer")
+
+
+def _check_contiguous(a: Value) -> None:
+    expected = 1
+    for k in range(a.ndim):
+        if a.size and a.shape[-1 - k] != 1 and element_strides(a)[-1 - k] != expected:
+            raise TypeError("No matching definition: the signature asks for a contiguous array")
+        expected *= a.shape[-1 - k]
+
+
+def _cast(x: Value, plan: Value) -> Value:
+    """Follows one of the plans that _matching.py makes."""
+    if plan is None:
+        return x
+    if kind_of(plan) == "dtype":
+        return convert(x, plan)
+    if kind_of(plan) == "tuple":
+        return tuple(_cast(x[k], plan[k]) for k in tuple(range(len(plan))))
+    _check_contiguous(x if plan == "C" else x.T)
+    return x
+
+
+def conform(question: Value, values: Value) -> Value:
+    """The values as the best signature has them, and the question to ask about the result."""
+    required = host_value(question, "required")
+    values = tuple(present(values[k]) if required[k] else values[k] for k in tuple(range(len(values))))
+    plan, next_question = ask(question, values)
+    return _cast(values, plan), next_question
+
+
+def typed_list(iterable: Value = ()) -> Value:
+    return list(iterable)
+
+
+def empty_list(item_type: Value, allocated: Value = 0) -> Value:
+    items: list[Value] = []
+    sample = convert(0, item_type) if kind_of(item_type) == "dtype" else host_value(item_type, "sample")
+    if sample is not None:
+        admit(items, sample)
+    return items
+
+
+def unchanged(x: Value) -> Value:
+    return x

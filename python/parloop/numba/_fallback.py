@@ -1,0 +1,67 @@
+"""What runs a function that parloop cannot compile: the real Numba if it is installed, or else the interpreter."""
+
+import types
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+# Numba's own decorators by name, once `install` has put ours in their place.
+real: dict[str, Any] | None = None
+_NUMBAS_ATTRIBUTES = ("compile", "disable_compile", "get_call_template", "nopython_signatures", "overloads", "stats")
+
+
+class Request(NamedTuple):
+    """A decoration as the program wrote it."""
+
+    decorator: str
+    arguments: tuple[Any, ...]
+    options: dict[str, Any]
+    function: types.FunctionType
+
+
+def _make_dispatcher(decorator: Any, request: Request, keep: Callable[[Any], None]) -> None:
+    options = dict(request.options)
+    signatures = options.pop("signature_or_function", request.arguments[0] if request.arguments else None)
+    keep(dispatcher := decorator(**options)(request.function))
+    if signatures:
+        try:
+            for signature in signatures if isinstance(signatures, list) else [signatures]:
+                dispatcher.compile(signature)
+        except BaseException:
+            keep(None)
+            raise
+        dispatcher.disable_compile()
+
+
+def make(request: Request, ours: Any, keep: Callable[[Any], None]) -> None:
+    plain = request.decorator in ("jit", "njit")
+    if real and plain:
+        _make_dispatcher(real[request.decorator], request, keep)
+    elif real:
+        keep(real[request.decorator](*request.arguments, **request.options)(request.function))
+    else:
+        keep(request.function if plain else _interpret(request, ours))
+
+
+def _interpret(request: Request, ours: Any) -> Any:
+    from . import _interpreted
+
+    if isinstance(ours, Exception):
+        raise ours
+    if request.decorator == "stencil":
+        cval, standard = request.options.get("cval", 0), request.options.get("standard_indexing", ())
+        return _interpreted.stencil(request.function, ours.neighborhood, cval, standard)
+    named = [
+        request.options[name] for name in ("ftylist_or_function", "ftylist", "signature") if name in request.options
+    ]
+    return getattr(_interpreted, request.decorator)(request.function, *request.arguments, *named)
+
+
+def offers(request: Request, attribute: str) -> bool:
+    """Whether this is one of the attributes that only Numba's own compiled functions have."""
+    return bool(real) and (attribute in _NUMBAS_ATTRIBUTES or attribute.startswith("inspect_"))
+
+
+def type_in_numba(twin: Any) -> Any:
+    from numba.core.registry import cpu_target  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+    return cpu_target.typing_context.resolve_value_type(twin)

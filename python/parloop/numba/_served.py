@@ -1,0 +1,131 @@
+"""A function decorated under Numba's name: ours if it compiles, or else Numba's or the interpreter's."""
+
+import functools
+import sys
+import time
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._errors import NoMatchError, TypingError
+from . import _fallback, _ledger, _values
+from ._fallback import Request
+
+_UFUNC_METHODS = ("reduce", "accumulate", "reduceat", "outer", "at")
+
+
+class Served:
+    def __init__(self, request: Request, ours: Any) -> None:
+        """`ours` is the compiled function, or the error with which parloop refused the decoration."""
+        functools.update_wrapper(self, request.function, updated=())
+        self.py_func = request.function
+        self._request = request
+        self._ours = ours
+        self._is_plain = request.decorator in ("jit", "njit")
+        kind = "parallel" if request.options.get("parallel") else "njit"
+        self._entry = _ledger.entry_for(request.function, kind if self._is_plain else request.decorator)
+        self._refused = False
+        self._other: Any = None
+
+    def _twin(self) -> Any:
+        """The same function under the real Numba. It is known before it compiles, as it may call itself."""
+        if self._other is None:
+            _fallback.make(self._request, self._ours, functools.partial(setattr, self, "_other"))
+        return self._other
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Numba asks for this when a function that it compiles calls this one."""
+        if _fallback.real is None:
+            raise AttributeError("_numba_type_")
+        self._entry.places.add(_ledger.NUMBA)
+        return _fallback.type_in_numba(self._twin())
+
+    @property
+    def _parloop_definition(self) -> Any:
+        definition = self._ours._parloop_definition
+        definition.original = self
+        _ledger.helpers.entries.append(self._entry)
+        return definition
+
+    def _run_ours(self, method: str | None, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        if isinstance(self._ours, Exception):
+            raise self._ours
+        try:
+            result = (getattr(self._ours, method) if method else self._ours)(*args, **keywords)
+        except OverflowError:
+            if not any(map(_needs_uint64, args)):
+                raise
+            return self._run_ours(method, tuple(np.uint64(a) if _needs_uint64(a) else a for a in args), keywords)
+        return _values.returned(result, args) if self._is_plain and type(result) is not np.ndarray else result
+
+    def _run_other(self, method: str | None, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        function = getattr(self._twin(), method) if method else self._twin()
+        if _fallback.real is None:
+            return function(*args, **keywords)
+        lent: list[Any] = []
+        keywords = {name: _values.for_numba(value, lent) for name, value in keywords.items()}
+        try:
+            return function(*_values.for_numba(args, lent), **keywords)
+        finally:
+            _values.take_back(lent)
+
+    def _run(self, method: str | None, /, *args: Any, **keywords: Any) -> Any:
+        entry, helpers, start = self._entry, _ledger.helpers.entries, time.perf_counter()
+        try:
+            if not self._refused:
+                try:
+                    return self._run_ours(method, args, keywords)
+                except NoMatchError:
+                    raise
+                except TypingError as error:
+                    helpers.clear()
+                    if not _ledger.may_fall_back:
+                        start = 0  # nothing ran
+                    entry.fall_back(error, _ledger.NUMBA if _fallback.real else _ledger.INTERPRETER)
+                    self._refused = True
+            return self._run_other(method, args, keywords)
+        finally:
+            if start:
+                entry.calls += 1
+                entry.seconds += time.perf_counter() - start
+            if start and not self._refused:
+                entry.places.add(_ledger.PARLOOP)
+                while helpers:
+                    helpers.pop().places.add(_ledger.PARLOOP)
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        return self._run(None, *args, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name in _UFUNC_METHODS and not self._is_plain:
+            return functools.partial(self._run, name)
+        if hasattr(self._ours, name) or not _fallback.offers(self._request, name):
+            return getattr(self._ours, name)
+        return getattr(self._twin(), name)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None or not self._is_plain else types.MethodType(self, instance)
+
+    def __repr__(self) -> str:
+        return f"<compiled function {self._entry.name}>"
+
+    def __reduce__(self) -> str | tuple[Callable[..., Any], tuple[Any, ...]]:
+        module, _, name = self._entry.name.rpartition(".")
+        if module != "__main__" and getattr(sys.modules.get(module), name, None) is self:
+            return name
+        if isinstance(self._ours, Exception):
+            return Served, (self._request, self._ours)
+        return _restore, (self._request._replace(function=None), self._ours)  # type: ignore[arg-type]
+
+
+def _needs_uint64(value: object) -> bool:
+    return type(value) is int and 2**63 <= value < 2**64
+
+
+def _restore(request: Request, ours: Any) -> Served:
+    return Served(request._replace(function=ours.py_func), ours)

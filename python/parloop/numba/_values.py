@@ -1,0 +1,49 @@
+"""Values as Numba would return them, and as the real Numba must be given them."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._numba_objects import BorrowedList
+from .typed import List
+
+
+def _as_typed(items: list[Any]) -> List:
+    typed = List()
+    list.extend(typed, (_as_typed(item) if type(item) is list else item for item in items))
+    return typed
+
+
+def returned(value: Any, arguments: tuple[Any, ...]) -> Any:
+    """Numbers become Python's, and new lists typed ones, which serve wherever either kind of list would."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, tuple):
+        items = [returned(item, arguments) for item in value]
+        return value._make(items) if hasattr(value, "_make") else tuple(items)
+    if type(value) is BorrowedList:
+        return value.give_back()
+    return _as_typed(value) if type(value) is list and not any(value is given for given in arguments) else value
+
+
+def for_numba(value: Any, lent: list[tuple[List, Any]]) -> Any:
+    """Notes in `lent` each list of ours with its copy, for the caller to bring up to date."""
+    if type(value) is tuple:
+        return tuple(for_numba(item, lent) for item in value)
+    if not isinstance(value, List):
+        return value._twin() if hasattr(type(value), "_twin") else value
+    from .._overloads import as_numbas
+
+    theirs = sys.modules["numba.typed"].List
+    copy = theirs.empty_list(as_numbas(value.item_type)) if value.item_type else theirs()
+    for item in value:
+        copy.append(for_numba(item, lent))
+    lent.append((value, copy))
+    return copy
+
+
+def take_back(lent: list[tuple[List, Any]]) -> None:
+    for ours, copy in lent:
+        if not (ours and isinstance(ours[0], List) and len(ours) == len(copy)):  # inner lists are in `lent` themselves
+            ours[:] = [List(item) if type(item) is type(copy) else item for item in copy]

@@ -1,0 +1,41 @@
+"""The ways to extend compiled code that need only Python."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from .._errors import UnsupportedError
+from ._served import Served
+
+
+def register_jitable(function: Any = None, **options: Any) -> Any:
+    """Compiled code can call any Python function, so there is nothing to register."""
+    return function or (lambda function: function)
+
+
+def overload(function: object, jit_options: object = None, **options: Any) -> Callable[[Any], Any]:
+    """Registers a function of the arguments' types that returns what compiled code runs in place of `function`."""
+    from .._overloads import REGISTERED
+
+    def register(chooser: Any) -> Any:
+        REGISTERED.append((function, chooser))
+        return chooser
+
+    return register
+
+
+class _Intrinsic:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.__name__ = function.__name__
+
+    def __call__(self, *args: Any) -> NoReturn:
+        raise UnsupportedError(f"{self.__name__}() is an intrinsic, which only Numba can run")
+
+
+def intrinsic(function: Any = None, **options: Any) -> Any:
+    """Lets a module that defines intrinsics be imported; calling one is an error."""
+    return _Intrinsic(function) if function else functools.partial(intrinsic)
+
+
+def is_jitted(function: object) -> bool:
+    return isinstance(function, Served)
