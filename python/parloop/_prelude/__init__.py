@@ -32,6 +32,9 @@ MODULES = (
     "lists",
     "ufunc_methods",
     "operator_functions",
+    "classes",
+    "cmath",
+    "heaps",
     "statistics",
     "joining",
     "sorting",
@@ -48,6 +51,8 @@ NAMESPACES = (
     ("random_", "numpy.random", "np.random."),
     ("pyrandom_", "random", "random."),
     ("operator_", "operator", "operator."),
+    ("heapq_", "heapq", "heapq."),
+    ("bisect_", "bisect", "bisect."),
     ("threads_", "parloop._threads", "parloop."),
 )
 _INTRINSICS = {

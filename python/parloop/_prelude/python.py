@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arithmetic import magnitude
+from .arithmetic import magnitude, round_decimal
 from .intrinsics import (
     OnHost,
     Value,
     checked_convert,
+    choose,
     convert,
+    follows_numba,
     is_weak,
     item_at,
     kind_of,
@@ -80,20 +82,77 @@ def builtin_all(items: Value) -> Value:
     return True
 
 
-def builtin_pow(base: Value, exp: Value) -> Value:
-    return base**exp
+def _product_modulo(a: Value, b: Value, modulus: Value) -> Value:
+    """Of residues. A large product would wrap, so it is built by doubling."""
+    if modulus <= 1 << 32:
+        return a * b % modulus
+    product = np.uint64(0)
+    while b:
+        product = (product + a * (b & 1)) % modulus
+        a, b = 2 * a % modulus, b >> 1
+    return product
+
+
+def _inverse_modulo(a: Value, modulus: Value) -> Value:
+    previous, current, rest = 1, 0, modulus
+    while rest:
+        previous, current = current, previous - a // rest * current
+        a, rest = rest, a % rest
+    if abs(a) != 1:
+        raise ValueError("base is not invertible for the given modulus")
+    return previous * a
+
+
+def builtin_pow(base: Value, exp: Value, mod: Value = None) -> Value:
+    if mod is None:
+        return base**exp
+    if kind(result_type(base, exp, mod)) not in ("b", "i", "u"):
+        reject("pow() takes a modulus only if all its arguments are integers")
+    base, exp, mod = int(base), int(exp), int(mod)
+    if mod == 0:
+        raise ValueError("pow() 3rd argument cannot be 0")
+    base = (_inverse_modulo(base, mod) if exp < 0 else base) % mod
+    modulus, count = convert(abs(mod), np.uint64), convert(abs(exp), np.uint64)
+    power, result = convert(choose(base < 0, base - mod, base), np.uint64), 1 % modulus
+    while count:
+        if count & 1:
+            result = _product_modulo(result, power, modulus)
+        power, count = _product_modulo(power, power, modulus), count >> 1
+    return int(result) % mod
 
 
 def builtin_divmod(a: Value, b: Value) -> Value:
     return a // b, a % b
 
 
+def _round_integer(n: Value, digits: Value) -> Value:
+    if digits >= 0 or digits < -18:
+        return n if digits >= 0 else 0
+    unit = 10**-digits
+    count, rest = n // unit, n % unit
+    return (count + (2 * rest + (count & 1) > unit)) * unit
+
+
 def builtin_round(number: Value, ndigits: Value = None) -> Value:
-    if kind_of(number) != "scalar":
-        reject("round() takes a number, not ", number, ": use np.round")
+    number = present(number)
+    if kind_of(number) != "scalar" or kind(number) == "c":
+        reject("round() takes a real number, not ", number, ": use np.round")
     if ndigits is None:
-        return checked_convert(primitive("rint", number), int) if kind(number) == "f" else convert(number, int)
-    return convert(np.round(number, ndigits), result_type(number))
+        whole = primitive("rint", number) if kind(number) == "f" else number
+        return checked_convert(whole, int) if kind(number) == "f" and not follows_numba() else convert(whole, int)
+    if kind(ndigits) in ("f", "c"):
+        reject("the number of digits must be an integer, not ", ndigits)
+    if not is_weak(number):
+        return np.round(number, ndigits)
+    return round_decimal(number, int(ndigits)) if kind(number) == "f" else _round_integer(int(number), int(ndigits))
+
+
+def builtin_map(function: Value, *iterables: Value) -> Value:
+    return [function(*items) for items in Zipped(iterables)]
+
+
+def builtin_filter(function: Value, iterable: Value, /) -> Value:
+    return [item for item in iterable if (item if function is None else function(item))]
 
 
 class Enumerated(NamedTuple):

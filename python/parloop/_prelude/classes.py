@@ -1,0 +1,118 @@
+"""Questions about a value's class, and the methods of numbers."""
+
+import numbers
+
+import numpy as np
+
+from .arithmetic import magnitude
+from .intrinsics import Value, class_of, convert, is_weak, kind_of, present, primitive, refuse, reject, result_type
+from .operators import is_finite, kind
+
+CONTAINERS = (
+    ("array", np.ndarray),
+    ("tuple", tuple),
+    ("list", list),
+    ("string", str),
+    ("message", str),
+    ("slice", slice),
+    ("range", range),
+)
+NUMPY_FAMILIES = (
+    (np.generic, ("b", "u", "i", "f", "c")),
+    (np.number, ("u", "i", "f", "c")),
+    (np.integer, ("u", "i")),
+    (np.signedinteger, ("i",)),
+    (np.unsignedinteger, ("u",)),
+    (np.inexact, ("f", "c")),
+    (np.floating, ("f",)),
+    (np.complexfloating, ("c",)),
+)
+ABSTRACT_FAMILIES = (
+    (numbers.Number, ("u", "i", "f", "c")),
+    (numbers.Complex, ("u", "i", "f", "c")),
+    (numbers.Real, ("u", "i", "f")),
+    (numbers.Integral, ("u", "i")),
+)
+NoneType = type(None)
+
+
+def builtin_type(value: Value, /) -> Value:
+    if kind_of(value) == "none":
+        return NoneType
+    value = present(value)
+    if kind_of(value) == "scalar":
+        return result_type(value)
+    if class_of(value) is not None:
+        return class_of(value)
+    for name, container in CONTAINERS:
+        if kind_of(value) == name:
+            return container
+    return refuse("type() is not supported for ", value)
+
+
+def _in_family(letter: Value, wanted: Value, families: Value) -> Value:
+    for family, letters in families:
+        if wanted is family:
+            return letter in letters
+    return False
+
+
+def _number_is(x: Value, wanted: Value) -> Value:
+    if kind_of(wanted) != "dtype":
+        letter = "i" if is_weak(x) and kind(x) == "b" else kind(x)
+        of_numpy = not is_weak(x) and _in_family(letter, wanted, NUMPY_FAMILIES)
+        return of_numpy or _in_family(letter, wanted, ABSTRACT_FAMILIES)
+    if is_weak(x):
+        return wanted is result_type(x) or (wanted is int and kind(x) == "b")
+    # NumPy's doubles derive from Python's float and complex.
+    return wanted == x.dtype and (not is_weak(wanted) or kind(x) in ("f", "c"))
+
+
+def builtin_isinstance(value: Value, wanted: Value, /) -> Value:
+    if kind_of(wanted) == "tuple":
+        return len(wanted) > 0 and (builtin_isinstance(value, wanted[0]) or builtin_isinstance(value, wanted[1:]))
+    if kind_of(wanted) in ("scalar", "array", "string", "list", "none"):
+        reject("isinstance() takes a class or a tuple of them, not ", wanted)
+    if wanted is object:
+        return True
+    if value is None:
+        return wanted is NoneType
+    value = present(value)
+    if kind_of(value) == "scalar":
+        return _number_is(value, wanted)
+    return wanted is builtin_type(value) or (kind_of(value) == "tuple" and wanted is tuple)
+
+
+def np_issubdtype(arg1: Value, arg2: Value) -> Value:
+    if kind_of(arg1) != "dtype":
+        reject("np.issubdtype takes a dtype, not ", arg1)
+    return arg1 == arg2 if kind_of(arg2) == "dtype" else _in_family(arg1.kind, arg2, NUMPY_FAMILIES)
+
+
+def scalar_item(x: Value) -> Value:
+    if is_weak(x):
+        reject("only NumPy's numbers have item(), not ", x)
+    return convert(x, complex if kind(x) == "c" else float if kind(x) == "f" else bool if kind(x) == "b" else int)
+
+
+def scalar_is_integer(x: Value) -> Value:
+    if kind(x) == "c":
+        reject(x, " has no method is_integer()")
+    return convert((primitive("floor", x) == x) & is_finite(x), bool) if kind(x) == "f" else True
+
+
+def _bits(x: Value) -> Value:
+    if kind(x) in ("f", "c"):
+        reject("only integers have bits to count, not ", x)
+    return convert(x if kind(x) == "u" else magnitude(convert(x, int)), np.uint64)
+
+
+def scalar_bit_count(x: Value) -> Value:
+    return int(np.bitwise_count(_bits(x)))
+
+
+def scalar_bit_length(x: Value) -> Value:
+    bits = _bits(x)
+    for shift in (1, 2, 4, 8, 16, 32):
+        bits |= bits >> shift
+    return scalar_bit_count(bits)
