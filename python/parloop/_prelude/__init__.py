@@ -39,6 +39,7 @@ MODULES = (
     "joining",
     "sorting",
     "linalg",
+    "streams",
     "random",
 )
 # A prefix, the module whose functions it names, and how users write that module.
