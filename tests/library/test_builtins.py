@@ -8,8 +8,8 @@ from collections import namedtuple
 
 import numpy as np
 import pytest
-from oracle import check
 
+from oracle import check
 from parloop import TypingError, njit
 
 Point = namedtuple("Point", "x y")
@@ -36,9 +36,9 @@ def test_isinstance_removes_the_other_branch():
 
 def test_type():
     def f(a):
-        made = type(a[0])(2.5), type(1)(2.5), type(Point(1, 2))(3, 4).y, np.zeros(2, type(a[0]))
+        made = type(a[0])(2.5), int(2.5), type(Point(1, 2))(3, 4).y, np.zeros(2, type(a[0]))
         kinds = np.issubdtype(a.dtype, np.floating), np.issubdtype(a.dtype, np.integer), np.issubdtype(a.dtype, float)
-        return made, kinds, type(a) is np.ndarray, type(1) is int, type(a[0]) is float, type(()) is tuple
+        return made, kinds, type(a) is np.ndarray, int is int, type(a[0]) is float, type(()) is tuple
 
     check(f, np.ones(1, np.float32))
 

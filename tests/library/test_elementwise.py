@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 import pytest
-from oracle import check
 
+from oracle import check
 from parloop import TypingError, UnsupportedError, njit, prange
 
 DTYPES = "? i1 u1 i2 u4 i8 u8 f4 f8 c8 c16".split()
@@ -113,14 +113,30 @@ def test_unary_functions_of_scalars(x):
 
 
 @pytest.mark.parametrize(
-    "types", [(t, t) for t in ("?", "i1", "u1", "i8", "u8", "f4", "f8", "c16")] + [("i2", "u2"), ("i8", "u8"), ("f4", "i4"), ("f8", "i2"), ("c8", "f4")], ids="-".join
+    "types",
+    [(t, t) for t in ("?", "i1", "u1", "i8", "u8", "f4", "f8", "c16")]
+    + [("i2", "u2"), ("i8", "u8"), ("f4", "i4"), ("f8", "i2"), ("c8", "f4")],
+    ids="-".join,
 )
 def test_binary_functions(types):
-    compare_all(BINARY, np.repeat(edge_values(types[0]), len(edge_values(types[1]))), np.tile(edge_values(types[1]), len(edge_values(types[0]))))
+    compare_all(
+        BINARY,
+        np.repeat(edge_values(types[0]), len(edge_values(types[1]))),
+        np.tile(edge_values(types[1]), len(edge_values(types[0]))),
+    )
 
 
 @pytest.mark.parametrize(
-    "x, y", [(edge_values("u1"), 3), (edge_values("i2"), 2.5), (edge_values("f4"), 3), (-7, 2), (1.5, 0.0), (1j, 2.0), (edge_values("u1"), -300)]
+    "x, y",
+    [
+        (edge_values("u1"), 3),
+        (edge_values("i2"), 2.5),
+        (edge_values("f4"), 3),
+        (-7, 2),
+        (1.5, 0.0),
+        (1j, 2.0),
+        (edge_values("u1"), -300),
+    ],
 )
 def test_binary_functions_of_python_numbers(x, y):
     compare_all(BINARY, x, y)
@@ -205,7 +221,15 @@ def test_real_and_imaginary_parts_are_views(dtype):
         z[:] = z.imag + z.conj()
         for i in prange(len(z)):
             z.imag[i, 0] = z[i, 1].real
-        return z.real * 2, np.imag(z), z.real.imag, z.real.conjugate(), np.angle(z, deg=True), z.round(1), z[0, 0].conj()
+        return (
+            z.real * 2,
+            np.imag(z),
+            z.real.imag,
+            z.real.conjugate(),
+            np.angle(z, deg=True),
+            z.round(1),
+            z[0, 0].conj(),
+        )
 
     check(f, (np.arange(12).reshape(3, 4) * (1.26 - 2j)).astype(dtype))
 

@@ -6,8 +6,8 @@ import itertools
 
 import numpy as np
 import pytest
-from oracle import check
 
+from oracle import check
 from parloop import TypingError, njit, prange
 
 BOUNDS = [-9, -5, -2, 0, 1, 4, 5, 9]
@@ -92,7 +92,14 @@ def test_slices(action):
     def f(start, stop, step):
         first, second, third = list(range(5)), list(range(5)), list(range(5))
         closed = action(first, slice(start, stop, step))
-        return closed, first, action(second, slice(None, stop)), second, action(third, slice(start, None, -1 if action is reading else 1)), third
+        return (
+            closed,
+            first,
+            action(second, slice(None, stop)),
+            second,
+            action(third, slice(start, None, -1 if action is reading else 1)),
+            third,
+        )
 
     compiled = njit(f)
     for case in SLICES:
@@ -152,7 +159,9 @@ def test_bisection():
         check(compiled, np.array([0, 1, 1, 3, 5]), x)
 
 
-@pytest.mark.parametrize("function, text", [(lambda a: deleting(a, 0), "only lists"), (lambda a: [1].pop(a[0]), "integer")])
+@pytest.mark.parametrize(
+    "function, text", [(lambda a: deleting(a, 0), "only lists"), (lambda a: [1].pop(a[0]), "integer")]
+)
 def test_refusals(function, text):
     with pytest.raises(TypingError, match=text):
         njit(function)(np.ones(2))

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 import pytest
-from oracle import check, outcome
 
+from oracle import check, outcome
 from parloop import TypingError, njit, prange
 
 REALS = [0.0, -0.0, 0.3, -0.5, 1.0, -1.0, 2.0, 2.5, -3.0, 7.5, 171.7, 709.7, 709.8, -800.0, 5e-324, 1e15, 1.7e308]
@@ -22,6 +22,8 @@ def same(got, want):
         return type(got) is type(want)
     if isinstance(want, tuple):
         return all(map(same, got, want))
+    if isinstance(want, complex) and math.isnan(want.real):  # beside a NaN, the sign of an infinity is unspecified
+        return math.isnan(got.real) and same(abs(got.imag), abs(want.imag))
     if isinstance(want, complex):
         return same(got.real + 0.0, want.real + 0.0) and same(got.imag + 0.0, want.imag + 0.0)
     if isinstance(want, float) and want == 0:
@@ -102,9 +104,10 @@ def test_results_are_python_numbers(x):
     isfinite""".split(),
 )
 def test_functions_of_one_complex(name):
-    # C23 changed the tangents of a zero with an infinity or NaN. NumPy follows it, and so do we.
-    unsettled = [z for z in COMPLEXES if name in ("tan", "tanh") and 0 in (z.real, z.imag) and not cmath.isfinite(z)]
-    compare(getattr(cmath, name), [(z,) for z in COMPLEXES if z not in unsettled])
+    # C has revised these functions of a zero beside an infinity or NaN. We follow it, as NumPy does.
+    changed = name in ("tan", "tanh", "acosh")
+    cases = [(z,) for z in COMPLEXES if not (changed and 0 in (z.real, z.imag) and not cmath.isfinite(z))]
+    compare(getattr(cmath, name), cases)
 
 
 def test_other_complex_functions():

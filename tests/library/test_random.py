@@ -4,9 +4,9 @@ import random
 
 import numpy as np
 import pytest
-from oracle import check
 
 import parloop
+from oracle import check
 from parloop import njit, pndindex, prange
 
 COUNT = 40_000

@@ -23,7 +23,7 @@ from .intrinsics import (
     tabulate,
 )
 from .operators import kind
-from .ufunc_rules import common, deliver, operand, strong
+from .ufunc_rules import deliver, operand, promoted, strong
 from .ufuncs import maximum, minimum
 
 
@@ -38,7 +38,7 @@ def _at_least_0d(x: Value) -> Value:
 
 def where_choose(condition: Value, x: Value, y: Value) -> Value:
     x, y = operand(x), operand(y)
-    dtype = common(x, y)
+    dtype = promoted(x, y)
     chosen = elementwise(lambda c, a, b: choose(c, convert(a, dtype), convert(b, dtype)), operand(condition), x, y)
     return _at_least_0d(chosen)
 
@@ -218,7 +218,9 @@ def np_nan_to_num(x: Value, copy: Value = True, nan: Value = 0.0, posinf: Value 
         largest = primitive("nextafter", convert(math.inf, value.dtype), 0.0)
         high = largest if posinf is None else convert(posinf, value.dtype)
         low = -largest if neginf is None else convert(neginf, value.dtype)
-        return choose(value != value, convert(nan, value.dtype), choose(is_infinite(value), choose(value > 0, high, low), value))
+        return choose(
+            value != value, convert(nan, value.dtype), choose(is_infinite(value), choose(value > 0, high, low), value)
+        )
 
     result = elementwise(element, _as_numpy(x))
     return result if copy or kind_of(x) != "array" else deliver(result, x)

@@ -96,6 +96,18 @@ def construct_number(dtype: Value, x: Value = 0, imag: Value = None) -> Value:
     return checked_convert(x, dtype)
 
 
+def construct_numba_number(dtype: Value, x: Value = 0, imag: Value = None) -> Value:
+    """In Numba int, float and complex change only a number's kind, and keep its width where they can."""
+    x = present(x)
+    if is_weak(dtype) and kind_of(x) == "scalar":
+        if (dtype is int and kind(x) in ("i", "u")) or (dtype is float and kind(x) == "f"):
+            return x
+        narrow = x.dtype == np.float32 and (imag is None or imag.dtype == np.float32)
+        if dtype is complex and (narrow or (x.dtype == np.complex64 and imag is None)):
+            return construct_number(np.complex64, x, imag)
+    return construct_number(dtype, x, imag)
+
+
 def named_float(name: Value) -> Value:
     if name in ("inf", "+inf", "Inf", "infinity", "Infinity"):
         return math.inf
@@ -157,6 +169,10 @@ def repeated_power(x: Value, n: Value) -> Value:
 
 
 def integer_power(x: Value, n: Value) -> Value:
+    if follows_numba() and n < 0:
+        if x == 0:
+            raise ZeroDivisionError("0 cannot be raised to a negative power")
+        return choose((x == 1) | (x == -1), choose(n & 1, x, x * x), convert(0, result_type(x)))
     if is_weak(x) and is_constant(n) and n < 0:
         return real_power(convert(x, float), convert(n, float))
     if n < 0:
@@ -181,6 +197,7 @@ def real_power(x: Value, y: Value) -> Value:
         result = unrolled_power(x, int(y)) if y >= 0 else unrolled_power(primitive("div", 1.0, x), int(-y))
     elif is_constant(y) and y == 0.5:
         result = primitive("sqrt", x)
+        result = choose(x == -math.inf, math.inf, result + 0.0) if strict else result  # where pow differs from sqrt
     else:
         result = primitive("pow", x, y)
     if (
@@ -209,8 +226,8 @@ def complex_power(x: Value, y: Value) -> Value:
     return convert(complex(length * primitive("cos", phase), length * primitive("sin", phase)), dtype)
 
 
-def scalar_power(x: Value, y: Value, written: Value) -> Value:
-    """`x ** y`, both of the result's type; `written` is the exponent before promotion."""
+def scalar_power(x: Value, y: Value, written: Value = None) -> Value:
+    """`x ** y`, both of the result's type."""
     if kind(x) == "c":
         return complex_power(x, y)
     return real_power(x, y) if kind(x) == "f" else integer_power(x, y)
@@ -245,8 +262,8 @@ def compare_sequences(operator: Value, a: Value, b: Value) -> Value:
                 return operator == "!="
             return bool(a[k] < b[k]) == (operator in ("<", "<="))
     return (
-        len(a) == len(b)
-        and operator in ("==", "<=", ">=")
+        (len(a) == len(b)
+        and operator in ("==", "<=", ">="))
         or (len(a) < len(b) if operator in ("<", "<=") else len(a) > len(b))
     )
 

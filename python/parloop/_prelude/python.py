@@ -35,6 +35,9 @@ def builtin_abs(x: Value) -> Value:
 def _pick(operation: Value, best: Value, other: Value, key: Value) -> Value:
     """The first of equals wins, and so does a NaN that comes first."""
     if key is None and kind_of(present(best)) == "scalar" and kind_of(present(other)) == "scalar":
+        if follows_numba() and is_weak(present(best)) != is_weak(present(other)):
+            dtype = result_type(best.dtype, other.dtype)
+            best, other = convert(best, dtype), convert(other, dtype)
         return primitive(operation, best, other)
     a, b = (best, other) if key is None else (key(best), key(other))
     return other if (b < a if operation == "lesser" else b > a) else best

@@ -235,7 +235,9 @@ def _checked_chances(p: Value, count: Value) -> Value:
     for chance in p:
         _forbid(not chance >= 0, "probabilities are not non-negative")
         total += float(chance)
-    _forbid(abs(total - 1) > math.sqrt(2.0**-23 if p.dtype == np.float32 else 2.0**-52), "probabilities do not sum to 1")
+    _forbid(
+        abs(total - 1) > math.sqrt(2.0**-23 if p.dtype == np.float32 else 2.0**-52), "probabilities do not sum to 1"
+    )
     return p
 
 

@@ -128,7 +128,7 @@ def _of_one(name: str, undefined: Function | None = None, may_overflow: bool = F
 def _to_int(name: str) -> Function:
     def function(x: Value, /) -> Value:
         if kind(number(x)) in ("b", "i", "u"):
-            return _integer(x)
+            return convert(number(x), np.uint64) if follows_numba() and kind(number(x)) == "u" else _integer(x)
         whole = primitive(name, real_number(x))
         return convert(whole, int) if follows_numba() else checked_convert(whole, int)
 

@@ -58,8 +58,16 @@ def deliver(result: Value, out: Value, where: Value = True) -> Value:
     return out
 
 
-def common(x: Value, y: Value) -> Value:
+def promoted(x: Value, y: Value) -> Value:
+    """Numba has no weak numbers."""
     return result_type(x.dtype, y.dtype) if follows_numba() else result_type(x, y).type
+
+
+def common(x: Value, y: Value) -> Value:
+    """Numba's ufuncs let any integer take the type of a float beside it."""
+    if follows_numba() and (kind(x) in ("f", "c")) != (kind(y) in ("f", "c")):
+        return x.dtype if kind(x) in ("f", "c") else y.dtype
+    return promoted(x, y)
 
 
 def counting(x: Value, y: Value) -> Value:
@@ -128,8 +136,9 @@ def unconverted(name: str, element: Function) -> Function:
     """A function of two operands that keep their own types."""
 
     def ufunc(x1: Value, x2: Value, /, out: Value = None, *, where: Value = True) -> Value:
-        x = operand(x1)
-        x = convert(x, x.dtype) if is_weak(x) and is_weak(x2) else x
-        return deliver(elementwise(element, x, operand(x2)), out, where)
+        x, y = operand(x1), operand(x2)
+        if follows_numba() or (is_weak(x) and is_weak(y)):
+            x, y = strong(x, x.dtype), strong(y, y.dtype)
+        return deliver(elementwise(element, x, y), out, where)
 
     return named(name, ufunc)
