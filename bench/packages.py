@@ -56,7 +56,7 @@ def row(name, agreeing, calls, functions):
 
 def compare(packages, folder):
     print(
-        "| Package | Calls with Numba's result | `parallel=True`, `vectorize`, `guvectorize` compiled | Others compiled |"
+        "| Package | Calls with Numba's result | `parallel=True`, `vectorize`, `guvectorize` compiled | Others |"
     )
     print("|---|---|---|---|")
     remarks, all_functions, all_agreeing, all_calls = [], [], 0, 0

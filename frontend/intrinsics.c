@@ -106,10 +106,7 @@ INTRINSIC(in_parallel_loop)
 
 INTRINSIC(follows_numba)
 {
-    const pl_frame *frame = fe->frame;
-    while (frame->options & PL_OPTION_LIBRARY && frame->caller)
-        frame = frame->caller;
-    return pl_val_bool(fe, frame->options & PL_OPTION_NUMBA_RULES);
+    return pl_val_bool(fe, pl_fe_serves_numba(fe));
 }
 
 static const char *joined_text(pl_fe *fe, int count, pl_val **args)

@@ -36,6 +36,15 @@ static bool follows_numba(const pl_fe *fe)
     return fe->frame && fe->frame->options & PL_OPTION_NUMBA_RULES;
 }
 
+/* The prelude's own arithmetic is always NumPy's, but it asks this on behalf of the function that called it. */
+bool pl_fe_serves_numba(const pl_fe *fe)
+{
+    const pl_frame *frame = fe->frame;
+    while (frame->options & PL_OPTION_LIBRARY && frame->caller)
+        frame = frame->caller;
+    return frame->options & PL_OPTION_NUMBA_RULES;
+}
+
 pl_val *pl_fe_promote(pl_fe *fe, const pl_val *a, const pl_val *b)
 {
     if (a->weak == b->weak || follows_numba(fe))

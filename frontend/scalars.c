@@ -40,8 +40,7 @@ pl_value *pl_fe_checked_cast(pl_fe *fe, pl_val *scalar, pl_type type)
         PL_TYPE_ERROR(fe, "a number is needed here, not %s", pl_val_describe(fe, scalar));
     if (scalar->weak && pl_is_complex(scalar->type) && !pl_is_complex(type) && type != PL_BOOL)
         PL_TYPE_ERROR(fe, "cannot convert a complex number to %s: take .real or abs()", pl_type_numpy_name(type));
-    bool checked =
-        (scalar->weak ? pl_is_integer(type) : pl_is_signed(type)) && !(fe->frame->options & PL_OPTION_NUMBA_RULES);
+    bool checked = (scalar->weak ? pl_is_integer(type) : pl_is_signed(type)) && !pl_fe_serves_numba(fe);
     if (checked && pl_is_integer(scalar->type))
         check_fits(fe, scalar, type);
     else if (checked && pl_is_float(scalar->type))

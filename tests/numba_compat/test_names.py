@@ -5,10 +5,10 @@ import warnings
 
 import numpy as np
 import pytest
+from parloop.numba.core.errors import NumbaPerformanceWarning, TypingError
 
 import parloop
 from parloop.numba import config, extending, float32, from_dtype, int32, int64, njit, prange, typeof, types
-from parloop.numba.core.errors import NumbaPerformanceWarning, TypingError
 from parloop.numba.typed import List
 
 PAIR = types.UniTuple(int32, 2)

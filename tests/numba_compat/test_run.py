@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from oracle import assert_same
 
 WORKLOADS = Path(__file__).parents[2] / "bench" / "workloads"
