@@ -6,7 +6,9 @@ from .intrinsics import (
     Value,
     allocate,
     checked_convert,
+    choose,
     convert,
+    element_strides,
     elementwise,
     item_at,
     kind_of,
@@ -14,13 +16,15 @@ from .intrinsics import (
     peek,
     poke,
     present,
+    primitive,
     refuse,
     reject,
+    restride,
     result_type,
     sample_item,
     tabulate,
 )
-from .operators import as_dtype
+from .operators import as_dtype, kind
 
 
 def as_shape(shape: Value) -> Value:
@@ -59,27 +63,61 @@ def np_ones(shape: Value, dtype: Value = None, order: Value = "C") -> Value:
     return np_full(shape, 1, as_dtype(dtype), order)
 
 
-def _like(a: Value, dtype: Value, shape: Value) -> Value:
+def np_ndarray(shape: Value, dtype: Value = None, *, order: Value = "C") -> Value:
+    return _new(shape, dtype, False, order)
+
+
+def _like(a: Value, dtype: Value, order: Value, shape: Value) -> Value:
     a = np.asarray(a)
-    order = "F" if layout_of(a) in ("F", "columns") and shape is None else "C"
+    if order in ("K", "A"):
+        order = "F" if layout_of(a) in ("F", "columns") and shape is None else "C"
     return a.shape if shape is None else shape, a.dtype if dtype is None else dtype, order
 
 
-def np_empty_like(prototype: Value, dtype: Value = None, *, shape: Value = None) -> Value:
-    return np_empty(*_like(prototype, dtype, shape))
+def np_empty_like(prototype: Value, dtype: Value = None, order: Value = "K", *, shape: Value = None) -> Value:
+    return np_empty(*_like(prototype, dtype, order, shape))
 
 
-def np_zeros_like(a: Value, dtype: Value = None, *, shape: Value = None) -> Value:
-    return np_zeros(*_like(a, dtype, shape))
+def np_zeros_like(a: Value, dtype: Value = None, order: Value = "K", *, shape: Value = None) -> Value:
+    return np_zeros(*_like(a, dtype, order, shape))
 
 
-def np_ones_like(a: Value, dtype: Value = None, *, shape: Value = None) -> Value:
-    return np_ones(*_like(a, dtype, shape))
+def np_ones_like(a: Value, dtype: Value = None, order: Value = "K", *, shape: Value = None) -> Value:
+    return np_ones(*_like(a, dtype, order, shape))
 
 
-def np_full_like(a: Value, fill_value: Value, dtype: Value = None, *, shape: Value = None) -> Value:
-    shape, dtype, order = _like(a, dtype, shape)
+def np_full_like(a: Value, fill_value: Value, dtype: Value = None, order: Value = "K", *, shape: Value = None) -> Value:
+    shape, dtype, order = _like(a, dtype, order, shape)
     return np_full(shape, fill_value, dtype, order)
+
+
+def _arange_length(start: Value, stop: Value, step: Value) -> Value:
+    if step == 0:
+        raise ZeroDivisionError("division by zero")
+    if kind(result_type(start, stop, step)) != "f":
+        return len(range(int(start), int(stop), int(step)))
+    quotient = convert((stop - start) / step, float)
+    if quotient != quotient:
+        raise ValueError("arange: cannot compute length")
+    if abs(quotient) >= 2.0**63:
+        raise ValueError("Maximum allowed size exceeded")
+    return max(convert(primitive("ceil", quotient), int), int((quotient == 0) & ((stop - start) * step > 0)))
+
+
+def np_arange(start: Value = None, stop: Value = None, step: Value = None, dtype: Value = None) -> Value:
+    """As in NumPy, the step is the distance between the first two elements once they have the dtype."""
+    if stop is None and start is None:
+        reject("np.arange needs a stop")
+    low, high = (0, start) if stop is None else (0 if start is None else start, stop)
+    by = 1 if step is None else step
+    dtype = result_type(np.int64, low, high, by) if dtype is None else as_dtype(dtype)
+    if dtype.kind == "b" or kind(result_type(low, high, by)) == "c":
+        refuse("np.arange makes ranges of real numbers")
+    length = _arange_length(low, high, by)
+    first, second = convert(low, dtype), convert(low + by, dtype)
+    if dtype.kind in ("i", "u"):
+        return tabulate((length,), lambda k: first + convert(k[0], dtype) * (second - first))
+    return tabulate((length,), lambda k: choose(k[0] == 0, first, first + convert(k[0], dtype) * (second - first)))
 
 
 def _nested_dtype(x: Value) -> Value:
@@ -119,39 +157,66 @@ def _fill_from(array: Value, index: Value, x: Value) -> None:
             _fill_from(array, (*index, k), item_at(x, k))
 
 
-def np_array(object: Value, dtype: Value = None, *, copy: Value = True) -> Value:
+def np_array(object: Value, dtype: Value = None, *, copy: Value = True, order: Value = "K", ndmin: Value = 0) -> Value:
     x = present(object)
     if kind_of(x) == "array":
-        return array_astype(x, x.dtype if dtype is None else dtype) if copy else np_asarray(x, dtype)
-    array = allocate(_nested_shape(x), as_dtype(_nested_dtype(x) if dtype is None else dtype), False)
-    _fill_from(array, (), x)
-    return array
+        array = array_astype(x, x.dtype if dtype is None else dtype, order, copy=bool(copy))
+    else:
+        dtype = _nested_dtype(x) if dtype is None else dtype
+        array = _new(_nested_shape(x), dtype, False, "F" if order == "F" else "C")
+        _fill_from(array, (), x)
+    return array[(None,) * (ndmin - array.ndim)] if ndmin > array.ndim else array
 
 
-def np_asarray(a: Value, dtype: Value = None) -> Value:
+def np_asarray(a: Value, dtype: Value = None, order: Value = None) -> Value:
     a = present(a)
-    if kind_of(a) == "array" and (dtype is None or a.dtype == as_dtype(dtype)):
+    if kind_of(a) == "array" and order is None and (dtype is None or a.dtype == as_dtype(dtype)):
         return a
-    return np_array(a, dtype)
+    return np_array(a, dtype, copy=False, order="K" if order is None else order)
 
 
-def array_astype(a: Value, dtype: Value, *, copy: Value = True) -> Value:
+def is_contiguous(a: Value) -> Value:
+    if layout_of(a) == "C":
+        return True
+    dense, expected = True, 1
+    for k in range(a.ndim - 1, -1, -1):
+        dense &= (a.shape[k] == 1) | (element_strides(a)[k] == expected)
+        expected *= a.shape[k]
+    return dense | (a.size == 0)
+
+
+def contiguous(a: Value) -> Value:
+    """`a` itself if it is in C order, or a copy; either way the compiler knows the result's layout."""
+    if layout_of(a) == "C":
+        return a
+    return restride(a if is_contiguous(a) else array_copy(a), a.dtype, a.shape, None, 0)
+
+
+def np_ascontiguousarray(a: Value, dtype: Value = None) -> Value:
+    return np_array(a, dtype, copy=False, order="C", ndmin=1)
+
+
+def np_asfortranarray(a: Value, dtype: Value = None) -> Value:
+    return np_array(a, dtype, copy=False, order="F", ndmin=1)
+
+
+def array_astype(a: Value, dtype: Value, order: Value = "K", *, copy: Value = True) -> Value:
     dtype = as_dtype(dtype)
     if kind_of(a) == "scalar":
         return convert(a, dtype)
+    if order == "F":
+        return array_astype(a.T, dtype, "C", copy=copy).T
+    if order not in ("C", "K", "A"):
+        raise ValueError("order must be one of 'C', 'F', 'A', or 'K'")
     if not copy and a.dtype == dtype:
-        return a
-    if a.ndim == 0:
-        return tabulate((), lambda _: convert(a[()], dtype))
+        return contiguous(a) if order == "C" else a
+    if a.ndim == 0 or order == "C":
+        return tabulate(a.shape, lambda index: convert(peek(a, index), dtype))
     return elementwise(lambda x: convert(x, dtype), a)
 
 
 def array_copy(a: Value, order: Value = "C") -> Value:
-    if kind_of(a) == "scalar":
-        return a
-    if order != "C":
-        return array_copy(a.T).T if order == "F" else array_astype(a, a.dtype)
-    return tabulate(a.shape, lambda index: peek(a, index))
+    return array_astype(a, a.dtype, order)
 
 
 def np_copy(a: Value, order: Value = "K") -> Value:
@@ -159,4 +224,9 @@ def np_copy(a: Value, order: Value = "K") -> Value:
 
 
 def array_fill(a: Value, value: Value) -> None:
+    if kind_of(value) != "scalar" and np.asarray(value).ndim != 0:
+        raise ValueError("setting an array element with a sequence.")
     a[...] = value
+
+
+np_asanyarray, np_astype = np_asarray, array_astype

@@ -1,1 +1,249 @@
-"""Joining, splitting and repeating arrays."""
+"""Joining, splitting, repeating and padding arrays."""
+
+import numpy as np
+
+from .._threads import pndindex, prange
+from .axes import along, as_tuple, checked_axis, replaced, with_axis
+from .intrinsics import (
+    Value,
+    allocate,
+    choose,
+    convert,
+    kind_of,
+    peek,
+    poke,
+    refuse,
+    reject,
+    result_type,
+    sample_item,
+    tabulate,
+)
+from .operators import as_dtype, kind
+from .ufuncs import deliver
+
+
+def _each(function: Value, arrays: Value) -> Value:
+    """A tuple for a tuple, whose arrays may differ in type; a list for a list or for the rows of an array."""
+    if kind_of(arrays) not in ("tuple", "list", "array"):
+        reject("the arrays to join must be in a tuple or a list, not ", arrays)
+    if len(arrays) == 0 or (kind_of(arrays) == "list" and sample_item(arrays) is None):
+        raise ValueError("need at least one array to concatenate")
+    if kind_of(arrays) == "tuple":
+        return tuple(function(a) for a in arrays)
+    return [function(a) for a in arrays]
+
+
+def _joined(parts: Value, k: Value, dtype: Value) -> Value:
+    first, length = parts[0], 0
+    for part in parts:
+        if part.ndim != first.ndim:
+            raise ValueError("all the input arrays must have same number of dimensions")
+        if replaced(part.shape, k, 0) != replaced(first.shape, k, 0):
+            raise ValueError(f"the shapes {first.shape} and {part.shape} must match except along axis {k}")
+        length += part.shape[k]
+    out, at = allocate(replaced(first.shape, k, length), dtype, False), 0
+    for part in parts:
+        _copy_to(out, part, k, at)
+        at += part.shape[k]
+    return out
+
+
+def _copy_to(out: Value, part: Value, k: Value, at: Value) -> None:
+    for index in pndindex(part.shape):
+        poke(out, replaced(index, k, index[k] + at), peek(part, index))
+
+
+def np_concatenate(arrays: Value, axis: Value = 0, out: Value = None, *, dtype: Value = None) -> Value:
+    parts = _each(np.ravel if axis is None else np.asarray, arrays)
+    if parts[0].ndim == 0:
+        raise ValueError("zero-dimensional arrays cannot be concatenated")
+    common = result_type(*parts) if kind_of(parts) == "tuple" else parts[0].dtype
+    common = common if dtype is None else as_dtype(dtype)
+    return deliver(with_axis(0 if axis is None else axis, parts[0].ndim, lambda k: _joined(parts, k, common)), out)
+
+
+def np_stack(arrays: Value, axis: Value = 0, out: Value = None, *, dtype: Value = None) -> Value:
+    parts = _each(np.asarray, arrays)
+    for part in parts:
+        if part.shape != parts[0].shape:
+            raise ValueError("all input arrays must have the same shape")
+
+    def stacked(k: Value) -> Value:
+        return np_concatenate(_each(lambda part: np.expand_dims(part, k), parts), k, out, dtype=dtype)
+
+    return with_axis(axis, parts[0].ndim + 1, stacked)
+
+
+def np_vstack(tup: Value, *, dtype: Value = None) -> Value:
+    return np_concatenate(_each(np.atleast_2d, tup), 0, dtype=dtype)
+
+
+def np_hstack(tup: Value, *, dtype: Value = None) -> Value:
+    parts = _each(np.atleast_1d, tup)
+    return np_concatenate(parts, 0 if parts[0].ndim == 1 else 1, dtype=dtype)
+
+
+def np_dstack(tup: Value) -> Value:
+    return np_concatenate(_each(np.atleast_3d, tup), 2)
+
+
+def np_column_stack(tup: Value) -> Value:
+    return np_concatenate(_each(lambda a: np.atleast_2d(a).T if np.ndim(a) < 2 else np.asarray(a), tup), 1)
+
+
+def np_append(arr: Value, values: Value, axis: Value = None) -> Value:
+    return np_concatenate((arr, values), axis)
+
+
+def _pieces(a: Value, sections: Value, k: Value) -> Value:
+    n = a.shape[k]
+    if kind_of(sections) == "scalar":
+        if sections <= 0:
+            raise ValueError("number sections must be larger than 0.")
+        count = int(sections)
+        each, longer = divmod(n, count)
+    else:
+        cuts = np.asarray(sections, np.int64)
+        count = len(cuts) + 1
+
+    def bound(j: Value) -> Value:
+        if kind_of(sections) == "scalar":
+            return j * each + min(j, longer)
+        return 0 if j == 0 else n if j == count else int(cuts[j - 1])
+
+    return [along(a, k, slice(bound(j), bound(j + 1))) for (j,) in np.ndindex(count)]
+
+
+def np_array_split(ary: Value, indices_or_sections: Value, axis: Value = 0) -> Value:
+    a = np.asarray(ary)
+    return with_axis(axis, a.ndim, lambda k: _pieces(a, indices_or_sections, k))
+
+
+def np_split(ary: Value, indices_or_sections: Value, axis: Value = 0) -> Value:
+    if kind_of(indices_or_sections) == "scalar" and np.size(ary, axis) % int(indices_or_sections):
+        raise ValueError("array split does not result in an equal division")
+    return np_array_split(ary, indices_or_sections, axis)
+
+
+def np_hsplit(ary: Value, indices_or_sections: Value) -> Value:
+    return np_split(ary, indices_or_sections, 1 if np.ndim(ary) > 1 else 0)
+
+
+def np_vsplit(ary: Value, indices_or_sections: Value) -> Value:
+    if np.ndim(ary) < 2:
+        raise ValueError("vsplit only works on arrays of 2 or more dimensions")
+    return np_split(ary, indices_or_sections, 0)
+
+
+def _remapped(a: Value, shape: Value, source: Value) -> Value:
+    """An array of `shape` whose position `i` on axis `k` comes from position `source(k, i)` of `a`."""
+    return tabulate(shape, lambda index: peek(a, tuple(source(k, index[k]) for k in range(a.ndim))))
+
+
+def np_roll(a: Value, shift: Value, axis: Value = None) -> Value:
+    a = np.asarray(a)
+    if axis is None:
+        return np_roll(a, shift, 0) if a.ndim == 1 else np_roll(a.ravel(), shift, 0).reshape(a.shape)
+    shifts, axes = as_tuple(shift), tuple(checked_axis(k, a.ndim) for k in as_tuple(axis))
+    if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
+        raise ValueError("'shift' and 'axis' should be scalars or 1D sequences of one length")
+
+    def distance(k: Value) -> Value:
+        n, total = max(a.shape[k], 1), 0
+        for j in range(max(len(shifts), len(axes))):
+            if axes[j % len(axes)] == k:
+                total = (total + int(shifts[j % len(shifts)]) % n) % n
+        return total
+
+    by = tuple(distance(k) for k in range(a.ndim))
+    return _remapped(a, a.shape, lambda k, i: i - by[k] + choose(i < by[k], a.shape[k], 0) if k in axes else i)
+
+
+def _checked_length(count: Value, times: Value) -> Value:
+    if times < 0:
+        raise ValueError("negative dimensions are not allowed")
+    if float(count) * times >= 2.0**63:
+        raise ValueError("array is too big")
+    return count * int(times)
+
+
+def _repeated(a: Value, repeats: Value, axis: Value) -> Value:
+    n = a.shape[axis]
+    if kind_of(repeats) == "scalar":
+        times = int(repeats)
+        shape = replaced(a.shape, axis, _checked_length(n, times))
+        return _remapped(a, shape, lambda k, i: i // max(times, 1) if k == axis else i)
+    if kind(np.asarray(repeats)) in ("f", "c"):
+        reject("repeats must be integers, not ", repeats)
+    counts = np.broadcast_to(np.asarray(repeats, np.int64), (n,))
+    if np.any(counts < 0):
+        raise ValueError("repeats may not contain negative values.")
+    _checked_length(n, counts.max(initial=0))
+    ends = np.cumsum(counts)
+    origins = allocate((ends[-1] if n else 0,), np.int64, False)
+    for i in prange(n):
+        for at in range(ends[i] - counts[i], ends[i]):
+            poke(origins, (at,), i)
+    return _remapped(a, replaced(a.shape, axis, origins.size), lambda k, i: peek(origins, (i,)) if k == axis else i)
+
+
+def np_repeat(a: Value, repeats: Value, axis: Value = None) -> Value:
+    a = np.ravel(a) if axis is None else np.atleast_1d(a)
+    return with_axis(0 if axis is None else axis, a.ndim, lambda k: _repeated(a, repeats, k))
+
+
+def np_tile(A: Value, reps: Value) -> Value:
+    a = np.array(A, copy=False, ndmin=len(as_tuple(reps)))
+    times = (1,) * (a.ndim - len(as_tuple(reps))) + as_tuple(reps)
+    shape = tuple(_checked_length(a.shape[k], times[k]) for k in range(a.ndim))
+    return _remapped(a, shape, lambda k, i: i % max(a.shape[k], 1))
+
+
+def _pairs(values: Value, ndim: Value, dtype: Value) -> Value:
+    """A value for before and one for after each axis."""
+    if kind_of(values) == "scalar":
+        return ((convert(values, dtype),) * 2,) * ndim
+    table = np.broadcast_to(np.asarray(values), (ndim, 2))
+    return tuple((convert(table[k, 0], dtype), convert(table[k, 1], dtype)) for k in range(ndim))
+
+
+def _folded(i: Value, n: Value, mode: Value) -> Value:
+    """The position within 0..n-1 that stands for `i`, which may lie outside."""
+    if 0 <= i < n:
+        return i
+    if mode == "edge":
+        return 0 if i < 0 else n - 1
+    if mode == "wrap":
+        return i % max(n, 1)
+    repeats_edge = int(mode == "symmetric")
+    period = max(2 * (n - 1 + repeats_edge), 1)
+    return min(i % period, period - repeats_edge - i % period)
+
+
+def np_pad(array: Value, pad_width: Value, mode: Value = "constant", *, constant_values: Value = 0) -> Value:
+    a = np.asarray(array)
+    if mode not in ("constant", "edge", "wrap", "reflect", "symmetric"):
+        refuse("np.pad takes one of the constants 'constant', 'edge', 'wrap', 'reflect' and 'symmetric' as its mode")
+    if kind(np.asarray(pad_width)) not in ("i", "u"):
+        raise TypeError("`pad_width` must be of integral type.")
+    widths, fills = _pairs(pad_width, a.ndim, int), _pairs(constant_values, a.ndim, a.dtype)
+    for k in range(a.ndim):
+        if min(widths[k]) < 0 or max(widths[k]) >= 1 << 61:
+            raise ValueError("pad widths must be neither negative nor too big")
+        if mode != "constant" and a.shape[k] == 0 and max(widths[k]) > 0:
+            raise ValueError(f"can't extend empty axis {k} using modes other than 'constant' or 'empty'")
+    shape = tuple(a.shape[k] + sum(widths[k]) for k in range(a.ndim))
+    if mode != "constant":
+        return _remapped(a, shape, lambda k, i: _folded(i - widths[k][0], a.shape[k], mode))
+
+    def element(index: Value) -> Value:
+        inner = tuple(index[k] - widths[k][0] for k in range(a.ndim))
+        for k in range(a.ndim - 1, -1, -1):  # later axes are padded last, so they own the corners
+            if not 0 <= inner[k] < a.shape[k]:
+                return choose(inner[k] < 0, fills[k][0], fills[k][1])
+        return peek(a, inner)
+
+    return tabulate(shape, element)
+
+
+array_repeat = np_repeat

@@ -1,24 +1,31 @@
 """Products of vectors and matrices. Those with a vector are loops, which fuse; large matrices go to NumPy's BLAS."""
 
+import math
+
 import numpy as np
 
 from .._threads import prange
+from .axes import as_tuple, axis_last, broadcast_peek, other_axes, with_axes
 from .intrinsics import (
     OnHost,
     Value,
     allocate,
     broadcast_shapes,
     convert,
+    elementwise,
     foreign,
     in_parallel_loop,
     kind_of,
     layout_of,
     peek,
+    permute,
+    primitive,
     reject,
     result_type,
     stretch,
     tabulate,
 )
+from .operators import kind
 from .reductions import sum_of_rows
 from .ufuncs import deliver, operand
 
@@ -100,6 +107,69 @@ def np_dot(a: Value, b: Value, out: Value = None) -> Value:
         stacked = a[(..., *(None,) * (b.ndim - 1), slice(None))]
         return deliver(_matmul(stacked, b)[..., 0, :], out)
     return deliver(_matmul(a, b), out)
+
+
+def conjugated(a: Value) -> Value:
+    return elementwise(lambda z: primitive("complex", z.real, -z.imag), a) if kind(a) == "c" else a
+
+
+def np_vdot(a: Value, b: Value) -> Value:
+    return _matmul(conjugated(np.ravel(a)), np.ravel(b))
+
+
+def np_inner(a: Value, b: Value) -> Value:
+    a, b = np.asarray(a), np.asarray(b)
+    return np_dot(a, b if b.ndim < 2 else np.swapaxes(b, -1, -2))
+
+
+def np_outer(a: Value, b: Value, out: Value = None) -> Value:
+    x, y = np.asarray(a), np.asarray(b)
+    x, y = x if x.ndim == 1 else x.ravel(), y if y.ndim == 1 else y.ravel()
+    return deliver(tabulate((x.size, y.size), lambda index: peek(x, index[:1]) * peek(y, index[1:])), out)
+
+
+def np_tensordot(a: Value, b: Value, axes: Value = 2) -> Value:
+    a, b = np.asarray(a), np.asarray(b)
+    of_a, of_b = (tuple(range(-axes, 0)), tuple(range(axes))) if kind_of(axes) == "scalar" else axes
+    count = len(as_tuple(of_a))
+    left = with_axes(of_a, a.ndim, lambda summed: permute(a, other_axes(summed, a.ndim) + summed))
+    right = with_axes(of_b, b.ndim, lambda summed: permute(b, summed + other_axes(summed, b.ndim)))
+    rows, shared, columns = left.shape[: a.ndim - count], left.shape[a.ndim - count :], right.shape[count:]
+    if len(as_tuple(of_b)) != count or shared != right.shape[:count]:
+        raise ValueError("shape-mismatch for sum")
+    n = math.prod(shared)
+    return _matmul(left.reshape(math.prod(rows), n), right.reshape(n, math.prod(columns))).reshape(rows + columns)
+
+
+def np_kron(a: Value, b: Value) -> Value:
+    x = np.array(a, copy=False, ndmin=np.ndim(b))
+    y = np.array(b, copy=False, ndmin=x.ndim)
+    axes = tuple(range(x.ndim))
+
+    def element(index: Value) -> Value:
+        block, within = tuple(index[k] // y.shape[k] for k in axes), tuple(index[k] % y.shape[k] for k in axes)
+        return peek(x, block) * peek(y, within)
+
+    return tabulate(tuple(x.shape[k] * y.shape[k] for k in axes), element) if x.ndim else element(())
+
+
+def np_cross(a: Value, b: Value, *, axis: Value = -1) -> Value:
+    """Two vectors of length 2 would give a result with an axis fewer, which lengths cannot decide here."""
+    x, y = axis_last(np.asarray(a), axis), axis_last(np.asarray(b), axis)
+    if x.shape[-1] not in (2, 3) or y.shape[-1] not in (2, 3):
+        raise ValueError("incompatible dimensions for cross product (dimension must be 2 or 3)")
+    if x.shape[-1] == 2 and y.shape[-1] == 2:
+        raise ValueError("np.cross needs a vector of length 3 in compiled code: write a[0] * b[1] - a[1] * b[0]")
+    dtype = result_type(x, y)
+
+    def component(v: Value, index: Value, k: Value) -> Value:
+        return convert(broadcast_peek(v, (*index[:-1], k)) if k < v.shape[-1] else convert(0, v.dtype), dtype)
+
+    def element(index: Value) -> Value:
+        i, j = (index[-1] + 1) % 3, (index[-1] + 2) % 3
+        return component(x, index, i) * component(y, index, j) - component(x, index, j) * component(y, index, i)
+
+    return np.moveaxis(tabulate((*broadcast_shapes(x.shape[:-1], y.shape[:-1]), 3), element), -1, axis)
 
 
 array_dot = np_dot

@@ -5,20 +5,19 @@ import math
 import numpy as np
 
 from .._threads import pndindex
+from .axes import constant, other_axes, with_axes
 from .intrinsics import (
     Value,
     allocate,
     choose,
     convert,
     in_parallel_loop,
-    is_constant,
     kind_of,
     layout_of,
     peek,
     permute,
     poke,
     primitive,
-    refuse,
     reject,
     result_type,
     tabulate,
@@ -30,49 +29,37 @@ from .ufuncs import deliver
 MANY_RESULTS = 4096
 
 
-def static_axis(axis: Value, ndim: Value) -> Value:
-    if not is_constant(axis):
-        refuse("axis must be a constant: write it as a literal or a global")
-    if not -ndim <= axis < ndim:
-        raise np.exceptions.AxisError(axis, ndim)
-    return int(axis) % ndim
-
-
-def reduced_axes(a: Value, axis: Value) -> Value:
-    if axis is None:
-        return tuple(range(a.ndim))
-    given = tuple(static_axis(k, a.ndim) for k in (axis if kind_of(axis) == "tuple" else (axis,)))
-    axes = tuple(k for k in range(a.ndim) if k in given)
-    if len(axes) != len(given):
-        raise ValueError("duplicate value in 'axis'")
-    return axes
+def with_reduced_axes(a: Value, axis: Value, action: Value) -> Value:
+    """Calls `action` with the axes as constants in rising order."""
+    return with_axes(axis, a.ndim, lambda given: action(tuple(k for k in range(a.ndim) if k in given)))
 
 
 def reduced_count(a: Value, axis: Value) -> Value:
-    count = 1
-    for k in reduced_axes(a, axis):
-        count *= a.shape[k]
-    return count
+    return with_axes(axis, a.ndim, lambda axes: math.prod(tuple(a.shape[k] for k in axes)))
 
 
 def over_axes(a: Value, axis: Value, keepdims: Value, reduce: Value) -> Value:
     """Applies `reduce(shape, element)` to each part of `a` that spans the axes."""
-    axes = reduced_axes(a, axis)
-    kept = tuple(k for k in range(a.ndim) if k not in axes)
-    moved = permute(a, kept + axes)
-    inner = moved.shape[len(kept) :]
-    if len(kept) == 0 and not keepdims:
-        return reduce(inner, lambda index: peek(moved, index))
-    result = tabulate(moved.shape[: len(kept)], lambda outer: reduce(inner, lambda index: peek(moved, outer + index)))
-    return _with_kept_axes(result, axes, keepdims)
+
+    def over(axes: Value) -> Value:
+        kept = other_axes(axes, a.ndim)
+        moved = permute(a, kept + axes)
+        outer, inner = moved.shape[: len(kept)], moved.shape[len(kept) :]
+        if len(kept) == 0 and (a.ndim == 0 or not constant(keepdims, "keepdims")):
+            return reduce(inner, lambda index: peek(moved, index))
+        if len(kept) == 0:
+            total = reduce(inner, lambda index: peek(moved, index))
+            return tabulate((1,) * a.ndim, lambda _: total)
+        result = tabulate(outer, lambda at: reduce(inner, lambda index: peek(moved, at + index)))
+        return with_kept_axes(result, axes, keepdims)
+
+    return with_reduced_axes(a, axis, over)
 
 
-def _with_kept_axes(result: Value, axes: Value, keepdims: Value) -> Value:
-    if not is_constant(keepdims):
-        refuse("keepdims must be a constant")
-    if not keepdims:
+def with_kept_axes(result: Value, axes: Value, keepdims: Value) -> Value:
+    if not constant(keepdims, "keepdims"):
         return result
-    return result[tuple(None if k in axes else slice(None) for k in range(result.ndim + len(axes)))]
+    return result[(..., *(None if k in axes else slice(None) for k in range(result.ndim + len(axes))))]
 
 
 def in_memory_order(a: Value, axis: Value, keepdims: Value) -> Value:
@@ -120,28 +107,39 @@ def sum_of_rows(rows: Value, shape: Value, dtype: Value, term: Value) -> Value:
     return totals.astype(dtype, copy=False)
 
 
-def np_sum(a: Value, axis: Value = None, dtype: Value = None, out: Value = None, keepdims: Value = False) -> Value:
-    a = np.asarray(a)
-    dtype = sum_dtype(a, dtype)
-    axes = reduced_axes(a, axis)
+def _sum_over(a: Value, axes: Value, dtype: Value, keepdims: Value) -> Value:
     if 0 < len(axes) < a.ndim and axes[-1] == len(axes) - 1 and layout_of(a) in ("C", "rows"):
         rows, shape = a.shape[: len(axes)], a.shape[len(axes) :]
         total = sum_of_rows(rows, shape, dtype, lambda row: lambda index: convert(peek(a, row + index), dtype))
-        return deliver(_with_kept_axes(total, axes, keepdims), out)
+        return with_kept_axes(total, axes, keepdims)
     zero = convert(0, widened(dtype))
-    return deliver(
-        fold(a, axis, keepdims, zero, lambda total, x: total + convert(convert(x, dtype), zero.dtype), dtype), out
-    )
+    axis = None if len(axes) == a.ndim else axes
+    return fold(a, axis, keepdims, zero, lambda total, x: total + convert(convert(x, dtype), zero.dtype), dtype)
 
 
-def np_prod(a: Value, axis: Value = None, dtype: Value = None, out: Value = None, keepdims: Value = False) -> Value:
+def np_sum(
+    a: Value, axis: Value = None, dtype: Value = None, out: Value = None, keepdims: Value = False, initial: Value = None
+) -> Value:
+    a = np.asarray(a)
+    dtype = sum_dtype(a, dtype)
+    total = with_reduced_axes(a, axis, lambda axes: _sum_over(a, axes, dtype, keepdims))
+    return deliver(total if initial is None else total + dtype(initial), out)
+
+
+def np_prod(
+    a: Value, axis: Value = None, dtype: Value = None, out: Value = None, keepdims: Value = False, initial: Value = 1
+) -> Value:
     dtype = sum_dtype(np.asarray(a), dtype)
-    return deliver(fold(a, axis, keepdims, convert(1, dtype), lambda total, x: total * convert(x, dtype), dtype), out)
+    return deliver(fold(a, axis, keepdims, dtype(initial), lambda total, x: total * convert(x, dtype), dtype), out)
+
+
+def mean_dtype(a: Value, dtype: Value) -> Value:
+    return as_dtype(dtype) if dtype is not None else a.dtype if kind(a) in ("f", "c") else np.float64
 
 
 def np_mean(a: Value, axis: Value = None, dtype: Value = None, out: Value = None, keepdims: Value = False) -> Value:
     a = np.asarray(a)
-    dtype = as_dtype(dtype) if dtype is not None else a.dtype if kind(a) in ("f", "c") else np.float64
+    dtype = mean_dtype(a, dtype)
     total = np_sum(a, axis, dtype, None, keepdims)
     return deliver((total / np.float64(reduced_count(a, axis))).astype(dtype, copy=False), out)
 
@@ -150,9 +148,24 @@ def _far_end(dtype: Value, highest: Value) -> Value:
     if dtype.kind in ("f", "b"):
         return convert(math.inf if highest else -math.inf if dtype.kind == "f" else 0.0, dtype)
     if dtype.kind == "c":
-        reject("the minimum and maximum of complex arrays are not supported: use abs() or .real")
+        return convert(complex(math.inf, math.inf) if highest else complex(-math.inf, -math.inf), dtype)
     lowest = convert(1 << (8 * dtype.itemsize - 1), dtype) if dtype.kind == "i" else convert(0, dtype)
     return ~lowest if highest else lowest
+
+
+def _beats(x: Value, best: Value, operation: Value) -> Value:
+    """Complex numbers go by their real parts, then their imaginary ones; the first with a NaN wins."""
+    low, high = (x, best) if operation == "min" else (best, x)
+    ordered = (low.real < high.real) | ((low.real == high.real) & (low.imag < high.imag))
+    return (best == best) & (ordered | (x != x))
+
+
+def _complex_extreme(shape: Value, element: Value, best: Value, operation: Value) -> Value:
+    place = np.int64(0)
+    for index in np.ndindex(shape):
+        if _beats(element(index), best, operation):
+            best, place = element(index), np.int64(flat_position(index, shape))
+    return best, place
 
 
 def extreme(a: Value, axis: Value, keepdims: Value, initial: Value, operation: Value) -> Value:
@@ -160,6 +173,8 @@ def extreme(a: Value, axis: Value, keepdims: Value, initial: Value, operation: V
     if initial is None and reduced_count(a, axis) == 0:
         raise ValueError(f"zero-size array to reduction operation {operation}imum which has no identity")
     start = _far_end(a.dtype, operation == "min") if initial is None else a.dtype.type(initial)
+    if kind(a) == "c":
+        return over_axes(a, axis, keepdims, lambda shape, at: _complex_extreme(shape, at, start, operation)[0])
     return fold(a, axis, keepdims, start, lambda best, x: primitive(operation, best, x), a.dtype)
 
 
@@ -189,11 +204,15 @@ def flat_position(index: Value, shape: Value) -> Value:
 def _arg_extreme(a: Value, axis: Value, keepdims: Value, operation: Value) -> Value:
     """Two plain reductions: the extreme, then the first place that holds it, or a NaN."""
     a = np.asarray(a)
+    if kind_of(axis) == "tuple":
+        reject("arg", operation, " takes one axis, not ", axis)
     if reduced_count(a, axis) == 0:
         raise ValueError(f"attempt to get arg{operation} of an empty sequence")
 
     def reduce(shape: Value, element: Value) -> Value:
         best = _far_end(a.dtype, operation == "min")
+        if kind(a) == "c":
+            return _complex_extreme(shape, element, best, operation)[1]
         for index in pndindex(shape):
             best = primitive(operation, best, element(index))
         first = beyond = np.int64(math.prod(shape) - 1)
@@ -205,12 +224,12 @@ def _arg_extreme(a: Value, axis: Value, keepdims: Value, operation: Value) -> Va
     return over_axes(a, axis, keepdims, reduce)
 
 
-def np_argmin(a: Value, axis: Value = None, *, keepdims: Value = False) -> Value:
-    return _arg_extreme(a, axis, keepdims, "min")
+def np_argmin(a: Value, axis: Value = None, out: Value = None, *, keepdims: Value = False) -> Value:
+    return deliver(_arg_extreme(a, axis, keepdims, "min"), out)
 
 
-def np_argmax(a: Value, axis: Value = None, *, keepdims: Value = False) -> Value:
-    return _arg_extreme(a, axis, keepdims, "max")
+def np_argmax(a: Value, axis: Value = None, out: Value = None, *, keepdims: Value = False) -> Value:
+    return deliver(_arg_extreme(a, axis, keepdims, "max"), out)
 
 
 array_sum, array_prod, array_mean, array_any, array_all = np_sum, np_prod, np_mean, np_any, np_all

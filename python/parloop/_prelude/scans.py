@@ -1,0 +1,234 @@
+"""Running totals, differences and other functions of an element's neighbours."""
+
+import math
+
+import numpy as np
+
+from .._threads import prange
+from .axes import along, axis_last, for_each_index, replaced, unboxed, with_axis
+from .intrinsics import (
+    Value,
+    allocate,
+    choose,
+    convert,
+    elementwise,
+    in_parallel_loop,
+    is_constant,
+    peek,
+    poke,
+    reject,
+    result_type,
+    tabulate,
+)
+from .operators import kind
+from .products import conjugated, inner_product
+from .reductions import sum_dtype
+from .ufuncs import deliver
+
+# Chunks depend on the length alone, so a result is the same for any number of threads.
+SCAN_CHUNK = 4096
+LONG_SCAN = 1 << 17
+
+
+def _scan_part(source: Value, out: Value, first: Value, count: Value, step: Value) -> None:
+    if count > 0:
+        total = convert(peek(source, (first,)), out.dtype)
+        poke(out, (first,), total)
+        for (k,) in np.ndindex(count - 1):
+            total = step(total, convert(peek(source, (first + k + 1,)), out.dtype))
+            poke(out, (first + k + 1,), total)
+
+
+def _scan_in_chunks(source: Value, out: Value, step: Value) -> None:
+    """Each chunk's offset is exactly the last result before it, so sums of positive numbers never fall."""
+    n = out.size
+    offsets = allocate(((n - 1) // SCAN_CHUNK,), out.dtype, False)
+    for c in prange(offsets.size + 1):
+        _scan_part(source, out, c * SCAN_CHUNK, min(SCAN_CHUNK, n - c * SCAN_CHUNK), step)
+    totals = tabulate(offsets.shape, lambda c: peek(out, (c[0] * SCAN_CHUNK + SCAN_CHUNK - 1,)))
+    _scan_part(totals, offsets, 0, offsets.size, step)
+    rest = out[SCAN_CHUNK:]
+    for k in prange(rest.size):
+        poke(rest, (k,), step(peek(offsets, (k // SCAN_CHUNK,)), peek(rest, (k,))))
+
+
+def _scan(a: Value, axis: Value, dtype: Value, step: Value, may_regroup: Value) -> Value:
+    a = np.ravel(a) if axis is None or a.ndim == 0 else a
+    out = allocate(a.shape, dtype, False)
+    source, target = axis_last(a, 0 if axis is None else axis), axis_last(out, 0 if axis is None else axis)
+    n = source.shape[-1]
+    if a.ndim == 1 and may_regroup and not in_parallel_loop() and n >= LONG_SCAN:
+        _scan_in_chunks(source, target, step)
+    else:
+        for_each_index(source.shape[:-1], lambda lane: _scan_part(source[lane], target[lane], 0, n, step))
+    return out
+
+
+def np_cumsum(a: Value, axis: Value = None, dtype: Value = None, out: Value = None) -> Value:
+    """Single precision keeps NumPy's order, because there the order shows in the leading digits."""
+    a = np.asarray(a)
+    dtype = sum_dtype(a, dtype)
+    return deliver(_scan(a, axis, dtype, lambda x, y: x + y, dtype not in (np.float32, np.complex64)), out)
+
+
+def np_cumprod(a: Value, axis: Value = None, dtype: Value = None, out: Value = None) -> Value:
+    """Floats keep their order, because a chunk alone might overflow."""
+    a = np.asarray(a)
+    dtype = sum_dtype(a, dtype)
+    return deliver(_scan(a, axis, dtype, lambda x, y: x * y, dtype.kind not in ("f", "c")), out)
+
+
+def without_nan(a: Value, value: Value) -> Value:
+    a = np.asarray(a)
+    return elementwise(lambda x: choose(x != x, convert(value, a.dtype), x), a) if kind(a) in ("f", "c") else a
+
+
+def np_nancumsum(a: Value, axis: Value = None, dtype: Value = None) -> Value:
+    return np_cumsum(without_nan(a, 0), axis, dtype)
+
+
+def np_nancumprod(a: Value, axis: Value = None, dtype: Value = None) -> Value:
+    return np_cumprod(without_nan(a, 1), axis, dtype)
+
+
+def _as_edge(edge: Value, a: Value, k: Value) -> Value:
+    if edge is None:
+        return ()
+    values = np.asarray(edge)
+    return (np.broadcast_to(values, replaced(a.shape, k, 1)) if values.ndim == 0 else values,)
+
+
+def _differences(a: Value, n: Value, k: Value) -> Value:
+    def once(x: Value) -> Value:
+        later, earlier = along(x, k, slice(1, None)), along(x, k, slice(None, -1))
+        return later != earlier if kind(x) == "b" else later - earlier
+
+    if is_constant(n) and n == 1:
+        return once(a)
+    for _ in range(min(n, a.shape[k])):
+        a = once(a)
+    return a
+
+
+def np_diff(a: Value, n: Value = 1, axis: Value = -1, prepend: Value = None, append: Value = None) -> Value:
+    a = np.asarray(a)
+    if n < 0:
+        raise ValueError(f"order must be non-negative but got {n}")
+    if a.ndim == 0:
+        raise ValueError("diff requires input that is at least one dimensional")
+    if prepend is None and append is None:
+        return with_axis(axis, a.ndim, lambda k: _differences(a, n, k))
+
+    def with_edges(k: Value) -> Value:
+        whole = np.concatenate((*_as_edge(prepend, a, k), a, *_as_edge(append, a, k)), k)
+        return a.astype(whole.dtype, copy=False) if n == 0 else _differences(whole, n, k)
+
+    return with_axis(axis, a.ndim, with_edges)
+
+
+def np_ediff1d(ary: Value) -> Value:
+    flat = np.ravel(ary)
+    return flat[1:] - flat[:-1]
+
+
+def np_trapezoid(y: Value, x: Value = None, dx: Value = 1.0, axis: Value = -1) -> Value:
+    values = axis_last(np.asarray(y), axis)
+    if x is not None:
+        points = np.asarray(x)
+        dx = np_diff(points if points.ndim == 1 else axis_last(points, axis))
+    return np.sum(dx * (values[..., 1:] + values[..., :-1]) / 2.0, -1)
+
+
+def _vector(x: Value, name: Value) -> Value:
+    x = np.atleast_1d(x)
+    if x.ndim != 1:
+        raise ValueError("object too deep for desired array")
+    if x.size == 0:
+        raise ValueError(f"{name} cannot be empty")
+    return x
+
+
+def _convolution(a: Value, v: Value, mode: Value, leans_right: Value) -> Value:
+    """`leans_right` picks between the two middles that "same" has when the shorter length is even."""
+    if mode not in ("full", "same", "valid"):
+        raise ValueError("mode must be one of 'valid', 'same', or 'full'")
+    n, m, dtype = a.size, v.size, result_type(a, v)
+    short = min(n, m)
+    skipped = 0 if mode == "full" else short - 1 if mode == "valid" else (short - 1 + int(leans_right)) // 2
+    length = n + m - 1 if mode == "full" else max(n, m) - (short - 1 if mode == "valid" else 0)
+
+    def element(index: Value) -> Value:
+        at = index[0] + skipped
+        low = max(at - m + 1, 0)
+        count = min(at + 1, n) - low
+        return inner_product(count, dtype, lambda k: peek(a, (low + k,)), lambda k: peek(v, (at - low - k,)))
+
+    return tabulate((length,), element)
+
+
+def np_convolve(a: Value, v: Value, mode: Value = "full") -> Value:
+    return _convolution(_vector(a, "a"), _vector(v, "v"), mode, False)
+
+
+def np_correlate(a: Value, v: Value, mode: Value = "valid") -> Value:
+    a, v = _vector(a, "a"), _vector(v, "v")
+    return _convolution(a, conjugated(v)[::-1], mode, v.size > a.size)
+
+
+def _on_line(x: Value, x0: Value, x1: Value, y0: Value, y1: Value) -> Value:
+    """An infinite end gives NaN from one side, so NumPy tries the other."""
+    slope = (y1 - y0) / (x1 - x0)
+    y = slope * (x - x0) + y0
+    y = choose(y != y, slope * (x - x1) + y1, y)
+    return choose((y != y) & (y0 == y1), y0, y)
+
+
+def np_interp(x: Value, xp: Value, fp: Value, left: Value = None, right: Value = None) -> Value:
+    points, xs, ys = np.asarray(x), np.asarray(xp), np.asarray(fp)
+    if kind(points) == "c" or kind(xs) == "c":
+        reject("np.interp needs real positions")
+    if xs.ndim != 1 or ys.ndim != 1:
+        raise ValueError("object too deep for desired array")
+    if xs.size != ys.size:
+        raise ValueError("fp and xp are not of the same length.")
+    if xs.size == 0 and points.size != 0:
+        raise ValueError("array of sample points is empty")
+    dtype, last = result_type(ys, np.float64), xs.size - 1
+
+    def knot(k: Value) -> Value:
+        return convert(peek(xs, (k,)), np.float64), convert(peek(ys, (k,)), dtype)
+
+    def element(index: Value) -> Value:
+        at = convert(peek(points, index), np.float64)
+        if at < knot(0)[0]:
+            return knot(0)[1] if left is None else convert(left, dtype)
+        if at > knot(last)[0]:
+            return knot(last)[1] if right is None else convert(right, dtype)
+        if at != at and last > 0:
+            return convert(math.nan, dtype)
+        low, high = 0, last
+        while low < high:
+            middle = (low + high + 1) >> 1
+            reached = knot(middle)[0] <= at
+            low, high = choose(reached, middle, low), choose(reached, high, middle - 1)
+        (x0, y0), (x1, y1) = knot(low), knot(min(low + 1, last))
+        return y0 if low == last or x0 == at else _on_line(at, x0, x1, y0, y1)
+
+    return element(()) if points.ndim == 0 else tabulate(points.shape, element)
+
+
+def np_polyval(p: Value, x: Value) -> Value:
+    coefficients, points = np.asarray(p), np.asarray(x)
+    if coefficients.ndim != 1:
+        reject("np.polyval needs a vector of coefficients, not ", coefficients)
+
+    def horner(at: Value) -> Value:
+        y = convert(0, result_type(coefficients, points))
+        for coefficient in coefficients:
+            y = y * at + coefficient
+        return y
+
+    return unboxed(elementwise(horner, points))
+
+
+array_cumsum, array_cumprod = np_cumsum, np_cumprod
