@@ -101,18 +101,6 @@ def np_issubdtype(arg1: Value, arg2: Value) -> Value:
     return dtype == as_dtype(arg2)
 
 
-def np_isscalar(element: Value) -> Value:
-    return kind_of(element) in ("scalar", "string")
-
-
-def np_iscomplexobj(x: Value) -> Value:
-    return kind(np.asarray(x)) == "c"
-
-
-def np_isrealobj(x: Value) -> Value:
-    return not np_iscomplexobj(x)
-
-
 def get_array_itemsize(a: Value) -> Value:
     return a.dtype.itemsize
 

@@ -26,7 +26,7 @@ from .intrinsics import (
     tabulate,
 )
 from .operators import as_dtype, kind
-from .ufuncs import operand
+from .ufunc_rules import operand
 
 
 def _shape_of(x: Value) -> Value:

@@ -29,7 +29,7 @@ from .intrinsics import (
 from .operators import kind
 from .reductions import flat_position
 from .shapes import unravel
-from .ufuncs import deliver
+from .ufunc_rules import deliver
 
 SCAN_CHUNK = 4096
 

@@ -19,7 +19,7 @@ from .intrinsics import (
     tabulate,
 )
 from .operators import as_dtype, kind
-from .ufuncs import deliver
+from .ufunc_rules import deliver
 
 
 def _each(function: Value, arrays: Value) -> Value:

@@ -23,7 +23,7 @@ from .intrinsics import (
     tabulate,
 )
 from .operators import as_dtype, kind
-from .ufuncs import deliver
+from .ufunc_rules import deliver
 
 # With fewer results than this, and more rows, threads share out the rows instead of the results.
 MANY_RESULTS = 4096
@@ -88,17 +88,21 @@ def widened(dtype: Value) -> Value:
     return result_type(dtype, np.float64) if dtype.kind in ("f", "c") else dtype
 
 
-def sum_of_rows(rows: Value, shape: Value, dtype: Value, term: Value) -> Value:
-    """An array of `shape` that sums `term(row)(index)` over all rows, whose elements are neighbours in memory."""
+def sum_of_rows(rows: Value, shape: Value, dtype: Value, term: Value, repeated_term: Value = None) -> Value:
+    """An array of `shape` that sums `term(row)(index)` over all rows, whose elements are neighbours in memory.
 
-    def total_at(index: Value) -> Value:
+    Where `term(row)` would be called again for each index, `repeated_term()` may supply one that suits that.
+    """
+
+    def total_at(term: Value, index: Value) -> Value:
         total = convert(0, widened(dtype))
         for row in pndindex(rows):
             total += convert(term(row)(index), widened(dtype))
         return convert(total, dtype)
 
     if in_parallel_loop() or math.prod(shape) >= min(math.prod(rows), MANY_RESULTS):
-        return tabulate(shape, total_at)
+        repeated = term if repeated_term is None else repeated_term()
+        return tabulate(shape, lambda index: total_at(repeated, index))
     totals = allocate(shape, widened(dtype), True)
     for row in pndindex(rows):
         element = term(row)

@@ -23,7 +23,7 @@ from .intrinsics import (
 from .operators import kind
 from .products import conjugated, inner_product
 from .reductions import sum_dtype
-from .ufuncs import deliver
+from .ufunc_rules import deliver
 
 # Chunks depend on the length alone, so a result is the same for any number of threads.
 SCAN_CHUNK = 4096

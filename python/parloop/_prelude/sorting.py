@@ -25,7 +25,7 @@ from .intrinsics import (
     tabulate,
 )
 from .operators import kind as kind_letter
-from .ufuncs import operand
+from .ufunc_rules import operand
 
 LONG_LANE = 256
 SHORT_RUN = 16

@@ -6,13 +6,25 @@ import numpy as np
 
 from .axes import constant, other_axes, unboxed
 from .dtypes import real_dtype
-from .intrinsics import Value, choose, convert, elementwise, kind_of, peek, permute, refuse, reject, result_type, tabulate
+from .intrinsics import (
+    Value,
+    choose,
+    convert,
+    elementwise,
+    kind_of,
+    peek,
+    permute,
+    refuse,
+    reject,
+    result_type,
+    tabulate,
+)
 from .operators import kind
 from .products import conjugated
 from .reductions import mean_dtype, reduced_count, with_kept_axes, with_reduced_axes
 from .scans import without_nan
 from .sorting import insertion_point, sort_lanes
-from .ufuncs import deliver, operand
+from .ufunc_rules import deliver, operand
 
 
 def squared_size(x: Value) -> Value:
