@@ -241,6 +241,24 @@ def test_the_imaginary_part_of_reals_is_read_only():
     check(f, np.ones(2))
 
 
+@pytest.mark.parametrize("mode", ["raise", "wrap", "clip"])
+def test_choose(mode):
+    def f(k, a):
+        return np.choose(k, [a[0], 7, a[1]], mode=mode), np.choose(k, a, mode=mode), np.choose(k[0], a[0], mode=mode)
+
+    a = np.arange(9, dtype=np.float32).reshape(3, 3)
+    check(check(f, np.array([2, 0, 1]), a), np.array([2, -1, 4]), a)
+
+
+def test_copyto():
+    def f(a, b):
+        np.copyto(a[0], b, casting="unsafe")
+        np.copyto(a[1], 5, where=b > 1)
+        np.copyto(b[1:], b[:-1])
+
+    check(f, np.zeros((2, 3), np.uint8), np.array([0.5, 1.5, 2.5]))
+
+
 def test_isclose_and_nan_to_num_options():
     def f(a):
         close = np.isclose(a, a + 0.01, atol=0.02), np.isclose(a, a * 1.01, 0.1, 0, True), np.isclose(1, 1 + 1e-9)

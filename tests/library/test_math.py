@@ -48,8 +48,8 @@ def compare(function, cases):
 
 @pytest.mark.parametrize(
     "name",
-    """fabs sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf
-    erfc gamma lgamma floor ceil trunc degrees radians isnan isinf isfinite modf frexp ulp hypot""".split(),
+    """fabs sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh
+    erf erfc gamma lgamma floor ceil trunc degrees radians isnan isinf isfinite modf frexp ulp hypot""".split(),
 )
 def test_functions_of_one_real(name):
     compare(getattr(math, name), [(x,) for x in REALS])

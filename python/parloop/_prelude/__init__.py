@@ -28,6 +28,10 @@ MODULES = (
     "shapes",
     "products",
     "indexing",
+    "grids",
+    "dtypes",
+    "scans",
+    "histograms",
     "scalar_math",
     "lists",
     "ufunc_methods",
@@ -54,6 +58,7 @@ NAMESPACES = (
     ("operator_", "operator", "operator."),
     ("heapq_", "heapq", "heapq."),
     ("bisect_", "bisect", "bisect."),
+    ("tricks_", "numpy.lib.stride_tricks", "np.lib.stride_tricks."),
     ("threads_", "parloop._threads", "parloop."),
 )
 _INTRINSICS = {

@@ -83,12 +83,6 @@ def builtin_isinstance(value: Value, wanted: Value, /) -> Value:
     return wanted is builtin_type(value) or (kind_of(value) == "tuple" and wanted is tuple)
 
 
-def np_issubdtype(arg1: Value, arg2: Value) -> Value:
-    if kind_of(arg1) != "dtype":
-        reject("np.issubdtype takes a dtype, not ", arg1)
-    return arg1 == arg2 if kind_of(arg2) == "dtype" else _in_family(arg1.kind, arg2, NUMPY_FAMILIES)
-
-
 def scalar_item(x: Value) -> Value:
     if is_weak(x):
         reject("only NumPy's numbers have item(), not ", x)

@@ -8,6 +8,7 @@ from .arithmetic import is_infinite, power_of_ten
 from .complex_math import complex_conjugate
 from .intrinsics import (
     Value,
+    broadcast_shapes,
     choose,
     convert,
     element_strides,
@@ -23,7 +24,7 @@ from .intrinsics import (
     tabulate,
 )
 from .operators import kind
-from .ufunc_rules import deliver, operand, promoted, strong
+from .ufunc_rules import deliver, operand, promoted, stretched_peek, strong
 from .ufuncs import maximum, minimum
 
 
@@ -63,6 +64,46 @@ def np_select(condlist: Value, choicelist: Value, default: Value = 0) -> Value:
             reject("a condition of np.select must be boolean, not ", condlist[k])
         result = where_choose(condlist[k], choicelist[k], result)
     return result
+
+
+def np_choose(a: Value, choices: Value, out: Value = None, mode: Value = "raise") -> Value:
+    if kind_of(choices) != "tuple":
+        stacked = np.asarray(choices)
+        shape = broadcast_shapes(_as_numpy(a).shape, stacked.shape[1:])
+
+        def look_up(index: Value) -> Value:
+            return stretched_peek(stacked[_choice(stretched_peek(operand(a), index), len(stacked), mode)], index)
+
+        return deliver(tabulate(shape, look_up) if shape else look_up(()), out)
+    options = tuple(operand(choice) for choice in choices)
+    dtype = result_type(*options)
+
+    def element(k: Value, *values: Value) -> Value:
+        return tuple(convert(value, dtype) for value in values)[_choice(k, len(values), mode)]
+
+    return deliver(elementwise(element, operand(a), *options), out)
+
+
+def _choice(k: Value, count: Value, mode: Value) -> Value:
+    if kind(k) in ("f", "c"):
+        reject("np.choose chooses by integers, not ", k)
+    if mode == "wrap":
+        return convert(k, int) % count
+    if mode == "clip":
+        return min(max(convert(k, int), 0), count - 1)
+    if mode != "raise":
+        raise ValueError("clipmode must be one of 'clip', 'raise', or 'wrap'")
+    if not 0 <= k < count:
+        raise ValueError("invalid entry in choice array")
+    return convert(k, int)
+
+
+def np_copyto(dst: Value, src: Value, casting: Value = "same_kind", where: Value = True) -> None:
+    if casting not in ("same_kind", "unsafe"):
+        raise ValueError("casting must be 'same_kind' or 'unsafe' in compiled code")
+    source = operand(src)
+    source = strong(source, result_type(source, dst))
+    deliver(source.astype(dst.dtype) if casting == "unsafe" else source, dst, where)
 
 
 def _bound(a: Value, limit: Value, upper: Value) -> Value:

@@ -34,7 +34,7 @@ def as_dtype(dtype: Value) -> Value:
         return np.float64
     if kind_of(dtype) == "dtype":
         return dtype.type
-    for names, known in (
+    spellings: Value = (
         (("f8", "float", "d", "double"), np.float64),
         (("f4", "f", "single"), np.float32),
         (("i8", "int", "intp", "l"), np.int64),
@@ -48,7 +48,8 @@ def as_dtype(dtype: Value) -> Value:
         (("?", "b1"), np.bool_),
         (("c16", "complex"), np.complex128),
         (("c8",), np.complex64),
-    ):
+    )
+    for names, known in spellings:
         if dtype == known.name or dtype in names:
             return known
     return refuse(dtype, " is not a dtype that compiled code has")
@@ -261,10 +262,8 @@ def compare_sequences(operator: Value, a: Value, b: Value) -> Value:
             if operator in ("==", "!="):
                 return operator == "!="
             return bool(a[k] < b[k]) == (operator in ("<", "<="))
-    return (
-        (len(a) == len(b)
-        and operator in ("==", "<=", ">="))
-        or (len(a) < len(b) if operator in ("<", "<=") else len(a) > len(b))
+    return (len(a) == len(b) and operator in ("==", "<=", ">=")) or (
+        len(a) < len(b) if operator in ("<", "<=") else len(a) > len(b)
     )
 
 

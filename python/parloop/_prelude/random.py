@@ -89,7 +89,7 @@ def _integer_between(word: Value, low: Value, high: Value) -> Value:
 
 def random_randint(low: Value, high: Value = None, size: Value = None, dtype: Value = int) -> Value:
     start, stop = (0, _whole(low)) if high is None else (_whole(low), _whole(high))
-    result = int if dtype is int else as_dtype(dtype)
+    result: Value = int if dtype is int else as_dtype(dtype)
     if kind(result) in ("f", "c"):
         reject("np.random.randint cannot give ", result)
     if size is None or np.prod(size) != 0:

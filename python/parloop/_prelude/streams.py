@@ -25,7 +25,7 @@ from .intrinsics import (
     tabulate,
 )
 from .operators import kind
-from .ufunc_methods import stretched_peek
+from .ufunc_rules import stretched_peek
 
 # The increment and the multipliers of SplitMix64.
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)

@@ -16,11 +16,10 @@ from .intrinsics import (
     poke,
     refuse,
     reject,
-    stretch,
     tabulate,
 )
 from .operators import as_dtype, kind
-from .ufunc_rules import Function, deliver, named, operand, strong
+from .ufunc_rules import Function, deliver, named, operand, stretched_peek, strong
 
 
 def ufunc_outer(ufunc: Value) -> Function:
@@ -110,13 +109,6 @@ def ufunc_accumulate(ufunc: Value) -> Function:
         return deliver(result, out)
 
     return named(f"{ufunc.__name__}.accumulate", accumulate)
-
-
-def stretched_peek(x: Value, index: Value) -> Value:
-    """The element of a number or an array at an index of a shape that it broadcasts to."""
-    if kind_of(x) != "array":
-        return x
-    return peek(x, tuple(stretch(index[len(index) - x.ndim + k], x.shape[k]) for k in range(x.ndim)))
 
 
 def _lookup(item: Value) -> Value:

@@ -13,10 +13,12 @@ from .intrinsics import (
     is_constant,
     is_weak,
     kind_of,
+    peek,
     present,
     refuse,
     reject,
     result_type,
+    stretch,
 )
 from .operators import as_dtype, kind
 
@@ -32,6 +34,13 @@ def operand(x: Value) -> Value:
 def strong(x: Value, dtype: Value) -> Value:
     """A Python number takes the operation's type before the loop, so that it raises even for an empty array."""
     return checked_convert(x, dtype.type) if is_weak(x) else x
+
+
+def stretched_peek(x: Value, index: Value) -> Value:
+    """The element of a number or an array at an index of a shape that it broadcasts to."""
+    if kind_of(x) != "array":
+        return x
+    return peek(x, tuple(stretch(index[len(index) - x.ndim + k], x.shape[k]) for k in range(x.ndim)))
 
 
 def _casts_within_kind(x: Value, dtype: Value) -> Value:
