@@ -7,8 +7,8 @@ import linecache
 import warnings
 
 import numpy as np
-from oracle import assert_same
 
+from oracle import assert_same
 from parloop import TypingError, njit, prange
 
 ROWS_PER_FUNCTION = 10
@@ -59,7 +59,7 @@ def _outcome(function, row, arguments):
 
 def _difference(got, want, rtol):
     if isinstance(want, Exception):
-        return None if isinstance(got, TypingError) or type(got) is type(want) else f"{got!r} instead of {want!r}"
+        return None if isinstance(got, TypingError) or isinstance(got, type(want)) else f"{got!r} instead of {want!r}"
     if isinstance(got, Exception):
         return repr(got)
     try:

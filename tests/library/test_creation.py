@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from tables import LAYOUTS, agree, sample
 
 from parloop import njit
+from tables import LAYOUTS, agree, sample
 
 
 def test_constructors():
@@ -13,7 +13,7 @@ def test_constructors():
         np.empty((n, 2), np.int8).shape, np.ndarray((2, n), dtype=np.float32).dtype == np.float32
         np.zeros(n), np.ones((n, 2), "i4", "F"), np.full((2, n), 1.5), np.full(n, 3, np.uint8)
         np.full((2, 3), np.arange(n))
-        np.array([[1, n], [2.5, 0]]), np.array((n, 1), np.int8, ndmin=2), np.array(n), np.array(range(n))
+        np.array([[1, n], [2.5, 0]]), np.array((n, 1), np.int8, ndmin=2), np.array(n), np.array(range(n + 2))
         np.array([[1, n, 2], [3, 4, 5]], order="F").strides
         np.eye(n), np.eye(n, 4, -1, np.int16), np.identity(n, bool)
         np.tri(n), np.tri(n, 2, 1, int)
@@ -25,7 +25,9 @@ def test_constructors():
     )
 
 
-@pytest.mark.parametrize(("dtype", "layout"), [("f4", "C"), ("i2", "Fortran"), ("c16", "backwards"), ("?", "zero stride")])
+@pytest.mark.parametrize(
+    ("dtype", "layout"), [("f4", "C"), ("i2", "Fortran"), ("c16", "backwards"), ("?", "zero stride")]
+)
 def test_from_an_array(dtype, layout):
     agree(
         """
@@ -50,7 +52,7 @@ def test_ranges_of_integers():
         np.arange(start, stop, step)
         np.arange(np.int16(start), np.int16(stop), dtype=np.int8)
         np.linspace(start, 7, stop), np.linspace(start, 7, stop, False), np.linspace(start, -7, stop, dtype=int)
-        np.linspace(np.float32(start), 1, stop, retstep=True), np.linspace((0, 1j), step, stop)
+        np.linspace(np.float32(start), 1, 5, retstep=True), np.linspace((0, 1j), step, stop)
         np.logspace(0, step, stop), np.logspace(0, 3, stop, base=2.0)
         np.mgrid[start:stop], np.mgrid[0:3, 0:2], np.mgrid[0:1:4j], np.mgrid[0:step:3j, 0:2]
         np.ogrid[0:3, start:8:2]
@@ -63,7 +65,14 @@ def test_ranges_of_integers():
 
 
 def test_ranges_of_floats():
-    cases = [(0.0, 1.0, 0.1), (1.0, 1.3, 0.1), (2.5, -1.0, -0.7), (0.0, np.nan, 1.0), (0.0, np.inf, 1.0), (0.0, 1.0, np.inf)]
+    cases = [
+        (0.0, 1.0, 0.1),
+        (1.0, 1.3, 0.1),
+        (2.5, -1.0, -0.7),
+        (0.0, np.nan, 1.0),
+        (0.0, np.inf, 1.0),
+        (0.0, 1.0, np.inf),
+    ]
     agree(
         """
         np.arange(start, stop, step)

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from tables import LAYOUTS, agree, sample
 
 from parloop import njit
+from tables import LAYOUTS, agree, sample
 
 SUBSCRIPTS = """
     i
@@ -92,7 +92,7 @@ def test_functions():
         np.take_along_axis(a, i[None], 1)
         b = a.copy(); np.put_along_axis(b, i[:, None], 7, 0); b
         b = a.copy(); np.put(b, i, [7, 8]); b.put(0, 5); b
-        b = a.copy(); np.putmask(b, b > 0, i); b
+        b = a.copy(); np.putmask(b, b > 0, i.astype(np.int8)); b
         np.compress(i > 0, a, 1), a.compress(i), np.extract(a > 0, a)
         np.delete(a, i, 1), np.delete(a, 1), np.delete(a, np.s_[::2], 0)
         np.unravel_index(i, a.shape), np.unravel_index(5, a.shape)

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from tables import LAYOUTS, agree, sample
 
 from parloop import njit
+from tables import LAYOUTS, agree, sample
 
 
 @pytest.mark.parametrize(("dtype", "layout"), [("f4", "C"), ("u1", "Fortran"), ("c16", "backwards")])

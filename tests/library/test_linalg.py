@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from tables import LAYOUTS, agree, sample
 
 from parloop import njit, prange
+from tables import LAYOUTS, agree, sample
 
 SYSTEMS = """
     np.linalg.inv(a)
@@ -16,7 +16,9 @@ SYSTEMS = """
 
 
 @pytest.mark.parametrize("in_loop", [False, True])
-@pytest.mark.parametrize(("dtype", "layout", "batch"), [("f4", "C", ()), ("i4", "Fortran", (2,)), ("c16", "backwards", ())])
+@pytest.mark.parametrize(
+    ("dtype", "layout", "batch"), [("f4", "C", ()), ("i4", "Fortran", (2,)), ("c16", "backwards", ())]
+)
 def test_systems(dtype, layout, batch, in_loop):
     cases = ({"a": LAYOUTS[layout](sample((*batch, n, n), dtype, 3)), "b": sample(n, dtype)} for n in (2, 5))
     agree(SYSTEMS, *cases, rtol=1e-4 if dtype == "f4" else 1e-9, in_loop=in_loop)

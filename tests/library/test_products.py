@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+
 from tables import LAYOUTS, agree, sample
 
 
-@pytest.mark.parametrize(("dtype", "layout"), [("f4", "C"), ("i1", "Fortran"), ("c16", "backwards"), ("?", "zero stride")])
+@pytest.mark.parametrize(
+    ("dtype", "layout"), [("f4", "C"), ("i1", "Fortran"), ("c16", "backwards"), ("?", "zero stride")]
+)
 def test_dtypes_and_layouts(dtype, layout):
     agree(
         """

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from tables import LAYOUTS, agree, sample
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from tables import LAYOUTS, agree, sample
 
 from parloop import UnsupportedError, njit
+from tables import LAYOUTS, agree, sample
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from tables import LAYOUTS, agree, sample
 
 from parloop import njit, prange
 from parloop._prelude import sorting
+from tables import LAYOUTS, agree, sample
 
 
 def with_nans(a):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from tables import LAYOUTS, agree, sample
 
 from parloop import njit
+from tables import LAYOUTS, agree, sample
 
 MIXES = [("f4", "C"), ("i2", "Fortran"), ("c16", "backwards"), ("?", "zero stride")]
 
@@ -102,9 +102,9 @@ def test_interp():
 def test_bincount():
     agree(
         """
-        np.bincount(a), np.bincount(a, minlength=30), np.bincount(a, a / 2)
-        np.bincount(a, np.ones(3))
-        np.bincount(a * 1.0 + 0.5)[:0] if len(a) else None
+        np.bincount(a), np.bincount(a, minlength=30), np.bincount(np.append(a, 1), np.append(a / 2, 1))
+        np.bincount(np.append(a, 1), np.ones(3))
+        np.bincount(np.append(a, 0.5))
         """,
         *({"a": a} for a in (abs(sample(500, "i2")), sample(9, "i2"), sample(0, "i2"))),
     )

@@ -26,6 +26,7 @@ from .intrinsics import (
     sample_item,
     tabulate,
 )
+from .lists import assign_slice, items_in_slice, range_in_slice
 from .operators import kind
 from .reductions import flat_position
 from .shapes import unravel
@@ -144,7 +145,7 @@ def _check_lookups(view: Value, lookups: Value) -> None:
                 checked_index(peek(lookups[k], index), view.shape[k], k)
 
 
-def _plan(a: Value, items: Value, check_first: Value) -> Value:
+def _plan(a: Value, items: Value, check_first: Value = False) -> Value:
     """A view, the shape of the selection, and a function from the selection's indices to the view's."""
     items = tuple(_as_item(item) for item in items)
     view, lookups = _expand(a, items)
@@ -177,7 +178,7 @@ def gather(a: Value, items: Value) -> Value:
         _check_mask(a, items[0])
         positions = np_flatnonzero(items[0])
         return tabulate(positions.shape, lambda k: peek(a, unravel(peek(positions, k), a.shape)))
-    view, shape, locate = _plan(a, items, False)
+    view, shape, locate = _plan(a, items)
     return tabulate(shape, lambda index: peek(view, locate(index)))
 
 
@@ -333,7 +334,9 @@ def np_ravel_multi_index(multi_index: Value, dims: Value) -> Value:
 
 def other_get_item(x: Value, index: Value) -> Value:
     if kind_of(x) == "list":
-        return [x[k] for k in range(*index.indices(len(x)))]
+        return items_in_slice(x, index)
+    if kind_of(x) == "range":
+        return range_in_slice(x, index)
     if kind_of(x) == "object" and (x is np.mgrid or x is np.ogrid):
         return grid_item(index, x is np.ogrid)
     if kind_of(x) == "object" and x is np.s_:
@@ -344,7 +347,9 @@ def other_get_item(x: Value, index: Value) -> Value:
 
 
 def other_set_item(x: Value, index: Value, value: Value) -> None:
-    reject("cannot assign to an item of ", x, ": use an array or a list")
+    if kind_of(x) != "list":
+        reject("cannot assign to an item of ", x, ": use an array or a list")
+    assign_slice(x, index, value)
 
 
 array_nonzero, array_take, array_put = np_nonzero, np_take, np_put

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._threads import pndindex
-from .axes import constant, other_axes, with_axes
+from .axes import as_tuple, checked_axis, constant, other_axes, with_axes
 from .intrinsics import (
     Value,
     allocate,
@@ -32,6 +32,17 @@ MANY_RESULTS = 4096
 def with_reduced_axes(a: Value, axis: Value, action: Value) -> Value:
     """Calls `action` with the axes as constants in rising order."""
     return with_axes(axis, a.ndim, lambda given: action(tuple(k for k in range(a.ndim) if k in given)))
+
+
+def static_axis(axis: Value, ndim: Value) -> Value:
+    return checked_axis(constant(axis, "axis"), ndim)
+
+
+def reduced_axes(a: Value, axis: Value) -> Value:
+    """For callers that need the axes to be constants."""
+    for k in () if axis is None else as_tuple(axis):
+        constant(k, "axis")
+    return with_reduced_axes(a, axis, lambda axes: axes)
 
 
 def reduced_count(a: Value, axis: Value) -> Value:
