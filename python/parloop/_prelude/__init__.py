@@ -8,6 +8,7 @@ None of this is ever run by Python. It is inlined, so it fuses with its callers 
 import builtins
 import functools
 import importlib
+import os
 import sys
 import types
 from typing import Any
@@ -17,7 +18,7 @@ import numpy as np
 from .. import _threads
 from . import intrinsics
 
-# Searched in this order, and imported only as far as needed.
+# Searched in this order.
 MODULES = (
     "operators",
     "python",
@@ -73,13 +74,20 @@ _INTRINSICS = {
 
 
 def _module(name: str) -> types.ModuleType:
-    return sys.modules.get(f"{__name__}.{name}") or importlib.import_module(f"{__name__}.{name}")
+    return importlib.import_module(f"{__name__}.{name}")
+
+
+@functools.cache
+def _text(module: str) -> bytes:
+    with open(os.path.join(__path__[0], f"{module}.py"), "rb") as file:
+        return file.read()
 
 
 @functools.cache
 def find(name: str) -> types.FunctionType | None:
+    """Reading a module costs far less than importing it, so only those that spell out the name are imported."""
     for module in MODULES:
-        function = getattr(_module(module), name, None)
+        function = getattr(_module(module), name, None) if name.encode() in _text(module) else None
         if isinstance(function, types.FunctionType):
             return function
     return None
