@@ -128,6 +128,8 @@ static pl_grid_options grid_options(pl_ctx *cx, const pl_kernel_plan *plan, cons
 static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options)
 {
     RUN(collapse);
+    if (!options.copy_count)
+        RUN(share_rows);
     RUN(flatten);
     RUN(unnest);
     pl_grid grid = pl_pass_grid(ir, func, machine, options);

@@ -412,6 +412,27 @@ static void use_shared_copies(const mapper *m, pl_value *func, pl_value *loop, c
     pl_resolve_all(ir, func);
 }
 
+static pl_values shared_scratch(pl_ir *ir, const pl_value *loop)
+{
+    pl_values found = {0};
+    PL_WALK (inst, loop)
+        if (inst->op == PL_OP_SCRATCH && inst->imm == PL_SCRATCH_SHARED)
+            PL_PUSH(ir->cx, found, inst);
+    return found;
+}
+
+/* Flattening has placed it in the worker's slab. */
+static void move_to_shared(const mapper *m, const pl_value *func, pl_value *scratch, int used)
+{
+    pl_ir *ir = m->ir;
+    pl_value *team = divide(ir, PL_OP_DIV, m->thread, pl_int(ir, m->team));
+    pl_value *start = pl_add(ir, pl_mul(ir, team, pl_int(ir, PL_TEAM_SHARED_BYTES)), pl_int(ir, used));
+    pl_cloner cloner = {.ir = ir};
+    pl_clone_bind(&cloner, func->params.items[PL_SLOT_SLAB],
+                  pl_binary(ir, PL_OP_OFFSET, pl_pure(ir, PL_OP_SHARED, PL_PTR, 1, 0, 0, NULL), start));
+    scratch->args.items[0] = pl_clone_value(&cloner, pl_arg(scratch, 0));
+}
+
 static pl_operand operand_of(const pl_value *v)
 {
     return pl_is_const(v) ? (pl_operand){-1, v->imm} : (pl_operand){(int)v->imm, 0};
@@ -427,12 +448,16 @@ pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_gr
         grid.highs[axis] = operand_of(pl_loop_high(loop, axis));
         trips *= axis ? pl_expected_trips(ir, machine, loop, axis) : 1;
     }
-    grid.team = choose_team(ir, machine, loop, trips);
+    pl_values rows = shared_scratch(ir, loop);
+    grid.team = rows.count ? PL_WARP_SIZE : choose_team(ir, machine, loop, trips);
     grid.shared_bytes = pl_carried_count(loop) * (int)sizeof(pl_slot) * (PL_GROUP_SIZE / PL_WARP_SIZE);
     mapper m = {ir, grid.team, grid_value(ir, PL_GRID_THREAD)};
     m.lane = pl_and(ir, m.thread, pl_int(ir, grid.team - 1));
     pl_value *first_lane = pl_and(ir, m.thread, pl_int(ir, PL_WARP_SIZE - grid.team));
     m.mask = pl_convert(ir, pl_binary(ir, PL_OP_SHL, pl_int(ir, ((int64_t)1 << grid.team) - 1), first_lane), PL_U32);
+    for (int k = 0; k < rows.count; k++)
+        move_to_shared(&m, func, rows.items[k], grid.shared_bytes);
+    grid.shared_bytes += rows.count ? PL_TEAM_SHARED_BYTES * (PL_GROUP_SIZE / PL_WARP_SIZE) : 0;
     if (grid.team > 1)
         form_team(&m, loop);
     if (options.copy_count)

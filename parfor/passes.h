@@ -94,6 +94,9 @@ typedef struct {
 } pl_grid;
 
 enum { PL_GROUP_SIZE = 256, PL_WARP_SIZE = 32 };
+/* Scratch memory with this immediate lies in the team's part of the group's shared memory. */
+enum { PL_SCRATCH_SHARED = 1, PL_TEAM_SHARED_BYTES = 3072 };
+void pl_pass_share_rows(pl_ir *ir, pl_value *func);
 void pl_pass_collapse(pl_ir *ir, pl_value *func);
 /* A buffer into which each group accumulates through a copy in its shared memory. */
 typedef struct {
