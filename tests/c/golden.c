@@ -1,0 +1,146 @@
+/* Runs one case of tests/ir: golden [--rewrite] FILE...
+ *
+ * A case is a line "; passes: NAME...", the input, and then either "; --- expect ---" and the output, or
+ * "; --- unchanged ---". The IR is verified after each pass, and each allocation is made to fail in turn.
+ * --rewrite stores the present output as the expected one. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "parfor/outline.h"
+
+static const char PASSES[] = "; passes:", EXPECT[] = "; --- expect ---\n", UNCHANGED[] = "; --- unchanged ---\n";
+
+typedef struct {
+    const char *passes, *input;
+    const char *before, *after;
+} trial;
+
+static void vectorize(pl_ir *ir, pl_value *func)
+{
+    pl_machine avx2 = {.vector_bytes = 32, .gather = 1.5, .long_trips = 1000};
+    pl_pass_vectorize(ir, func, &avx2, (pl_lane_options){.outermost = true});
+}
+
+static void outline(pl_ir *ir, pl_value *func)
+{
+    pl_plan plan = pl_pass_outline(ir, func);
+    for (int k = 0; k < plan.kernels.count; k++)
+        pl_parse_module(ir, plan.kernels.items[k].ir);
+}
+
+#define PASS(name) {#name, pl_pass_##name}
+static const struct {
+    const char *name;
+    void (*run)(pl_ir *, pl_value *);
+} passes[] = {
+    PASS(simplify),
+    PASS(remove_dead),
+    PASS(reuse_loads),
+    PASS(forward_stores),
+    PASS(inline_maps),
+    PASS(form_parfors),
+    PASS(fuse),
+    PASS(use_stack),
+    PASS(version_loops),
+    PASS(count_references),
+    PASS(flatten),
+    PASS(unnest),
+    PASS(unroll),
+    PASS(hoist_reads),
+    PASS(add_polls),
+    PASS(collapse),
+    {"vectorize", vectorize},
+    {"outline", outline},
+};
+
+static void run_pass(pl_ir *ir, const char *name)
+{
+    for (int k = 0; k < PL_COUNT(passes); k++)
+        if (!strcmp(passes[k].name, name)) {
+            passes[k].run(ir, ir->funcs.items[0]);
+            pl_verify(ir, ir->funcs.items[0], name);
+            return;
+        }
+    pl_fail(ir->cx, NULL, PL_ERR_INTERNAL, "no pass is named '%s'", name);
+}
+
+static void run_trial(pl_ctx *cx, void *data)
+{
+    trial *t = data;
+    pl_ir *ir = pl_ir_new(cx);
+    pl_parse_module(ir, t->input);
+    PL_ASSERT(cx, ir->funcs.count > 0);
+    pl_verify(ir, ir->funcs.items[0], "parsing");
+    t->before = pl_print_module(ir);
+    char *rest = pl_format(cx, "%s", t->passes);
+    for (const char *name; (name = strtok_r(rest, " ", &rest));)
+        run_pass(ir, name);
+    t->after = pl_print_module(ir);
+}
+
+static void fail_each_allocation(pl_ctx *outer, trial t)
+{
+    for (int64_t countdown = 0;; countdown++) {
+        pl_ctx cx;
+        pl_ctx_init(&cx);
+        pl_memory_fail_after(countdown);
+        bool finished = pl_protect(&cx, run_trial, &t), untouched = pl_memory_fail_after(-1) >= 0;
+        bool reported = !finished && cx.error == PL_ERR_MEMORY;
+        pl_ctx_free(&cx);
+        PL_ASSERT(outer, untouched ? finished && countdown > 0 : reported);
+        if (untouched)
+            return;
+    }
+}
+
+static char *read_file(pl_ctx *cx, const char *path)
+{
+    enum { ROOM = 1 << 16 };
+    char *text = pl_alloc(cx, ROOM);
+    FILE *file = fopen(path, "r");
+    PL_ASSERT(cx, file);
+    size_t size = fread(text, 1, ROOM, file);
+    fclose(file);
+    PL_ASSERT(cx, size < ROOM);
+    return text;
+}
+
+static bool rewrite;
+
+static void run_case(pl_ctx *cx, void *path)
+{
+    const char *text = read_file(cx, path), *names = strstr(text, PASSES), *expect = strstr(text, EXPECT);
+    const char *end = expect ? expect : strstr(text, UNCHANGED);
+    PL_ASSERT(cx, names && end);
+    names += strlen(PASSES);
+    trial t = {pl_format(cx, "%.*s", (int)strcspn(names, "\n"), names), pl_format(cx, "%.*s", (int)(end - text), text)};
+    run_trial(cx, &t);
+    if (expect && !strcmp(t.before, t.after))
+        pl_fail(cx, NULL, PL_ERR_INTERNAL, "the passes changed nothing");
+    if (expect && rewrite) {
+        FILE *file = fopen(path, "w");
+        PL_ASSERT(cx, file && fprintf(file, "%s%s%s", t.input, EXPECT, t.after) > 0 && !fclose(file));
+    } else if (strcmp(t.after, expect ? expect + strlen(EXPECT) : t.before) != 0) {
+        fputs(t.after, stderr);
+        pl_fail(cx, NULL, PL_ERR_INTERNAL, "the output above is not the expected one");
+    }
+    fail_each_allocation(cx, t);
+}
+
+int main(int count, char **arguments)
+{
+    int failures = 0;
+    rewrite = count > 1 && !strcmp(arguments[1], "--rewrite");
+    for (int k = 1 + rewrite; k < count; k++) {
+        pl_ctx cx;
+        pl_ctx_init(&cx);
+        if (!pl_protect(&cx, run_case, arguments[k])) {
+            fprintf(stderr, "%s: %s\n", arguments[k], cx.message);
+            failures++;
+        }
+        pl_ctx_free(&cx);
+    }
+    return failures || count <= 1 + rewrite;
+}

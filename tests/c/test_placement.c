@@ -1,0 +1,152 @@
+/* Choosing between the CPU and the device. The linker gives placement.c this file's clock and device. */
+#include "runtime/runtime.h"
+#include "tests/c/test.h"
+
+static double now;
+static bool device_started, device_exists;
+static pl_history history;
+static pl_decision decision;
+
+double __wrap_pl_seconds(void)
+{
+    return now;
+}
+
+bool __wrap_pl_device_was_tried(void)
+{
+    return device_started;
+}
+
+bool __wrap_pl_device_may_exist(void)
+{
+    return device_exists;
+}
+
+typedef struct {
+    double work, cpu_time, device_time; /* of each launch */
+    int64_t bytes;
+    int more_launches;
+    bool fails, resident;
+    pl_target target;
+} program;
+
+static void reset(void)
+{
+    now = 1;
+    device_started = false;
+    device_exists = true;
+    history = (pl_history){0};
+}
+
+static uint64_t size_class(const pl_call *call)
+{
+    return (uint64_t)call->bytes_touched << 1;
+}
+
+/* Returns how many launches were sent to the device. */
+static int run(const program *p, int calls)
+{
+    int offloaded = 0;
+    while (calls--) {
+        pl_call call = {.target = p->target, .threads = 8, .history = &history, .size_class = size_class};
+        call.bytes_touched = p->bytes;
+        call.has_device_data = p->resident;
+        for (int k = 0; k <= p->more_launches; k++) {
+            bool on_device = pl_place_launch(&call, p->work, p->resident);
+            now += on_device && !p->fails ? p->device_time : p->cpu_time;
+            device_started |= on_device;
+            call.used_device |= on_device && !p->fails;
+            offloaded += on_device;
+        }
+        pl_place_finish(&call, call.on_device && p->fails);
+        decision = call.decision;
+    }
+    return offloaded;
+}
+
+static const program heavy = {.work = 1e9, .cpu_time = 0.05, .device_time = 0.002, .bytes = 1 << 20};
+
+TEST(small_work_stays_on_the_cpu)
+{
+    reset();
+    CHECK(!run(&(program){.work = 1e4, .cpu_time = 1e-5, .device_time = 1e-6}, 100000));
+    CHECK(decision.why == PL_PLACED_SMALL);
+}
+
+TEST(a_named_target_and_resident_data_decide)
+{
+    reset();
+    CHECK(run(&(program){.work = 1, .target = PL_TARGET_DEVICE}, 1));
+    CHECK(!run(&(program){.work = 1e15, .target = PL_TARGET_CPU}, 1));
+    CHECK(run(&(program){.work = 1, .resident = true}, 1) && decision.why == PL_PLACED_BY_DATA);
+}
+
+TEST(without_a_device_nothing_moves)
+{
+    reset();
+    device_exists = false;
+    CHECK(!run(&heavy, 1000) && decision.why == PL_PLACED_NO_DEVICE);
+}
+
+TEST(the_device_starts_once_the_saving_covers_it)
+{
+    reset();
+    CHECK(!run(&heavy, 3) && decision.why == PL_PLACED_NOT_YET);
+    run(&heavy, 30);
+    CHECK(run(&heavy, 1000) >= 990 && decision.why == PL_PLACED_BY_TIMES);
+}
+
+TEST(a_huge_first_call_moves_at_once)
+{
+    reset();
+    CHECK(run(&(program){.work = 1e13, .cpu_time = 100, .device_time = 1, .bytes = 1 << 20}, 1));
+}
+
+TEST(a_long_time_loop_moves_part_way)
+{
+    program steps = heavy;
+    steps.more_launches = 999;
+    reset();
+    int offloaded = run(&steps, 1);
+    CHECK(offloaded > 950 && offloaded < 1000);
+}
+
+TEST(copies_that_cannot_pay_are_never_tried)
+{
+    reset();
+    CHECK(!run(&(program){.work = 1e8, .cpu_time = 0.01, .device_time = 0.1, .bytes = 1 << 30}, 10000));
+}
+
+TEST(a_slower_device_costs_little)
+{
+    reset();
+    CHECK(run(&(program){.work = 1e9, .cpu_time = 0.05, .device_time = 0.5, .bytes = 1 << 20}, 10000));
+    CHECK(now < 10000 * 0.05 * 1.03);
+}
+
+TEST(a_change_in_the_data_is_noticed)
+{
+    program changed = heavy;
+    changed.device_time = 0.2;
+    reset();
+    run(&heavy, 100);
+    CHECK(run(&changed, 100) < 20);
+    run(&heavy, 2000);
+    CHECK(run(&heavy, 100) >= 98);
+}
+
+TEST(a_device_that_fails_is_left_alone)
+{
+    program failing = heavy;
+    failing.fails = true;
+    reset();
+    CHECK(run(&failing, 1000) == 1);
+}
+
+TEST(sizes_are_judged_apart)
+{
+    program bulky = {.work = 1e8, .cpu_time = 0.01, .device_time = 0.1, .bytes = 1 << 30};
+    reset();
+    run(&heavy, 100);
+    CHECK(!run(&bulky, 100) && run(&heavy, 10) >= 9);
+}

@@ -1,0 +1,108 @@
+"""Temporaries, failed allocations and leaks."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import workloads
+from oracle import assert_same
+from parloop import _engine, njit, prange
+
+cpu = njit(parallel=True, target="cpu")
+
+
+def allocations(function, *arguments):
+    """How many heap allocations the engine makes in a call, once it is compiled."""
+    function(*arguments)
+    _engine.fail_allocation_after(1 << 60)
+    function(*arguments)
+    return (1 << 60) - _engine.fail_allocation_after(-1)
+
+
+def test_black_scholes_is_one_loop_without_temporaries():
+    function, arguments = workloads.compiled("black_scholes", target="cpu"), workloads.arguments("black_scholes")
+    report = function.explain(*arguments)
+    assert (len(report.loops), report.temporaries) == (1, 0)
+    assert len(report.loops[0].lines) == 6
+
+
+def test_softmax_makes_no_allocation_for_each_row():
+    function = workloads.compiled("softmax_rows", target="cpu")
+    few, many = (allocations(function, np.ones((rows, 300), np.float32)) for rows in (100, 4000))
+    assert 0 < few < 20 and many <= few
+
+
+def test_time_steps_reuse_their_temporary():
+    @cpu
+    def smooth(u, steps):
+        for _ in range(steps):
+            u[1:-1] = 0.5 * (u[:-2] + u[2:])
+
+    assert allocations(smooth, np.ones(1000), 500) == allocations(smooth, np.ones(1000), 5)
+
+
+def busy(a, bins):
+    """Allocates in each way: results, temporaries, scratch, private copies, lists and large blocks."""
+    counts, lengths = np.zeros(8), np.empty(a.size, np.int64)
+    for i in prange(a.size):
+        row = np.arange(a.size) * a[i]
+        counts[bins[i]] += row[::-1][i]
+    for i in prange(a.size):
+        items = [a[i]]
+        while len(items) < 9 * (i == 2):
+            items.append(1.0)
+        lengths[i] = len(items)
+    return counts, [lengths, lengths + 1], np.ones(100_000)[::-1] + a.sum()
+
+
+@pytest.mark.parametrize("stage", ["running", "compiling"])
+def test_each_failed_allocation_gives_memory_error(stage):
+    plain = busy if stage == "running" else lambda a, bins: a * 2 + bins
+    arguments = np.arange(6.0), np.arange(6)
+    function, expected, failures = cpu(plain), plain(*arguments), 0
+    function(*arguments)
+    before = _engine.live_counts()
+    for countdown in itertools.count():
+        function = function if stage == "running" else cpu(plain)
+        _engine.fail_allocation_after(countdown)
+        try:
+            result = function(*arguments)
+        except MemoryError:
+            result = None
+        finally:
+            all_succeeded = _engine.fail_allocation_after(-1) >= 0
+        failures += result is None
+        assert_same(function(*arguments) if result is None else result, expected)
+        del result
+        assert _engine.live_counts() == before
+        if all_succeeded:
+            break
+    assert failures >= 5
+
+
+def test_memory_is_flat_over_many_calls(python):
+    script = """
+        import sys
+        import numpy as np
+        from parloop import njit
+
+        @njit(parallel=True)
+        def step(a, k, scale=2.0):
+            b = a * scale
+            return b[k], b[::-1], (a, [b.sum()])
+
+        def resident_pages(calls):
+            for call in range(calls):
+                try:
+                    step(a, 99 if call % 50 == 0 else 1)
+                except IndexError:
+                    pass
+            return int(open("/proc/self/statm").read().split()[1])
+
+        a = np.ones(10)
+        references, before = sys.getrefcount(a), resident_pages(5000)
+        print(resident_pages(100_000) - before, sys.getrefcount(a) - references)
+    """
+    pages, references = map(int, python(script, PARLOOP_MIN_WORK=None).split())
+    assert pages < 200 and references == 0  # a leak of 16 bytes a call would be 390 pages

@@ -1,0 +1,72 @@
+"""The wheel that `make wheel` built, and what importing the package costs."""
+
+import email
+import shutil
+import subprocess
+import tomllib
+import zipfile
+
+import pytest
+
+import parloop
+from parloop import _engine
+from processes import ROOT, run_python
+
+
+@pytest.fixture
+def wheel():
+    paths = list(ROOT.glob("dist/parloop-*.whl"))
+    if not paths:
+        pytest.skip("needs `make wheel`")
+    (path,) = paths
+    return path
+
+
+def member(wheel, ending):
+    with zipfile.ZipFile(wheel) as archive:
+        (name,) = (name for name in archive.namelist() if name.endswith(ending))
+        return archive.read(name).decode()
+
+
+def test_wheel_is_small_and_for_every_python(wheel):
+    assert "-cp311-abi3-" in wheel.name and wheel.stat().st_size < 30_000_000
+
+
+def test_wheel_requires_only_numpy(wheel):
+    requirements = email.message_from_string(member(wheel, "/METADATA")).get_all("Requires-Dist")
+    assert [line for line in requirements if "extra ==" not in line] == ["numpy>=2"]
+    assert any(line.startswith("nvidia-nvvm") and "cuda" in line for line in requirements)
+
+
+def test_wheel_carries_its_notices(wheel):
+    notices = member(wheel, "THIRD_PARTY_NOTICES")
+    assert all(name in notices for name in ("LLVM Exceptions", "zlib", "Zstandard"))
+
+
+def test_wheel_runs_the_example_outside_the_checkout(wheel, tmp_path):
+    shutil.unpack_archive(wheel, tmp_path / "site", "zip")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    assert "1 loop" in run_python("examples/mandelbrot.py", cwd=tmp_path, PYTHONPATH=tmp_path / "site")
+
+
+def test_versions_agree():
+    assert tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"] == parloop.__version__
+
+
+@pytest.mark.skipif(not shutil.which("readelf"), reason="needs binutils")
+def test_extension_needs_no_llvm_or_cuda_and_exports_none():
+    text = subprocess.check_output(["readelf", "-W", "--dynamic", "--dyn-syms", _engine.__file__], text=True)
+    assert "PyInit__engine" in text
+    assert not any(name in text for name in ("LLVM", "libcuda", "libnvvm", "libtbb", "libpython"))
+
+
+def test_import_loads_nothing_heavy(python):
+    modules = python("import sys, parloop\nprint(*sys.modules)").split()
+    assert not {"scipy", "numba", "pandas", "dask", "parloop._prelude.reductions"} & set(modules)
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
+def test_a_missing_llvm_says_what_to_install(tmp_path):
+    command = ["cmake", "-S", ROOT, "-B", tmp_path, f"-DLLVM_CONFIG={tmp_path}/absent"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode and "apt-get install llvm-19-dev" in done.stderr
