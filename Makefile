@@ -14,7 +14,8 @@ C_FILES := $(C_SOURCES) $(wildcard $(C_FOLDERS:=/*.h) threading/*.cpp tests/*/*.
 PACKAGE_FILES := $(wildcard $(C_FOLDERS:=/*.[ch]) $(C_FOLDERS:=/*.def) threading/*.cpp) \
     $(shell find python/parloop -name '*.py' -o -name '*.pyi') CMakeLists.txt pyproject.toml THIRD_PARTY_NOTICES
 
-.PHONY: run test test-c test-python lint format wheel install bench system clean
+.PHONY: run test build-c-tests test-c golden test-python format wheel install bench system clean
+.PHONY: lint lint-python lint-format lint-types lint-c
 .NOTPARALLEL:
 
 run: install
@@ -22,19 +23,33 @@ run: install
 
 test: test-c test-python
 
-test-c: $(VENV)/group-build
+build-c-tests: $(VENV)/group-build
 	cmake -S . -B build/tests -G Ninja -DPARLOOP_C_TESTS=ON --log-level=WARNING
 	cmake --build build/tests --parallel $(JOBS)
+
+test-c: build-c-tests
 	ctest --test-dir build/tests --parallel $(JOBS) --timeout 120 --output-on-failure --no-tests=error
+
+# Stores what the passes now give as the expected IR. Read the diff before committing it.
+golden: build-c-tests
+	build/tests/tests/c/golden --rewrite tests/ir/*/*.plir
 
 test-python: install $(VENV)/group-test
 	$(BIN)/python -m pytest -q -n $(TEST_JOBS) --dist worksteal --timeout 300 --durations 10 $(TESTS)
 
-lint: $(VENV)/group-build $(VENV)/group-lint
-	ruff check .
-	ruff format --check .
-	mypy
+lint: lint-python lint-format lint-types lint-c
+
+lint-python: $(VENV)/group-lint
+	ruff check --output-format concise .
+
+lint-format: $(VENV)/group-lint
+	ruff format --check --output-format concise .
 	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-types: $(VENV)/group-build $(VENV)/group-lint
+	mypy
+
+lint-c: $(VENV)/group-build $(VENV)/group-lint
 	cmake -S . -B build/lint -G Ninja -DPARLOOP_WERROR=ON -DCMAKE_C_FLAGS=-O2 -DPython_EXECUTABLE=$(BIN)/python \
 	    --log-level=WARNING
 	cmake --build build/lint --parallel $(JOBS)

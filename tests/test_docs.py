@@ -11,7 +11,9 @@ PAGES = {str(path.relative_to(ROOT)): path for path in sorted([*ROOT.glob("*.md"
 
 
 def blocks(page):
-    return [textwrap.dedent(code) for _, code in re.findall(r"(?ms)^( *)```python\n(.*?)^\1```", PAGES[page].read_text())]
+    return [
+        textwrap.dedent(code) for _, code in re.findall(r"(?ms)^( *)```python\n(.*?)^\1```", PAGES[page].read_text())
+    ]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])

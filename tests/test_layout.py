@@ -28,10 +28,13 @@ def test_a_folder_includes_only_those_before_it(folder):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "folders"), [(r"Python\.h|numpy/", {"python"}), ("llvm-c/", {"lower", "engine"}), (r"omp\.h|.*tbb/", {"threading"})]
+    ("pattern", "folders"),
+    [(r"Python\.h|numpy/", {"python"}), ("llvm-c/", {"lower", "engine"}), (r"omp\.h|.*tbb/", {"threading"})],
 )
 def test_a_library_stays_in_its_folder(pattern, folders):
-    users = {folder for folder in ORDER for path in sources(folder) for _, name in includes(path) if re.match(pattern, name)}
+    users = {
+        folder for folder in ORDER for path in sources(folder) for _, name in includes(path) if re.match(pattern, name)
+    }
     assert users and users <= folders
 
 

@@ -1,6 +1,7 @@
 """Temporaries, failed allocations and leaks."""
 
 import itertools
+import resource
 
 import numpy as np
 import pytest
@@ -39,7 +40,11 @@ def test_time_steps_reuse_their_temporary():
         for _ in range(steps):
             u[1:-1] = 0.5 * (u[:-2] + u[2:])
 
-    assert allocations(smooth, np.ones(1000), 500) == allocations(smooth, np.ones(1000), 5)
+    u = np.ones(100_000)
+    smooth(u, 2)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    smooth(u, 1000)
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 900  # fresh pages would fault at every step
 
 
 def busy(a, bins):
@@ -83,7 +88,7 @@ def test_each_failed_allocation_gives_memory_error(stage):
 
 def test_memory_is_flat_over_many_calls(python):
     script = """
-        import sys
+        import gc, sys
         import numpy as np
         from parloop import njit
 
@@ -98,6 +103,7 @@ def test_memory_is_flat_over_many_calls(python):
                     step(a, 99 if call % 50 == 0 else 1)
                 except IndexError:
                     pass
+            gc.collect()
             return int(open("/proc/self/statm").read().split()[1])
 
         a = np.ones(10)
