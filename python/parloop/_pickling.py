@@ -1,6 +1,5 @@
 """Pickling compiled functions: by name where the receiver can import them, else with their source and all they use."""
 
-import functools
 import hashlib
 import importlib
 import importlib.util
@@ -39,10 +38,10 @@ def _is_importable_module(name: str | None) -> bool:
 def _is_importable(value: Any) -> bool:
     if not _is_importable_module(value.__module__):
         return False
-    path = value.__qualname__.split(".")
-    return (
-        functools.reduce(lambda owner, name: getattr(owner, name, None), path, sys.modules[value.__module__]) is value
-    )
+    found: object = sys.modules[value.__module__]
+    for name in value.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found is value
 
 
 def _new_function(code: bytes, module: str, source: str, cell_count: int) -> types.FunctionType:
@@ -83,7 +82,7 @@ def _new_class(module: str, name: str, bases: tuple[type, ...], fields: Any, def
         return found
     if fields is None:
         return type(name, bases, {"__module__": module})
-    return namedtuple(name, fields, rename=True, defaults=defaults, module=module)  # type: ignore[misc]
+    return namedtuple(name, fields, rename=True, defaults=defaults, module=module)
 
 
 def _fill_class(kind: type, members: dict[str, object]) -> None:

@@ -8,7 +8,8 @@ import math
 import numpy as np
 
 from .._threads import pndindex
-from .indexing import _plan, broadcast_peek
+from .axes import broadcast_peek, constant, other_axes, unboxed, with_axes, with_axis
+from .indexing import _plan
 from .intrinsics import (
     OnHost,
     Value,
@@ -19,21 +20,18 @@ from .intrinsics import (
     convert,
     elementwise,
     host_value,
-    is_constant,
     is_weak,
     kind_of,
     peek,
     permute,
     poke,
     present,
-    refuse,
     reject,
     result_type,
     stretch,
     tabulate,
 )
 from .operators import kind
-from .reductions import reduced_axes, static_axis
 
 MAX_REPORTED_EXTENTS = 12  # an exception has room for few numbers
 
@@ -127,7 +125,7 @@ def _map(loop: Value, function: Value, operands: Value) -> Value:
     shape = broadcast_shapes(*(x.shape for x in operands if kind_of(x) == "array"))
     dtype = _dtype_of(function, operands)
     result = fill(loop, shape, dtype, lambda index: function(*(broadcast_peek(x, index) for x in operands)))
-    return result if len(shape) else result[()]
+    return unboxed(result)
 
 
 def apply(loop: Value, inputs: Value, out: Value, where: Value) -> Value:
@@ -203,7 +201,7 @@ def _step(loop: Value, total: Value, x: Value) -> Value:
 
 def reduce(loop: Value, axes: Value, a: Value, initial: Value, where: Value) -> Value:
     """Each result is folded from the left, in order, so the kernel need not be associative."""
-    kept = tuple(k for k in range(a.ndim) if k not in axes)
+    kept = other_axes(axes, a.ndim)
     moved = permute(a, kept + axes)
     outer, inner = moved.shape[: len(kept)], moved.shape[len(kept) :]
     dtype = _total_dtype(loop, a)
@@ -231,22 +229,24 @@ def reduce(loop: Value, axes: Value, a: Value, initial: Value, where: Value) -> 
 def inline_reduce(name: Value, question: Value, identity: Value, reorderable: Value) -> Value:
     def call(a: Value, axis: Value = 0, *, keepdims: Value = False, initial: Value = identity) -> Value:
         a = np.asarray(a)
-        axes = reduced_axes(a, axis)
-        if len(axes) > 1 and not reorderable:
-            raise ValueError(f"reduction operation '{name}' is not reorderable, so at most one axis may be specified")
-        if not is_constant(keepdims):
-            refuse("keepdims must be a constant")
-        result = reduce(_loop_for(question, (a,)), axes, a, initial, None)
-        return (
-            np.asarray(result)[tuple(None if k in axes else slice(None) for k in range(a.ndim))] if keepdims else result
-        )
+
+        def over(given: Value) -> Value:
+            axes = tuple(k for k in range(a.ndim) if k in given)
+            if len(axes) > 1 and not reorderable:
+                raise ValueError(f"reduction operation '{name}' is not reorderable, so it takes at most one axis")
+            result = reduce(_loop_for(question, (a,)), axes, a, initial, None)
+            if not constant(keepdims, "keepdims"):
+                return result
+            return np.asarray(result)[tuple(None if k in axes else slice(None) for k in range(a.ndim))]
+
+        return with_axes(axis, a.ndim, over)
 
     return call
 
 
 def accumulate(loop: Value, axis: Value, a: Value) -> Value:
     result = allocate(a.shape, _total_dtype(loop, a), False)
-    order = (*(k for k in range(a.ndim) if k != axis), axis)
+    order = (*other_axes((axis,), a.ndim), axis)
     source, target = permute(a, order), permute(result, order)
     if a.shape[axis] > 0:
         for index in _indices(loop, source.shape[:-1]):
@@ -261,7 +261,7 @@ def accumulate(loop: Value, axis: Value, a: Value) -> Value:
 def inline_accumulate(question: Value) -> Value:
     def call(a: Value, axis: Value = 0) -> Value:
         a = np.asarray(a)
-        return accumulate(_loop_for(question, (a,)), static_axis(axis, a.ndim), a)
+        return with_axis(axis, a.ndim, lambda k: accumulate(_loop_for(question, (a,)), k, a))
 
     return call
 
@@ -274,12 +274,10 @@ def at(loop: Value, a: Value, items: Value, others: Value) -> None:
         view = a[items] if any(item is ... for item in items) else a[(*items, ...)]
         view[...] = _map(loop, lambda *xs: convert(_element(loop, xs), a.dtype), (view, *others))
         return
-    view, shape, locate = _plan(a, tuple(item.copy() if kind_of(item) == "array" else item for item in items))
+    view, shape, locate = _plan(a, tuple(item.copy() if kind_of(item) == "array" else item for item in items), True)
     for x in others:
         if kind_of(x) == "array" and broadcast_shapes(x.shape, shape) != shape:
             raise_misfit(loop.name, "the second operand", x.shape, shape)
-    for index in pndindex(shape):  # nothing is stored if any index is out of bounds
-        locate(index)
     for index in np.ndindex(shape):
         place = locate(index)
         poke(view, place, _element(loop, (peek(view, place), *(broadcast_peek(x, index) for x in others))))
@@ -400,9 +398,7 @@ def generalized(loop: Value, core: Value, inputs: Value, given: Value) -> Value:
     for k in range(len(given)):
         if given[k] is not None and given[k].dtype != outputs[k].dtype:
             given[k][...] = outputs[k]
-    return tuple(
-        None if given[k] is not None else outputs[k] if outputs[k].ndim else outputs[k][()] for k in range(len(given))
-    )
+    return tuple(unboxed(outputs[k]) if given[k] is None else None for k in range(len(given)))
 
 
 def inline_generalized(name: Value, question: Value, count: Value, output_count: Value) -> Value:

@@ -66,7 +66,7 @@ def readable(operand: Any, declared: type | None) -> Any:
 
 
 def overriders(values: Sequence[Any]) -> list[Any]:
-    """The operands with an `__array_ufunc__` of their own, subclasses first. A GPU library's knows only NumPy's names."""
+    """The operands with an `__array_ufunc__` of their own, subclasses first. CuPy's knows only NumPy's ufuncs."""
     found: list[Any] = []
     for value in values:
         kind = type(value)
