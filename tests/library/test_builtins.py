@@ -84,6 +84,10 @@ def test_iteration_helpers():
     check(f, np.array([-3, 0, 8]))
 
 
+def test_text():
+    check(lambda x: (str(x), repr(x), repr("a"), format(x, ".2f"), format(x)), 1 / 3)
+
+
 def test_methods_of_numbers():
     def f(n, x):
         items = np.float32(x).item(), np.int8(3).item(), np.bool_(n).item(), np.complex64(1j).item()

@@ -13,7 +13,7 @@ REALS = [0.0, -0.0, 0.3, -0.5, 1.0, -1.0, 1.5, 2.5, -3.75, 40.0, 1e-30, -1e30, n
 UNARY = """negative positive abs fabs sign square reciprocal conj sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan
 arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh cbrt radians deg2rad degrees rad2deg floor ceil trunc rint
 signbit isnan isinf isfinite logical_not invert bitwise_count modf frexp round around fix real imag angle isposinf
-isneginf isreal iscomplex nan_to_num sinc""".split()
+isneginf isreal iscomplex nan_to_num sinc spacing""".split()
 BINARY = """add subtract multiply true_divide floor_divide mod fmod power float_power gcd lcm minimum maximum fmin fmax
 arctan2 hypot logaddexp logaddexp2 heaviside copysign nextafter ldexp equal not_equal less less_equal greater
 greater_equal logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor left_shift right_shift divmod
@@ -105,6 +105,15 @@ def apply_each(functions):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_unary_functions(dtype):
     compare_all(UNARY, edge_values(dtype))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
+def test_accuracy_at_many_sizes(dtype):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 5000)) * 10 ** rng.uniform(-4, 2, (2, 5000))
+    # NumPy's own formulas for these lose digits to cancellation.
+    inexact = ("sinc", "expm1", "log1p", "exp2") if "c" in dtype else ("sinc",)
+    compare_all([name for name in UNARY if name not in inexact], (x + 1j * y if "c" in dtype else x).astype(dtype))
 
 
 @pytest.mark.parametrize("x", [True, 3, -0.75, 0.5 - 2j, np.float32(0.5), np.int16(-4), np.array(2.0)], ids=repr)

@@ -119,7 +119,7 @@ def stand_in(value: Any) -> types.FunctionType | None:
         return None
     owner = getattr(value, "__self__", None)
     if isinstance(owner, np.ufunc):
-        method = find(f"ufunc_{name}")
+        method = find(f"ufunc_{name}") if owner.signature is None else None
         return method(owner) if method else None
     for prefix, module, _ in NAMESPACES:
         if getattr(sys.modules.get(module), name, None) is value:

@@ -22,7 +22,7 @@ from .intrinsics import (
     result_type,
     thread_service,
 )
-from .operators import kind
+from .operators import format_field, kind
 
 
 def builtin_abs(x: Value) -> Value:
@@ -216,6 +216,11 @@ def _text(value: Value) -> str:
 
 
 @OnHost
+def _representation(value: Value) -> str:
+    return repr(value)
+
+
+@OnHost
 def _format(template: str, *values: Value) -> str:
     return template.format(*values)
 
@@ -226,6 +231,14 @@ def builtin_print(*values: Value, sep: Value = " ", end: Value = "\n", flush: Va
 
 def builtin_str(value: Value = "") -> Value:
     return value if kind_of(value) == "string" else _text(value)
+
+
+def builtin_repr(value: Value, /) -> Value:
+    return _representation(value)
+
+
+def builtin_format(value: Value, spec: Value = "", /) -> Value:
+    return format_field(value, -1, spec)
 
 
 def string_format(template: Value, *values: Value) -> Value:

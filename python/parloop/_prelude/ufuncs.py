@@ -106,6 +106,11 @@ def _logaddexp2(x: Value, y: Value) -> Value:
     return choose(x == y, x + 1, primitive("max", x, y) + primitive("log1p", primitive("exp2", -fabs(x - y))) / LN2)
 
 
+def _spacing(x: Value) -> Value:
+    outwards = primitive("nextafter", x, choose(x < 0, -math.inf, math.inf))
+    return choose(is_infinite(x), math.nan, outwards - x)
+
+
 def _ldexp(x: Value, n: Value) -> Value:
     if kind(x) == "c" or kind(n) in ("f", "c"):
         reject("np.ldexp takes a real number and an integer, not ", x, " and ", n)
@@ -245,6 +250,7 @@ np_trunc = _rounding("trunc")
 np_rint = _analytic("rint", "rint")
 np_copysign = _of_two_reals("copysign", "copysign")
 np_nextafter = _of_two_reals("nextafter", "nextafter")
+np_spacing = unary("spacing", _spacing, floating, REAL)
 np_ldexp = unconverted("ldexp", _ldexp)
 np_signbit = unary("signbit", _signbit, common, REAL)
 np_isnan = unary("isnan", _isnan)
