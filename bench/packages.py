@@ -5,6 +5,7 @@ python bench/packages.py [--keep FOLDER] [PACKAGE ...]
 """
 
 import argparse
+import os
 import pickle
 import subprocess
 import sys
@@ -38,9 +39,9 @@ def outcome(package, folder, compiler):
     file = folder / f"{package}.{compiler}.pickle"
     if compiler == "parloop" or not file.exists():
         runner = ["-W", "ignore", "-m", "parloop", "run"] if compiler == "parloop" else []
-        subprocess.run(
-            [sys.executable, *runner, Path(__file__).with_name("packages_cases.py"), package, file], check=True
-        )
+        with tempfile.TemporaryDirectory() as cache:  # a hit in Numba's cache would hide the helpers that it compiled
+            command = [sys.executable, *runner, Path(__file__).with_name("packages_cases.py"), package, file]
+            subprocess.run(command, check=True, env=os.environ | {"NUMBA_CACHE_DIR": cache})
     return pickle.loads(file.read_bytes())
 
 
@@ -55,9 +56,7 @@ def row(name, agreeing, calls, functions):
 
 
 def compare(packages, folder):
-    print(
-        "| Package | Calls with Numba's result | `parallel=True`, `vectorize`, `guvectorize` compiled | Others |"
-    )
+    print("| Package | Calls with Numba's result | `parallel=True`, `vectorize`, `guvectorize` compiled | Others |")
     print("|---|---|---|---|")
     remarks, all_functions, all_agreeing, all_calls = [], [], 0, 0
     for package in packages:

@@ -261,7 +261,7 @@ pl_value *pl_fe_operand(pl_fe *fe, pl_val *scalar, pl_type type);
 pl_value *pl_fe_index_value(pl_fe *fe, pl_val *v, const char *what);
 pl_val *pl_fe_scalar_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, bool in_array);
 bool pl_fe_serves_numba(const pl_fe *fe);
-pl_val *pl_fe_unary_operand(pl_fe *fe, pl_node_kind op, pl_val *a);
+pl_val *pl_fe_number_unary(pl_fe *fe, pl_node_kind op, pl_val *a);
 pl_val *pl_fe_scalar_unary(pl_fe *fe, pl_node_kind op, pl_val *a);
 
 /* arrays.c, elementwise.c, indexing.c */

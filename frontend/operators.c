@@ -126,8 +126,7 @@ pl_val *pl_fe_unary(pl_fe *fe, pl_node_kind op, pl_val *a)
     a = pl_val_present(fe, a);
     if (!is_numeric(a))
         PL_TYPE_ERROR(fe, "cannot apply unary %s to %s", pl_nodes[op].fields, pl_val_describe(fe, a));
-    return a->kind == PL_VAL_SCALAR ? pl_fe_scalar_unary(fe, op, pl_fe_unary_operand(fe, op, a))
-                                    : pl_fe_elementwise(fe, 1, &a, binary_element, &op);
+    return a->kind == PL_VAL_SCALAR ? pl_fe_number_unary(fe, op, a) : pl_fe_elementwise(fe, 1, &a, binary_element, &op);
 }
 
 pl_val *pl_fe_in_place(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)

@@ -67,15 +67,6 @@ static pl_type numba_scalar_type(pl_node_kind op, pl_type a, pl_type b, pl_type 
     return pl_is_unsigned(a) && pl_is_unsigned(b) ? PL_U64 : PL_I64;
 }
 
-pl_val *pl_fe_unary_operand(pl_fe *fe, pl_node_kind op, pl_val *a)
-{
-    if (!follows_numba(fe) || a->type > PL_U64)
-        return a;
-    if (a->type == PL_BOOL && op == PL_NODE_INVERT)
-        return pl_val_scalar(fe, a->ir, false);
-    return pl_val_scalar(fe, pl_convert(fe->ir, a->ir, pl_is_unsigned(a->type) ? PL_U64 : PL_I64), a->weak);
-}
-
 /* Numba's ufuncs let any integer become the float beside it, and divide small integers in single precision. */
 static pl_type numba_array_type(pl_node_kind op, pl_type a, pl_type b, pl_type promoted)
 {

@@ -137,7 +137,7 @@ pl_val *pl_fe_scalar_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, bo
     pl_val *y = pl_val_scalar(fe, pl_fe_operand(fe, b, type->type), type->weak);
     check_operand(fe, op, pl_is_integer(b->type) && op == PL_NODE_DIV ? b->ir : y->ir, type->weak, in_array);
     if (op == PL_NODE_POW)
-        return pl_fe_library(fe, "scalar_power", PL_VALS(x, y, b));
+        return pl_fe_library(fe, "scalar_power", PL_VALS(x, y));
     if (pl_is_float(type->type) && (op == PL_NODE_FLOOR_DIV || op == PL_NODE_MOD))
         return pl_fe_library(fe, op == PL_NODE_MOD ? "float_remainder" : "float_quotient", PL_VALS(x, y));
     pl_op machine = ops[op];
@@ -155,4 +155,15 @@ pl_val *pl_fe_scalar_unary(pl_fe *fe, pl_node_kind op, pl_val *a)
     if (op != PL_NODE_UADD)
         x = op == PL_NODE_INVERT ? pl_not(fe->ir, x) : pl_unary(fe->ir, PL_OP_NEG, x);
     return pl_val_scalar(fe, x, a->weak);
+}
+
+/* Outside arrays, Numba applies the operator to a narrow integer and only then widens it. */
+pl_val *pl_fe_number_unary(pl_fe *fe, pl_node_kind op, pl_val *a)
+{
+    if (!(fe->frame->options & PL_OPTION_NUMBA_RULES) || a->type > PL_U64)
+        return pl_fe_scalar_unary(fe, op, a);
+    if (a->type == PL_BOOL)
+        return pl_fe_scalar_unary(fe, op, pl_val_scalar(fe, a->ir, op != PL_NODE_INVERT));
+    pl_value *narrow = pl_fe_scalar_unary(fe, op, a)->ir;
+    return pl_val_scalar(fe, pl_convert(fe->ir, narrow, pl_is_unsigned(a->type) ? PL_U64 : PL_I64), a->weak);
 }

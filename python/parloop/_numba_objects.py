@@ -52,6 +52,10 @@ def counterpart(value: Any) -> object:
         return _from_ufunc(value)
     if _is_a(value, "stencils.stencil", "StencilFunc"):
         return _from_stencil(value)
+    if _is_a(value, "core.extending", "_Intrinsic") and not value.__module__.startswith("numba."):
+        from ._numba_intrinsics import translated
+
+        return translated(value)
     if _is_a(value, "core.types", "Type"):
         return _signatures.as_type(value)
     if value is (list_class := getattr(sys.modules.get("numba.typed.typedlist"), "List", typed)):

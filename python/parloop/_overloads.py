@@ -47,7 +47,7 @@ def _registered_with_numba(function: object) -> list[types.FunctionType]:
     templates = sys.modules.get("numba.core.typing.templates")
     kinds = [kind for value, kind in templates.builtin_registry.globals if value is function] if templates else []
     choosers = [getattr(t, "_overload_func", None) for kind in kinds for t in getattr(kind, "templates", ())]
-    return [chooser for chooser in choosers if chooser and not chooser.__module__.startswith("numba.")]
+    return [chooser for chooser in choosers if chooser and not str(chooser.__module__).startswith("numba.")]
 
 
 def _choose(choosers: list[types.FunctionType], convert: Callable[[Type], Any], given: tuple[Type, ...]) -> object:

@@ -109,6 +109,39 @@ def test_numbas_functions_are_helpers_with_their_own_arithmetic():
     assert use.last_run.loops and not twice.signatures
 
 
+def test_numbas_intrinsics():
+    numba = pytest.importorskip("numba")
+    from llvmlite import ir
+
+    @numba.extending.intrinsic
+    def scramble(typing, x):
+        def write(context, builder, signature, args):
+            ones = builder.zext(builder.ctpop(args[0]), ir.IntType(32))
+            shifted = builder.ashr(builder.sext(args[0], ir.IntType(32)), ir.IntType(32)(2))
+            return builder.sitofp(builder.sub(builder.mul(shifted, ir.IntType(32)(-3)), ones), ir.DoubleType())
+
+        return numba.float64(numba.int8), write
+
+    @numba.extending.intrinsic
+    def widen(typing, bits):
+        return numba.float32(bits), lambda c, b, s, args: b.fpext(b.bitcast(args[0], ir.HalfType()), ir.FloatType())
+
+    @numba.extending.intrinsic
+    def clear(typing, a):
+        def write(context, builder, signature, args):
+            builder.store(ir.DoubleType()(0), context.make_array(a)(context, builder, args[0]).data)
+
+        return numba.void(a), write
+
+    assert njit(lambda: [scramble(k) for k in range(-9, 9)])() == [
+        -3 * (k >> 2) - (k & 255).bit_count() for k in range(-9, 9)
+    ]
+    bits = np.arange(2**16, dtype="u2")
+    np.testing.assert_array_equal(njit(lambda a: np.array([widen(x) for x in a]))(bits), bits.view("f2").astype("f4"))
+    with pytest.raises(TypingError, match="more than arithmetic"):
+        njit(lambda a: clear(a))(np.ones(1))
+
+
 def test_numbas_overloads_and_lists():
     numba = pytest.importorskip("numba")
 

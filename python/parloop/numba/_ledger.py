@@ -8,7 +8,7 @@ from .._errors import FallbackWarning
 
 PARLOOP, NUMBA, INTERPRETER = "parloop", "Numba", "interpreter"
 may_fall_back = False
-_entries: dict[tuple[str, str, int], "Entry"] = {}
+_entries: dict[tuple[str, str, object], "Entry"] = {}
 
 
 class _Helpers(threading.local):
@@ -46,7 +46,7 @@ class Entry:
 def entry_for(function: Any, kind: str) -> Entry:
     """One entry serves every function that is made from one definition, as by a factory."""
     entry = Entry(function, kind)
-    return _entries.setdefault((entry.name, kind, entry._origin[1]), entry)
+    return _entries.setdefault((entry.name, kind, getattr(function, "__code__", None)), entry)
 
 
 def reached() -> list[Entry]:
