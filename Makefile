@@ -53,8 +53,12 @@ lint-c: $(VENV)/group-build $(VENV)/group-lint
 	cmake -S . -B build/lint -G Ninja -DPARLOOP_WERROR=ON -DCMAKE_C_FLAGS=-O2 -DPython_EXECUTABLE=$(BIN)/python \
 	    --log-level=WARNING
 	cmake --build build/lint --parallel $(JOBS)
+	@# clang-tidy has no omp.h. It reads the compiler's, less an attribute's argument that only GCC knows.
+	@mkdir -p build/lint/include
+	@sed 's/__malloc__ *([a-z_]*)/__malloc__/' "$$($(CC) -print-file-name=include/omp.h)" > build/lint/include/omp.h
 	@echo clang-tidy
-	@printf '%s\n' $(C_SOURCES) | xargs -n 4 -P $(JOBS) clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
+	@printf '%s\n' $(C_SOURCES) | xargs -n 4 -P $(JOBS) clang-tidy -p build/lint --quiet \
+	    --extra-arg=-fno-caret-diagnostics --extra-arg=-isystem$(CURDIR)/build/lint/include
 
 format: $(VENV)/group-lint
 	ruff format .

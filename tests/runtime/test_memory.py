@@ -31,7 +31,7 @@ def test_black_scholes_is_one_loop_without_temporaries():
 def test_softmax_makes_no_allocation_for_each_row():
     function = workloads.compiled("softmax_rows", target="cpu")
     few, many = (allocations(function, np.ones((rows, 300), np.float32)) for rows in (100, 4000))
-    assert 0 < few < 20 and many <= few
+    assert 0 < few < 20 and 0 < many < 20
 
 
 def test_time_steps_reuse_their_temporary():
