@@ -4,7 +4,7 @@
 
 #include "analysis/analysis.h"
 
-enum { UNKNOWN_TRIPS = 20, MAX_UNROLLED_TRIPS = 32, MAX_UNROLLED_COST = 320 };
+enum { UNKNOWN_TRIPS = 20, FEW_STREAMS = 4, MAX_UNROLLED_TRIPS = 32, MAX_UNROLLED_COST = 320 };
 
 double pl_expected_trips(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis)
 {
@@ -101,6 +101,19 @@ static double repeats_saved(model *m, pl_value *read)
     return saved;
 }
 
+static double scattered_cost(model *m, pl_value *inst)
+{
+    double cost = (inst->op == PL_OP_READ ? 1 : 1.5) * m->lanes * m->machine->gather;
+    /* In an inner loop each lane is a stream of its own, and a CPU prefetches only a few. */
+    pl_value *inner = pl_enclosing(inst);
+    while (!pl_is_loop(inner))
+        inner = pl_enclosing(inner);
+    bool streams = m->machine->vector_bytes && m->lanes > FEW_STREAMS && inner != m->divergence.loop && inner->rank &&
+                   pl_expected_trips(m->ir, m->machine, inner, 0) >= m->machine->long_trips &&
+                   pl_mentions(m->ir, pl_arg(inst, 1), inner->params.items[0]);
+    return streams ? 3 * cost : cost;
+}
+
 static double access_cost(model *m, pl_value *inst)
 {
     pl_type type = inst->op == PL_OP_READ ? inst->type : pl_arg(inst, 2)->type;
@@ -108,7 +121,7 @@ static double access_cost(model *m, pl_value *inst)
     if (is_wide(m, inst) && pl_is_contiguous(&m->divergence, inst))
         cost *= registers(m, type);
     else if (is_wide(m, inst))
-        cost = (inst->op == PL_OP_READ ? 1 : 1.5) * m->lanes * m->machine->gather + pure_cost(m, pl_arg(inst, 1));
+        cost = scattered_cost(m, inst) + pure_cost(m, pl_arg(inst, 1));
     else if (m->lanes == 1)
         cost += pure_cost(m, pl_arg(inst, 1)) / 4; /* most of an address is worked out before the loop */
     if (inst->op == PL_OP_READ)

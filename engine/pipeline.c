@@ -78,6 +78,7 @@ static pl_lane_outcome lower_for_cpu(pl_ir *ir, pl_value *func, const pl_machine
     RUN(hoist_reads);
     RUN(simplify);
     RUN(add_polls);
+    RUN(delay_writes);
     return outcome;
 }
 

@@ -258,15 +258,16 @@ static int run_whole(pl_frame *frame, const pl_variant *variant, pl_slot *slots,
     return status;
 }
 
-/* Lanes meet errors in an order of their own. The plain loop finds the one that Python would. */
-static void find_first_error(launch *l, pl_kernel *kernel, pl_slot *slots, pl_slot *results)
+/* Lanes meet errors in an order of their own. The plain loop finds the one that Python would. Always fails. */
+static int find_first_error(pl_frame *frame, pl_kernel *kernel, const pl_variant *failed, pl_slot *slots, int64_t begin,
+                            int64_t end)
 {
-    if (l->caller->error.site < 0 || l->variant->lanes.lanes <= 1 || !l->plan->replayable)
-        return;
-    const pl_variant *plain = pl_kernel_variant(l->caller->call, kernel, slots, (pl_variant_key){0});
+    if (frame->error.site < 0 || failed->lanes.lanes <= 1 || !kernel->plan.replayable)
+        return 1;
+    const pl_variant *plain = pl_kernel_variant(frame->call, kernel, slots, (pl_variant_key){0});
     if (plain && plain->entry)
-        run_whole(l->caller, plain, slots, l->failed_at,
-                  l->piece ? PL_MIN(l->failed_at + l->piece, l->trips) : l->trips, results);
+        run_whole(frame, plain, slots, begin, end, slots + PL_SLOT_CARRIED);
+    return 1;
 }
 
 static int worker_count(const pl_call *call, const pl_kernel_plan *plan, const pl_slot *slots)
@@ -277,13 +278,42 @@ static int worker_count(const pl_call *call, const pl_kernel_plan *plan, const p
     return (int)PL_MIN(call->threads, slots[PL_SLOT_TRIPS].i64);
 }
 
-static int64_t block_size(const launch *l)
+/* Always whole steps of the lanes; for a light loop, whole cache lines too. */
+static int64_t block_size(const pl_kernel_plan *plan, const pl_variant *variant, int64_t trips)
 {
-    int64_t grain = l->variant->lanes.grain, size = PL_MIN(l->trips / BLOCKS, LONGEST_BLOCK);
-    if (!l->plan->carried.count)
-        return l->plan->heavy || l->trips < 1024 ? grain : 64;
-    size = PL_MAX(size, l->plan->heavy ? 1 : SHORTEST_LIGHT_BLOCK);
-    return round_up(PL_MAX(size, l->trips >> 22), l->plan->heavy ? grain : 64);
+    int64_t grain = plan->heavy || (trips < 1024 && !plan->carried.count) ? variant->lanes.grain : 64;
+    int64_t size = PL_MAX(PL_MIN(trips / BLOCKS, LONGEST_BLOCK), plan->heavy ? 1 : SHORTEST_LIGHT_BLOCK);
+    return plan->carried.count ? (PL_MAX(size, trips >> 22) + grain - 1) & -grain : grain;
+}
+
+static int run_launch(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot *results, pl_outcome *outcome)
+{
+    const pl_kernel_plan *plan = &kernel->plan;
+    bool ordered = outcome->ran == PL_RAN_IN_ORDER;
+    int64_t trips = slots[PL_SLOT_TRIPS].i64;
+    bool atomic = plan->contended && outcome->workers > 1 && !outcome->private_copies;
+    const pl_variant *variant =
+        pl_kernel_variant(frame->call, kernel, slots, (pl_variant_key){.fast = !outcome->checked, .atomic = atomic});
+    if (!variant || variant->failure)
+        return variant ? pl_frame_fail_with(frame, variant->failure) : pl_frame_fail(frame, PL_FAILED_MEMORY);
+    outcome->lanes = (uint8_t)variant->lanes.lanes;
+    int64_t block = block_size(plan, variant, trips);
+    if (ordered ||
+        (plan->carried.count ? trips <= block : outcome->workers == 1 && slots[PL_SLOT_WORK].f64 < MOST_WORK_PER_PIECE))
+        return run_whole(frame, variant, slots, 0, trips, results) &&
+               find_first_error(frame, kernel, variant, slots, 0, trips);
+    launch l = {frame,
+                plan,
+                variant,
+                slots,
+                trips,
+                block,
+                .count = outcome->workers,
+                .private_copies = outcome->private_copies,
+                .stop = INT64_MAX,
+                .lock = PTHREAD_MUTEX_INITIALIZER};
+    return run_pieces(&l, results) &&
+           find_first_error(frame, kernel, variant, slots, l.failed_at, PL_MIN(l.failed_at + l.piece, trips));
 }
 
 int pl_launch_on_cpu(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot *results, pl_outcome *outcome)
@@ -292,30 +322,11 @@ int pl_launch_on_cpu(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot
     for (int k = 0; k < plan->buffers.count; k++)
         if (!pl_rt_address(frame, slots[plan->buffers.items[k].slot].pointer, plan->buffers.items[k].writes))
             return 1;
-    bool ordered = slots[PL_SLOT_ORDERED].flag, fast = slots[PL_SLOT_FAST].flag && !ordered;
-    launch l = {frame,
-                plan,
-                .slots = slots,
-                .trips = slots[PL_SLOT_TRIPS].i64,
-                .count = worker_count(frame->call, plan, slots),
-                .stop = INT64_MAX,
-                .lock = PTHREAD_MUTEX_INITIALIZER};
-    l.private_copies = plan->contended && l.count > 1 && prefers_private_copies(plan, slots, l.count);
-    bool atomic = plan->contended && l.count > 1 && !l.private_copies;
-    l.variant = pl_kernel_variant(frame->call, kernel, slots, (pl_variant_key){.fast = fast, .atomic = atomic});
-    if (!l.variant || l.variant->failure)
-        return l.variant ? pl_frame_fail_with(frame, l.variant->failure) : pl_frame_fail(frame, PL_FAILED_MEMORY);
-    l.block = block_size(&l);
-    *outcome = (pl_outcome){ordered ? PL_RAN_IN_ORDER : PL_RAN_CPU,
-                            (uint8_t)l.variant->lanes.lanes,
-                            !fast,
-                            l.private_copies,
-                            l.count,
-                            outcome->fallback};
-    bool whole = ordered || (plan->carried.count ? l.trips <= l.block
-                                                 : l.count == 1 && slots[PL_SLOT_WORK].f64 < MOST_WORK_PER_PIECE);
-    int status = whole ? run_whole(frame, l.variant, slots, 0, l.trips, results) : run_pieces(&l, results);
-    if (status)
-        find_first_error(&l, kernel, slots, results);
-    return status;
+    bool ordered = slots[PL_SLOT_ORDERED].flag;
+    outcome->ran = ordered ? PL_RAN_IN_ORDER : PL_RAN_CPU;
+    outcome->checked = ordered || !slots[PL_SLOT_FAST].flag;
+    outcome->workers = worker_count(frame->call, plan, slots);
+    outcome->private_copies =
+        plan->contended && outcome->workers > 1 && prefers_private_copies(plan, slots, outcome->workers);
+    return run_launch(frame, kernel, slots, results, outcome);
 }

@@ -85,8 +85,7 @@ static bool survey_buffers(pl_call *call, const pl_kernel_plan *plan, const pl_s
             *obstacle = "it uses an array that is kept in a list";
         resident |= buffer->valid == PL_ON_DEVICE;
         int ways = (use->reads ? PL_ON_DEVICE : 0) | (use->writes ? PL_ON_HOST : 0);
-        call->bytes_touched +=
-            buffer->home ? buffer->bytes * __builtin_popcount((unsigned)(ways & ~buffer->counted)) : 0;
+        call->bytes_touched += buffer->home ? buffer->bytes * (((ways & ~buffer->counted) + 1) / 2) : 0;
         buffer->counted |= (uint8_t)ways;
     }
     return resident;
@@ -96,6 +95,11 @@ static bool goes_to_device(pl_call *call, const pl_kernel_plan *plan, const pl_s
 {
     if (call->target == PL_TARGET_CPU || !plan->threaded || slots[PL_SLOT_ORDERED].flag)
         return false;
+    if (call->target == PL_TARGET_AUTO && !call->has_device_data && !call->record &&
+        slots[PL_SLOT_WORK].f64 < BRIEF_WORK / 100) {
+        call->decision.why = PL_MAX(call->decision.why, PL_PLACED_SMALL);
+        return false;
+    }
     const char *obstacle = plan->host_only;
     bool resident = survey_buffers(call, plan, slots, &obstacle);
     if (!pl_place_launch(call, slots[PL_SLOT_WORK].f64, resident))

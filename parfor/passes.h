@@ -17,6 +17,7 @@ void pl_pass_flatten(pl_ir *ir, pl_value *func);
 void pl_pass_unnest(pl_ir *ir, pl_value *func);
 void pl_pass_unroll(pl_ir *ir, pl_value *func);
 void pl_pass_hoist_reads(pl_ir *ir, pl_value *func);
+void pl_pass_delay_writes(pl_ir *ir, pl_value *func);
 void pl_pass_add_polls(pl_ir *ir, pl_value *func);
 
 /* Parts of passes that others use. */

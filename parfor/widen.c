@@ -195,13 +195,23 @@ static void widen_masked(widener *w, pl_value *first, pl_value *mask)
         pl_close(w->ir, choice, 0, NULL);
 }
 
+/* Whether some lanes may arrive while others are already waiting with their values. */
+static bool arrives_in_parts(const pl_value *construct)
+{
+    for (const pl_value *at = construct->exits.count == 1 ? pl_enclosing(construct->exits.items[0]) : construct;
+         at != construct; at = pl_enclosing(at))
+        if (pl_is_loop(at))
+            return true;
+    return construct->exits.count > 1;
+}
+
 static meeting *open_meeting(widener *w, pl_value *construct)
 {
     pl_ir *ir = w->ir;
     meeting *m = PL_NEW(ir->cx, meeting, 1);
     bool loop = pl_is_loop(construct);
     m->arrived = new_cell(w, loop ? w->mask : pl_splat(ir, pl_bool(ir, false), w->lanes));
-    m->blends = construct->exits.count > 1;
+    m->blends = arrives_in_parts(construct);
     for (int k = 0; k < phi_count(construct); k++) {
         pl_value *start = loop && construct != w->divergence->loop ? pl_carried_start(construct, k)
                                                                    : pl_constant(ir, phi_of(construct, k)->type, 0);
