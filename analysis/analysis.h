@@ -82,14 +82,23 @@ static inline bool pl_is_access(const pl_value *inst)
 /* How iterations' contributions to a carried value combine: an operation, SELECT if the last assignment wins, or
  * CONST if they do not. `web` receives the phis that the value passes through. Needs pl_index_exits. */
 pl_op pl_carried_combiner(const pl_uses *uses, pl_value *loop, int k, pl_values *web);
+/* Python's min and max of floats keep their first argument unless the second beats it. With the running value
+ * second, a NaN replaces it and is then replaced itself, so the order matters. */
+bool pl_restarts_at_nans(const pl_values *web);
+#define PL_RESTARTS_AT_NANS "is the second argument of min or max, where a NaN would restart it: put it first"
 
 typedef struct {
     pl_value *load;
     pl_op combine;
-    pl_values checks; /* on the running value, which only a narrowing store makes */
+    const char *in_order; /* why it cannot be an accum all the same, or NULL */
+    pl_values checks;     /* on the running value, which only a narrowing store makes */
 } pl_update;
 /* Whether a store writes back the element that it loaded, combined with something else. */
 bool pl_match_update(const pl_uses *uses, pl_aliases *aliases, pl_value *store, pl_update *update);
+
+/* witness.c */
+/* A condition, known before the loop, under which two accesses to one array meet from different iterations. */
+pl_value *pl_witness_meeting(pl_scope *loop, const pl_value *a, const pl_value *b);
 
 /* dependence.c */
 typedef struct {

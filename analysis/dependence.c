@@ -2,6 +2,8 @@
  * conflict (perhaps only for some run-time values), or left undecided. prange is a promise about the undecided. */
 #include "analysis/analysis.h"
 
+enum { MAX_WITNESSES = 16 };
+
 typedef struct {
     pl_ir *ir;
     pl_aliases *aliases;
@@ -9,6 +11,7 @@ typedef struct {
     pl_scope scope;
     bool promised;
     pl_verdict verdict;
+    int witnesses;
 } analysis;
 
 /* An index as factor * (one of the loop's own indices) + (an inner index) + offset. */
@@ -103,10 +106,11 @@ static pl_value *ranges_meet(analysis *a, const subscript *x, const subscript *y
 
 /* What the axes of two accesses say, taken together. */
 typedef struct {
-    pl_value *meet;    /* they can reach one element */
-    pl_value *shifted; /* and then do so from different iterations */
-    uint64_t pinned;   /* the loop's axes on which the distance is fixed */
-    int crossed;       /* array axes on which the loop's index meets something else */
+    pl_value *meet;                   /* they can reach one element */
+    pl_value *shifted;                /* and then do so from different iterations */
+    uint64_t pinned;                  /* the loop's axes on which the distance is fixed */
+    int crossed;                      /* array axes on which the loop's index meets something else */
+    pl_value *distances[PL_MAX_RANK]; /* along those axes, in iterations */
     bool undecided, never;
     bool ragged;   /* an inner loop's bounds depend on the iteration */
     bool floating; /* the write's inner loop starts at a place that does */
@@ -120,6 +124,11 @@ static void compare_at_distance(analysis *a, const subscript *x, const subscript
     pl_value *steps =
         pl_binary(ir, PL_OP_DIV, pl_binary(ir, PL_OP_MAX, distance, pl_unary(ir, PL_OP_NEG, distance)), factor);
     m->meet = pl_and(ir, m->meet, pl_binary(ir, PL_OP_EQ, pl_binary(ir, PL_OP_MOD, distance, factor), pl_int(ir, 0)));
+    pl_value *apart = pl_binary(ir, PL_OP_DIV, x->factor < 0 ? pl_unary(ir, PL_OP_NEG, distance) : distance, factor);
+    pl_value **known = &m->distances[x->own->imm];
+    if (*known) /* as along a diagonal: one pair of iterations has to satisfy both axes */
+        m->meet = pl_and(ir, m->meet, pl_binary(ir, PL_OP_EQ, *known, apart));
+    *known = apart;
     m->never |= pl_is(m->meet, 0);
     if (!pl_is_const(distance))
         m->meet = pl_and(ir, m->meet, pl_binary(ir, PL_OP_LT, steps, pl_loop_trips(ir, a->loop, (int)x->own->imm)));
@@ -213,10 +222,14 @@ static void leave_undecided(analysis *a, const pl_value *inst)
 typedef struct {
     pl_access access;
     pl_op combine; /* not CONST for an update, which stands for its load too */
+    const char *in_order;
 } use;
 
 static void add_contended(analysis *a, const use *u)
 {
+    if (u->in_order)
+        require_order(a, pl_bool(a->ir, true), u->access.inst,
+                      pl_format(a->ir->cx, "an element of %s %s", name_of(a, &u->access, &u->access), u->in_order));
     if (u->combine && pl_values_find(&a->verdict.contended, u->access.inst) < 0)
         PL_PUSH(a->ir->cx, a->verdict.contended, u->access.inst);
 }
@@ -242,6 +255,23 @@ static bool is_cursor(analysis *a, const pl_value *store)
     return steps;
 }
 
+/* A list's items are words, whose updates are not recognised as accumulations and would be lost. */
+static bool updates_list_item(analysis *a, const pl_value *store, const pl_value *load)
+{
+    const pl_value *array = pl_arg(store, 0);
+    return pl_array_rank(array) == 2 && pl_is(pl_array_extent(array, 0), PL_LIST_ROWS) &&
+           pl_mentions(a->ir, pl_last_arg(store), load);
+}
+
+/* A test at run time would cost an inner prange its lanes or threads, so there only a certain proof counts. */
+static pl_value *witnessed(analysis *a, const pl_value *x, const pl_value *y)
+{
+    if (!a->promised || a->loop->flags & PL_FLAG_LIBRARY || a->witnesses++ >= MAX_WITNESSES)
+        return pl_bool(a->ir, false);
+    pl_value *proof = pl_witness_meeting(&a->scope, x, y);
+    return pl_is_const(proof) || !pl_enclosing_op(a->loop, PL_OP_PARFOR) ? proof : pl_bool(a->ir, false);
+}
+
 static void check_same_array(analysis *a, const use *write, const use *other)
 {
     const pl_value *x = write->access.inst, *y = other->access.inst;
@@ -252,12 +282,16 @@ static void check_same_array(analysis *a, const use *write, const use *other)
     add_contended(a, write);
     if (write->combine && write->combine == other->combine)
         return;
-    if (found == UNDECIDED && !(y->op == PL_OP_LOAD && is_cursor(a, x))) {
+    if (found == UNDECIDED && y->op == PL_OP_LOAD && (is_cursor(a, x) || updates_list_item(a, x, y))) {
+        condition = pl_bool(a->ir, true);
+    } else if (found == UNDECIDED) {
         leave_undecided(a, x);
-        return;
+        condition = witnessed(a, x, y);
     }
+    if (pl_is(condition, 0))
+        return;
     const char *verb = y->op == PL_OP_LOAD || write->combine ? "reads" : "writes";
-    require_order(a, found == CONFLICT ? condition : pl_bool(a->ir, true), x,
+    require_order(a, condition, x,
                   pl_format(a->ir->cx, "one iteration %s an element of %s that another one writes", verb,
                             name_of(a, &write->access, &other->access)));
 }
@@ -283,6 +317,46 @@ static void check_two_arrays(analysis *a, const use *write, const use *other)
         a->verdict.why_ordered =
             pl_format(a->ir->cx, "%s overlaps %s in memory", name_of(a, &write->access, &write->access),
                       name_of(a, &other->access, &other->access));
+}
+
+/* Whether a value in a recursive function comes from an argument that differs in every iteration. */
+static bool follows_the_index(analysis *a, const pl_value *call, const pl_value *v)
+{
+    const pl_value *callee = a->ir->funcs.items[call->imm];
+    for (int k = 0; k < call->args.count; k++) {
+        if (pl_arg(call, k)->type != PL_I64 || !pl_mentions(a->ir, v, callee->params.items[k]))
+            continue;
+        pl_linear sum = pl_linear_of(a->ir, pl_arg(call, k), true);
+        for (int t = 0; t < sum.terms.count; t++)
+            if (pl_mentions(a->ir, sum.terms.items[t].atom, a->loop->params.items[0]))
+                return true;
+    }
+    return false;
+}
+
+static bool lands_on_shared_element(analysis *a, const pl_value *call, const pl_value *store, const pl_value *buffer)
+{
+    const pl_value *array = pl_arg(store, 0);
+    for (int k = 0; k <= pl_array_rank(array); k++)
+        if (follows_the_index(a, call, k ? pl_arg(store, k) : pl_arg(array, 1)))
+            return false;
+    pl_values origins = pl_origins(a->aliases, pl_arg(array, 0));
+    for (int k = 0; k < origins.count; k++)
+        if (origins.items[k]->op == PL_OP_PARAM && pl_arg(call, (int)origins.items[k]->imm) == buffer)
+            return true;
+    return false;
+}
+
+/* A function that stays a call has neither private copies nor atomics, and would lose updates. */
+static void check_call(analysis *a, const pl_access *call)
+{
+    pl_value *callee = a->ir->funcs.items[call->inst->imm];
+    pl_uses uses = pl_uses_within(a->ir, callee);
+    pl_update update;
+    PL_WALK (inst, callee)
+        if (inst->op == PL_OP_STORE && pl_match_update(&uses, a->aliases, inst, &update) &&
+            lands_on_shared_element(a, call->inst, inst, call->buffer))
+            require_order(a, pl_bool(a->ir, true), inst, "a recursive function accumulates into a shared array");
 }
 
 static void check_pair(analysis *a, const use *write, const use *other)
@@ -316,6 +390,7 @@ static use_list gather_uses(analysis *a, const pl_uses *uses)
         pl_update update;
         if (u.access.inst->op == PL_OP_STORE && pl_match_update(uses, a->aliases, u.access.inst, &update)) {
             u.combine = update.combine;
+            u.in_order = update.in_order;
             PL_PUSH(a->ir->cx, absorbed, update.load);
         }
         if (pl_values_find(&absorbed, u.access.inst) < 0)
@@ -329,6 +404,9 @@ pl_verdict pl_memory_dependences(pl_aliases *aliases, const pl_uses *uses, pl_va
     pl_ir *ir = aliases->ir;
     analysis a = {ir, aliases, loop, {.ir = ir, .root = loop}, promised, {.ordered = pl_bool(ir, false)}};
     use_list list = gather_uses(&a, uses);
+    for (int k = 0; k < list.count; k++)
+        if (list.items[k].access.inst->op == PL_OP_CALL && list.items[k].access.buffer)
+            check_call(&a, &list.items[k].access);
     for (int w = list.count - 1; w >= 0 && !a.verdict.serial; w--)
         for (int k = 0; list.items[w].access.writes && k < list.count; k++)
             if (pl_may_alias(aliases, list.items[w].access.buffer, list.items[k].access.buffer))

@@ -115,6 +115,19 @@ pl_op pl_carried_combiner(const pl_uses *uses, pl_value *loop, int k, pl_values 
     return w.family;
 }
 
+static bool is_pythons_extreme(const pl_value *v)
+{
+    return v->op == PL_OP_LESSER || v->op == PL_OP_GREATER;
+}
+
+bool pl_restarts_at_nans(const pl_values *members)
+{
+    for (int m = 0; m < members->count; m++)
+        if (is_pythons_extreme(members->items[m]) && pl_values_find(members, pl_arg(members->items[m], 1)) >= 0)
+            return true;
+    return false;
+}
+
 /* Whether a value matters only to checks, which are added to the list. */
 static bool feeds_only_checks(const pl_uses *uses, pl_value *v, pl_values *checks, int reach)
 {
@@ -155,12 +168,17 @@ static bool leads_to(const pl_uses *uses, pl_value *v, const pl_value *store, pl
         }
         if (!next || next == store)
             return next && update->combine;
-        bool widens =
-            next->op == PL_OP_CONVERT && pl_is_integer(next->type) == pl_is_integer(v->type) && next->type != PL_BOOL;
+        bool widens = next->op == PL_OP_CONVERT;
         pl_op family = widens ? update->combine : pl_is_pure(next) ? family_of(next, v) : PL_OP_CONST;
         if ((!widens && !family) || (update->combine && family != update->combine))
             return false;
         update->combine = family;
+        if (is_pythons_extreme(next) && pl_arg(next, 1) == v)
+            update->in_order = PL_RESTARTS_AT_NANS;
+        else if (family == PL_OP_MUL && pl_is_complex(v->type))
+            update->in_order = "is a complex product, which cannot be updated atomically";
+        else if (widens && (pl_is_integer(next->type) != pl_is_integer(v->type) || next->type == PL_BOOL))
+            update->in_order = "is rounded after each update";
         v = next;
     }
     return false;
@@ -172,7 +190,7 @@ bool pl_match_update(const pl_uses *uses, pl_aliases *aliases, pl_value *store, 
     for (pl_value *inst = store->prev; inst; inst = inst->prev) {
         if (inst->op == PL_OP_LOAD && pl_same_element(inst, store) && pl_mentions(uses->ir, pl_last_arg(store), inst)) {
             update->load = inst;
-            return leads_to(uses, inst, store, update) && (!pl_is_complex(inst->type) || update->combine == PL_OP_ADD);
+            return leads_to(uses, inst, store, update);
         }
         if (!(pl_effects(inst) & PL_FX_WRITE) || (pl_is_access(inst) && pl_never_meet(uses->ir, inst, store)))
             continue;

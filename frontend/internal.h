@@ -39,6 +39,7 @@ typedef PL_VEC(pl_val *) pl_vals;
 typedef struct pl_list_type {
     pl_val *item;
     bool fixed;
+    bool declared; /* numbers are cast to the item's type */
     struct pl_list_type *same_as;
 } pl_list_type;
 
@@ -98,6 +99,7 @@ typedef struct {
     pl_map children;
     pl_val **carried;
     bool *read_unset; /* by slot: a prange reads it where no path through the iteration has assigned it */
+    bool *in_place;   /* by slot: see rebinding.c */
     pl_list_type *list;
     bool draws; /* a parallel loop that uses random numbers */
 } pl_memo;
@@ -112,6 +114,7 @@ struct pl_frame {
     pl_loop_state *loop;
     int options, depth;
     bool threaded;
+    bool *in_place; /* that of the prange being translated */
 };
 
 typedef struct pl_parallel_state {
@@ -231,6 +234,11 @@ pl_val *pl_fe_item(pl_fe *fe, pl_val *sequence, pl_value *position);
 /* All the items of a sequence whose length is known at compile time. */
 pl_vals pl_fe_items(pl_fe *fe, pl_val *sequence);
 pl_val *pl_fe_special_method(pl_fe *fe, pl_val *v, const char *name);
+
+/* rebinding.c */
+void pl_fe_start_rebinding(pl_fe *fe, const pl_node *loop, pl_memo *memo);
+/* Whether an assignment to a variable was done by updating its array. */
+bool pl_fe_rebind_in_place(pl_fe *fe, int slot, pl_val *value);
 
 /* expressions.c, attributes.c, operators.c */
 pl_val *pl_fe_eval(pl_fe *fe, pl_node *node);

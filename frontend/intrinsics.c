@@ -419,6 +419,19 @@ INTRINSIC(admit)
     return none(fe);
 }
 
+INTRINSIC(declare_items)
+{
+    pl_list_type *type = pl_list_type_of(of_kind(fe, args[0], PL_VAL_LIST));
+    pl_fe_list_admit(fe, type, args[1]);
+    type->declared = type->fixed = true;
+    return none(fe);
+}
+
+INTRINSIC(is_threaded)
+{
+    return pl_val_bool(fe, fe->frame->threaded);
+}
+
 INTRINSIC(sample_item)
 {
     pl_val *type = pl_list_type_of(of_kind(fe, args[0], PL_VAL_LIST))->item;
@@ -508,6 +521,8 @@ static const intrinsic intrinsics[] = {
     ROW(append, 2, 2),
     ROW(truncate_list, 2, 2),
     ROW(admit, 2, 2),
+    ROW(declare_items, 2, 2),
+    ROW(is_threaded, 0, 0),
     ROW(sample_item, 1, 1),
     ROW(perform, 1, 1),
     ROW(thread_service, 1, 2),

@@ -53,8 +53,20 @@ pl_val *pl_fe_new_list(pl_fe *fe, const void *place)
     return list;
 }
 
+static bool casts_to(const pl_val *value, const pl_val *item)
+{
+    if (value->kind == PL_VAL_SCALAR && item->kind == PL_VAL_SCALAR)
+        return pl_is_complex(item->type) || !pl_is_complex(value->type);
+    bool casts = value->kind == PL_VAL_TUPLE && item->kind == PL_VAL_TUPLE && value->count == item->count;
+    for (int k = 0; casts && k < value->count; k++)
+        casts = casts_to(value->items[k], item->items[k]);
+    return casts;
+}
+
 void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value)
 {
+    if (type->declared && casts_to(value, type->item))
+        return;
     pl_val *wider = pl_val_join(fe, type->item ? type->item : value, value);
     if (type->item && (pl_val_same_type(wider, type->item) ||
                        (type->fixed && wider->kind == PL_VAL_SCALAR && wider->type == type->item->type)))
@@ -79,7 +91,7 @@ void pl_fe_list_resize(pl_fe *fe, const pl_val *list, pl_value *length)
 
 static pl_val *row_of(pl_fe *fe, const pl_val *list, const pl_values *leaves, pl_value *position)
 {
-    pl_value *extents[] = {pl_int(fe->ir, INT32_MAX), pl_int(fe->ir, row_width(leaves))};
+    pl_value *extents[] = {pl_int(fe->ir, PL_LIST_ROWS), pl_int(fe->ir, row_width(leaves))};
     return pl_fe_subarray(fe, pl_fe_dense(fe, PL_I64, list->ir, 2, extents), position);
 }
 

@@ -312,6 +312,9 @@ static void warn_of_narrow_sums(pl_fe *fe, const looping *l)
 static void run_rolled(pl_fe *fe, looping *l)
 {
     const pl_loc *loc = fe->ir->loc;
+    bool *outer_in_place = fe->frame->in_place;
+    if (!fe->parallel && loop_flags(fe, l->sequence) == (PL_FLAG_PROMISED | PL_FLAG_THREADED))
+        pl_fe_start_rebinding(fe, l->node, l->memo);
     l->entry = pl_fe_snapshot(fe, fe->frame->slots);
     if (!l->memo->carried) {
         l->memo->carried = PL_NEW(fe->cx, pl_val *, fe->frame->function->names.count);
@@ -319,6 +322,7 @@ static void run_rolled(pl_fe *fe, looping *l)
     }
     l->state.finished = pl_merge_open(fe, true);
     run_trials(fe, l);
+    fe->frame->in_place = outer_in_place;
     close_back_edges(fe, l);
     pl_at_end(fe->ir, l->loop->parent);
     fe->ir->loc = loc;

@@ -92,8 +92,10 @@ static pl_value *compare_complex(pl_ir *ir, pl_node_kind op, pl_value *a, pl_val
 {
     pl_value *ar = pl_unary(ir, PL_OP_REAL, a), *br = pl_unary(ir, PL_OP_REAL, b);
     pl_value *by_real = compare_reals(ir, op, ar, br);
-    pl_value *by_imag = compare_reals(ir, op, pl_unary(ir, PL_OP_IMAG, a), pl_unary(ir, PL_OP_IMAG, b));
-    return pl_select(ir, pl_binary(ir, PL_OP_EQ, ar, br), by_imag, by_real);
+    pl_value *ai = pl_unary(ir, PL_OP_IMAG, a), *bi = pl_unary(ir, PL_OP_IMAG, b);
+    if (op > PL_NODE_NOT_EQ) /* a number with a NaN in it has no order */
+        by_real = pl_and(ir, by_real, pl_and(ir, pl_binary(ir, PL_OP_EQ, ai, ai), pl_binary(ir, PL_OP_EQ, bi, bi)));
+    return pl_select(ir, pl_binary(ir, PL_OP_EQ, ar, br), compare_reals(ir, op, ai, bi), by_real);
 }
 
 static pl_value *compare(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, const pl_val *type)

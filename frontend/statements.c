@@ -71,7 +71,8 @@ static void set_item(pl_fe *fe, const pl_node *target, pl_val *owner, pl_val *in
 void pl_fe_assign(pl_fe *fe, pl_node *target, pl_val *value)
 {
     if (target->kind == PL_NODE_NAME && target->slot >= 0 && !target->depth) {
-        pl_fe_set_slot(fe, target->slot, value);
+        if (!pl_fe_rebind_in_place(fe, target->slot, value))
+            pl_fe_set_slot(fe, target->slot, value);
     } else if (target->kind == PL_NODE_TUPLE || target->kind == PL_NODE_LIST) {
         unpack(fe, target->kids[0], pl_val_present(fe, value));
     } else if (target->kind == PL_NODE_SUBSCRIPT) {

@@ -23,6 +23,7 @@ typedef enum {
 } pl_type;
 
 enum { PL_MAX_RANK = 32, PL_LIST_MAX_WIDTH = 54 };
+enum { PL_LIST_ROWS = INT32_MAX }; /* what a list's first extent is taken to be */
 
 /* Holds a value of any type at its start, in the machine's own representation. */
 typedef union {

@@ -161,6 +161,8 @@ static const char *try_loop(former *f, pl_value *loop, bool nested)
             return pl_format(ir->cx,
                              "'%s' carries a value from one iteration to the next that is not a plain reduction",
                              name ? name : "a variable");
+        if (pl_restarts_at_nans(&webs[k]))
+            return pl_format(ir->cx, "'%s' %s", name ? name : "a variable", PL_RESTARTS_AT_NANS);
     }
     pl_verdict verdict = pl_memory_dependences(&f->aliases, &uses, loop, !f->inner);
     if (verdict.serial || (nested && (verdict.overlaps.count || !pl_is(verdict.ordered, 0))))
@@ -231,6 +233,8 @@ static void form_in(former *f, pl_region *region, bool nested)
 
 void pl_pass_form_parfors(pl_ir *ir, pl_value *func)
 {
+    if (func->imm == 0)
+        pl_prepare_pranges(ir, func);
     former f = {ir, pl_aliases_of(ir, func), false};
     form_in(&f, func->regions[0], func->imm != 0);
 }

@@ -21,6 +21,7 @@ void pl_pass_delay_writes(pl_ir *ir, pl_value *func);
 void pl_pass_add_polls(pl_ir *ir, pl_value *func);
 
 /* Parts of passes that others use. */
+void pl_prepare_pranges(pl_ir *ir, pl_value *func);
 /* Fuses a parfor into a later one of its region, if that is safe and likely to pay. */
 bool pl_fuse_forward(pl_aliases *aliases, pl_value *loop);
 /* Replaces a loop that has a constant trip count by copies of its body. The caller resolves the uses. */

@@ -74,6 +74,8 @@ resolve_slice = Intrinsic("resolve_slice")  # (slice, length): start, step, coun
 append = Intrinsic("append")  # (list, item)
 truncate_list = Intrinsic("truncate_list")  # (list, a length no greater than its own)
 admit = Intrinsic("admit")  # (list, item): widens the items' type, and adds nothing
+declare_items = Intrinsic("declare_items")  # (list, item): fixes the items' type, to which numbers are then cast
+is_threaded = Intrinsic("is_threaded")  # (): whether the code stands under parallel=True
 sample_item = Intrinsic("sample_item")  # a zero of a list's item type, or None while it has none
 
 # The host and the runtime.
