@@ -37,6 +37,9 @@ def test_counts_and_axes_known_only_at_run_time():
         np.repeat(a, n, n)
         np.repeat(a[0], np.arange(n, n + 4))
         np.tile(a, (n, 2))
+        np.resize(a, (n, 5)), np.resize(a[:0], n)
+        np.insert(a, n, 9), np.insert(a[0], -n, [1, 2])
+        np.insert(a, 1, a[:, 0], n)
         np.pad(a, n, "edge"), np.pad(a, n, "wrap")
         np.pad(a, n, "reflect"), np.pad(a[:1], n, "reflect"), np.pad(a, (n, 1), "symmetric")
         """,

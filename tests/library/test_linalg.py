@@ -70,3 +70,17 @@ def test_norms(dtype):
         """,
         *({"a": sample((3, 4), dtype), "order": order} for order in (0.0, 1.0, 2.0, 3.0, -1.0, -2.0, np.inf, -np.inf)),
     )
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i2", "c16"])
+def test_fourier_transforms(dtype):
+    agree(
+        """
+        np.fft.fft(a), np.fft.ifft(a, n, 0, "ortho")
+        np.fft.rfft(a, n), np.fft.rfft(a, axis=0)
+        np.fft.irfft(a), np.fft.irfft(a, n, norm="forward")
+        np.fft.fft2(a), np.fft.ifft2(a), np.fft.fftshift(a), np.fft.ifftshift(a, 1)
+        np.fft.fftfreq(n), np.fft.rfftfreq(n, 0.5)
+        """,
+        *({"a": sample((3, 5), dtype), "n": n} for n in (0, 4, 7)),
+    )

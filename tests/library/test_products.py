@@ -24,7 +24,7 @@ def test_dtypes_and_layouts(dtype, layout):
 
 def test_cross():
     agree(
-        "np.cross(a, b), np.cross(a[0], b), np.cross(a.T, b[:, None], axis=0)",
+        "np.cross(a, b), np.cross(a[0], b), np.cross(a.T, b[:, None], axis=0), np.cross([1, 2], [b[0], 4])",
         *({"a": sample((5, n), "f4"), "b": sample(m, "i2")} for n, m in [(3, 3), (2, 3), (3, 2), (4, 3)]),
     )
 

@@ -34,7 +34,8 @@ def test_methods_and_axes():
         b = a.copy(); b[::2].sort(axis); b
         np.take_along_axis(a, a.argsort(axis), axis)
         np.signbit(np.sort(a * 0.0, axis, stable=True))
-        b = a.copy(); b.partition(2, axis); b.take(2, axis), np.take_along_axis(a, a.argpartition(2, axis), axis).take(2, axis)
+        b = a.copy(); b.partition(2, axis); b.take(2, axis)
+        np.take_along_axis(a, a.argpartition(2, axis), axis).take(2, axis)
         np.partition(a, 30, axis).shape
         np.sort(a, kind="fastest")
         """,

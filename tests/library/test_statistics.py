@@ -85,6 +85,7 @@ def test_neighbours():
         np.trapezoid(a), np.trapezoid(a, a * a), np.polyval(b, a), np.polyval(b, 2)
         np.cov(a, b, bias=True), np.corrcoef(a, b), np.cov(np.stack((a, b), 1), rowvar=False, ddof=0)
         np.average(a, weights=b)
+        np.gradient(a), np.gradient(np.outer(a, b), 0.5, 2), np.gradient(np.outer(a, b).astype(int), 3, axis=1)
         """,
         *({"a": sample(n), "b": sample(m, seed=1)} for n, m in [(7, 4), (4, 7), (3, 6), (5, 5), (2, 1), (0, 3)]),
     )

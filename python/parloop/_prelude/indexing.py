@@ -19,6 +19,7 @@ from .intrinsics import (
     in_parallel_loop,
     is_weak,
     kind_of,
+    layout_of,
     peek,
     poke,
     refuse,
@@ -35,31 +36,31 @@ from .ufunc_rules import deliver
 SCAN_CHUNK = 4096
 
 
-def np_flatnonzero(a: Value) -> Value:
-    """Counts the hits in each chunk, sums the counts in order, then lets each chunk write its own."""
-    a = np.asarray(a)
-    flags = (a if kind(a) == "b" else np.asarray(a != 0)).ravel()
+def _compacted(flags: Value, dtype: Value, value: Value) -> Value:
+    """`value(k)` for each true flag. Counts the hits in each chunk, sums the counts, then lets each chunk write."""
     n = flags.size
     chunk = max(n, 1) if in_parallel_loop() else SCAN_CHUNK
-    starts = allocate(((n + chunk - 1) // chunk,), np.int64, False)
-    for c in prange(starts.size):
+    chunks = 1 if in_parallel_loop() else (n + chunk - 1) // chunk
+    starts = allocate((chunks + 1,), np.int64, True)
+    for c in prange(chunks):
         hits = 0
         for k in prange(c * chunk, min(c * chunk + chunk, n)):
             hits += int(peek(flags, (k,)))
-        poke(starts, (c,), hits)
-    total = 0
-    for (c,) in np.ndindex(starts.size):
-        hits = int(peek(starts, (c,)))
-        poke(starts, (c,), total)
-        total += hits
-    positions = allocate((total,), np.int64, False)
-    for c in prange(starts.size):
-        at = peek(starts, (c,))
-        for k in range(c * chunk, min(c * chunk + chunk, n)):
-            if peek(flags, (k,)):
-                poke(positions, (at,), k)
-                at += 1
-    return positions
+        poke(starts, (c + 1,), hits)
+    for (c,) in np.ndindex(chunks):
+        poke(starts, (c + 1,), peek(starts, (c,)) + peek(starts, (c + 1,)))
+    out = allocate((peek(starts, (chunks,)),), dtype, False)
+    for c in prange(chunks):
+        at, end, k = peek(starts, (c,)), peek(starts, (c + 1,)), c * chunk
+        while (at < end) & (k < n):  # a miss is overwritten by the next hit, which saves a branch
+            poke(out, (at,), value(k))
+            at, k = at + int(peek(flags, (k,))), k + 1
+    return out
+
+
+def np_flatnonzero(a: Value) -> Value:
+    a = np.asarray(a)
+    return _compacted((a if kind(a) == "b" else np.asarray(a != 0)).ravel(), np.int64, lambda k: k)
 
 
 def np_nonzero(a: Value) -> Value:
@@ -176,6 +177,9 @@ def _plan(a: Value, items: Value, check_first: Value = False) -> Value:
 def gather(a: Value, items: Value) -> Value:
     if len(items) == 1 and _is_mask(items[0]) and items[0].ndim == a.ndim:
         _check_mask(a, items[0])
+        if a.ndim == 1 or layout_of(a) == "C":
+            flat = a if a.ndim == 1 else a.ravel()
+            return _compacted(items[0].ravel(), a.dtype, lambda k: peek(flat, (k,)))
         positions = np_flatnonzero(items[0])
         return tabulate(positions.shape, lambda k: peek(a, unravel(peek(positions, k), a.shape)))
     view, shape, locate = _plan(a, items)

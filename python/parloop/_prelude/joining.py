@@ -19,6 +19,7 @@ from .intrinsics import (
     tabulate,
 )
 from .operators import as_dtype, kind
+from .reductions import flat_position
 from .ufunc_rules import deliver
 
 
@@ -196,7 +197,31 @@ def np_tile(A: Value, reps: Value) -> Value:
     a = np.array(A, copy=False, ndmin=len(as_tuple(reps)))
     times = (1,) * (a.ndim - len(as_tuple(reps))) + as_tuple(reps)
     shape = tuple(_checked_length(a.shape[k], times[k]) for k in range(a.ndim))
-    return _remapped(a, shape, lambda k, i: i % max(a.shape[k], 1))
+    pairs = tuple(a.shape[k // 2] if k % 2 else times[k // 2] for k in range(2 * a.ndim))
+    return tabulate(pairs, lambda index: peek(a, index[1::2])).reshape(shape)
+
+
+def np_resize(a: Value, new_shape: Value) -> Value:
+    flat, shape = np.ravel(a), as_tuple(new_shape)
+    if flat.size == 0:
+        return np.zeros(shape, flat.dtype)
+    return tabulate(shape, lambda index: peek(flat, (flat_position(index, shape) % flat.size,)))
+
+
+def _inserted(a: Value, at: Value, values: Value, k: Value) -> Value:
+    n = a.shape[k]
+    if not -n <= at <= n:
+        raise IndexError(f"index {at} is out of bounds for axis {k} with size {n}")
+    block = np.moveaxis(np.array(values, a.dtype, ndmin=a.ndim), 0, k)
+    block = np.broadcast_to(block, replaced(a.shape, k, block.shape[k]))
+    return np_concatenate((along(a, k, slice(None, at)), block, along(a, k, slice(at, None))), k)
+
+
+def np_insert(arr: Value, obj: Value, values: Value, axis: Value = None) -> Value:
+    if kind_of(obj) != "scalar":
+        refuse("np.insert takes one position: use np.concatenate for several")
+    a = np.ravel(arr) if axis is None else np.asarray(arr)
+    return with_axis(0 if axis is None else axis, a.ndim, lambda k: _inserted(a, obj, values, k))
 
 
 def _pairs(values: Value, ndim: Value, dtype: Value) -> Value:

@@ -15,6 +15,7 @@ from .intrinsics import (
     elementwise,
     foreign,
     in_parallel_loop,
+    is_constant,
     kind_of,
     layout_of,
     peek,
@@ -158,10 +159,12 @@ def np_kron(a: Value, b: Value) -> Value:
 
 
 def np_cross(a: Value, b: Value, *, axis: Value = -1) -> Value:
-    """Two vectors of length 2 would give a result with an axis fewer, which lengths cannot decide here."""
+    """Two vectors of length 2 give a result with an axis fewer, so their length must be known at compile time."""
     x, y = axis_last(np.asarray(a), axis), axis_last(np.asarray(b), axis)
     if x.shape[-1] not in (2, 3) or y.shape[-1] not in (2, 3):
         raise ValueError("incompatible dimensions for cross product (dimension must be 2 or 3)")
+    if is_constant(x.shape[-1]) and is_constant(y.shape[-1]) and x.shape[-1] == y.shape[-1] == 2:
+        return np.asarray(x[..., 0] * y[..., 1] - x[..., 1] * y[..., 0])
     if x.shape[-1] == 2 and y.shape[-1] == 2:
         raise ValueError("np.cross needs a vector of length 3 in compiled code: write a[0] * b[1] - a[1] * b[0]")
     dtype = result_type(x, y)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._threads import prange
-from .axes import along, axis_last, for_each_index, replaced, unboxed, with_axis
+from .axes import along, as_tuple, axis_last, for_each_index, replaced, unboxed, with_axes, with_axis
 from .intrinsics import (
     Value,
     allocate,
@@ -14,15 +14,17 @@ from .intrinsics import (
     elementwise,
     in_parallel_loop,
     is_constant,
+    kind_of,
     peek,
     poke,
+    refuse,
     reject,
     result_type,
     tabulate,
 )
 from .operators import kind
-from .products import conjugated, inner_product
-from .reductions import sum_dtype
+from .products import conjugated
+from .reductions import mean_dtype, sum_dtype
 from .ufunc_rules import deliver
 
 # Chunks depend on the length alone, so a result is the same for any number of threads.
@@ -139,6 +141,31 @@ def np_trapezoid(y: Value, x: Value = None, dx: Value = 1.0, axis: Value = -1) -
     return np.sum(dx * (values[..., 1:] + values[..., :-1]) / 2.0, -1)
 
 
+def _slopes(f: Value, spacing: Value, k: Value) -> Value:
+    n, dtype = f.shape[k], mean_dtype(f, None)
+    if kind_of(spacing) != "scalar":
+        refuse("np.gradient takes a constant spacing for each axis, not coordinates")
+    if n < 2:
+        raise ValueError("Shape of array too small to calculate a numerical gradient")
+
+    def slope(index: Value) -> Value:
+        before, after = max(index[k] - 1, 0), min(index[k] + 1, n - 1)
+        rise = convert(peek(f, replaced(index, k, after)), dtype) - convert(peek(f, replaced(index, k, before)), dtype)
+        return convert(rise / (float(after - before) * spacing), dtype)
+
+    return tabulate(f.shape, slope)
+
+
+def np_gradient(f: Value, *varargs: Value, axis: Value = None) -> Value:
+    f = np.asarray(f)
+    count = f.ndim if axis is None else len(as_tuple(axis))
+    if len(varargs) not in (0, 1, count):
+        raise TypeError("invalid number of arguments")
+    spacings = varargs if len(varargs) == count else (varargs[0] if len(varargs) else 1.0,) * count
+    slopes = with_axes(axis, f.ndim, lambda axes: tuple(_slopes(f, spacings[j], axes[j]) for j in range(count)))
+    return slopes[0] if count == 1 else slopes
+
+
 def _vector(x: Value, name: Value) -> Value:
     x = np.atleast_1d(x)
     if x.ndim != 1:
@@ -157,13 +184,24 @@ def _convolution(a: Value, v: Value, mode: Value, leans_right: Value) -> Value:
     skipped = 0 if mode == "full" else short - 1 if mode == "valid" else (short - 1 + int(leans_right)) // 2
     length = n + m - 1 if mode == "full" else max(n, m) - (short - 1 if mode == "valid" else 0)
 
-    def element(index: Value) -> Value:
-        at = index[0] + skipped
-        low = max(at - m + 1, 0)
-        count = min(at + 1, n) - low
-        return inner_product(count, dtype, lambda k: peek(a, (low + k,)), lambda k: peek(v, (at - low - k,)))
+    a, v = np.ascontiguousarray(a, dtype), np.ascontiguousarray(v, dtype)
+    signal, taps = (a, v) if n >= m else (v, a)
+    out = allocate((length,), dtype, False)
 
-    return tabulate((length,), element)
+    def fill(at: Value, first: Value, count: Value) -> None:
+        total = convert(0, dtype)
+        for k in range(first, first + count):
+            total += peek(taps, (k,)) * peek(signal, (at - k,))
+        poke(out, (at - skipped,), total)
+
+    for at in prange(taps.size - 1, signal.size):  # apart from the ends, so that neighbours run side by side
+        fill(at, 0, taps.size)
+    before = short - 1 - skipped
+    for k in prange(length - (signal.size - short + 1)):
+        at = choose(k < before, k + skipped, k - before + signal.size)
+        first = max(at - signal.size + 1, 0)
+        fill(at, first, min(at + 1, short) - first)
+    return out
 
 
 def np_convolve(a: Value, v: Value, mode: Value = "full") -> Value:

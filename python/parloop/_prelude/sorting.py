@@ -1,7 +1,7 @@
 """Sorting, selecting and searching.
 
-Long lanes outside parallel loops go to NumPy, whose sorts use vector instructions. The rest are sorted here, without
-recursion, so that it can happen in a loop on a GPU.
+Outside parallel loops all but small arrays go to NumPy, whose sorts use vector instructions. The rest are sorted
+here, without recursion, so that it can happen in a loop on a GPU.
 """
 
 import numpy as np
@@ -27,8 +27,8 @@ from .intrinsics import (
 from .operators import kind as kind_letter
 from .ufunc_rules import operand
 
-LONG_LANE = 256
-SHORT_RUN = 16
+WORTH_A_CALL = 128
+SHORT_RUN = 10
 # The shorter side of each split is sorted first, so the sides that wait are fewer than the bits of a length.
 MOST_WAITING = 48
 
@@ -76,21 +76,29 @@ def _heap_sort(v: Value, low: Value, high: Value, less: Value) -> None:
             parent = child
 
 
+def _middle_of_three(v: Value, low: Value, high: Value, less: Value) -> Value:
+    quarter = (high - low) >> 2
+    i, j, k = low + quarter, (low + high) >> 1, high - quarter
+    a, b, c = peek(v, (i,)), peek(v, (j,)), peek(v, (k,))
+    rises = less(a, b)
+    return choose(rises == less(b, c), j, choose(rises == less(a, c), k, i))
+
+
 def _split(v: Value, low: Value, high: Value, less: Value) -> Value:
-    """Hoare's partition about a median of three; returns where the lower side ends."""
-    a, b, c = peek(v, (low + 1,)), peek(v, ((low + high) >> 1,)), peek(v, (high - 1,))
-    a, b = (b, a) if less(b, a) else (a, b)
-    pivot = b if less(b, c) else a if less(c, a) else c
-    i, j = low, high
-    while True:
-        while i < high and less(peek(v, (i,)), pivot):  # the bounds matter only if another thread writes the array
-            i += 1
-        while j > low and less(pivot, peek(v, (j,))):
-            j -= 1
-        if i >= j:
-            return min(j, high - 1)
-        _swap(v, i, j)
-        i, j = i + 1, j - 1
+    """Lomuto's partition, without a branch on the data. Returns where the lower side ends and the upper one starts.
+
+    A pivot equal to the item before the range is the smallest in it. Then all its equals go left and are done, so
+    that many repeats cost little.
+    """
+    _swap(v, _middle_of_three(v, low, high, less), high)
+    pivot, edge = peek(v, (high,)), low
+    is_smallest = low > 0 and not less(peek(v, (low - 1,)), pivot)
+    for i in range(low, high):
+        x = peek(v, (i,))
+        _swap(v, i, edge)
+        edge += int(not less(pivot, x) if is_smallest else less(x, pivot))
+    _swap(v, edge, high)
+    return choose(is_smallest, low, edge) - 1, edge + 1
 
 
 def _arrange(v: Value, first: Value, last: Value, less: Value) -> None:
@@ -107,11 +115,11 @@ def _arrange(v: Value, first: Value, last: Value, less: Value) -> None:
                 _heap_sort(v, low, high, less)
             else:
                 budget -= high - low
-                end = _split(v, low, high, less)
-                lower_first = end - low < high - end
-                poke(waiting, (count, 0), choose(lower_first, end + 1, low))
+                end, start = _split(v, low, high, less)
+                lower_first = end - low < high - start
+                poke(waiting, (count, 0), choose(lower_first, start, low))
                 poke(waiting, (count, 1), choose(lower_first, high, end))
-                low, high, count = choose(lower_first, low, end + 1), choose(lower_first, end, high), count + 1
+                low, high, count = choose(lower_first, low, start), choose(lower_first, end, high), count + 1
                 continue
         if count == 0:
             return
@@ -140,7 +148,7 @@ def _numpy_argpartition(lanes: Value, order: Value, kth: Value) -> None:
 
 
 def _suits_numpy(lanes: Value) -> Value:
-    return not in_parallel_loop() and lanes.shape[-1] >= LONG_LANE
+    return not in_parallel_loop() and lanes.size >= WORTH_A_CALL and lanes.shape[-1] > SHORT_RUN
 
 
 def _wanted(kth: Value, n: Value) -> Value:

@@ -193,15 +193,15 @@ def _median(a: Value, axis: Value, keepdims: Value, skips_nan: Value) -> Value:
     lanes, dtype = _as_lanes(a, axis), mean_dtype(a, None)
     n = lanes.shape[-1]
     if n:
-        sort_lanes(lanes, None if skips_nan else np.array(((n - 1) >> 1, n >> 1)))
+        sort_lanes(lanes, None if skips_nan else np.array((n >> 1,)))  # NumPy is far faster with one position
 
     def middle(index: Value) -> Value:
         lane = lanes[index]
         count = _numbers_in(lane) if skips_nan else n
-        if count == 0 or (kind(a) == "f" and not skips_nan and np.any(lane != lane)):
+        if count == 0 or (kind(a) == "f" and not skips_nan and np.any(lane[n >> 1 :] != lane[n >> 1 :])):
             return convert(math.nan, dtype)
-        low, high = convert(peek(lane, ((count - 1) >> 1,)), dtype), convert(peek(lane, (count >> 1,)), dtype)
-        return choose(count & 1, low, (low + high) / 2)
+        high = convert(peek(lane, (count >> 1,)), dtype)
+        return high if count & 1 else (convert(lane[: count >> 1].max(), dtype) + high) / 2
 
     return _per_lane(a, axis, keepdims, lanes.shape[:-1], middle)
 
