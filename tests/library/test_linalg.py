@@ -77,7 +77,8 @@ def test_fourier_transforms(dtype):
     agree(
         """
         np.fft.fft(a), np.fft.ifft(a, n, 0, "ortho")
-        np.fft.rfft(a, n), np.fft.rfft(a, axis=0)
+        np.fft.rfft(a.real, n)
+        np.fft.rfft(a, axis=0)
         np.fft.irfft(a), np.fft.irfft(a, n, norm="forward")
         np.fft.fft2(a), np.fft.ifft2(a), np.fft.fftshift(a), np.fft.ifftshift(a, 1)
         np.fft.fftfreq(n), np.fft.rfftfreq(n, 0.5)

@@ -51,6 +51,11 @@ def test_other_arguments():
         out = np.zeros(3); a.sum(1, out=out); out
         a.sum(dtype=np.int8), a.mean(0, np.float32), a.sum(()), a.sum((1, 0), keepdims=True)
         b = np.array(a[0, 0]); b.sum(), b.max(), b.argmax(), b.mean(keepdims=True), a[0, 0].sum(), np.sum([1, 2.5])
+        a.sum(0, where=a > 0), a.prod(where=a == 2), a.mean(1, where=a[0] > 0)
+        a.any(where=a == 0), a.all(1, where=a != 0)
+        a.max(0, initial=-9, where=a < 0), a.min(initial=99, where=a > 0)
+        a.max(where=a < 0)
+        a[0].sum(where=a > 0)
         a.sum((0, 0))
         a.sum(2)
         a.sum(1.0)

@@ -29,7 +29,6 @@ OWNERS = (
     ("Slices", "slice", slice, ("start", "stop", "step")),
 )
 INDEXED = {"numpy": ("mgrid", "ogrid", "s_")}
-NEWER_THAN_THIS_PYTHON = set()
 
 
 def is_compiled(value):
@@ -82,13 +81,15 @@ def test_every_stand_in_can_be_reached():
         if isinstance(value, types.FunctionType)
     }
     for prefix, module, _ in _prelude.NAMESPACES:
-        own = {name.removeprefix(prefix) for name in defined if name.startswith(prefix)}
-        real = importlib.import_module(module)
-        assert {name for name in own if hasattr(real, name)} <= functions_of(module)
-        assert not {name for name in own if not hasattr(real, name)} - NEWER_THAN_THIS_PYTHON, module
+        assert {name.removeprefix(prefix) for name in defined if name.startswith(prefix)} <= functions_of(module)
 
 
 def test_every_listed_name_appears_in_a_test():
     sources = (path.read_text() for path in TESTS.rglob("*.py") if path != Path(__file__))
     words = {word for source in sources for word in re.findall(r"\w+", source)}
-    assert not {title: names - words for title, names in listed().items() if names - words}
+    for _, module, _ in _prelude.NAMESPACES:  # one name is enough for a function that has several
+        members = vars(importlib.import_module(module))
+        named = {id(members[name]) for name in functions_of(module) & words}
+        assert not {name for name in functions_of(module) if id(members[name]) not in named}, module
+    for title, prefix, owner, _ in OWNERS:
+        assert not members_of(prefix, owner) - words, title

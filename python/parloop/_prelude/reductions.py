@@ -132,19 +132,40 @@ def _sum_over(a: Value, axes: Value, dtype: Value, keepdims: Value) -> Value:
     return fold(a, axis, keepdims, zero, lambda total, x: total + convert(convert(x, dtype), zero.dtype), dtype)
 
 
-def np_sum(
-    a: Value, axis: Value = None, dtype: Value = None, out: Value = None, keepdims: Value = False, initial: Value = None
-) -> Value:
+def _selected(a: Value, where: Value, neutral: Value) -> Value:
+    """`a` with a value that changes nothing in place of the elements that are left out."""
     a = np.asarray(a)
+    if where is None:
+        return a
+    return np.where(np.broadcast_to(where, a.shape), a, convert(neutral, a.dtype))
+
+
+def np_sum(
+    a: Value,
+    axis: Value = None,
+    dtype: Value = None,
+    out: Value = None,
+    keepdims: Value = False,
+    initial: Value = None,
+    where: Value = None,
+) -> Value:
+    a = _selected(a, where, 0)
     dtype = sum_dtype(a, dtype)
     total = with_reduced_axes(a, axis, lambda axes: _sum_over(a, axes, dtype, keepdims))
     return deliver(total if initial is None else total + dtype(initial), out)
 
 
 def np_prod(
-    a: Value, axis: Value = None, dtype: Value = None, out: Value = None, keepdims: Value = False, initial: Value = 1
+    a: Value,
+    axis: Value = None,
+    dtype: Value = None,
+    out: Value = None,
+    keepdims: Value = False,
+    initial: Value = 1,
+    where: Value = None,
 ) -> Value:
-    dtype = sum_dtype(np.asarray(a), dtype)
+    a = _selected(a, where, 1)
+    dtype = sum_dtype(a, dtype)
     return deliver(fold(a, axis, keepdims, dtype(initial), lambda total, x: total * convert(x, dtype), dtype), out)
 
 
@@ -152,11 +173,23 @@ def mean_dtype(a: Value, dtype: Value) -> Value:
     return as_dtype(dtype) if dtype is not None else a.dtype if kind(a) in ("f", "c") else np.float64
 
 
-def np_mean(a: Value, axis: Value = None, dtype: Value = None, out: Value = None, keepdims: Value = False) -> Value:
+def np_mean(
+    a: Value,
+    axis: Value = None,
+    dtype: Value = None,
+    out: Value = None,
+    keepdims: Value = False,
+    *,
+    where: Value = None,
+) -> Value:
     a = np.asarray(a)
     dtype = mean_dtype(a, dtype)
-    total = np_sum(a, axis, dtype, None, keepdims)
-    return deliver((total / np.float64(reduced_count(a, axis))).astype(dtype, copy=False), out)
+    total = np_sum(a, axis, dtype, None, keepdims, None, where)
+    if where is None:
+        count = np.float64(reduced_count(a, axis))
+    else:
+        count = np_sum(np.broadcast_to(where, a.shape), axis, np.float64, None, keepdims)
+    return deliver((total / count).astype(dtype, copy=False), out)
 
 
 def _far_end(dtype: Value, highest: Value) -> Value:
@@ -183,8 +216,10 @@ def _complex_extreme(shape: Value, element: Value, best: Value, operation: Value
     return best, place
 
 
-def extreme(a: Value, axis: Value, keepdims: Value, initial: Value, operation: Value) -> Value:
-    a = np.asarray(a)
+def extreme(a: Value, axis: Value, keepdims: Value, initial: Value, operation: Value, where: Value = None) -> Value:
+    if where is not None and initial is None:
+        raise ValueError(f"reduction operation '{operation}imum' has no identity, so a where mask needs 'initial'")
+    a = _selected(a, where, initial)
     if initial is None and reduced_count(a, axis) == 0:
         raise ValueError(f"zero-size array to reduction operation {operation}imum which has no identity")
     start = _far_end(a.dtype, operation == "min") if initial is None else a.dtype.type(initial)
@@ -193,20 +228,28 @@ def extreme(a: Value, axis: Value, keepdims: Value, initial: Value, operation: V
     return fold(a, axis, keepdims, start, lambda best, x: primitive(operation, best, x), a.dtype)
 
 
-def np_min(a: Value, axis: Value = None, out: Value = None, keepdims: Value = False, initial: Value = None) -> Value:
-    return deliver(extreme(a, axis, keepdims, initial, "min"), out)
+def np_min(
+    a: Value, axis: Value = None, out: Value = None, keepdims: Value = False, initial: Value = None, where: Value = None
+) -> Value:
+    return deliver(extreme(a, axis, keepdims, initial, "min", where), out)
 
 
-def np_max(a: Value, axis: Value = None, out: Value = None, keepdims: Value = False, initial: Value = None) -> Value:
-    return deliver(extreme(a, axis, keepdims, initial, "max"), out)
+def np_max(
+    a: Value, axis: Value = None, out: Value = None, keepdims: Value = False, initial: Value = None, where: Value = None
+) -> Value:
+    return deliver(extreme(a, axis, keepdims, initial, "max", where), out)
 
 
-def np_any(a: Value, axis: Value = None, out: Value = None, keepdims: Value = False) -> Value:
-    return deliver(fold(a, axis, keepdims, np.False_, lambda seen, x: seen | (x != 0), np.bool_), out)
+def np_any(a: Value, axis: Value = None, out: Value = None, keepdims: Value = False, *, where: Value = None) -> Value:
+    return deliver(
+        fold(_selected(a, where, 0), axis, keepdims, np.False_, lambda seen, x: seen | (x != 0), np.bool_), out
+    )
 
 
-def np_all(a: Value, axis: Value = None, out: Value = None, keepdims: Value = False) -> Value:
-    return deliver(fold(a, axis, keepdims, np.True_, lambda seen, x: seen & (x != 0), np.bool_), out)
+def np_all(a: Value, axis: Value = None, out: Value = None, keepdims: Value = False, *, where: Value = None) -> Value:
+    return deliver(
+        fold(_selected(a, where, 1), axis, keepdims, np.True_, lambda seen, x: seen & (x != 0), np.bool_), out
+    )
 
 
 def flat_position(index: Value, shape: Value) -> Value:
