@@ -152,6 +152,19 @@ bool pl_device_was_tried(void)
     return tried;
 }
 
+bool pl_device_is_started(void)
+{
+    void *library = tried ? NULL : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    int (*state)(int, unsigned *, int *) = NULL, active = 0;
+    unsigned flags;
+    if (library) {
+        *(void **)&state = dlsym(library, "cuDevicePrimaryCtxGetState");
+        active = state && !state(0, &flags, &active) && active;
+        dlclose(library);
+    }
+    return tried || active;
+}
+
 bool pl_device_may_exist(void)
 {
     static _Atomic int known;

@@ -21,6 +21,8 @@ typedef struct {
 const char *pl_device_open(const pl_device **device);
 /* Whether pl_device_open has run, and so is now quick. */
 bool pl_device_was_tried(void);
+/* Whether we or another library have already paid for starting the driver. */
+bool pl_device_is_started(void);
 /* Whether a driver may be there, found without loading it. */
 bool pl_device_may_exist(void);
 

@@ -38,9 +38,9 @@ static pl_record *record_for(pl_history *history, uint64_t key)
     return record;
 }
 
-static double entry_cost(void)
+static bool covers_entry(double saving)
 {
-    return COMPILE_SECONDS + (pl_device_was_tried() ? 0 : START_SECONDS);
+    return saving > COMPILE_SECONDS && (saving > COMPILE_SECONDS + START_SECONDS || pl_device_is_started());
 }
 
 static double least_device_time(const pl_call *call)
@@ -55,8 +55,9 @@ static bool prefers_device(pl_record *r, pl_placed *why)
     if (r->failed || (!r->device_calls && r->least_device_time >= r->cpu_time))
         return false;
     if (!r->device_calls) {
-        *why = r->forgone > entry_cost() ? *why : PL_PLACED_NOT_YET;
-        return r->forgone > entry_cost();
+        bool covered = covers_entry(r->forgone);
+        *why = covered ? *why : PL_PLACED_NOT_YET;
+        return covered;
     }
     bool faster = !r->cpu_calls || r->device_time < r->cpu_time;
     if (r->device_calls < 3 && r->device_time < 4 * r->cpu_time)
@@ -99,7 +100,7 @@ bool pl_place_launch(pl_call *call, double work, bool resident)
         begin(call);
     if (call->first_of_its_size && !call->on_device) {
         double on_cpu = pl_seconds() - call->started - call->overhead + work / WORK_PER_SECOND / call->threads;
-        call->on_device = on_cpu - least_device_time(call) > entry_cost();
+        call->on_device = covers_entry(on_cpu - least_device_time(call));
         call->decision =
             (pl_decision){call->on_device ? PL_PLACED_BY_ESTIMATE : PL_PLACED_NOT_YET, on_cpu, least_device_time(call)};
     }

@@ -12,7 +12,7 @@ double __wrap_pl_seconds(void)
     return now;
 }
 
-bool __wrap_pl_device_was_tried(void)
+bool __wrap_pl_device_is_started(void)
 {
     return device_started;
 }
