@@ -2,7 +2,9 @@
 
 import os
 import sys
+import threading
 import types
+import weakref
 
 from . import _engine
 
@@ -19,17 +21,15 @@ def _on_worker(limit: int) -> int | None:
 
 
 def _in_local_pool(limit: int) -> int | None:
-    """The threaded scheduler tells a task nothing, but its pool is on the stack."""
+    """The threaded scheduler tells a task nothing, but a pool's thread is started with a reference to its pool."""
     frame: types.FrameType | None = sys._getframe()
-    in_task = False
-    while frame:
-        module = frame.f_globals.get("__name__")
-        in_task |= module == "dask.local"
-        if in_task and module == "concurrent.futures.thread" and "executor_reference" in frame.f_locals:
-            threads: int = getattr(frame.f_locals["executor_reference"](), "_max_workers", 1)
-            return limit // threads
+    while frame and frame.f_globals.get("__name__") != "dask.local":
         frame = frame.f_back
-    return None
+    arguments = getattr(threading.current_thread(), "_args", ())
+    if frame is None or not arguments or not isinstance(arguments[0], weakref.ref):
+        return None
+    threads: int = getattr(arguments[0](), "_max_workers", 1)
+    return limit // threads
 
 
 def share_cores() -> None:

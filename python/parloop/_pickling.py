@@ -1,25 +1,20 @@
 """Pickling compiled functions: by name where the receiver can import them, else with their source and all they use."""
 
-import hashlib
+import functools
 import importlib
 import importlib.util
 import io
 import marshal
 import pickle
 import sys
-import threading
 import types
-from collections import OrderedDict, namedtuple
+from collections import namedtuple
 from typing import Any
 
 from . import _references, _source
 from ._dispatcher import Dispatcher
 from ._kernels import Kernel
 
-# Dask unpickles a function for every task. These are kept, by their pickle's digest, so that each is compiled once.
-_KEPT = 128
-_received: OrderedDict[bytes, Any] = OrderedDict()
-_lock = threading.Lock()
 _MARSHAL_VERSION = 2  # later ones depend on reference counts, and equal functions must give equal bytes
 
 
@@ -147,21 +142,14 @@ class _Packer(pickle.Pickler):
         return self._class(value) if simple and not _is_importable(value) else NotImplemented
 
 
+@functools.lru_cache(maxsize=128)
 def _unpack(magic: bytes, packed: bytes) -> Any:
+    """Dask unpickles a function for every task, and it should be compiled only once."""
     if magic != importlib.util.MAGIC_NUMBER:
         raise pickle.UnpicklingError(
             "this function was pickled by another version of Python: use the same on both sides"
         )
-    digest = hashlib.sha256(packed).digest()
-    function = _received.get(digest)
-    if function is None:
-        function = pickle.loads(packed)
-    with _lock:
-        function = _received.setdefault(digest, function)
-        _received.move_to_end(digest)
-        if len(_received) > _KEPT:
-            _received.popitem(last=False)
-    return function
+    return pickle.loads(packed)
 
 
 def reduce_dispatcher(function: Any) -> str | tuple[Any, ...]:

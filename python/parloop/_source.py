@@ -1,18 +1,35 @@
 """A function's syntax tree, from its source."""
 
 import ast
+import contextlib
 import dis
 import functools
 import linecache
+import os
+import threading
 import types
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from ._errors import TypingError
 
 Tree = ast.FunctionDef | ast.Lambda
 _OPERATIONS = ("BINARY_OP", "COMPARE_OP", "UNARY_", "CONTAINS_OP", "IS_OP", "LOAD_CONST", "LOAD_SMALL", "RETURN_CONST")
+_PARSE_ATTEMPTS = 5
+_parsing = threading.RLock()
+os.register_at_fork(before=_parsing.acquire, after_in_parent=_parsing.release, after_in_child=_parsing.release)
+
+
+def _parse(text: str, file: str) -> ast.Module:
+    """Python 3.11 counts a tree's depth in one variable for all threads, and fails if another parse comes between.
+    The lock keeps ours apart, and trying again gets past other libraries'."""
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT | ast.PyCF_ONLY_AST
+    with _parsing:
+        for _ in range(_PARSE_ATTEMPTS - 1):
+            with contextlib.suppress(SystemError):
+                return cast(ast.Module, compile(text, file, "exec", flags, dont_inherit=True))
+        return cast(ast.Module, compile(text, file, "exec", flags, dont_inherit=True))
 
 
 def lines_of(function: types.FunctionType) -> list[str]:
@@ -30,12 +47,11 @@ def nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
 
 @functools.lru_cache(maxsize=8)
 def _parse_file(text: str, file: str) -> tuple[dict[tuple[str, int], list[Tree]], list[types.CodeType]]:
-    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    with warnings.catch_warnings(action="ignore"):
-        module = compile(text, file, "exec", flags | ast.PyCF_ONLY_AST, dont_inherit=True)
-        code = compile(module, file, "exec", flags, dont_inherit=True)
+    with _parsing, warnings.catch_warnings(action="ignore"):
+        module = _parse(text, file)
+        code = compile(module, file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     trees: dict[tuple[str, int], list[Tree]] = {}
-    pending = [module]
+    pending: list[ast.AST] = [module]
     while pending:
         node = pending.pop()
         if isinstance(node, ast.FunctionDef):
@@ -114,6 +130,6 @@ def library_tree(function: types.FunctionType) -> Tree:
     end = first + 1
     while end < len(lines) and (lines[end][: margin + 1].isspace() or lines[end][margin] == ")"):
         end += 1
-    tree = ast.parse("\n" * first + "".join(line[margin:] or "\n" for line in lines[first:end])).body[0]
+    tree = _parse("\n" * first + "".join(line[margin:] or "\n" for line in lines[first:end]), "<prelude>").body[0]
     assert isinstance(tree, ast.FunctionDef)
     return tree

@@ -1,5 +1,7 @@
 """Other libraries' arrays come back as they went in."""
 
+import gc
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -108,3 +110,20 @@ def test_dasks_threads_share_the_cores():
         assert set(counts) == {max(limit // threads, 1)}
     with ThreadPoolExecutor(2) as pool:
         assert pool.submit(count).result() == count() == limit
+
+
+def test_threads_may_compile_while_the_collector_switches_between_them():
+    def pause(phase, info):
+        time.sleep(0.0005)
+
+    functions = [vectorize(lambda x, k: x.real * k) for _ in range(8)]
+    gc.callbacks.append(pause)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50, 10**6, 10**6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            results = list(pool.map(lambda f, k: f(A, k), functions, range(8)))
+    finally:
+        gc.callbacks.remove(pause)
+        gc.set_threshold(*thresholds)
+    assert_same(results, [A * k for k in range(8)])

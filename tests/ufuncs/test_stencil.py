@@ -22,7 +22,7 @@ def smoothed(a, border=0.0):
 
 
 def test_the_border_is_zero_and_the_kernel_sets_the_type():
-    for a in (A, A.T[::2], A.astype("f4"), (A * 99).astype(int), A[:2], A[:0]):
+    for a in (A, A.T[::2], A.astype("f4"), (A * 99).astype(int), A[:2], A[:, :1], A[:0]):
         assert_same(smooth(a), smoothed(a))
     assert smooth.neighborhood == ((-1, 1), (-1, 1))
 

@@ -213,12 +213,12 @@ def test_targets_and_reports():
         return math.sin(x) * math.exp(-x)
 
     x = np.linspace(0, 5, 100_000)
-    for target, workers in (("cpu", "on the calling thread"), ("parallel", "4 threads")):
-        f = vectorize(target=target)(wave)
-        assert f.last_run is None
-        assert_same(f(x), np.sin(x) * np.exp(-x))
-        (loop,) = f.last_run.loops
-        assert workers in loop.notes and wave.__code__.co_firstlineno in loop.lines
+    serial, f = vectorize(target="cpu")(wave), vectorize(target="parallel")(wave)
+    assert f.last_run is None
+    assert_same((serial(x), f(x)), (np.sin(x) * np.exp(-x),) * 2)
+    (loop,) = f.last_run.loops
+    assert "4 threads" in loop.notes and wave.__code__.co_firstlineno in loop.lines
+    assert not serial.last_run.loops
     assert "return math.sin(x)" in str(f.explain(x))
     assert "define" in vectorize(target="cuda")(wave).inspect("nvvm", x, arch="sm_90")
 

@@ -2,7 +2,22 @@
 
 from typing import NamedTuple
 
-from .intrinsics import Value, checked_convert, convert, kind_of, peek, present, reject, result_type, tabulate
+from .._threads import pndindex
+from .axes import replaced
+from .intrinsics import (
+    Value,
+    allocate,
+    checked_convert,
+    choose,
+    convert,
+    kind_of,
+    peek,
+    poke,
+    present,
+    reject,
+    result_type,
+    tabulate,
+)
 from .kernels import check_cast, fill, raise_misfit
 from .operators import kind
 
@@ -88,10 +103,10 @@ def _border(stencil: Value, dtype: Value) -> Value:
     return checked_convert(stencil.cval, dtype)
 
 
-def apply(stencil: Value, operands: Value, out: Value) -> Value:
+def _bound(stencil: Value, operands: Value) -> Value:
+    """The neighborhood, the kernel as a function of the centre, and the type of its values."""
     positions = _relative_positions(stencil, operands)
-    shape, ndim = operands[0].shape, operands[0].ndim
-    spans = _neighborhood(stencil, positions, ndim)
+    spans = _neighborhood(stencil, positions, operands[0].ndim)
 
     def value_at(centre: Value) -> Value:
         def seen(x: Value) -> Value:
@@ -102,29 +117,55 @@ def apply(stencil: Value, operands: Value, out: Value) -> Value:
             reject("the stencil ", stencil.name, "() must return a number, not ", value)
         return convert(value, result_type(value).type)
 
-    dtype = tabulate((0,) * ndim, value_at).dtype
-    if out is not None:
-        if out.shape != shape:
-            raise_misfit(stencil.name, "out", out.shape, shape)
-        check_cast(stencil, dtype, out.dtype, "same_kind")
-    if out is not None and stencil.cval is None:  # the border keeps what it holds
-        inner = tuple(max(shape[d] - spans[d][1] + spans[d][0], 0) for d in range(ndim))
-        values = fill(stencil, inner, dtype, lambda at: value_at(tuple(at[d] - spans[d][0] for d in range(ndim))))
-        out[tuple(slice(-spans[d][0], inner[d] - spans[d][0]) for d in range(ndim))] = values
-        return out
-    border = _border(stencil, dtype if out is None else out.dtype)
+    return spans, value_at, tabulate((0,) * len(spans), value_at).dtype
+
+
+def _store_border(out: Value, spans: Value, axis: Value, value: Value) -> None:
+    """Both ends of one axis."""
+    before, after = -spans[axis][0], spans[axis][1]
+    thickness = min(before + after, out.shape[axis])
+    for index in pndindex(replaced(out.shape, axis, thickness)):
+        k = index[axis]
+        poke(out, replaced(index, axis, choose(k < before, k, k + out.shape[axis] - thickness)), value)
+
+
+def _store(stencil: Value, out: Value, spans: Value, value_at: Value, dtype: Value, with_border: Value) -> None:
+    """The interior has a loop of its own, which needs no test of where it is."""
+    border = _border(stencil, out.dtype)
+    axes = range(out.ndim)
+    inner = tuple(max(out.shape[d] - spans[d][1] + spans[d][0], 0) for d in axes)
+    values = fill(stencil, inner, dtype, lambda index: value_at(tuple(index[d] - spans[d][0] for d in axes)))
+    out[tuple(slice(-spans[d][0], inner[d] - spans[d][0]) for d in axes)] = values
+    for axis in axes:
+        if with_border and spans[axis] != (0, 0):
+            _store_border(out, spans, axis, border)
+
+
+def apply(stencil: Value, operands: Value, out: Value) -> Value:
+    spans, value_at, dtype = _bound(stencil, operands)
+    if out is None:
+        result = allocate(operands[0].shape, dtype, False)
+        _store(stencil, result, spans, value_at, dtype, True)
+        return result
+    if out.shape != operands[0].shape:
+        raise_misfit(stencil.name, "out", out.shape, operands[0].shape)
+    check_cast(stencil, dtype, out.dtype, "same_kind")
+    _store(stencil, out, spans, value_at, dtype, stencil.cval is not None)
+    return out
+
+
+def _as_map(stencil: Value, operands: Value) -> Value:
+    """One expression for interior and border, so that it fuses with the code that uses it."""
+    spans, value_at, dtype = _bound(stencil, operands)
+    shape, border = operands[0].shape, _border(stencil, dtype)
 
     def value_or_border(centre: Value) -> Value:
         inside = True
-        for d in range(ndim):
+        for d in range(len(shape)):
             inside &= (centre[d] >= -spans[d][0]) & (centre[d] < shape[d] - spans[d][1])
-        return convert(value_at(centre), border.dtype) if inside else border
+        return value_at(centre) if inside else border
 
-    result = fill(stencil, shape, border.dtype, value_or_border)
-    if out is None:
-        return result
-    out[...] = result
-    return out
+    return fill(stencil, shape, dtype, value_or_border)
 
 
 def inline_apply(stencil: Value) -> Value:
@@ -133,6 +174,6 @@ def inline_apply(stencil: Value) -> Value:
             reject(stencil.name, "() is given too many arguments")
         if out is not None and kind_of(present(out)) != "array":
             reject("out must be an array, not ", out)
-        return apply(stencil, operands, out if out is None else present(out))
+        return _as_map(stencil, operands) if out is None else apply(stencil, operands, present(out))
 
     return call
