@@ -268,6 +268,10 @@ def test_copyto():
     check(f, np.zeros((2, 3), np.uint8), np.array([0.5, 1.5, 2.5]))
 
 
+def test_kinds_of_objects():
+    check(lambda a: (np.iscomplexobj(a), np.isrealobj(a), np.iscomplexobj(a[0] * 1j), np.isrealobj([1j])), np.ones(1))
+
+
 def test_isclose_and_nan_to_num_options():
     def f(a):
         close = np.isclose(a, a + 0.01, atol=0.02), np.isclose(a, a * 1.01, 0.1, 0, True), np.isclose(1, 1 + 1e-9)

@@ -46,6 +46,7 @@ MODULES = (
     "linalg",
     "streams",
     "random",
+    "fft",
 )
 # A prefix, the module whose functions it names, and how users write that module.
 NAMESPACES = (
@@ -60,6 +61,7 @@ NAMESPACES = (
     ("heapq_", "heapq", "heapq."),
     ("bisect_", "bisect", "bisect."),
     ("tricks_", "numpy.lib.stride_tricks", "np.lib.stride_tricks."),
+    ("fft_", "numpy.fft", "np.fft."),
     ("threads_", "parloop._threads", "parloop."),
 )
 _INTRINSICS = {

@@ -227,7 +227,7 @@ def complex_power(x: Value, y: Value) -> Value:
     return convert(complex(length * primitive("cos", phase), length * primitive("sin", phase)), dtype)
 
 
-def scalar_power(x: Value, y: Value, written: Value = None) -> Value:
+def scalar_power(x: Value, y: Value) -> Value:
     """`x ** y`, both of the result's type."""
     if kind(x) == "c":
         return complex_power(x, y)

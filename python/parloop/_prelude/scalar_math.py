@@ -29,6 +29,7 @@ from .intrinsics import (
     present,
     primitive,
     reject,
+    result_type,
     truncate_list,
 )
 from .operators import is_finite, kind
@@ -63,6 +64,8 @@ def _integer(n: Value) -> Value:
 
 def _alike(x: Value, y: Value) -> Value:
     """Two reals of one type."""
+    if follows_numba() and result_type(number(x).dtype, number(y).dtype) == np.float32:
+        return convert(number(x), np.float32), convert(number(y), np.float32)
     x, y = real_number(x), real_number(y)
     return (x, y) if x.dtype == y.dtype else (convert(x, float), convert(y, float))
 
@@ -226,7 +229,8 @@ def math_hypot(*coordinates: Value) -> Value:
         return 0.0
     if len(coordinates) == 1:
         return math_fabs(coordinates[0])
-    return primitive("hypot", *_alike(coordinates[0], math_hypot(*coordinates[1:])))
+    rest = coordinates[1] if len(coordinates) == 2 else math_hypot(*coordinates[1:])
+    return primitive("hypot", *_alike(coordinates[0], rest))
 
 
 def math_dist(p: Value, q: Value, /) -> Value:
