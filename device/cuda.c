@@ -57,7 +57,7 @@ static struct {
 
 static pl_device device;
 static void *context;
-static const char *unusable;
+static const char *unusable, *search_path = "";
 static _Atomic bool tried;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -73,20 +73,36 @@ static const char *describe(int status, const char *call)
                               status);
 }
 
-static const char *leave_context(int status, const char *call)
-{
-    void *left;
-    cuda.cuCtxPopCurrent_v2(&left);
-    return describe(status, call);
-}
-
-static const char *enter_context(void)
+const char *pl_driver_enter(void)
 {
     return unusable ? unusable : describe(cuda.cuCtxPushCurrent_v2(context), "cuCtxPushCurrent");
 }
 
+void pl_driver_leave(void)
+{
+    void *left;
+    cuda.cuCtxPopCurrent_v2(&left);
+}
+
+static const char *leave_context(int status, const char *call)
+{
+    pl_driver_leave();
+    return describe(status, call);
+}
+
+void pl_device_set_search_path(const char *folders)
+{
+    const char *copy = pl_memory_copy_text(folders);
+    search_path = copy ? copy : search_path;
+}
+
+const char *pl_device_search_path(void)
+{
+    return search_path;
+}
+
 #define PLAIN(name, ...) describe(cuda.name(__VA_ARGS__), #name)
-#define CALL(name, ...) (enter_context() ?: leave_context(cuda.name(__VA_ARGS__), #name))
+#define CALL(name, ...) (pl_driver_enter() ?: leave_context(cuda.name(__VA_ARGS__), #name))
 
 static const char *load_functions(void)
 {
@@ -190,7 +206,7 @@ static int load_as_older(void **module, const char *code)
 const char *pl_device_load(const char *code, const char *name, void **kernel)
 {
     void *module;
-    const char *why = enter_context();
+    const char *why = pl_driver_enter();
     if (why)
         return why;
     int status = cuda.cuModuleLoadData(&module, code);

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "ir/types.h"
+
 typedef uint64_t pl_device_address;
 
 typedef struct {
@@ -34,6 +36,27 @@ const char *pl_device_finish(void);
 const char *pl_device_wait_for(uintptr_t queue);
 /* Whether an address of another library is on our device. */
 bool pl_device_owns(pl_device_address address);
+
+/* Where the vendor's toolkit may be: folders separated by newlines. */
+void pl_device_set_search_path(const char *folders);
+const char *pl_device_search_path(void);
+
+/* Matrix products: c = a @ b for each of `batches`. Distances are in elements. */
+typedef struct {
+    pl_device_address address;
+    bool by_columns; /* neighbours in memory are in one column, not in one row */
+    int lead;        /* from one row, or column, to the next */
+    int64_t step;    /* from one batch to the next */
+} pl_device_matrix;
+
+typedef struct {
+    pl_type type;
+    int rows, columns, inner, batches;
+    pl_device_matrix a, b, c;
+} pl_device_product;
+
+const char *pl_device_open_products(void);
+const char *pl_device_multiply(const pl_device_product *product);
 
 /* pool.c */
 const char *pl_device_alloc(size_t bytes, pl_device_address *address);

@@ -2,6 +2,10 @@
 #pragma once
 #include "device/device.h"
 
+/* For the vendor's other libraries, which work on the thread's current device. */
+const char *pl_driver_enter(void);
+void pl_driver_leave(void);
+
 const char *pl_driver_alloc(size_t bytes, pl_device_address *address);
 void pl_driver_free(pl_device_address address);
 

@@ -34,6 +34,7 @@ int pl_invocation_run(pl_invocation *invocation, pl_program *program, pl_slot *a
     invocation->arguments = arguments;
     invocation->call.kernels = program->kernels;
     invocation->call.outcomes = outcomes;
+    invocation->call.products = program->products;
     invocation->call.history = &program->history;
     return program->entry(&invocation->frame, arguments, results);
 }

@@ -28,6 +28,7 @@ typedef struct {
     int argument_slots, result_slots;
     pl_ints result_buffers;    /* the results that hold a reference */
     uint64_t integer_slots[2]; /* which of the first arguments are sizes or counts */
+    uint64_t products;         /* see pl_call */
     pl_history history;
 } pl_program;
 

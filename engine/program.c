@@ -27,7 +27,7 @@ const char *pl_engine_configure(const pl_settings *settings)
         export_runtime();
     exported = true;
     pl_cache_configure(settings->cache_folder, settings->version);
-    pl_device_compiler_search(settings->device_search);
+    pl_device_set_search_path(settings->device_search);
     pl_code_unlock();
     if (settings->min_work >= 0)
         pl_min_parallel_work = settings->min_work;
@@ -106,6 +106,7 @@ typedef struct {
     int fastmath;
     const char *text;
     pl_effort effort;
+    uint64_t products;
     pl_program *program;
     pl_stage stage;
     int architecture;
@@ -117,6 +118,11 @@ static void analyse(pl_ctx *cx, void *data)
     j->unit = pl_frontend_translate(cx, j->request->host, j->request->function, j->request->arguments);
     j->plan = pl_pipeline_analyse(j->unit.ir);
     j->fastmath = j->unit.strict_math ? 0 : j->request->fastmath;
+    pl_host *host = j->request->host;
+    for (int k = 0; k < PL_MIN(j->unit.routines.count, 64); k++)
+        j->products |=
+            (uint64_t)(host->find(host, cx, PL_FIND_ATTRIBUTE, j->unit.routines.items[k], "is_matrix_product") != NULL)
+            << k;
 }
 
 static void lower(__attribute__((unused)) pl_ctx *cx, void *data)
@@ -139,6 +145,7 @@ static void fill_program(pl_ctx *kept, void *data)
     const pl_value *entry = j->unit.ir->funcs.items[0];
     p->unit = j->unit;
     p->plan = j->plan;
+    p->products = j->products;
     pl_keep_descriptions(kept, &p->unit, &p->plan);
     p->kernels = PL_NEW(kept, pl_kernel, p->plan.kernels.count);
     for (int k = 0; k < p->plan.kernels.count; k++)

@@ -84,9 +84,7 @@ static bool survey_buffers(pl_call *call, const pl_kernel_plan *plan, const pl_s
         if (buffer->held)
             *obstacle = "it uses an array that is kept in a list";
         resident |= buffer->valid == PL_ON_DEVICE;
-        int ways = (use->reads ? PL_ON_DEVICE : 0) | (use->writes ? PL_ON_HOST : 0);
-        call->bytes_touched += buffer->home ? buffer->bytes * (((ways & ~buffer->counted) + 1) / 2) : 0;
-        buffer->counted |= (uint8_t)ways;
+        pl_place_count(call, buffer, use->reads, use->writes);
     }
     return resident;
 }

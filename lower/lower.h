@@ -29,8 +29,6 @@ void pl_host_export(const char *name, void *function);
 
 /* nvvm.c */
 extern const pl_machine pl_device_machine;
-/* Where to look for the device's compiler: folders separated by newlines. */
-void pl_device_compiler_search(const char *folders);
 /* NULL, or why there is none. `description` names its file and version. */
 const char *pl_device_compiler_open(const char **description);
 const char *pl_device_compile(pl_ctx *cx, const char *text, int architecture, int fastmath);

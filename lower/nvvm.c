@@ -28,15 +28,9 @@ static struct {
     FUNCTIONS(DECLARE)
 } nvvm;
 
-static const char *search_path = "", *found;
+static const char *found;
 static char *libdevice;
 static size_t libdevice_size;
-
-void pl_device_compiler_search(const char *folders)
-{
-    char *copy = pl_memory_copy_text(folders);
-    search_path = copy ? copy : search_path;
-}
 
 static FILE *open_in(const char *folder, int length, const char *const *names, int count, char *path, size_t room)
 {
@@ -83,7 +77,7 @@ static bool load_from(const char *folder, int length)
 
 const char *pl_device_compiler_open(const char **description)
 {
-    for (const char *folder = search_path; !found && *folder;) {
+    for (const char *folder = pl_device_search_path(); !found && *folder;) {
         size_t length = strcspn(folder, "\n");
         load_from(folder, (int)length);
         folder += length + (folder[length] != 0);

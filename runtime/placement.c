@@ -82,6 +82,13 @@ static void begin(pl_call *call)
     call->overhead = 0;
 }
 
+void pl_place_count(pl_call *call, pl_buffer *buffer, bool reads, bool writes)
+{
+    int ways = ((reads ? PL_ON_DEVICE : 0) | (writes ? PL_ON_HOST : 0)) & ~buffer->counted;
+    call->bytes_touched += buffer->home ? buffer->bytes * (!!(ways & PL_ON_DEVICE) + !!(ways & PL_ON_HOST)) : 0;
+    buffer->counted |= (uint8_t)ways;
+}
+
 bool pl_place_launch(pl_call *call, double work, bool resident)
 {
     if (call->target != PL_TARGET_AUTO)

@@ -121,6 +121,7 @@ struct pl_call {
     pl_outcome *outcomes;
     pl_target target;
     int threads;
+    uint64_t products; /* a bit for each of the host's routines that is a matrix product which may be offloaded */
     pl_decision decision;
     bool holds_host; /* a brief call is cheaper if the host keeps its lock; see pl_call_takes_long */
     _Atomic bool cancelled;
@@ -191,6 +192,9 @@ extern pl_service_fn *const pl_rt_services[];
 int pl_list_resize(pl_frame *frame, pl_buffer *list, int64_t length, int64_t format);
 pl_buffer *pl_list_new(pl_frame *frame);
 
+/* products.c: false if the host must do it. The views are the two operands and a fresh, dense result. */
+bool pl_multiply_on_device(pl_call *call, const pl_view *views);
+
 /* placement.c */
 enum { PL_HISTORY_RECORDS = 16 };
 
@@ -210,6 +214,8 @@ typedef struct pl_history {
     pl_record records[PL_HISTORY_RECORDS];
 } pl_history;
 
+/* Counts the caller's memory among the bytes that offloading this call would move. */
+void pl_place_count(pl_call *call, pl_buffer *buffer, bool reads, bool writes);
 /* Whether a launch should go to the device. `resident` says that some of its data is only there. */
 bool pl_place_launch(pl_call *call, double work, bool resident);
 /* Learns from a call that has ended well. */

@@ -55,11 +55,14 @@ SERVICE(foreign)
 {
     pl_view views[MAX_FOREIGN_ARRAYS];
     int arrays = 0;
-    for (const pl_slot *next = slots + 1; next < slots + count && arrays < MAX_FOREIGN_ARRAYS; arrays++) {
+    for (const pl_slot *next = slots + 1; next < slots + count && arrays < MAX_FOREIGN_ARRAYS; arrays++)
         next = pl_view_read(next, &views[arrays]);
-        if (!pl_rt_address(frame, views[arrays].buffer, !views[arrays].buffer->home))
+    bool product = slots[0].i64 < 64 && frame->call->products >> slots[0].i64 & 1;
+    if (product && arrays == 3 && !frame->stop && pl_multiply_on_device(frame->call, views))
+        return 0;
+    for (int k = 0; k < arrays; k++)
+        if (!pl_rt_address(frame, views[k].buffer, !views[k].buffer->home && (!product || k == 2)))
             return 1;
-    }
     return frame->call->callbacks->foreign(frame, (int)slots[0].i64, arrays, views)
                ? 0
                : pl_frame_fail(frame, PL_FAILED_HOST);

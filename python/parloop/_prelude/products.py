@@ -40,6 +40,9 @@ def _blas_matmul(a: Value, b: Value, out: Value) -> None:
         np.matmul(a, b, out=out)
 
 
+vars(_blas_matmul)["is_matrix_product"] = True  # the runtime may use a GPU's BLAS instead
+
+
 def inner_product(n: Value, dtype: Value, left: Value, right: Value) -> Value:
     total = convert(0, dtype)
     for k in prange(n):
