@@ -84,6 +84,27 @@ def test_iteration_helpers():
     check(f, np.array([-3, 0, 8]))
 
 
+@pytest.mark.parametrize(
+    "name", "add sub mul truediv floordiv mod pow eq ne lt le gt ge and_ or_ xor lshift rshift".split()
+)
+def test_binary_operator_functions(name):
+    function = getattr(operator, name)
+    check(lambda a, n: (function(a, n), function(n, 2), function(n, n)), np.array([-7, 3, 12]), 3)
+
+
+def test_unary_operator_functions():
+    check(lambda a: (operator.neg(a), operator.pos(a), operator.invert(a), operator.not_(a[0])), np.array([-7, 3]))
+
+
+def test_numbas_rules_widen_sums_and_quotients():
+    from parloop import numba
+
+    assert numba.njit(lambda a: sum(a))(np.full(3, 200, np.uint8)) == 600
+    assert numba.njit(lambda a: sum(a))(np.array([2**24, 1], np.float32)) == 2**24 + 1
+    assert numba.njit(lambda a: divmod(a[0], a[1]))(np.array([-128, -1], np.int8)) == (128, 0)
+    assert numba.njit(lambda a: max(a[0], 300))(np.ones(1, np.uint8)) == 300
+
+
 def test_text():
     check(lambda x: (str(x), repr(x), repr("a"), format(x, ".2f"), format(x)), 1 / 3)
 

@@ -130,7 +130,8 @@ def test_errors_leave_a_parallel_loop():
 
 
 def test_numbas_rules_raise_nothing_and_keep_single_precision():
-    numba = pytest.importorskip("parloop.numba")
+    from parloop import numba
+
     root, log, exp = numba.njit(lambda x: (math.sqrt(x), math.log(x + 1), math.exp(-1000 * x)))(np.float32(-1))
     assert math.isnan(root) and (log, exp) == (-math.inf, math.inf)
     assert numba.njit(lambda x: math.sqrt(x))(np.float32(2)) == float(np.sqrt(np.float32(2)))

@@ -124,6 +124,6 @@ def stand_in(value: Any) -> types.FunctionType | None:
         method = find(f"ufunc_{name}") if owner.signature is None else None
         return method(owner) if method else None
     for prefix, module, _ in NAMESPACES:
-        if getattr(sys.modules.get(module), name, None) is value:
+        if module in sys.modules and vars(sys.modules[module]).get(name) is value:
             return find(prefix + name)
     return None

@@ -63,11 +63,20 @@ def builtin_max(*values: Value, key: Value = None, default: Value = None) -> Val
     return _extreme("greater", values, key, default)
 
 
+def _as_numba_widens(x: Value, other: Value) -> Value:
+    """Numba's scalar arithmetic has no weak numbers, and does integers in 64 bits."""
+    if not follows_numba() or kind_of(x) != "scalar" or kind_of(other) != "scalar":
+        return x
+    if kind(x) in ("f", "c") or kind(other) in ("f", "c"):
+        return x if is_weak(x) and is_weak(other) else convert(x, result_type(x.dtype, other.dtype))
+    return convert(x, np.uint64 if kind(x) == kind(other) == "u" else int)
+
+
 def builtin_sum(items: Value, start: Value = 0) -> Value:
     if kind_of(items) == "array" and items.ndim > 1:
         start = np.zeros(items.shape[1:], result_type(items, start)) + start
     for item in items:
-        start = start + item
+        start = _as_numba_widens(start, item) + _as_numba_widens(item, start)
     return start
 
 
@@ -125,6 +134,7 @@ def builtin_pow(base: Value, exp: Value, mod: Value = None) -> Value:
 
 
 def builtin_divmod(a: Value, b: Value) -> Value:
+    a, b = _as_numba_widens(a, b), _as_numba_widens(b, a)
     return a // b, a % b
 
 
