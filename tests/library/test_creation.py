@@ -92,6 +92,7 @@ def test_dtypes(dtype):
         a.strides, a.itemsize, a.nbytes, a[0, 0].itemsize, a[0, 0].strides, a[0, 0].nbytes
         a.item(3), a.item(1, 2), a[:1, :1].item(), a[0, 0].item()
         a.item()
+        np.iscomplexobj(a), np.isrealobj(a), np.isscalar(a), np.isscalar(a[0, 0])
         a.tolist()
         np.zeros(1, np.result_type(a, 1.0)), np.zeros(1, np.promote_types(a.dtype, "i2")), np.dtype("f4").itemsize
         np.issubdtype(a.dtype, np.floating), np.issubdtype(a.dtype, np.integer), np.issubdtype(a.dtype, np.int64)

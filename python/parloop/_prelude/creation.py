@@ -10,6 +10,7 @@ from .intrinsics import (
     convert,
     element_strides,
     elementwise,
+    is_weak,
     item_at,
     kind_of,
     layout_of,
@@ -116,6 +117,8 @@ def np_arange(start: Value = None, stop: Value = None, step: Value = None, dtype
     length = _arange_length(low, high, by)
     first, second = convert(low, dtype), convert(low + by, dtype)
     if dtype.kind in ("i", "u"):
+        if length > 0 and is_weak(low):
+            checked_convert(low, dtype)
         return tabulate((length,), lambda k: first + convert(k[0], dtype) * (second - first))
     return tabulate((length,), lambda k: choose(k[0] == 0, first, first + convert(k[0], dtype) * (second - first)))
 

@@ -194,7 +194,7 @@ def grid_item(index: Value, sparse: Value) -> Value:
     axes = tuple(_grid_axis(part) for part in parts)
     dtype = result_type(0, *(part.stop for part in parts), *(x for axis in axes for x in axis[:2])).type
     if kind_of(index) != "tuple" and (index.step is None or kind(index.step) != "c"):
-        return np.arange(axes[0][0], index.stop, axes[0][1], dtype)
+        return np.arange(axes[0][0], index.stop, axes[0][1], dtype=dtype)
     starts, steps = tuple(convert(axis[0], dtype) for axis in axes), tuple(convert(axis[1], dtype) for axis in axes)
     shape = tuple(axis[2] for axis in axes)
 

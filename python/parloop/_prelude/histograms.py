@@ -19,7 +19,7 @@ def np_bincount(x: Value, weights: Value = None, minlength: Value = 0) -> Value:
         raise ValueError("np.bincount needs an array of one dimension")
     if minlength < 0:
         raise ValueError("'minlength' must not be negative")
-    amounts = 1 if weights is None else np.asarray(weights)
+    amounts: Value = 1 if weights is None else np.asarray(weights)
     if weights is not None and amounts.shape != x.shape:
         raise ValueError("The weights and list don't have the same length.")
     if kind(amounts) == "c":
@@ -91,7 +91,7 @@ def np_histogram(
 ) -> Value:
     a = np.asarray(a)
     a = a.astype(np.uint8) if kind(a) == "b" else a
-    amounts = 1 if weights is None else np.asarray(weights)
+    amounts: Value = 1 if weights is None else np.asarray(weights)
     if weights is not None and amounts.shape != a.shape:
         raise ValueError("weights should have the same shape as a.")
     edges = np_histogram_bin_edges(a, bins, range)

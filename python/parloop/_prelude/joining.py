@@ -20,7 +20,7 @@ from .intrinsics import (
 )
 from .operators import as_dtype, kind
 from .reductions import flat_position
-from .ufunc_rules import deliver
+from .ufunc_rules import KINDS, deliver
 
 
 def _each(function: Value, arrays: Value) -> Value:
@@ -59,7 +59,10 @@ def np_concatenate(arrays: Value, axis: Value = 0, out: Value = None, *, dtype: 
     if parts[0].ndim == 0:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
     common = result_type(*parts) if kind_of(parts) == "tuple" else parts[0].dtype
-    common = common if dtype is None else as_dtype(dtype)
+    if dtype is not None:
+        if KINDS.index(common.kind) > KINDS.index(as_dtype(dtype).kind):
+            raise TypeError(f"Cannot cast {common.name} to {as_dtype(dtype).name} according to the rule 'same_kind'")
+        common = as_dtype(dtype)
     return deliver(with_axis(0 if axis is None else axis, parts[0].ndim, lambda k: _joined(parts, k, common)), out)
 
 

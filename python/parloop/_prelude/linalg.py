@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numpy.linalg._linalg import EighResult, QRResult, SlogdetResult, SVDResult  # type: ignore[attr-defined]
+from numpy.linalg._linalg import EighResult, QRResult, SlogdetResult, SVDResult
 
 from .axes import as_tuple, constant, unboxed, with_axes
 from .dtypes import real_dtype

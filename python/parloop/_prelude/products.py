@@ -127,7 +127,7 @@ def np_vdot(a: Value, b: Value) -> Value:
 
 def np_inner(a: Value, b: Value) -> Value:
     a, b = np.asarray(a), np.asarray(b)
-    return np_dot(a, b if b.ndim < 2 else np.swapaxes(b, -1, -2))
+    return np_dot(a, b if b.ndim < 2 or a.ndim == 0 else np.swapaxes(b, -1, -2))
 
 
 def np_outer(a: Value, b: Value, out: Value = None) -> Value:

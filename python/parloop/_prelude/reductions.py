@@ -31,6 +31,8 @@ MANY_RESULTS = 4096
 
 def with_reduced_axes(a: Value, axis: Value, action: Value) -> Value:
     """Calls `action` with the axes as constants in rising order."""
+    if a.ndim == 0 and kind_of(axis) == "scalar" and axis in (0, -1):
+        return action(())
     return with_axes(axis, a.ndim, lambda given: action(tuple(k for k in range(a.ndim) if k in given)))
 
 
@@ -46,7 +48,7 @@ def reduced_axes(a: Value, axis: Value) -> Value:
 
 
 def reduced_count(a: Value, axis: Value) -> Value:
-    return with_axes(axis, a.ndim, lambda axes: math.prod(tuple(a.shape[k] for k in axes)))
+    return with_reduced_axes(a, axis, lambda axes: math.prod(tuple(a.shape[k] for k in axes)))
 
 
 def over_axes(a: Value, axis: Value, keepdims: Value, reduce: Value) -> Value:

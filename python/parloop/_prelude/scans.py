@@ -14,6 +14,7 @@ from .intrinsics import (
     elementwise,
     in_parallel_loop,
     is_constant,
+    is_threaded,
     kind_of,
     peek,
     poke,
@@ -59,7 +60,7 @@ def _scan(a: Value, axis: Value, dtype: Value, step: Value, may_regroup: Value) 
     out = allocate(a.shape, dtype, False)
     source, target = axis_last(a, 0 if axis is None else axis), axis_last(out, 0 if axis is None else axis)
     n = source.shape[-1]
-    if a.ndim == 1 and may_regroup and not in_parallel_loop() and n >= LONG_SCAN:
+    if a.ndim == 1 and may_regroup and is_threaded() and not in_parallel_loop() and n >= LONG_SCAN:
         _scan_in_chunks(source, target, step)
     else:
         for_each_index(source.shape[:-1], lambda lane: _scan_part(source[lane], target[lane], 0, n, step))

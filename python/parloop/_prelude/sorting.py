@@ -320,7 +320,7 @@ def np_unique(
 ) -> Value:
     flat = np.ravel(ar)
     needs_order = constant(return_index, "return_index") | constant(return_inverse, "return_inverse")
-    order = np_argsort(flat, stable=True) if needs_order else None
+    order: Value = np_argsort(flat, stable=True) if needs_order else None
     ordered = flat[order] if needs_order else np_sort(flat)
     is_start = _starts_of_runs(ordered)
     starts = np.flatnonzero(is_start)
