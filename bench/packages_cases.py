@@ -84,7 +84,8 @@ def pynndescent_cases(rng):
 
     def build(metric):
         indexes[metric] = pynndescent.NNDescent(points, metric, n_neighbors=15, random_state=1, n_jobs=1)
-        return indexes[metric].neighbor_graph
+        neighbors, distances = indexes[metric].neighbor_graph
+        return neighbors, distances.astype(np.float32)  # the precision in which they were computed
 
     yield "neighbor_graph, euclidean", lambda: build("euclidean")
     yield "neighbor_graph, cosine", lambda: build("cosine")

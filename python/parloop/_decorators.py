@@ -53,7 +53,8 @@ def decorate(function: Any, options: dict[str, Any]) -> Any:
         return staticmethod(decorate(function.__func__, options))
     if isinstance(function, Dispatcher):
         function, options = function.py_func, function.targetoptions | options
-    function = function if isinstance(function, types.FunctionType) else getattr(function, "py_func", function)
+    elif hasattr(function, "recompile"):  # one of Numba's, or of parloop.numba
+        function = function.py_func
     if not isinstance(function, types.FunctionType):
         raise TypeError(f"only Python functions can be compiled, not {type(function).__name__}")
     return function if _settings.jit_is_disabled() or options.get("forceobj") else Dispatcher(function, options)

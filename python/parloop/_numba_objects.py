@@ -38,6 +38,15 @@ def _from_ufunc(theirs: Any) -> object:
     return vectorize(signatures, _numba_rules=True)(theirs._dispatcher.py_func)
 
 
+def _from_gufunc(theirs: Any) -> object:
+    from . import guvectorize
+
+    builder = theirs.gufunc_builder
+    return guvectorize([] if theirs.is_dynamic else builder._sigs, builder.signature, _numba_rules=True)(
+        builder.py_func
+    )
+
+
 def _from_stencil(theirs: Any) -> object:
     from . import stencil
 
@@ -50,6 +59,10 @@ def counterpart(value: Any) -> object:
         return _from_dispatcher(value)
     if _is_a(value, "np.ufunc.dufunc", "DUFunc"):
         return _from_ufunc(value)
+    if _is_a(value, "core.ccallback", "CFunc"):
+        return _decorators.njit(value._sig, _numba_rules=True)(value._pyfunc)
+    if _is_a(value, "np.ufunc.gufunc", "GUFunc"):
+        return _from_gufunc(value)
     if _is_a(value, "stencils.stencil", "StencilFunc"):
         return _from_stencil(value)
     if _is_a(value, "core.extending", "_Intrinsic") and not value.__module__.startswith("numba."):
@@ -74,10 +87,9 @@ class BorrowedList(list[Any]):
     def __init__(self, original: Any) -> None:
         self.original = original
         self._before: list[Any] = []
-        self.extend(original)
-        if self and (item_type := _signatures.as_type(original._numba_type_.item_type)).sample is not None:
-            self[:] = map(item_type.cast, self)  # Numba hands out Python's numbers
-        self._before = list(self)
+        item_type = _signatures.as_type(original._numba_type_.item_type) if len(original) else _signatures.none
+        self._before = [item_type.cast(item) if item_type.sample is not None else item for item in original]
+        self.extend(self._before)  # cast, because Numba hands out Python's numbers
 
     def give_back(self) -> Any:
         if len(self) != len(self._before) or any(a is not b for a, b in zip(self, self._before, strict=True)):

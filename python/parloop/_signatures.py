@@ -120,7 +120,8 @@ class BaseTuple(Type):
         self.sample = None if any(sample is None for sample in samples) else samples
 
     def cast(self, value: Any) -> Any:
-        return tuple(kind.cast(item) for kind, item in zip(self.types, value, strict=True))
+        items = [kind.cast(item) for kind, item in zip(self.types, value, strict=True)]
+        return value._make(items) if hasattr(value, "_make") else tuple(items)
 
 
 class Tuple(BaseTuple):

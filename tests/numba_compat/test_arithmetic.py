@@ -33,6 +33,14 @@ def test_division_by_zero_raises_only_outside_parallel_loops():
     assert np.isinf(ours.njit(error_model="numpy")(invert)(np.zeros(3))).all()
 
 
+def test_sums_of_narrow_integers_do_not_wrap():
+    assert ours.njit(lambda a: (sum(a), a.sum()))(np.full(3, 200, "u1")) == (600, 600)
+
+
+def test_range_truncates_floats():
+    assert ours.njit(lambda x: list(range(x, 2 * x)))(2.6) == [2, 3, 4]
+
+
 def test_an_int_beyond_int64_is_unsigned():
     assert ours.njit(lambda x: x >> np.uint8(1))(2**64 - 2) == 2**63 - 1
 

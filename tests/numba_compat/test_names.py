@@ -51,7 +51,7 @@ def test_typed_lists_made_in_compiled_code():
         rows, narrow, pairs = List(), List.empty_list(int32), List.empty_list(PAIR)
         for k in range(3):
             rows.append(a[:k])
-            narrow.append(2**32 + k)
+            narrow.append(np.int64(2**32 + k))
             pairs.append((k, 2**32 - k))
         return rows, narrow, pairs, List(a)
 
@@ -107,6 +107,24 @@ def test_numbas_functions_are_helpers_with_their_own_arithmetic():
 
     assert use(np.array([200], "u1"), narrow).tolist() == [400 - 56 + 8]
     assert use.last_run.loops and not twice.signatures
+
+
+def test_numbas_other_kinds_of_function():
+    numba = pytest.importorskip("numba")
+    callback = numba.cfunc("i8(i8)")(lambda x: x + 1)
+    around = numba.stencil(lambda a: a[-1] + a[1])
+
+    @numba.guvectorize("(n)->(n)")
+    def reverse(a, out):
+        out[:] = a[::-1]
+
+    @njit
+    def use(a):
+        out = np.empty_like(a)
+        reverse(around(a), out)
+        return out + callback(1.5)
+
+    assert use(np.arange(4.0)).tolist() == [2, 6, 4, 2]
 
 
 def test_numbas_intrinsics():

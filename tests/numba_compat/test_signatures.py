@@ -1,5 +1,7 @@
 """Explicit signatures, `locals=` and the call forms of njit."""
 
+import collections
+
 import numpy as np
 import pytest
 
@@ -90,6 +92,11 @@ def test_tuples_optionals_and_lists():
 
     assert mixed((5.5, 2), None, [np.ones(1)]) == (2, 1)
     assert [x.dtype.name for x in mixed((5, 2), 3, [np.ones(1)])] == ["int32", "float32"]
+
+
+def test_a_named_tuple_keeps_its_fields():
+    point = collections.namedtuple("point", "x y")
+    assert njit("f8(Tuple((i8, f8)))")(lambda p: p.x + p.y)(point(1.9, 2)) == 3
 
 
 @njit("u1(i8)")

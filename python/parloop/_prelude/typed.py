@@ -2,8 +2,9 @@
 
 from .intrinsics import (
     Value,
-    admit,
+    class_of,
     convert,
+    declare_items,
     element_strides,
     host_value,
     kind_of,
@@ -50,7 +51,8 @@ def _cast(x: Value, plan: Value) -> Value:
     if kind_of(plan) == "dtype":
         return convert(x, plan)
     if kind_of(plan) == "tuple":
-        return tuple(_cast(x[k], plan[k]) for k in tuple(range(len(plan))))
+        items = tuple(_cast(x[k], plan[k]) for k in tuple(range(len(plan))))
+        return items if class_of(x) is None else class_of(x)(*items)
     _check_contiguous(x if plan == "C" else x.T)
     return x
 
@@ -71,7 +73,7 @@ def empty_list(item_type: Value, allocated: Value = 0) -> Value:
     items: list[Value] = []
     sample = convert(0, item_type) if kind_of(item_type) == "dtype" else host_value(item_type, "sample")
     if sample is not None:
-        admit(items, sample)
+        declare_items(items, sample)
     return items
 
 

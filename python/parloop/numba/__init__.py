@@ -7,13 +7,14 @@ from typing import Any
 from .._errors import TypingError
 from .._prelude.typed import unchanged as literal_unroll
 from .._signatures import NUMBERS as _NUMBERS
+from .._signatures import none
 from .._threads import get_num_threads, get_thread_id, pndindex, prange, set_num_threads, threading_layer
 from . import config, core, errors, experimental, extending, np, typed, types
 from ._decorators import guvectorize, jit, njit, stencil, vectorize
 from ._install import install
 from ._typeof import from_dtype, typeof
 from .errors import NumbaDeprecationWarning, NumbaError, NumbaPerformanceWarning, NumbaWarning
-from .types import none, optional, void
+from .types import optional, void
 
 __version__ = "0.68.0"  # the release whose rules are followed; packages compare against it
 globals().update({name: kind for name, kind in _NUMBERS.items() if name != "bool"})

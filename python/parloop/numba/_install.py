@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from .. import _engine, _prelude, _threads
-from . import _decorators, _fallback, _ledger
+from . import _decorators, _fallback, _ledger, extending
 
 
 def _stand_in_for_numba() -> None:
@@ -37,6 +37,8 @@ def _take_over(numba: Any) -> None:
     for name in _decorators.NAMES:
         setattr(numba, name, getattr(_decorators, name))
     _share_thread_count(numba)
+    is_theirs = numba.extending.is_jitted
+    numba.extending.is_jitted = lambda function: extending.is_jitted(function) or is_theirs(function)
 
 
 def install(strict: bool = False) -> None:
@@ -44,7 +46,7 @@ def install(strict: bool = False) -> None:
 
     A function that it cannot compile goes to Numba, or else to the interpreter; with `strict`, that is an error.
     """
-    _ledger.may_fall_back = not strict
+    _ledger.is_kept, _ledger.may_fall_back = True, not strict
     try:
         numba = importlib.import_module("numba")
     except ImportError:

@@ -1,13 +1,14 @@
 """Where each served function ran and for how long, and what to do when parloop cannot compile one."""
 
 import threading
+import time
 import warnings
 from typing import Any
 
 from .._errors import FallbackWarning
 
 PARLOOP, NUMBA, INTERPRETER = "parloop", "Numba", "interpreter"
-may_fall_back = False
+is_kept = may_fall_back = False  # until `install`
 _entries: dict[tuple[str, str, object], "Entry"] = {}
 
 
@@ -15,7 +16,7 @@ class _Helpers(threading.local):
     """Those that this thread's compilation has asked for. They count once it succeeds."""
 
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: set[Entry] = set()
 
 
 helpers = _Helpers()
@@ -31,6 +32,13 @@ class Entry:
         self.refusal: str | None = None
         code = getattr(function, "__code__", None)
         self._origin = (code.co_filename, code.co_firstlineno) if code else (function.__module__, 1)
+
+    def record(self, place: str, start: float) -> None:
+        self.seconds += time.perf_counter() - start
+        self.calls += 1
+        self.places.add(place)
+        while helpers.entries:
+            helpers.entries.pop().places.add(place)
 
     def fall_back(self, error: Exception, place: str) -> None:
         if not may_fall_back:

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import NoMatchError, TypingError
+from .._errors import NoMatchError, TypingError, UnsupportedError
 from . import _fallback, _ledger, _values
 from ._fallback import Request
 
 _UFUNC_METHODS = ("reduce", "accumulate", "reduceat", "outer", "at")
+_FINAL = frozenset((np.ndarray, int, float, bool, type(None)))
 
 
 class Served:
@@ -47,19 +48,21 @@ class Served:
     def _parloop_definition(self) -> Any:
         definition = self._ours._parloop_definition
         definition.original = self
-        _ledger.helpers.entries.append(self._entry)
+        _ledger.helpers.entries.add(self._entry)
         return definition
 
     def _run_ours(self, method: str | None, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        if isinstance(self._ours, Exception):
-            raise self._ours
+        ours = self._ours
+        if type(ours) is UnsupportedError:
+            raise ours
         try:
-            result = (getattr(self._ours, method) if method else self._ours)(*args, **keywords)
+            ours = getattr(ours, method) if method else ours
+            result = ours(*args, **keywords) if keywords else ours(*args)
         except OverflowError:
             if not any(map(_needs_uint64, args)):
                 raise
             return self._run_ours(method, tuple(np.uint64(a) if _needs_uint64(a) else a for a in args), keywords)
-        return _values.returned(result, args) if self._is_plain and type(result) is not np.ndarray else result
+        return result if type(result) in _FINAL or not self._is_plain else _values.returned(result, args)
 
     def _run_other(self, method: str | None, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         function = getattr(self._twin(), method) if method else self._twin()
@@ -72,38 +75,34 @@ class Served:
         finally:
             _values.take_back(lent)
 
-    def _run(self, method: str | None, /, *args: Any, **keywords: Any) -> Any:
-        entry, helpers, start = self._entry, _ledger.helpers.entries, time.perf_counter()
+    def _run(self, method: str | None, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        start, compiled = time.perf_counter(), not self._refused
         try:
-            if not self._refused:
-                try:
-                    return self._run_ours(method, args, keywords)
-                except NoMatchError:
-                    raise
-                except TypingError as error:
-                    helpers.clear()
-                    if not _ledger.may_fall_back:
-                        start = 0  # nothing ran
-                    entry.fall_back(error, _ledger.NUMBA if _fallback.real else _ledger.INTERPRETER)
-                    self._refused = True
+            if compiled:
+                return self._run_ours(method, args, keywords)
+        except TypingError as error:
+            compiled = False
+            _ledger.helpers.entries.clear()
+            if isinstance(error, NoMatchError):
+                raise
+            self._entry.fall_back(error, _other_place())
+            self._refused = True
+        finally:
+            if compiled:
+                self._entry.record(_ledger.PARLOOP, start)
+        try:
             return self._run_other(method, args, keywords)
         finally:
-            if start:
-                entry.calls += 1
-                entry.seconds += time.perf_counter() - start
-            if start and not self._refused:
-                entry.places.add(_ledger.PARLOOP)
-                while helpers:
-                    helpers.pop().places.add(_ledger.PARLOOP)
+            self._entry.record(_other_place(), start)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        return self._run(None, *args, **keywords)
+        return (self._run if _ledger.is_kept else self._run_ours)(None, args, keywords)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         if name in _UFUNC_METHODS and not self._is_plain:
-            return functools.partial(self._run, name)
+            return lambda *args, **keywords: self._run(name, args, keywords)
         if hasattr(self._ours, name) or not _fallback.offers(self._request, name):
             return getattr(self._ours, name)
         return getattr(self._twin(), name)
@@ -121,6 +120,10 @@ class Served:
         if isinstance(self._ours, Exception):
             return Served, (self._request, self._ours)
         return _restore, (self._request._replace(function=None), self._ours)  # type: ignore[arg-type]
+
+
+def _other_place() -> str:
+    return _ledger.NUMBA if _fallback.real else _ledger.INTERPRETER
 
 
 def _needs_uint64(value: object) -> bool:

@@ -15,7 +15,8 @@ def as_dtype(kind: Any) -> np.dtype[Any]:
     found = as_type(kind)
     if found not in NUMBERS.values():
         raise TypeError(f"{found} is not a type of numbers")
-    return np.dtype(found.dtype)
+    dtype: np.dtype[Any] = found.dtype
+    return dtype
 
 
 def typeof(value: Any) -> Type:

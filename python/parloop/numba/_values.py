@@ -18,7 +18,7 @@ def _as_typed(items: list[Any]) -> List:
 def returned(value: Any, arguments: tuple[Any, ...]) -> Any:
     """Numbers become Python's, and new lists typed ones, which serve wherever either kind of list would."""
     if isinstance(value, np.generic):
-        return value.item()
+        return float(value) if type(value) is np.float64 else value.item()  # the first is several times faster
     if isinstance(value, tuple):
         items = [returned(item, arguments) for item in value]
         return value._make(items) if hasattr(value, "_make") else tuple(items)

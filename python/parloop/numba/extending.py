@@ -38,4 +38,4 @@ def intrinsic(function: Any = None, **options: Any) -> Any:
 
 
 def is_jitted(function: object) -> bool:
-    return isinstance(function, Served)
+    return isinstance(function, Served) and function._is_plain

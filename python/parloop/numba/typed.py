@@ -23,8 +23,6 @@ class List(list[Any]):
         items.item_type = as_type(item_type)
         return items
 
-    vars(empty_list.__func__)["_parloop_stand_in"] = _compiled.empty_list  # type: ignore[attr-defined]
-
     def _cast(self, item: Any) -> Any:
         if self.item_type is None and not isinstance(item, list):
             self.item_type = typeof(self[0] if self else item)
@@ -47,6 +45,9 @@ class List(list[Any]):
         items.item_type = self.item_type
         items.extend(self)
         return items
+
+
+vars(List)["empty_list"].__func__._parloop_stand_in = _compiled.empty_list
 
 
 class Dict(dict[Any, Any]):
