@@ -201,7 +201,10 @@ pl_val *pl_fe_call(pl_fe *fe, pl_val *callee, pl_call_args args)
     case PL_VAL_METHOD:
         return pl_fe_call(fe, callee->items[0], with_first(fe, callee->items[1], args));
     case PL_VAL_DTYPE:
-        return pl_fe_call(fe, pl_fe_find_library(fe, "construct_number"), with_first(fe, callee, args));
+        return pl_fe_call(fe,
+                          pl_fe_find_library(fe, fe->frame->options & PL_OPTION_NUMBA_RULES ? "construct_numba_number"
+                                                                                            : "construct_number"),
+                          with_first(fe, callee, args));
     case PL_VAL_OPTIONAL:
         return pl_fe_call(fe, pl_val_present(fe, callee), args);
     default:

@@ -105,6 +105,8 @@ static subscript read_subscript(pl_fe *fe, pl_val *index)
 static pl_val *basic_view(pl_fe *fe, const pl_val *array, const subscript *s)
 {
     int skipped = array->count - s->integers - s->slices, from = 0, to = 0;
+    if (skipped < 0 && !array->count)
+        PL_TYPE_ERROR(fe, "too many indices: this is already a single %s", pl_type_numpy_name(array->type));
     if (skipped < 0)
         PL_TYPE_ERROR(fe, "too many indices: %d for %s", s->integers + s->slices, pl_val_describe(fe, array));
     if (s->ellipses > 1)

@@ -369,7 +369,11 @@ INTRINSIC(resolve_slice)
 
 INTRINSIC(make_range)
 {
-    pl_values given = integers(fe, pl_val_new(fe, PL_VAL_TUPLE, count, args), "an argument of range()");
+    pl_val *bounds = pl_val_new(fe, PL_VAL_TUPLE, count, args);
+    for (int k = 0; k < count && fe->frame->options & PL_OPTION_NUMBA_RULES; k++) /* Numba truncates floats */
+        if (args[k]->kind == PL_VAL_SCALAR && pl_is_float(args[k]->type))
+            bounds->items[k] = pl_val_scalar(fe, pl_convert(fe->ir, args[k]->ir, PL_I64), true);
+    pl_values given = integers(fe, bounds, "an argument of range()");
     pl_value *step = count > 2 ? given.items[2] : pl_int(fe->ir, 1);
     pl_fe_check(fe, pl_convert(fe->ir, step, PL_BOOL), "ValueError", "range() arg 3 must not be zero", PL_NO_VALS);
     pl_val *range =

@@ -48,6 +48,7 @@ static pl_value *address_of(flattener *f, pl_value *access, pl_value *buffer)
     pl_ir *ir = f->ir;
     if (buffer->op == PL_OP_STACK || buffer->op == PL_OP_SCRATCH)
         return buffer;
+    buffer = pl_resolve(ir, buffer); /* a choice of buffers may depend on a load that is already flattened */
     pl_value *anchor = access;
     for (pl_value *at = pl_enclosing(access); at->parent && !pl_map_get(&f->barriers, at); at = pl_enclosing(at)) {
         if (pl_varies(&(pl_scope){.ir = ir, .root = at}, buffer))
@@ -128,6 +129,7 @@ void pl_pass_flatten(pl_ir *ir, pl_value *func)
         if (inst->op == PL_OP_STACK || inst->op == PL_OP_SCRATCH)
             inst->type = PL_PTR;
     }
+    ir->epoch++;
     for (int k = 0; k < accesses.count; k++)
         flatten_access(&f, accesses.items[k]);
     pl_resolve_all(ir, func);
