@@ -297,6 +297,14 @@ class Writer(Expressions):
         )
 
 
+def write(random):
+    """Most programs are kept short, since the time to compile them is what limits a run."""
+    longest = random.choice([2500, 2500, 3000, 4000, 8000])
+    while len(source := Writer(random).program()) > longest:
+        pass
+    return source
+
+
 def programs():
     """Source texts. Hypothesis picks the seeds; `compare.reduce` does the shrinking, a statement at a time."""
-    return st.randoms(use_true_random=True).map(lambda random: Writer(random).program())
+    return st.randoms(use_true_random=True).map(write)

@@ -6,6 +6,7 @@ python tests/fuzz/run.py --reduce FILE...    # shrinks programs that were saved 
 
 import argparse
 import collections
+import gc
 import multiprocessing
 import os
 import queue
@@ -27,6 +28,7 @@ PROGRAMS_FOR_ONE_WORKER = 500
 
 
 def serve(connection, target):
+    gc.set_threshold(100_000)  # syntax trees would make the collector an eighth of the run
     while (source := connection.recv()) is not None:
         connection.send(compare.examine(source, target))
 

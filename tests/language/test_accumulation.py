@@ -198,6 +198,22 @@ def accumulates_through_a_row_view(keys, a):
     return table
 
 
+def place_among(edges, x):
+    low, high = 0, edges.size
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if edges[middle] < x else (low, middle)
+    return low
+
+
+@parallel(np.arange(-8.0, 8), floats(N))
+def index_written_twice(edges, a):
+    least = np.zeros(edges.size + 1)
+    for i in prange(a.size):
+        least[place_among(edges, a[i])] = min(least[place_among(edges, a[i])], -i)
+    return least
+
+
 def add_to(totals, key, x):
     totals[key] += x
 
