@@ -78,18 +78,20 @@ def quantecon_cases(rng):
 
 def pynndescent_cases(rng):
     import pynndescent
+    import scipy.sparse
 
     points = rng.normal(size=(300, 6)).astype(np.float32)
     indexes = {}
 
-    def build(metric):
-        indexes[metric] = pynndescent.NNDescent(points, metric, n_neighbors=15, random_state=1, n_jobs=1)
+    def build(metric, data=points):
+        indexes[metric] = pynndescent.NNDescent(data, metric, n_neighbors=15, random_state=1, n_jobs=1)
         neighbors, distances = indexes[metric].neighbor_graph
         return neighbors, distances.astype(np.float32)  # the precision in which they were computed
 
     yield "neighbor_graph, euclidean", lambda: build("euclidean")
     yield "neighbor_graph, cosine", lambda: build("cosine")
     yield "query", lambda: indexes["euclidean"].query(points[:20] + 0.1, k=5)
+    yield "neighbor_graph, sparse", lambda: build("manhattan", scipy.sparse.csr_matrix(points * (points > -1)))
 
 
 CASES = {
