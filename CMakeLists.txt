@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.26)
 project(parloop VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PARLOOP_WERROR "Treat warnings as errors" OFF)
+option(PARLOOP_TUNE "Use GCC's flags for cheap calls, which clang-tidy does not know" ON)
 option(PARLOOP_C_TESTS "Build the C tests, under ASan and UBSan, instead of the extension" OFF)
 
 set(CMAKE_C_STANDARD 17)
@@ -60,6 +61,18 @@ target_link_libraries(_engine PRIVATE ${llvm_libraries} OpenMP::OpenMP_C m ${CMA
 target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
                                     LINKER:-Bsymbolic $<$<CONFIG:Release>:LINKER:--strip-all>)
 set_target_properties(_engine PROPERTIES LINKER_LANGUAGE CXX)
+
+# A call clears and copies several small structs, for which GCC's default `rep` instructions are slow to start.
+set(strategy "unrolled_loop:1024:noalign,libcall:-1:noalign")
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-mmemset-strategy=${strategy} HAS_STRING_STRATEGIES)
+if(PARLOOP_TUNE AND HAS_STRING_STRATEGIES)
+  target_compile_options(_engine PRIVATE -mmemset-strategy=${strategy} -mmemcpy-strategy=${strategy})
+endif()
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_lto LANGUAGES C)
+set_target_properties(_engine PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_lto})
+target_compile_options(_engine PRIVATE $<$<CONFIG:Release>:-O2>)
 install(TARGETS _engine DESTINATION parloop)
 
 find_package(TBB QUIET)

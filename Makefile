@@ -50,8 +50,8 @@ lint-types: $(VENV)/group-build $(VENV)/group-lint
 	mypy
 
 lint-c: $(VENV)/group-build $(VENV)/group-lint
-	cmake -S . -B build/lint -G Ninja -DPARLOOP_WERROR=ON -DCMAKE_C_FLAGS=-O2 -DPython_EXECUTABLE=$(BIN)/python \
-	    --log-level=WARNING
+	cmake -S . -B build/lint -G Ninja -DPARLOOP_WERROR=ON -DPARLOOP_TUNE=OFF -DCMAKE_C_FLAGS=-O2 \
+	    -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING
 	cmake --build build/lint --parallel $(JOBS)
 	@# clang-tidy has no omp.h. It reads the compiler's, less an attribute's argument that only GCC knows.
 	@mkdir -p build/lint/include
