@@ -18,7 +18,7 @@ def test_constructors():
         np.eye(n), np.eye(n, 4, -1, np.int16), np.identity(n, bool)
         np.tri(n), np.tri(n, 2, 1, int)
         np.tril_indices(n), np.triu_indices(n, 1, 4), np.diag_indices(n)
-        np.indices((2, n))
+        np.indices((2, n)), np.fromfunction(lambda i, j: i * 10 + j, (n, 2))
         np.hanning(n), np.hamming(n), np.blackman(n), np.bartlett(n)
         """,
         *({"n": n} for n in (3, 0, 1, 6, -1)),

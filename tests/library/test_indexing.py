@@ -103,4 +103,4 @@ def test_functions():
 
 
 def test_a_long_mask():
-    agree("a[a > 0], np.nonzero(a > 4)", {"a": sample((70, 301))})
+    agree("b = a.copy(); b[a > 0] = a[a > 0] ** 2; b, a.T[a.T > 0], np.nonzero(a > 4)", {"a": sample((70, 301))})

@@ -14,6 +14,7 @@ def test_dtypes_and_layouts(dtype, layout):
         np.concatenate((a, b)), np.concatenate([a, b], axis=None), np.append(a, 1.5)
         np.vstack((a, b[0])), np.hstack((a, a)), np.hstack((a[:, 0], 1)), np.dstack((a, a))
         np.stack((a, a), -1), np.column_stack((a[:, 0], a)), np.concatenate(a)
+        np.r_[0, a[:, 0], 1:3], np.r_[a, b], np.r_[1, a[:, 0]], np.c_[a[:, 0], a], np.r_[0:1:3j]
         np.roll(a, 5), np.roll(a, (1, -7), (0, 1))
         np.repeat(a, 2), a.repeat([1, 0, 2, 3], 1), np.tile(a, 2), np.tile(a, (2, 1, 2))
         np.pad(a, 1), np.pad(a, ((0, 1), (2, 1)), constant_values=(4, 5))

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from parloop import njit
+from oracle import assert_same
+from parloop import njit, numba
 from tables import LAYOUTS, agree, sample
 
 MIXES = [("f4", "C"), ("i2", "Fortran"), ("c16", "backwards"), ("?", "zero stride")]
@@ -59,6 +60,20 @@ def test_nan():
         {"a": sample((4, 5))},
         {"a": np.full((2, 2), np.nan)},
     )
+
+
+def test_complex_medians():
+    holes = sample((3, 6), complex)
+    holes[0, 1], holes[1, 2] = complex(np.nan, 0), complex(1, np.nan)
+    agree("np.isnan(np.median(a, 1)), np.median(a[2]), np.nanmedian(a[0]), np.nanmedian(a[1])", {"a": holes})
+
+
+def test_numbas_rules_widen_single_precision():
+    def statistics(a):
+        return a.std(), a.var(), np.median(a), np.nanmean(a), np.nanvar(a), np.linspace(a[0], a[1], 3)
+
+    a = sample(9, np.float32)
+    assert_same(numba.njit(statistics)(a), statistics(a.astype(np.float64)))
 
 
 def test_nan_functions_of_integers():

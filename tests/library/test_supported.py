@@ -28,7 +28,7 @@ OWNERS = (
     ("Strings", "string", str, ()),
     ("Slices", "slice", slice, ("start", "stop", "step")),
 )
-INDEXED = {"numpy": ("mgrid", "ogrid", "s_")}
+INDEXED = {"numpy": ("mgrid", "ogrid", "r_", "c_", "s_")}
 
 
 def is_compiled(value):

@@ -14,6 +14,7 @@ from .intrinsics import (
     choose,
     convert,
     element_strides,
+    follows_numba,
     kind_of,
     peek,
     permute,
@@ -39,7 +40,7 @@ def np_linspace(
     if num < 0:
         raise ValueError(f"Number of samples, {num}, must be non-negative.")
     first, last = operand(start), operand(stop)
-    exact = result_type(first, last, 1.0).type
+    exact = result_type(first, last, np.float64 if follows_numba() else float).type
     result = exact if dtype is None else as_dtype(dtype)
     parts = int(num) - int(bool(endpoint))
 
@@ -177,6 +178,13 @@ def np_indices(dimensions: Value, dtype: Value = int) -> Value:
     return tabulate((len(shape), *shape), lambda index: convert(index[1:][index[0]], as_dtype(dtype)))
 
 
+def np_fromfunction(function: Value, shape: Value, *, dtype: Value = float) -> Value:
+    def coordinate(axis: Value) -> Value:
+        return tabulate(shape, lambda index: convert(index[axis], as_dtype(dtype)))
+
+    return function(*(coordinate(axis) for axis in range(len(shape))))
+
+
 def _grid_axis(part: Value) -> Value:
     """The start, step and count that a slice stands for; an imaginary step is a count that includes the stop."""
     if kind_of(part) != "slice" or part.stop is None:
@@ -206,6 +214,16 @@ def grid_item(index: Value, sparse: Value) -> Value:
     if sparse:
         return _spread(tuple(vector(k) for k in range(len(axes))), tuple(range(len(axes))), True)
     return tabulate((len(axes), *shape), lambda at: at[1:][at[0]] * steps[at[0]] + starts[at[0]])
+
+
+def joined_items(index: Value, as_columns: Value) -> Value:
+    """`np.r_[index]`, or `np.c_[index]`. Python numbers take the dtype of the arrays beside them."""
+    items = index if kind_of(index) == "tuple" else (index,)
+    if any(kind_of(item) == "string" for item in items):
+        refuse("np.r_ and np.c_ take no strings in compiled code: use np.concatenate")
+    parts = tuple(grid_item(item, False) if kind_of(item) == "slice" else operand(item) for item in items)
+    arrays = tuple(np.array(part, result_type(*parts), copy=False, ndmin=1) for part in parts)
+    return np.column_stack(arrays) if as_columns else np.concatenate(arrays)
 
 
 def _window(M: Value, shape: Value) -> Value:

@@ -7,7 +7,7 @@ import numpy as np
 from .._threads import pndindex, prange
 from .axes import along, broadcast_peek, checked_axis, replaced, with_axis
 from .creation import as_shape
-from .grids import grid_item
+from .grids import grid_item, joined_items
 from .intrinsics import (
     Value,
     allocate,
@@ -209,6 +209,9 @@ def scatter(a: Value, items: Value, value: Value) -> None:
             return
         if items[0].ndim == a.ndim and value.ndim > 1:
             raise TypeError("NumPy boolean array indexing assignment requires a 0 or 1-dimensional input")
+        if items[0].ndim == a.ndim and layout_of(a) == "C":  # one list of positions instead of one for each axis
+            _check_mask(a, items[0])
+            a, items = a.ravel(), (items[0].ravel(),)
     distinct = not any(kind_of(item) == "array" and not _is_mask(item) for item in items)
     snapshots = tuple(item.copy() if kind_of(item) == "array" and not _is_mask(item) else item for item in items)
     view, shape, locate = _plan(a, snapshots, not distinct)  # NumPy stores nothing if any index is out of bounds
@@ -343,6 +346,8 @@ def other_get_item(x: Value, index: Value) -> Value:
         return range_in_slice(x, index)
     if kind_of(x) == "object" and (x is np.mgrid or x is np.ogrid):
         return grid_item(index, x is np.ogrid)
+    if kind_of(x) == "object" and (x is np.r_ or x is np.c_):
+        return joined_items(index, x is np.c_)
     if kind_of(x) == "object" and x is np.s_:
         return index
     if kind_of(x) == "scalar" and not is_weak(x):

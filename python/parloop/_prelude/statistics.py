@@ -11,6 +11,7 @@ from .intrinsics import (
     choose,
     convert,
     elementwise,
+    follows_numba,
     kind_of,
     peek,
     permute,
@@ -31,6 +32,12 @@ def squared_size(x: Value) -> Value:
     return x.real * x.real + x.imag * x.imag if kind(x) == "c" else x * x
 
 
+def _samples(a: Value) -> Value:
+    """Numba computes these statistics of float32 in float64."""
+    a = np.asarray(a)
+    return a.astype(np.float64) if follows_numba() and a.dtype == np.float32 else a
+
+
 def _centred_sum(a: Value, mean: Value, axis: Value, dtype: Value, keepdims: Value, skips_nan: Value) -> Value:
     def square(x: Value, centre: Value) -> Value:
         size = squared_size(x - centre)
@@ -42,7 +49,7 @@ def _centred_sum(a: Value, mean: Value, axis: Value, dtype: Value, keepdims: Val
 def np_var(
     a: Value, axis: Value = None, dtype: Value = None, out: Value = None, ddof: Value = 0, keepdims: Value = False
 ) -> Value:
-    a = np.asarray(a)
+    a = _samples(a)
     total = _centred_sum(a, np.mean(a, axis, dtype, None, axis is not None), axis, dtype, keepdims, False)
     freedom = np.float64(max(reduced_count(a, axis) - ddof, 0))
     return deliver((total / freedom).astype(total.dtype, copy=False), out)
@@ -102,7 +109,7 @@ def _count_numbers(a: Value, axis: Value, keepdims: Value) -> Value:
 
 
 def np_nanmean(a: Value, axis: Value = None, dtype: Value = None, out: Value = None, keepdims: Value = False) -> Value:
-    a = np.asarray(a)
+    a = _samples(a)
     total = np_nansum(a, axis, mean_dtype(a, dtype), None, keepdims)
     return deliver((total / _count_numbers(a, axis, keepdims)).astype(total.dtype, copy=False), out)
 
@@ -110,7 +117,7 @@ def np_nanmean(a: Value, axis: Value = None, dtype: Value = None, out: Value = N
 def np_nanvar(
     a: Value, axis: Value = None, dtype: Value = None, out: Value = None, ddof: Value = 0, keepdims: Value = False
 ) -> Value:
-    a = np.asarray(a)
+    a = _samples(a)
     if kind(a) not in ("f", "c"):
         return np_var(a, axis, dtype, out, ddof, keepdims)
     total = _centred_sum(a, np_nanmean(a, axis, dtype, None, axis is not None), axis, dtype, keepdims, True)
@@ -183,13 +190,13 @@ def _per_lane(a: Value, axis: Value, keepdims: Value, shape: Value, element: Val
 
 def _numbers_in(lane: Value) -> Value:
     """How many items of a sorted lane come before the NaNs."""
-    return int(insertion_point(lane, math.nan, False)) if kind(lane) == "f" else lane.size
+    if kind(lane) not in ("f", "c"):
+        return lane.size
+    return int(insertion_point(lane, math.nan if kind(lane) == "f" else complex(-math.inf, math.nan), False))
 
 
 def _median(a: Value, axis: Value, keepdims: Value, skips_nan: Value) -> Value:
-    a = np.asarray(a)
-    if kind(a) == "c":
-        refuse("the median of complex numbers is not supported")
+    a = _samples(a)
     lanes, dtype = _as_lanes(a, axis), mean_dtype(a, None)
     n = lanes.shape[-1]
     if n:
@@ -198,7 +205,7 @@ def _median(a: Value, axis: Value, keepdims: Value, skips_nan: Value) -> Value:
     def middle(index: Value) -> Value:
         lane = lanes[index]
         count = _numbers_in(lane) if skips_nan else n
-        if count == 0 or (kind(a) == "f" and not skips_nan and np.any(lane[n >> 1 :] != lane[n >> 1 :])):
+        if count == 0 or (kind(a) in ("f", "c") and not skips_nan and np.any(lane[n >> 1 :] != lane[n >> 1 :])):
             return convert(math.nan, dtype)
         high = convert(peek(lane, (count >> 1,)), dtype)
         return high if count & 1 else (convert(lane[: count >> 1].max(), dtype) + high) / 2
