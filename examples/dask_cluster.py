@@ -31,7 +31,7 @@ def brightest_run(row, width, best):
     best[0] = highest / width
 
 
-def make_image(rows=2048, columns=1024):
+def make_image(rows=1024, columns=1024):
     return np.random.default_rng(0).random((rows, columns))
 
 

@@ -37,15 +37,26 @@ def _entry(kernel: types.FunctionType, routine: Callable[..., Any], constants: t
 class Driver(Dispatcher[..., Any]):
     """A routine of the prelude with its constants, for calls from Python. It takes the operands as one tuple."""
 
-    def __init__(self, owner: "Kernel", routine: Callable[..., Any], constants: tuple[Any, ...]) -> None:
+    def __init__(self, owner: "Kernel", routine: Callable[..., Any], constants: tuple[Any, ...], target: Any) -> None:
         entry = _entry(owner.py_func, routine, constants)
         options = {name: value for name, value in owner.targetoptions.items() if name in ("fastmath", "_numba_rules")}
-        super().__init__(entry, options | {"target": "cpu" if owner._target == "parallel" else owner._target})
+        super().__init__(entry, options | {"target": target})
         self._parloop_definition = Definition(entry, _types.LIBRARY | _types.PARALLEL * owner._threaded)
         self._shown = _report.numbered_source(owner.py_func.__code__, owner._lines)
 
     def _report(self, number: int, run: _report.Run | None) -> Report:
         return Report(self.__name__, self._shown, self._plans[number], run, self._target)
+
+
+# A driver and its operands.
+Call = tuple[Driver, tuple[Any, ...]]
+
+
+def _holds_device_array(values: tuple[Any, ...]) -> bool:
+    for value in values:
+        if _holds_device_array(value) if type(value) is tuple else hasattr(value, "__cuda_array_interface__"):
+            return True
+    return False
 
 
 class Kernel(abc.ABC):
@@ -78,7 +89,7 @@ class Kernel(abc.ABC):
         """What a call from compiled code stands for."""
 
     @abc.abstractmethod
-    def _prepare(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Driver, tuple[Any, ...]]:
+    def _prepare(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
         """The driver that a call would run, and its operands."""
 
     @abc.abstractmethod
@@ -100,9 +111,13 @@ class Kernel(abc.ABC):
     def _ordered(self) -> bool:
         return _references.has_effects(self.py_func)
 
-    def _driver(self, routine: Callable[..., Any], *constants: Hashable) -> Driver:
-        key = (routine, constants)
-        return self._drivers.get(key) or self._drivers.setdefault(key, Driver(self, routine, constants))
+    def _plan(self, routine: Callable[..., Any], constants: tuple[Hashable, ...], operands: tuple[Any, ...]) -> Call:
+        target = self._target
+        if target == "parallel":  # which is no reason to fetch arrays from the GPU
+            target = "auto" if _holds_device_array(operands) else "cpu"
+        key = (routine, constants, target)
+        driver = self._drivers.get(key) or self._drivers.setdefault(key, Driver(self, routine, constants, target))
+        return driver, operands
 
     def _run(self, driver: Driver, operands: tuple[Any, ...]) -> Any:
         self._thread.driver = driver

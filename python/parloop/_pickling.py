@@ -138,8 +138,12 @@ class _Packer(pickle.Pickler):
             return self._compiled(value)
         if isinstance(value, types.FunctionType) and not _is_importable(value):
             return self._function(value)
-        simple = isinstance(value, type) and (issubclass(value, BaseException) or hasattr(value, "_field_defaults"))
-        return self._class(value) if simple and not _is_importable(value) else NotImplemented
+        if not isinstance(value, type) or _is_importable(value):
+            return NotImplemented
+        if issubclass(value, BaseException) or hasattr(value, "_field_defaults"):
+            return self._class(value)
+        cloudpickle = sys.modules.get("cloudpickle")
+        return (pickle.loads, (cloudpickle.dumps(value),)) if cloudpickle else NotImplemented
 
 
 @functools.lru_cache(maxsize=128)

@@ -55,7 +55,7 @@ def _parse_file(text: str, file: str) -> tuple[dict[tuple[str, int], list[Tree]]
     while pending:
         node = pending.pop()
         if isinstance(node, ast.FunctionDef):
-            trees.setdefault((node.name, min(n.lineno for n in [node, *node.decorator_list])), []).append(node)
+            trees.setdefault((node.name, min([node.lineno, *(n.lineno for n in node.decorator_list)])), []).append(node)
         elif isinstance(node, ast.Lambda):
             trees.setdefault(("<lambda>", node.lineno), []).append(node)
         if "lambda" in text:

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from . import _references, _source
-from ._kernels import Driver, Kernel, check_kernel_options
+from ._kernels import Call, Kernel, check_kernel_options
 from ._ufuncs import operands
 
 # The lowest and the highest offset on each axis.
 Neighborhood = tuple[tuple[int, int], ...]
+_FARTHEST = 2**60
 _OPERATORS: dict[type, Callable[..., int]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
@@ -37,6 +38,18 @@ class Constants(NamedTuple):
     reach: tuple[Neighborhood | None, ...]  # of each parameter's constant indices; None if it has others
     standard: tuple[int, ...]
     cval: Any
+
+
+@functools.cache
+def _routines() -> Any:
+    from ._prelude import stencils
+
+    return stencils
+
+
+def _offset(value: Any) -> int:
+    """Bounded, so that the arithmetic on shapes cannot wrap."""
+    return max(-_FARTHEST, min(operator.index(value), _FARTHEST))
 
 
 class _Offsets:
@@ -79,7 +92,7 @@ class _Offsets:
         index = self._value(node)
         items = index if isinstance(index, tuple) else (index,)
         ends = ((item.start, item.stop - 1) if isinstance(item, slice) else (item, item) for item in items)
-        return [(operator.index(low), operator.index(high)) for low, high in ends]
+        return [(_offset(low), _offset(high)) for low, high in ends]
 
     def reach(self, name: str) -> Neighborhood | None:
         def is_it(node: ast.AST) -> bool:
@@ -98,10 +111,10 @@ class _Offsets:
 
 def _checked_neighborhood(given: Any) -> Neighborhood:
     try:
-        spans = tuple((operator.index(low), operator.index(high)) for low, high in given)
+        spans = tuple((_offset(low), _offset(high)) for low, high in given)
     except (TypeError, ValueError):
         spans = ()
-    if not spans or any(not -(2**31) < low <= high < 2**31 for low, high in spans):
+    if not spans or any(low > high for low, high in spans):
         raise ValueError(f"neighborhood must hold a (lowest, highest) offset for each axis, not {given!r}")
     return spans
 
@@ -143,22 +156,14 @@ class Stencil(Kernel):
         return self._neighborhood or self._constants.reach[0]
 
     def _inline(self) -> types.FunctionType:
-        from ._prelude import stencils
-
-        function: types.FunctionType = stencils.inline_apply(self._constants)
+        function: types.FunctionType = _routines().inline_apply(self._constants)
         return function
 
-    @functools.cached_property
-    def _direct(self) -> Driver:
-        from ._prelude import stencils
-
-        return Driver(self, stencils.apply, (self._constants,))
-
-    def _prepare(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Driver, tuple[Any, ...]]:
+    def _prepare(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
         out = operands.as_output(keywords.pop("out", None))
         if keywords or len(args) != len(self._names):
             args = self._kernel._bind(args, keywords)[: len(self._names)]
-        return self._direct, (args, out)
+        return self._plan(_routines().apply, (self._constants,), (args, out))
 
     def __call__(self, *args: Any, out: Any = None, **keywords: Any) -> Any:
         result = self._run(*self._prepare(args, keywords | {"out": out}))

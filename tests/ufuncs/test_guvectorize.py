@@ -95,6 +95,8 @@ def test_a_layout_without_outputs_writes_in_place():
     assert_same(best, A.max(-1))
     with pytest.raises(TypeError, match="writes to its Input operand 1"):
         largest(A, best.astype("f4"))
+    with pytest.raises(TypeError, match="writes to its Input operand 1"):
+        guvectorize(["f8[:], f8[:]"], "(n),(n)")(lambda row, out: np.sqrt(row, out))(A, A.astype("f4"))
 
 
 def test_writes_to_a_broadcast_input_do_not_race():

@@ -133,3 +133,12 @@ def test_multiprocessing(python, method):
                     print("caught")
     """
     assert python(PROGRAM + textwrap.dedent(main)) == "caught\n"
+
+
+def test_other_classes_go_by_way_of_cloudpickle():
+    pytest.importorskip("cloudpickle")
+
+    class Settings:
+        step = 3
+
+    assert pickle.loads(pickle.dumps(njit(lambda x: x + Settings.step)))(1) == 4

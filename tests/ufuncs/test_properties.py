@@ -60,14 +60,17 @@ def operand(rng, loop_shape, core_shape, place):
 
 
 def build(decorator, place):
-    return functools.partial(decorator, target="auto" if place == "resident" else place)
+    return functools.partial(decorator, target="parallel" if place == "resident" else place)
 
 
-def fetched(result, place, f):
+def fetched(result, place, f, looped):
     """Checks where the call ran, and gives its results on the host."""
     results = result if isinstance(result, tuple) else (result,)
     if place == "resident":
-        assert all(isinstance(x, DeviceArray) for x in results if x.ndim) and not f.last_run.bytes_to_device
+        assert all(isinstance(x, DeviceArray) for x in results if x.ndim)
+    if place != "parallel" and looped and all(x.size for x in results):
+        assert {loop.target for loop in f.last_run.loops} == {"cuda"}
+        assert place == "cuda" or not f.last_run.bytes_to_device
     return tuple(np.asarray(x) for x in results)
 
 
@@ -90,7 +93,8 @@ def test_gufuncs_agree_with_numpy(kernel, inputs, outputs, place):
             return made if len(made) > 1 else made[0]
 
         want = np.vectorize(returning, signature=layout)(*plain)
-        assert_same(fetched(f(*given), place, f), want if isinstance(want, tuple) else (want,))
+        looped = any(x.ndim > len(dims) for x, dims in zip(plain, inputs))
+        assert_same(fetched(f(*given), place, f, looped), want if isinstance(want, tuple) else (want,))
 
 
 @pytest.mark.parametrize("place", PLACES)
@@ -99,7 +103,7 @@ def test_ufuncs_agree_with_numpy(place):
     for _ in range(2 * TRIALS):
         shape = tuple(rng.integers(0, 12, rng.integers(4)))
         plain, given = zip(*(operand(rng, shape, (), place) for _ in range(3)))
-        assert_same(fetched(f(*given), place, f), (np.vectorize(ramp, [float])(*plain),))
+        assert_same(fetched(f(*given), place, f, any(x.ndim for x in plain)), (np.vectorize(ramp, [float])(*plain),))
 
 
 @pytest.mark.gpu

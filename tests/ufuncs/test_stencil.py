@@ -66,6 +66,11 @@ def test_neighborhoods_with_loops_and_slices():
         trailing(A[0], 6)
 
 
+def test_a_neighborhood_beyond_the_array_leaves_only_border():
+    far = stencil(lambda a, k: k * a[9223372036854775807] + a[-9223372036854775807], cval=1)
+    assert_same(far(A[0], np.array(2.0)), np.ones(50))
+
+
 def test_inside_compiled_code():
     @njit(parallel=True, target="cpu")
     def residual(a):

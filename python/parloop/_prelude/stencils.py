@@ -67,7 +67,8 @@ class Relative(NamedTuple):
 
 
 def _relative_positions(stencil: Value, operands: Value) -> Value:
-    positions = tuple(k for k in range(len(operands)) if kind_of(operands[k]) == "array" and k not in stencil.standard)
+    arrays = tuple(k for k in range(len(operands)) if kind_of(operands[k]) == "array" and operands[k].ndim > 0)
+    positions = tuple(k for k in arrays if k not in stencil.standard)
     if not len(positions) or positions[0] != 0:
         reject("the first argument of the stencil ", stencil.name, "() must be an array that is indexed relatively")
     first = operands[0]

@@ -13,16 +13,16 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from .. import _signatures
 from .._device import DeviceArray
 from .._errors import TypingError, UnsupportedError
-from .._kernels import Driver
+from .._kernels import Call, Driver
 from . import loops, operands
 from .loops import Given, Loop, Question, Row
 from .protocol import KEYWORDS, UFunc
 
 _KEYWORDS = KEYWORDS | {"where"}
-_ARRAYS = (np.ndarray, DeviceArray)
 _UNSET: Any = object()
 
 
+@functools.cache
 def _routines() -> Any:
     from .._prelude import kernels
 
@@ -97,19 +97,19 @@ class ElementwiseUFunc(UFunc):
         function: types.FunctionType = _routines().inline_apply(self.__name__, self._question(), self.nin)
         return function
 
-    def _arrange(self, inputs: tuple[Any, ...], out: Any, keywords: dict[str, Any]) -> tuple[Driver, tuple[Any, ...]]:
+    def _arrange(self, inputs: tuple[Any, ...], out: Any, keywords: dict[str, Any]) -> Call:
         values = [operands.as_operand(x) for x in inputs]
         loop, _ = self._choose_for(values, (out,), keywords)
         ready = tuple(map(operands.readable, values, loop.inputs))
         mask = operands.as_mask(keywords.get("where", True))
-        return self._driver(_routines().apply, loop), (ready, out if operands.is_usable(out) else None, mask)
+        return self._plan(_routines().apply, (loop,), (ready, out if operands.is_usable(out) else None, mask))
 
-    def _prepare(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Driver, tuple[Any, ...]]:
+    def _prepare(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
         inputs, outputs = self._split(args, keywords, _KEYWORDS)
         return self._arrange(inputs, operands.as_output(outputs[0]), keywords)
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
-        key = tuple([x.dtype.num if type(x) in _ARRAYS else type(x) for x in args])
+        key = tuple([x.dtype.num if type(x) is np.ndarray else type(x) for x in args])
         if not keywords and (driver := self._direct.get(key)):
             self._thread.driver = driver
             try:
@@ -129,7 +129,8 @@ class ElementwiseUFunc(UFunc):
                 np.copyto(out, result, keywords.get("casting", "same_kind"), where)
             return outputs[0]
         self._note_types(ready[0], (result,))
-        if not keywords and len(args) == self.nin and all(map(operator.is_, args, ready[0])):
+        untouched = len(args) == self.nin and all(map(operator.is_, args, ready[0]))
+        if untouched and not keywords and DeviceArray not in key:
             self._direct[key] = driver
         return self._finish(result, 0, inputs, keywords)
 
@@ -172,7 +173,8 @@ class ElementwiseUFunc(UFunc):
         if isinstance(out, np.ndarray):
             np.copyto(out, result, "unsafe")
         else:
-            self._driver(_routines().assign)((out, result))
+            driver, ready = self._plan(_routines().assign, (), (out, result))
+            driver(ready)
         return given
 
     def _reduce(
@@ -203,7 +205,7 @@ class ElementwiseUFunc(UFunc):
         if mask is not None and initial is None:
             raise ValueError(f"reduction operation '{self.__name__}' has no identity, so where= needs initial=")
         initial = initial[()] if isinstance(initial, np.ndarray) else initial
-        result = self._run(self._driver(_routines().reduce, loop, axes), (a, initial, mask))
+        result = self._run(*self._plan(_routines().reduce, (loop, axes), (a, initial, mask)))
         if keywords.get("keepdims") and a.ndim:
             result = result[tuple(None if k in axes else slice(None) for k in range(a.ndim))]
         return self._deliver(result, array, out)
@@ -221,8 +223,8 @@ class ElementwiseUFunc(UFunc):
         axes = tuple(range(a.ndim)) if axis is None else axis if isinstance(axis, tuple) else (axis,)
         if len(axes) != 1:
             raise ValueError("accumulate does not allow multiple axes")
-        driver = self._driver(_routines().accumulate, loop, normalize_axis_index(axes[0], a.ndim))
-        return self._deliver(self._run(driver, (a,)), array, out)
+        call = self._plan(_routines().accumulate, (loop, normalize_axis_index(axes[0], a.ndim)), (a,))
+        return self._deliver(self._run(*call), array, out)
 
     def _outer(self, a: Any, b: Any, /, **keywords: Any) -> Any:
         """The function of every pair of an element of `a` and one of `b`."""
@@ -250,7 +252,7 @@ class ElementwiseUFunc(UFunc):
         if taken > a.ndim:
             raise IndexError(f"too many indices for array: array is {a.ndim}-dimensional, but {taken} were indexed")
         target, *ready = map(operands.readable, (a, *values), loop.inputs)
-        self._run(self._driver(_routines().at, loop), (target, items, tuple(ready)))
+        self._run(*self._plan(_routines().at, (loop,), (target, items, tuple(ready))))
         if target is not a:
             np.copyto(a, target, "unsafe")
         return None

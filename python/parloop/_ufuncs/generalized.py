@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _signatures, _source
-from .._kernels import Driver
+from .._kernels import Call
 from . import loops, operands
 from .layout import Axes, Layout, core_axes, core_last
 from .loops import Given, Loop, Question, Row
@@ -31,6 +31,7 @@ class Core(NamedTuple):
     units: tuple[Axes, ...]  # the loop axes of an input that are known to be 1 long
 
 
+@functools.cache
 def _routines() -> Any:
     from .._prelude import kernels
 
@@ -47,6 +48,11 @@ def _stored_into(tree: ast.AST) -> set[str]:
                 base = base.value
             names |= {base.id} if isinstance(base, ast.Name) else set()
     return names
+
+
+def _updated(tree: ast.AST) -> set[str]:
+    targets = (node.target for node in ast.walk(tree) if isinstance(node, ast.AugAssign))
+    return {target.id for target in targets if isinstance(target, ast.Name)}
 
 
 def _unit_axes(x: Any, core_count: int) -> Axes:
@@ -101,8 +107,12 @@ class GeneralizedUFunc(UFunc):
 
     @functools.cached_property
     def _stored(self) -> tuple[bool, ...]:
-        names = _stored_into(_source.tree_of(self.py_func, self._lines)).union(self._writable)
-        return tuple(name in names for name in self._names[: self.nin])
+        """For each input, whether the kernel is seen or said to write it."""
+        tree = _source.tree_of(self.py_func, self._lines)
+        arrays = {name for name, dims in zip(self._names, self._layout.dims, strict=True) if dims}
+        names = _stored_into(tree).union(self._writable, _updated(tree) & arrays)
+        stored = tuple(name in names for name in self._names[: self.nin])
+        return stored if self.nout or any(stored) else (*stored[:-1], True)  # it must write something
 
     def _core(self, row: Row, units: tuple[Axes, ...]) -> Core:
         if (core := self._cores.get((row, units))) is None:
@@ -152,7 +162,7 @@ class GeneralizedUFunc(UFunc):
         axes = core_axes(self.__name__, self._layout, keywords)
         return [self._turned(k, x, axes[k]) for k, x in enumerate(views)], axes
 
-    def _arrange(self, views: list[Any], keywords: dict[str, Any]) -> tuple[Driver, tuple[Any, ...]]:
+    def _arrange(self, views: list[Any], keywords: dict[str, Any]) -> Call:
         inputs, outputs = views[: self.nin], views[self.nin :]
         loop, row = self._choose_for(inputs, outputs, keywords)
         core = self._core(row, tuple(map(_unit_axes, inputs, map(len, self._layout.dims))))
@@ -169,9 +179,9 @@ class GeneralizedUFunc(UFunc):
             ):
                 inputs[k] = inputs[k].copy()
         ready = (tuple(inputs), tuple(map(operands.readable, outputs, loop.outputs)))
-        return self._driver(_routines().generalized, loop, core), ready
+        return self._plan(_routines().generalized, (loop, core), ready)
 
-    def _prepare(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Driver, tuple[Any, ...]]:
+    def _prepare(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
         inputs, outputs = self._split(args, keywords, _KEYWORDS)
         return self._arrange(self._views(inputs + outputs, keywords)[0], keywords)
 
