@@ -154,8 +154,13 @@ pl_value *pl_pipeline_lower_kernel(pl_ir *ir, const pl_kernel_plan *plan, pl_var
         variant->raises = pl_effects(func) & PL_FX_RAISE;
         return func;
     }
-    RUN(chunk);
+    variant->unit = pl_pass_chunk(ir, func);
+    after(ir, func, "chunk");
     RUN(simplify);
+    if (key->fast && key->large) {
+        RUN(split_edges);
+        RUN(simplify);
+    }
     pl_lane_options lanes = {
         .outermost = !plan->heavy || key->trips > 8, .replayable = plan->replayable, .streaming = key->streaming};
     variant->lanes = lower_for_cpu(ir, func, &machine, key->fast ? &lanes : NULL);

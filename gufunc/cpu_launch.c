@@ -283,6 +283,8 @@ static int64_t block_size(const pl_kernel_plan *plan, const pl_variant *variant,
 {
     int64_t grain = plan->heavy || (trips < 1024 && !plan->carried.count) ? variant->lanes.grain : 64;
     int64_t size = PL_MAX(PL_MIN(trips / BLOCKS, LONGEST_BLOCK), plan->heavy ? 1 : SHORTEST_LIGHT_BLOCK);
+    if (variant->unit > 1)
+        return round_up(plan->carried.count ? PL_MAX(size, trips >> 22) : 1, grain * variant->unit);
     return plan->carried.count ? (PL_MAX(size, trips >> 22) + grain - 1) & -grain : grain;
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     bool fast;      /* without the checks that the launch has tested for */
     bool atomic;    /* contended accums need atomic updates */
     bool shared;    /* on a device, contended buffers have a copy in each group's shared memory */
+    bool large;     /* its work repays a longer compilation */
     bool streaming; /* its results are far larger than the caches */
     uint8_t trips;  /* a rounded logarithm of the first axis's trip count, or 0 if the work is small */
     uint8_t sizes[PL_MAX_SIZED];
@@ -24,6 +25,7 @@ typedef struct pl_variant {
     const char *failure; /* why it could not be compiled */
     pl_entry *entry;
     pl_lane_outcome lanes;
+    int unit; /* pieces are multiples of this many iterations */
     void *device_code;
     pl_grid grid;
     bool raises;

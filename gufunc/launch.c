@@ -30,6 +30,7 @@ static int variant_count(const pl_kernel *kernel)
 static void specialise(pl_variant_key *key, const pl_kernel *kernel, const pl_slot *slots)
 {
     int64_t trips = slots[PL_SLOT_TRIPS].i64;
+    key->large = true;
     for (const pl_buffer_use *use = kernel->plan.buffers.items;
          use < kernel->plan.buffers.items + kernel->plan.buffers.count; use++) {
         const pl_buffer *buffer = slots[use->slot].pointer;
@@ -46,10 +47,16 @@ static void specialise(pl_variant_key *key, const pl_kernel *kernel, const pl_sl
     }
 }
 
+/* Whoever wants even the smallest loop threaded also gets the code that a large one would. */
+static double specialised_work(void)
+{
+    return pl_min_parallel_work > 0 ? SPECIALISED_WORK : 2000;
+}
+
 const pl_variant *pl_kernel_variant(pl_call *call, pl_kernel *kernel, const pl_slot *slots, pl_variant_key general)
 {
     pl_variant_key key = general;
-    if (key.fast && slots[PL_SLOT_WORK].f64 >= SPECIALISED_WORK)
+    if (key.fast && slots[PL_SLOT_WORK].f64 >= specialised_work())
         specialise(&key, kernel, slots);
     const pl_variant *variant = pl_kernel_find(kernel, key);
     if (variant)

@@ -1,9 +1,8 @@
-/* Plain loop transformations: splitting a loop over several axes into a nest, unrolling, lifting reads that do not
- * change, giving a kernel its range of iterations, and polling for interrupts. None reorders an effect. */
+/* Plain loop transformations: splitting a loop over several axes into a nest, unrolling, and taking out the reads
+ * and updates that do not change. None reorders effects on different elements in a way that can be seen. */
 #include "parfor/passes.h"
 
-/* Makes a new loop over the first axis, and leaves the others to `loop` inside it. Returns the new loop. */
-static pl_value *peel_axis(pl_ir *ir, pl_value *loop)
+pl_value *pl_peel_axis(pl_ir *ir, pl_value *loop)
 {
     pl_at(ir, loop);
     pl_value *outer = pl_emit_loop(ir, loop->op, 1, loop->args.items, loop->args.items + loop->rank);
@@ -45,7 +44,7 @@ void pl_pass_unnest(pl_ir *ir, pl_value *func)
 {
     PL_WALK (inst, func)
         if (pl_is_loop(inst) && inst->rank > 1 && !(inst->flags & PL_FLAG_KERNEL))
-            inst = peel_axis(ir, inst);
+            inst = pl_peel_axis(ir, inst);
     pl_resolve_all(ir, func);
 }
 
@@ -172,96 +171,4 @@ void pl_pass_hoist_reads(pl_ir *ir, pl_value *func)
         sink_updates_from(ir, loops.items[k]);
         hoist_reads_from(ir, loops.items[k]);
     }
-}
-
-/* Iterations are numbered in row-major order. The outer axes become one loop over rows, of which the first and the
- * last may be partial. */
-static void chunk_rows(pl_ir *ir, pl_value *loop, pl_value *begin, pl_value *end)
-{
-    int last = loop->rank - 1;
-    pl_value *one = pl_int(ir, 1), *width = pl_loop_trips(ir, loop, last), *low = pl_loop_low(loop, last);
-    pl_value *lows[PL_MAX_RANK], *extents[PL_MAX_RANK], *indices[PL_MAX_RANK];
-    for (int axis = 0; axis < last; axis++) {
-        lows[axis] = pl_loop_low(loop, axis);
-        extents[axis] = pl_loop_trips(ir, loop, axis);
-        indices[axis] = loop->params.items[axis];
-    }
-    pl_value *rows = peel_axis(ir, loop), *row = rows->params.items[0], *rest = row;
-    while (loop->rank > 1) {
-        pl_value *extra = peel_axis(ir, loop);
-        extra->args.items[0] = pl_int(ir, 0);
-        extra->args.items[1] = one; /* simplification removes it */
-        extra->flags = 0;
-    }
-    rows->args.items[0] = pl_binary(ir, PL_OP_DIV, begin, width);
-    rows->args.items[1] = pl_add(ir, pl_binary(ir, PL_OP_DIV, pl_sub(ir, end, one), width), one);
-    for (int axis = last - 1; axis >= 0; axis--) {
-        indices[axis]->forward = pl_add(ir, lows[axis], axis ? pl_binary(ir, PL_OP_MOD, rest, extents[axis]) : rest);
-        rest = pl_binary(ir, PL_OP_DIV, rest, extents[axis]);
-    }
-    pl_value *skipped = pl_mul(ir, row, width);
-    loop->args.items[0] = pl_add(ir, low, pl_binary(ir, PL_OP_MAX, pl_sub(ir, begin, skipped), pl_int(ir, 0)));
-    loop->args.items[1] = pl_add(ir, low, pl_binary(ir, PL_OP_MIN, pl_sub(ir, end, skipped), width));
-}
-
-void pl_pass_chunk(pl_ir *ir, pl_value *func)
-{
-    pl_value *loop = pl_kernel_loop(func), *begin = func->params.items[PL_SLOT_BEGIN],
-             *end = func->params.items[PL_SLOT_END];
-    begin->flags = end->flags = PL_FLAG_NATURAL;
-    if (loop->rank > 1) {
-        chunk_rows(ir, loop, begin, end);
-    } else {
-        loop->args.items[1] = pl_add(ir, pl_loop_low(loop, 0), end);
-        loop->args.items[0] = pl_add(ir, pl_loop_low(loop, 0), begin);
-    }
-    pl_resolve_all(ir, func);
-}
-
-static bool in_scope(void *scope, pl_value *v)
-{
-    return pl_varies(scope, v);
-}
-
-/* Such a loop ends soon enough, as memory does. */
-static bool walks_through_memory(pl_ir *ir, const pl_value *loop)
-{
-    pl_scope scope = {.ir = ir, .root = loop};
-    PL_WALK (inst, loop) {
-        bool access = (inst->op == PL_OP_READ || inst->op == PL_OP_WRITE) && pl_arg(inst, 1)->lanes == 1;
-        const pl_value *slope = access ? pl_slope(ir, pl_arg(inst, 1), loop->params.items[0], in_scope, &scope) : NULL;
-        if (slope && !pl_is(slope, 0))
-            return true;
-    }
-    return false;
-}
-
-static bool may_take_long(pl_ir *ir, const pl_value *loop, int depth)
-{
-    if (loop->op == PL_OP_LOOP || pl_contains_op(loop, PL_OP_LAUNCH))
-        return true;
-    if (depth < 2 && (pl_contains_loop(loop) || pl_contains_op(loop, PL_OP_CALL)))
-        return true;
-    const pl_value *high = pl_loop_high(loop, 0);
-    return !(pl_is_const(high) && high->imm < 1 << 24) && !pl_contains_loop(loop) && !walks_through_memory(ir, loop);
-}
-
-static void poll_in(pl_ir *ir, pl_region *region, int depth)
-{
-    pl_guard_stack(ir->cx);
-    PL_EACH (inst, region) {
-        if (pl_is_loop(inst) && may_take_long(ir, inst, depth)) {
-            pl_at(ir, inst->regions[0]->first);
-            bool brief =
-                !pl_contains_loop(inst) && !pl_contains_op(inst, PL_OP_LAUNCH) && !pl_contains_op(inst, PL_OP_CALL);
-            pl_emit(ir, PL_OP_POLL, PL_VOID, brief ? 1 : PL_POLL_INTERVAL / 16, 0, NULL);
-        }
-        for (int k = 0; k < pl_ops[inst->op].regions; k++)
-            poll_in(ir, inst->regions[k], depth + pl_is_loop(inst));
-    }
-}
-
-void pl_pass_add_polls(pl_ir *ir, pl_value *func)
-{
-    poll_in(ir, func->regions[0], 0);
 }

@@ -24,6 +24,8 @@ void pl_pass_add_polls(pl_ir *ir, pl_value *func);
 void pl_prepare_pranges(pl_ir *ir, pl_value *func);
 /* Fuses a parfor into a later one of its region, if that is safe and likely to pay. */
 bool pl_fuse_forward(pl_aliases *aliases, pl_value *loop);
+/* Makes a new loop over the first axis, and leaves the others to `loop` inside it. Returns the new loop. */
+pl_value *pl_peel_axis(pl_ir *ir, pl_value *loop);
 /* Replaces a loop that has a constant trip count by copies of its body. The caller resolves the uses. */
 void pl_unroll_loop(pl_ir *ir, pl_value *loop);
 /* Removes from a loop the checks that a test before it can cover, and returns that test. */
@@ -48,8 +50,9 @@ enum {
     PL_SLOT_CARRIED,
 };
 
-/* Kernels only. These need flattened IR. */
-void pl_pass_chunk(pl_ir *ir, pl_value *func);
+/* Returns the number of iterations that every piece must be a multiple of. */
+int pl_pass_chunk(pl_ir *ir, pl_value *func);
+void pl_pass_split_edges(pl_ir *ir, pl_value *func);
 
 typedef struct {
     bool outermost;  /* the kernel's own loop is long enough to spare iterations for lanes */
