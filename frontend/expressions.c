@@ -3,7 +3,7 @@
 
 #include "frontend/internal.h"
 
-enum { MAX_STEPS = 3000000 };
+enum { MAX_STEPS = 1500000, MAX_VALUES = 150000 };
 
 const pl_loc *pl_fe_locate(pl_fe *fe, const pl_node *node)
 {
@@ -11,7 +11,7 @@ const pl_loc *pl_fe_locate(pl_fe *fe, const pl_node *node)
     pl_loc here = {fe->frame->function->source, node->line, node->column, fe->frame->call};
     fe->ir->loc = pl_copy(fe->cx, &here, sizeof here);
     pl_guard_stack(fe->cx);
-    if (++fe->steps > MAX_STEPS)
+    if (++fe->steps > MAX_STEPS || fe->ir->next_id > MAX_VALUES)
         PL_UNSUPPORTED(fe, "the function grows too large once its helpers are inlined: split it");
     return outer;
 }

@@ -52,6 +52,7 @@ struct pl_val {
     bool display;  /* a tuple that was written as a list */
     pl_value *ir;  /* a scalar, an array's root, a list's buffer, a string's number, or a flag */
     int count;     /* of items, or of axes */
+    int parts;     /* the items at all depths, as far as they were known when it was made */
     pl_val **items;
     pl_object object; /* also a named tuple's class, and a deferred call's function */
 

@@ -40,7 +40,8 @@ static int unrolled_count(pl_fe *fe, pl_val *sequence, bool eager)
         (sequence->kind != PL_VAL_TUPLE && sequence->kind != PL_VAL_RANGE))
         return -1;
     pl_value *length = pl_fe_length(fe, sequence);
-    if (!pl_is_const(length) || length->imm > (sequence->kind == PL_VAL_RANGE ? PL_MAX_RANK : MAX_UNROLLED))
+    int most = sequence->kind == PL_VAL_RANGE ? PL_MAX_RANK : eager ? INT16_MAX : MAX_UNROLLED;
+    if (!pl_is_const(length) || length->imm > most)
         return -1;
     return eager || length->imm <= 4 || has_mixed_items(sequence) ? (int)length->imm : -1;
 }

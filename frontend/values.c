@@ -3,12 +3,18 @@
 
 #include "frontend/internal.h"
 
+enum { MAX_PARTS = 100000 };
+
 pl_val *pl_val_new(pl_fe *fe, pl_val_kind kind, int count, pl_val *const *items)
 {
     pl_val *v = PL_NEW(fe->cx, pl_val, 1);
     v->kind = kind;
     v->count = count;
     v->items = items ? pl_copy(fe->cx, items, sizeof *items * (size_t)count) : PL_NEW(fe->cx, pl_val *, count);
+    /* Tuples share their items, so t = (t, t) doubles the work of every walk at no cost of its own. */
+    for (int k = 0; items && k < count; k++)
+        if (items[k] && (v->parts += 1 + items[k]->parts) > MAX_PARTS)
+            PL_UNSUPPORTED(fe, "this tuple would hold more than %d values: use an array", MAX_PARTS);
     return v;
 }
 

@@ -52,13 +52,14 @@ def _parse_file(text: str, file: str) -> tuple[dict[tuple[str, int], list[Tree]]
         code = compile(module, file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     trees: dict[tuple[str, int], list[Tree]] = {}
     pending: list[ast.AST] = [module]
+    has_lambda = "lambda" in text
     while pending:
         node = pending.pop()
         if isinstance(node, ast.FunctionDef):
             trees.setdefault((node.name, min([node.lineno, *(n.lineno for n in node.decorator_list)])), []).append(node)
         elif isinstance(node, ast.Lambda):
             trees.setdefault(("<lambda>", node.lineno), []).append(node)
-        if "lambda" in text:
+        if has_lambda:
             pending.extend(ast.iter_child_nodes(node))
         else:  # only statements can hold a definition, and expressions are most of a file
             for field in ("body", "orelse", "finalbody", "handlers", "cases"):
