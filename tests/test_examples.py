@@ -9,7 +9,8 @@ import pytest
 
 from processes import ROOT, run_python
 
-EXAMPLES = sorted(path.stem for path in ROOT.glob("examples/[a-z]*.py"))
+# The cluster's example has a test of its own, which also kills a worker.
+EXAMPLES = sorted({path.stem for path in ROOT.glob("examples/[a-z]*.py")} - {"dask_cluster"})
 
 
 def read_png(path):

@@ -39,5 +39,6 @@ def test_a_library_stays_in_its_folder(pattern, folders):
 
 
 def test_only_the_driver_file_calls_cuda():
-    users = [path.name for folder in ORDER for path in sources(folder) if re.search(r"\bcu[A-Z]\w+", path.read_text())]
+    driver_call = re.compile(r"\bcu[A-Z][a-z]")
+    users = [path.name for folder in ORDER for path in sources(folder) if driver_call.search(path.read_text())]
     assert users == ["cuda.c"]

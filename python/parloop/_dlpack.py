@@ -28,5 +28,5 @@ def export(owner: object, shadow: np.ndarray[Any, Any], max_version: tuple[int, 
     shadow.base.owner = owner  # type: ignore[union-attr]
     capsule = shadow.__dlpack__(max_version=max_version) if max_version else shadow.__dlpack__()
     name = _name(capsule)
-    (ctypes.c_int32 * 2).from_address(_pointer(capsule, name) + _DEVICE_OFFSETS[name])[:] = device()
+    (ctypes.c_int32 * 2).from_address(_pointer(capsule, name) + _DEVICE_OFFSETS[name])[:] = list(device())
     return capsule

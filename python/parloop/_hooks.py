@@ -52,6 +52,7 @@ def adapt(value: Any) -> tuple[int, object]:
         return READ_INSTEAD, plain_array(value)
     if isinstance(value, tuple):
         return (NAMED_TUPLE, type(value)) if hasattr(value, "_fields") else (READ_INSTEAD, tuple(value))
+    number: type
     for number in (int, float, complex):
         if isinstance(value, number):
             return READ_INSTEAD, number(value)

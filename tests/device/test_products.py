@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from oracle import assert_same
 
+from oracle import assert_same
 from parloop import njit, to_device
 
 pytestmark = pytest.mark.gpu
