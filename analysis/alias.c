@@ -54,6 +54,15 @@ bool pl_is_allocation(const pl_value *v)
            (v->op == PL_OP_SERVICE && v->imm == PL_SERVICE_LIST_NEW);
 }
 
+bool pl_is_off_heap(pl_aliases *aliases, pl_value *buffer)
+{
+    pl_values origins = pl_origins(aliases, buffer);
+    for (int k = 0; k < origins.count; k++)
+        if (origins.items[k]->op == PL_OP_STACK || origins.items[k]->op == PL_OP_SCRATCH)
+            return true;
+    return false;
+}
+
 static bool is_unknown(const pl_value *origin)
 {
     return !origin || (!pl_is_allocation(origin) && origin->op != PL_OP_PARAM);

@@ -51,6 +51,8 @@ bool pl_may_alias(pl_aliases *aliases, pl_value *a, pl_value *b);
 /* The same for buffers in use at any two times. */
 bool pl_may_ever_alias(pl_aliases *aliases, pl_value *a, pl_value *b);
 bool pl_is_allocation(const pl_value *v);
+/* Whether a buffer may lie on the stack or in a slab. Such a value is its data's address, and has no count. */
+bool pl_is_off_heap(pl_aliases *aliases, pl_value *buffer);
 /* The allocations, parameters and unknowns that a buffer may come from. */
 pl_values pl_origins(pl_aliases *aliases, pl_value *buffer);
 
@@ -78,6 +80,11 @@ static inline bool pl_is_access(const pl_value *inst)
     return inst->op == PL_OP_LOAD || inst->op == PL_OP_STORE || inst->op == PL_OP_ACCUM;
 }
 
+static inline bool pl_is_list_item(const pl_value *access)
+{
+    return pl_array_rank(pl_arg(access, 0)) == 2 && pl_is(pl_array_extent(pl_arg(access, 0), 0), PL_LIST_ROWS);
+}
+
 /* reduction.c */
 /* How iterations' contributions to a carried value combine: an operation, SELECT if the last assignment wins, or
  * CONST if they do not. `web` receives the phis that the value passes through. Needs pl_index_exits. */
@@ -99,6 +106,8 @@ bool pl_match_update(const pl_uses *uses, pl_aliases *aliases, pl_value *store, 
 /* witness.c */
 /* A condition, known before the loop, under which two accesses to one array meet from different iterations. */
 pl_value *pl_witness_meeting(pl_scope *loop, const pl_value *a, const pl_value *b);
+/* Whether every iteration begins by aiming an access at the same element, as with the cursor of a shared stack. */
+bool pl_starts_alike(pl_scope *loop, pl_aliases *aliases, const pl_value *access);
 
 /* dependence.c */
 typedef struct {
@@ -112,6 +121,7 @@ typedef struct {
     pl_value *ordered; /* tests before the loop that say so at run time */
     const char *why_ordered;
     PL_VEC(pl_overlap_test) overlaps;
+    pl_values nests;         /* lists whose inner lists change length, and so must all differ */
     const pl_value *trusted; /* an access that could be neither proved safe nor shown to conflict */
     pl_values contended;     /* stores and accums that several iterations may aim at one element */
 } pl_verdict;
@@ -137,19 +147,22 @@ pl_divergence pl_divergence_of(pl_ir *ir, pl_value *loop, int axis);
 bool pl_is_varying(pl_divergence *d, pl_value *v);
 /* Whether lanes may take different paths through a construct. */
 bool pl_is_divergent(const pl_divergence *d, const pl_value *construct);
-/* Whether the lanes of a read, write or update reach consecutive elements. */
-bool pl_is_contiguous(pl_divergence *d, pl_value *access);
+/* The distance between the elements that neighbouring lanes of an access reach, if it is a small constant; else 0. */
+int pl_lane_stride(pl_divergence *d, pl_value *access);
 
 /* lane_cost.c */
 typedef struct {
     int vector_bytes;  /* 0 on a device, where a lane is a thread */
     bool has_masks;    /* masked accesses cost no more than plain ones */
+    bool has_gathers;  /* its gather instruction beats separate reads */
     double gather;     /* the cost of a scattered access, for each lane */
     double long_trips; /* what to assume of a trip count that is fixed but not constant */
 } pl_machine;
 
 enum { PL_LIGHT_BODY = 60 }; /* a cost below which memory, not arithmetic, is likely to set the pace */
 
+/* An access's stride, if whole vectors and shuffles are the way to reach its elements; else 0. */
+int pl_vector_stride(pl_divergence *d, const pl_machine *machine, pl_value *access);
 double pl_expected_trips(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis);
 /* Whether unrolling takes a loop away. */
 bool pl_unrolls(pl_ir *ir, pl_value *loop);

@@ -258,9 +258,7 @@ static bool is_cursor(analysis *a, const pl_value *store)
 /* A list's items are words, whose updates are not recognised as accumulations and would be lost. */
 static bool updates_list_item(analysis *a, const pl_value *store, const pl_value *load)
 {
-    const pl_value *array = pl_arg(store, 0);
-    return pl_array_rank(array) == 2 && pl_is(pl_array_extent(array, 0), PL_LIST_ROWS) &&
-           pl_mentions(a->ir, pl_last_arg(store), load);
+    return pl_is_list_item(store) && pl_mentions(a->ir, pl_last_arg(store), load);
 }
 
 /* A test at run time would cost an inner prange its lanes or threads, so there only a certain proof counts. */
@@ -270,6 +268,22 @@ static pl_value *witnessed(analysis *a, const pl_value *x, const pl_value *y)
         return pl_bool(a->ir, false);
     pl_value *proof = pl_witness_meeting(&a->scope, x, y);
     return pl_is_const(proof) || !pl_enclosing_op(a->loop, PL_OP_PARFOR) ? proof : pl_bool(a->ir, false);
+}
+
+static bool is_shared_scratch(analysis *a, const use *write, const use *other)
+{
+    return a->promised && !(a->loop->flags & PL_FLAG_LIBRARY) && other->access.inst->op == PL_OP_LOAD &&
+           guarding_of(a, write->access.inst) != RUNS_FOR_PICKED &&
+           pl_starts_alike(&a->scope, a->aliases, write->access.inst);
+}
+
+static void order_for_conflict(analysis *a, pl_value *condition, const use *write, const use *other)
+{
+    const char *verb = other->access.reads || write->combine ? "reads" : "writes";
+    if (!pl_is(condition, 0))
+        require_order(a, condition, write->access.inst,
+                      pl_format(a->ir->cx, "one iteration %s an element of %s that another one writes", verb,
+                                name_of(a, &write->access, &other->access)));
 }
 
 static void check_same_array(analysis *a, const use *write, const use *other)
@@ -282,18 +296,13 @@ static void check_same_array(analysis *a, const use *write, const use *other)
     add_contended(a, write);
     if (write->combine && write->combine == other->combine)
         return;
-    if (found == UNDECIDED && y->op == PL_OP_LOAD && (is_cursor(a, x) || updates_list_item(a, x, y))) {
+    if (found == UNDECIDED && y->op == PL_OP_LOAD && (is_cursor(a, x) || updates_list_item(a, x, y) || is_shared_scratch(a, write, other))) {
         condition = pl_bool(a->ir, true);
     } else if (found == UNDECIDED) {
         leave_undecided(a, x);
         condition = witnessed(a, x, y);
     }
-    if (pl_is(condition, 0))
-        return;
-    const char *verb = y->op == PL_OP_LOAD || write->combine ? "reads" : "writes";
-    require_order(a, condition, x,
-                  pl_format(a->ir->cx, "one iteration %s an element of %s that another one writes", verb,
-                            name_of(a, &write->access, &other->access)));
+    order_for_conflict(a, condition, write, other);
 }
 
 static void check_two_arrays(analysis *a, const use *write, const use *other)
@@ -302,6 +311,8 @@ static void check_two_arrays(analysis *a, const use *write, const use *other)
     if (!a->promised || pl_varies(&a->scope, x) || pl_varies(&a->scope, y)) {
         add_contended(a, write);
         leave_undecided(a, write->access.inst);
+        bool scratch = write->access.buffer == other->access.buffer && is_shared_scratch(a, write, other);
+        order_for_conflict(a, pl_bool(a->ir, scratch), write, other);
         return;
     }
     bool safe = x->args.count == y->args.count &&
@@ -359,14 +370,61 @@ static void check_call(analysis *a, const pl_access *call)
             require_order(a, pl_bool(a->ir, true), inst, "a recursive function accumulates into a shared array");
 }
 
+/* The load by which a buffer was taken from a list, or NULL. */
+static const pl_value *item_load(const pl_value *buffer)
+{
+    bool taken = buffer && buffer->op == PL_OP_SERVICE && buffer->imm == PL_SERVICE_LIST_TAKE;
+    return taken && pl_arg(buffer, 0)->op == PL_OP_LOAD ? pl_arg(buffer, 0) : NULL;
+}
+
+/* Whether no two iterations can get this list. Growing it is not left to trust, as that moves its memory. */
+static bool has_list_to_itself(analysis *a, pl_value *list, bool picked)
+{
+    pl_values origins = pl_origins(a->aliases, list);
+    for (int k = 0; k < origins.count; k++) {
+        pl_value *origin = origins.items[k];
+        const pl_value *load = item_load(origin);
+        if (!pl_varies(&a->scope, origin) && !picked)
+            return false;
+        if (!pl_varies(&a->scope, origin) && pl_values_find(&a->verdict.nests, origin) < 0)
+            PL_PUSH(a->ir->cx, a->verdict.nests, origin);
+        if (!load || !pl_varies(&a->scope, origin))
+            continue;
+        bool own = pl_meet_only_within_iteration(&a->scope, load, load, true) ||
+                   read_subscript(a, pl_arg(load, 1)).per_thread;
+        if (!has_list_to_itself(a, pl_arg(origin, 1), picked || own))
+            return false;
+    }
+    return true;
+}
+
+static void check_resize(analysis *a, const pl_access *resize)
+{
+    if (!has_list_to_itself(a, resize->buffer, false))
+        require_order(a, pl_bool(a->ir, true), resize->inst,
+                      pl_format(a->ir->cx, "its iterations change the length of a list that they share%s%s",
+                                resize->inst->name ? ", " : "", resize->inst->name ? name_of(a, resize, resize) : ""));
+    else if (a->verdict.nests.count && !a->verdict.why_ordered)
+        a->verdict.why_ordered = "its iterations change the length of a list that another one holds twice";
+}
+
+/* As in rows[i][:] = rows[i - 1], with a list of rows. */
+static void check_items(analysis *a, const use *write, const use *other)
+{
+    const pl_value *x = item_load(write->access.buffer), *y = item_load(other->access.buffer);
+    pl_value *condition;
+    if (x && y && pl_arg(x, 0) == pl_arg(y, 0) && !pl_varies(&a->scope, pl_arg(x, 0)) &&
+        read_subscript(a, pl_arg(x, 1)).own && read_subscript(a, pl_arg(y, 1)).own &&
+        !(write->combine && write->combine == other->combine) && compare(a, x, y, &condition) == CONFLICT)
+        order_for_conflict(a, condition, write, other);
+}
+
 static void check_pair(analysis *a, const use *write, const use *other)
 {
     const pl_value *inst = write->access.inst;
-    bool varying = write->access.buffer && pl_varies(&a->scope, write->access.buffer);
-    if (inst->op == PL_OP_SERVICE && inst->imm == PL_SERVICE_LIST_RESIZE && !varying)
-        require_order(a, pl_bool(a->ir, true), inst,
-                      pl_format(a->ir->cx, "its iterations change the length of the list %s",
-                                name_of(a, &write->access, &write->access)));
+    check_items(a, write, other);
+    if (inst->op == PL_OP_SERVICE && inst->imm == PL_SERVICE_LIST_RESIZE)
+        check_resize(a, &write->access);
     else if (other->access.inst->op == PL_OP_SERVICE && other->access.inst->imm == PL_SERVICE_LIST_LENGTH &&
              write->access.array)
         return;

@@ -1,6 +1,8 @@
 /* Finds the values that differ between lanes and the constructs that lanes may leave at different points. */
 #include "analysis/analysis.h"
 
+enum { MAX_STRIDE = 8 };
+
 bool pl_is_varying(pl_divergence *d, pl_value *v)
 {
     if (!pl_is_pure(v) || !v->args.count)
@@ -93,8 +95,9 @@ static bool is_varying(void *d, pl_value *v)
     return pl_is_varying(d, v);
 }
 
-bool pl_is_contiguous(pl_divergence *d, pl_value *access)
+int pl_lane_stride(pl_divergence *d, pl_value *access)
 {
-    pl_value *slope = pl_slope(d->ir, pl_arg(access, 1), d->index, is_varying, d);
-    return slope && pl_is(slope, 1) && !pl_is_varying(d, pl_arg(access, 0));
+    const pl_value *slope = pl_slope(d->ir, pl_arg(access, 1), d->index, is_varying, d);
+    bool known = slope && pl_is_const(slope) && slope->imm >= -MAX_STRIDE && slope->imm <= MAX_STRIDE;
+    return known && !pl_is_varying(d, pl_arg(access, 0)) ? (int)slope->imm : 0;
 }

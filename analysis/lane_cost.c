@@ -1,6 +1,7 @@
 /* What a loop costs with and without lanes. A CPU's vector lanes and the threads of a device's warp obey the same
  * model: an operation costs the same for all lanes together, and a scattered access costs for each. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "analysis/analysis.h"
 
@@ -14,6 +15,20 @@ double pl_expected_trips(pl_ir *ir, const pl_machine *machine, pl_value *loop, i
     pl_ranger ranger = pl_ranger_for(ir, outermost);
     pl_value *most = pl_bound(&ranger, pl_sub(ir, pl_loop_high(loop, axis), pl_loop_low(loop, axis)), true);
     return !most ? UNKNOWN_TRIPS : pl_is_const(most) ? (double)PL_MAX(most->imm, 1) : machine->long_trips;
+}
+
+static pl_type element_type(const pl_value *access)
+{
+    return (access->op == PL_OP_READ ? access : pl_arg(access, 2))->type;
+}
+
+int pl_vector_stride(pl_divergence *d, const pl_machine *machine, pl_value *access)
+{
+    int stride = pl_lane_stride(d, access), size = pl_type_size(element_type(access));
+    if (stride == 1 || !machine->vector_bytes)
+        return stride == 1;
+    bool can_mask = machine->has_masks || (access->op == PL_OP_READ && size >= 4);
+    return can_mask && abs(stride) * size <= machine->vector_bytes ? stride : 0;
 }
 
 static int64_t unrolled_cost(pl_ir *ir, pl_value *loop)
@@ -57,15 +72,22 @@ static double registers(const model *m, pl_type type)
     return bytes ? ceil((double)m->lanes * PL_MAX(pl_type_size(pl_real_type(type)), 2) / bytes) : 1;
 }
 
+/* How many scalar operations one on vectors costs. A CPU's divider is narrower than its registers. */
+static double repeats(const model *m, const pl_value *v)
+{
+    bool divides = m->machine->vector_bytes && (v->op == PL_OP_DIV || v->op == PL_OP_MOD) && pl_op_cost(v) > 1;
+    if (divides && pl_is_integer(v->type))
+        return 0.6 * m->lanes;
+    return PL_MAX(registers(m, pl_last_arg(v)->type), divides ? m->lanes * pl_type_size(pl_real_type(v->type)) / 24.0 : 1);
+}
+
 static double pure_cost(model *m, pl_value *v)
 {
     if (!pl_is_pure(v) || pl_map_get(&m->counted, v) || !pl_varies(&m->scope, v))
         return 0;
     pl_guard_stack(m->ir->cx);
     pl_map_put(m->ir->cx, &m->counted, v, v);
-    bool one_at_a_time =
-        m->machine->vector_bytes && (v->op == PL_OP_DIV || v->op == PL_OP_MOD) && pl_is_integer(v->type);
-    double cost = pl_op_cost(v) * (!is_wide(m, v) ? 1 : one_at_a_time ? m->lanes : registers(m, pl_last_arg(v)->type));
+    double cost = pl_op_cost(v) * (is_wide(m, v) ? repeats(m, v) : 1);
     for (int k = 0; k < v->args.count; k++)
         cost += pure_cost(m, pl_arg(v, k));
     return cost;
@@ -116,10 +138,10 @@ static double scattered_cost(model *m, pl_value *inst)
 
 static double access_cost(model *m, pl_value *inst)
 {
-    pl_type type = inst->op == PL_OP_READ ? inst->type : pl_arg(inst, 2)->type;
     double cost = inst->op == PL_OP_UPDATE ? 3 : 1;
-    if (is_wide(m, inst) && pl_is_contiguous(&m->divergence, inst))
-        cost *= registers(m, type);
+    int stride = is_wide(m, inst) ? pl_vector_stride(&m->divergence, m->machine, inst) : 0;
+    if (stride)
+        cost *= registers(m, element_type(inst)) * (stride == 1 ? 1 : 2 * abs(stride));
     else if (is_wide(m, inst))
         cost = scattered_cost(m, inst) + pure_cost(m, pl_arg(inst, 1));
     else if (m->lanes == 1)
@@ -161,7 +183,8 @@ static double inst_cost(model *m, pl_value *inst)
         body = PL_MAX(body, 6); /* each iteration waits for the one before */
     for (int axis = 0; axis < inst->rank; axis++)
         body *= pl_expected_trips(m->ir, m->machine, inst, axis);
-    body *= (inst->rank ? 1 : UNKNOWN_TRIPS) * (divergent ? 1.4 : 1);
+    double waiting = !divergent ? 1 : inst->rank || !m->machine->vector_bytes ? 1.4 : 2; /* for the slowest lane */
+    body *= (inst->rank ? 1 : UNKNOWN_TRIPS) * waiting;
     double by_lane = m->plan ? by_lane_cost(m, inst) : INFINITY;
     if (m->plan)
         pl_map_put(m->ir->cx, &m->plan->by_lane, inst, by_lane < body ? inst : NULL);

@@ -72,12 +72,12 @@ static pl_value *neighbours_meet(pl_scope *scope, const pl_value *a, const pl_va
         for (int k = 0; k < 2 * INNER_SAMPLES; k++)
             samples[k % 2][step][k / 2] = sample_of(scope, k % 2 ? b : a, step, k / 2);
     pl_value *meet = pl_bool(ir, false);
-    for (int step = 0; step + 1 < SAMPLES; step++)
+    for (int pair = 0; pair < SAMPLES; pair++)
         for (int first = 0; first < 2; first++)
             for (int x = 0; x < INNER_SAMPLES; x++)
                 for (int y = 0; x + y < INNER_SAMPLES; y++)
                     meet = pl_or(ir, meet,
-                                 samples_meet(ir, &samples[first][step][x], &samples[1 - first][step + 1][y],
+                                 samples_meet(ir, &samples[first][pair][x], &samples[1 - first][(pair + 1) % SAMPLES][y],
                                               pl_array_rank(pl_arg(a, 0))));
     return meet;
 }
@@ -116,4 +116,54 @@ static pl_value *outnumber_elements(pl_scope *scope, const pl_value *a, const pl
 pl_value *pl_witness_meeting(pl_scope *loop, const pl_value *a, const pl_value *b)
 {
     return pl_or(loop->ir, outnumber_elements(loop, a, b), neighbours_meet(loop, a, b));
+}
+
+typedef struct {
+    pl_scope *loop;
+    pl_aliases *aliases;
+    pl_accesses accesses;
+    pl_map alike;
+} comparison;
+
+static bool starts_alike(comparison *c, pl_value *v);
+
+static bool all_start_alike(comparison *c, int count, pl_value *const *values)
+{
+    for (int k = 0; k < count; k++)
+        if (!starts_alike(c, values[k]))
+            return false;
+    return true;
+}
+
+static bool has_a_common_start(comparison *c, pl_value *v)
+{
+    if (v->op == PL_OP_PARAM)
+        return v->owner != c->loop->root && starts_alike(c, pl_is_index(v) ? pl_loop_low(v->owner, (int)v->imm)
+                                                           : pl_carried_start(v->owner, (int)v->imm - v->owner->rank));
+    if (v->op == PL_OP_RESULT && pl_is_phi(v) && !pl_is_loop(v->owner)) {
+        pl_index_exits(c->loop->ir, v->owner);
+        pl_values incoming = pl_incoming(c->loop->ir, v);
+        return !pl_contains_loop(v->owner) && all_start_alike(c, incoming.count, incoming.items);
+    }
+    bool reads = (v->op == PL_OP_LOAD && !pl_may_write(c->aliases, &c->accesses, pl_arg(pl_arg(v, 0), 0))) ||
+                 (v->op == PL_OP_SERVICE && v->imm == PL_SERVICE_LIST_TAKE);
+    bool item = v->op == PL_OP_LOAD && pl_is_list_item(v); /* a list of arrays may seem written along with them */
+    int first = v->op == PL_OP_SELECT;                     /* iterations are bound to share one of a few choices */
+    return (pl_is_pure(v) || reads || item) && all_start_alike(c, v->args.count - first, v->args.items + first);
+}
+
+static bool starts_alike(comparison *c, pl_value *v)
+{
+    if (!pl_varies(c->loop, v) || pl_map_get(&c->alike, v))
+        return true;
+    pl_guard_stack(c->loop->ir->cx);
+    bool alike = has_a_common_start(c, v);
+    pl_map_put(c->loop->ir->cx, &c->alike, v, alike ? v : NULL);
+    return alike;
+}
+
+bool pl_starts_alike(pl_scope *loop, pl_aliases *aliases, const pl_value *access)
+{
+    comparison c = {loop, aliases, pl_accesses_of(aliases, (pl_value *)loop->root)};
+    return all_start_alike(&c, 1 + pl_array_rank(pl_arg(access, 0)), access->args.items);
 }

@@ -30,6 +30,7 @@ static void optimise(pl_ir *ir, pl_value *func)
     RUN(simplify);
     RUN(forward_stores);
     RUN(simplify);
+    RUN(rotate_buffers);
     RUN(use_stack);
     RUN(simplify);
 }
@@ -103,17 +104,22 @@ pl_effort pl_pipeline_lower_host(pl_ir *ir)
 
 static void specialise(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, const pl_variant_key *key)
 {
-    for (int k = 0; k < plan->sized.count; k++)
-        if (key->sizes[k] != PL_SIZE_UNKNOWN && key->sizes[k] != PL_SIZE_LONG)
-            func->params.items[plan->sized.items[k]]->forward = pl_int(ir, key->sizes[k]);
+    for (int k = 0; k < plan->sized.count; k++) {
+        pl_value *size = func->params.items[plan->sized.items[k]];
+        if (key->sizes[k] == PL_SIZE_LONG)
+            size->flags |= PL_FLAG_LONG;
+        else if (key->sizes[k] != PL_SIZE_UNKNOWN)
+            size->forward = pl_int(ir, key->sizes[k] - PL_SIZE_ZERO);
+    }
     if (!key->atomic)
         make_plain(func);
     RUN(simplify);
-    if (!key->fast)
-        return;
-    RUN(version_loops);
-    RUN(simplify);
-    RUN(form_inner_parfors);
+    if (key->fast) {
+        RUN(version_loops);
+        RUN(simplify);
+    }
+    if (key->fast || key->large)
+        RUN(form_inner_parfors);
 }
 
 static pl_grid_options grid_options(pl_ctx *cx, const pl_kernel_plan *plan, const pl_variant_key *key)
@@ -142,28 +148,41 @@ static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *mac
     return grid;
 }
 
+/* Lanes in the kernel's own loop take iterations from the threads, so a short one gets few. */
+static int outermost_lanes(const pl_kernel_plan *plan, const pl_variant_key *key)
+{
+    return key->ordered ? 1 : !plan->heavy || key->trips > 8 ? PL_MAX_LANES : key->trips > 4 ? 8 : 1;
+}
+
+static void lower_piece(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, pl_variant *variant)
+{
+    const pl_variant_key *key = &variant->key;
+    bool in_lanes = (key->fast || key->large) && !(key->ordered && pl_kernel_loop(func)->rank > 1);
+    variant->unit = pl_pass_chunk(ir, func);
+    after(ir, func, "chunk");
+    RUN(simplify);
+    if (key->large) {
+        RUN(split_edges);
+        if (!key->fast) /* the range test at the launch has often failed only for the edges */
+            RUN(version_loops);
+        RUN(simplify);
+    }
+    pl_lane_options lanes = {outermost_lanes(plan, key), plan->replayable, key->streaming};
+    variant->lanes = lower_for_cpu(ir, func, pl_host_machine(), in_lanes ? &lanes : NULL);
+}
+
 pl_value *pl_pipeline_lower_kernel(pl_ir *ir, const pl_kernel_plan *plan, pl_variant *variant, pl_effort *effort)
 {
     const pl_variant_key *key = &variant->key;
     pl_parse_module(ir, plan->ir);
     pl_value *fast = ir->funcs.items[--ir->funcs.count], *func = key->fast ? fast : ir->funcs.items[0];
-    pl_machine machine = key->device ? pl_device_machine : *pl_host_machine();
     specialise(ir, func, plan, key);
     if (key->device) {
-        variant->grid = lower_for_device(ir, func, &machine, grid_options(ir->cx, plan, key));
+        variant->grid = lower_for_device(ir, func, &pl_device_machine, grid_options(ir->cx, plan, key));
         variant->raises = pl_effects(func) & PL_FX_RAISE;
         return func;
     }
-    variant->unit = pl_pass_chunk(ir, func);
-    after(ir, func, "chunk");
-    RUN(simplify);
-    if (key->fast && key->large) {
-        RUN(split_edges);
-        RUN(simplify);
-    }
-    pl_lane_options lanes = {
-        .outermost = !plan->heavy || key->trips > 8, .replayable = plan->replayable, .streaming = key->streaming};
-    variant->lanes = lower_for_cpu(ir, func, &machine, key->fast ? &lanes : NULL);
+    lower_piece(ir, func, plan, variant);
     for (int k = 1; k < ir->funcs.count; k++)
         lower_function(ir, ir->funcs.items[k]);
     *effort = PL_MAX(effort_for(func), PL_EFFORT_LIGHT);

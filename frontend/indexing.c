@@ -158,6 +158,12 @@ static pl_value *sequence_position(pl_fe *fe, pl_val *v, pl_val *index)
                                pl_format(fe->cx, "%s index out of range", pl_val_kind_name(v)));
 }
 
+pl_val *pl_fe_selection(pl_fe *fe, const pl_val *v, pl_val *index)
+{
+    subscript s = v->kind == PL_VAL_ARRAY ? read_subscript(fe, index) : (subscript){0};
+    return s.advanced ? s.items : NULL;
+}
+
 pl_val *pl_fe_get_item(pl_fe *fe, pl_val *v, pl_val *index)
 {
     v = pl_val_present(fe, v);

@@ -102,6 +102,7 @@ typedef struct {
     bool *read_unset; /* by slot: a prange reads it where no path through the iteration has assigned it */
     bool *in_place;   /* by slot: see rebinding.c */
     pl_list_type *list;
+    const char *changes_kind; /* a variable that the loop's first iteration turns into another kind of array */
     bool draws; /* a parallel loop that uses random numbers */
 } pl_memo;
 
@@ -294,6 +295,8 @@ pl_val *pl_fe_broadcast_shapes(pl_fe *fe, pl_val *a, pl_val *b);
 void pl_fe_copy_into(pl_fe *fe, pl_val *target, pl_val *source);
 pl_value *pl_fe_checked_index(pl_fe *fe, pl_val *index, pl_value *extent, const char *message);
 pl_val *pl_fe_subarray(pl_fe *fe, const pl_val *array, pl_value *position);
+/* The items of an index, if it picks from an array with masks or integer arrays; else NULL. */
+pl_val *pl_fe_selection(pl_fe *fe, const pl_val *v, pl_val *index);
 pl_val *pl_fe_get_item(pl_fe *fe, pl_val *v, pl_val *index);
 void pl_fe_set_item(pl_fe *fe, pl_val *v, pl_val *index, pl_val *value);
 typedef struct {

@@ -109,7 +109,7 @@ static pl_value *load_leaf(pl_fe *fe, const pl_val *row, int word, pl_type type)
                          load_leaf(fe, row, word + 1, pl_real_type(type)));
     pl_value *bits = load_word(fe, row, word);
     if (type == PL_BUF)
-        return service(fe, PL_SERVICE_LIST_TAKE, PL_BUF, 1, &bits);
+        return service(fe, PL_SERVICE_LIST_TAKE, PL_BUF, PL_ARGS(bits, pl_arg(row->ir, 0)));
     return pl_is_float(type) ? pl_bitcast(ir, pl_convert(ir, bits, type == PL_F32 ? PL_U32 : PL_I64), type)
                              : pl_convert(ir, bits, type);
 }

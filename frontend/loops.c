@@ -1,5 +1,6 @@
 /* Loops. The types of the variables that a loop carries are found by trial: translate the body with the types
- * known so far, and if one widens on the way round, discard that body and try again. */
+ * known so far, and if one widens on the way round, discard that body and try again. If one becomes an array of
+ * another kind, as in `s = 0` and then `s += row`, the first iteration is translated apart. */
 #include "frontend/internal.h"
 
 enum { MAX_TRIALS = 24, MAX_UNROLLED = 1024 };
@@ -15,6 +16,7 @@ typedef struct {
     pl_val *random_base;
     pl_val **unset; /* by slot: what a variable that is private to each iteration starts as */
     int unrolled;
+    int first; /* the position at which the loop starts: 1 if an iteration has run apart */
 } looping;
 
 static bool holds_kind(const pl_val *v, pl_val_kind kind)
@@ -51,7 +53,8 @@ static void run_unrolled_body(pl_fe *fe, void *data)
     looping *l = data;
     fe->frame->loop = &l->state;
     fe->memo = pl_fe_memo(fe, l->memo, pl_int(fe->keys, l->unrolled));
-    pl_fe_assign(fe, l->node->kids[3], pl_fe_item(fe, l->sequence, pl_int(fe->ir, l->unrolled)));
+    if (l->sequence)
+        pl_fe_assign(fe, l->node->kids[3], pl_fe_item(fe, l->sequence, pl_int(fe->ir, l->unrolled)));
     pl_fe_run(fe, l->node->kids[1]);
     pl_merge_edge(fe, l->state.continues, NULL);
 }
@@ -86,7 +89,7 @@ static pl_value *open_loop(pl_fe *fe, looping *l)
     pl_value *lows[PL_MAX_RANK] = {pl_int(ir, 0)}, *highs[PL_MAX_RANK] = {pl_int(ir, 1)};
     if (!sequence || holds_kind(sequence, PL_VAL_LIST)) {
         pl_value *loop = pl_emit_loop(ir, PL_OP_LOOP, 0, NULL, NULL);
-        l->counter = sequence ? pl_add_carried(ir, loop, lows[0]) : NULL;
+        l->counter = sequence ? pl_add_carried(ir, loop, pl_int(ir, l->first)) : NULL;
         return loop;
     }
     int rank = 1;
@@ -102,6 +105,7 @@ static pl_value *open_loop(pl_fe *fe, looping *l)
     } else {
         highs[0] = pl_fe_length(fe, sequence);
     }
+    lows[0] = pl_add(ir, lows[0], pl_int(ir, l->first));
     pl_value *loop = pl_emit_loop(ir, PL_OP_FOR, rank, lows, highs);
     loop->flags = loop_flags(fe, sequence);
     return loop;
@@ -258,11 +262,23 @@ static void close_back_edges(pl_fe *fe, looping *l)
     }
 }
 
+static const char *changed_kind(pl_fe *fe, const looping *l)
+{
+    for (int slot = 0; slot < fe->frame->function->names.count; slot++) {
+        const pl_val *type = l->memo->carried[slot], *start = l->entry[slot];
+        if (type && type->kind == PL_VAL_CONFLICT && (start->kind == PL_VAL_SCALAR || start->kind == PL_VAL_ARRAY) &&
+            type->items[1]->kind == PL_VAL_ARRAY)
+            return fe->frame->function->names.items[slot];
+    }
+    return NULL;
+}
+
+/* Returns early, having emitted nothing, if the first iteration must run apart. */
 static void run_trials(pl_fe *fe, looping *l)
 {
     pl_region *region = fe->ir->region;
     const pl_value *last = region->last;
-    int returns = fe->frame->returns->edges.count, unset_reads = fe->unset_reads.count;
+    int returns = fe->frame->returns->edges.count, unset_reads = fe->unset_reads.count, breaks = l->state.breaks->edges.count;
     for (int trial = 0;; trial++) {
         bool draws = l->memo->draws;
         start_trial(fe, l);
@@ -277,7 +293,11 @@ static void run_trials(pl_fe *fe, looping *l)
         pl_at_end(fe->ir, region);
         fe->frame->returns->edges.count = returns;
         fe->unset_reads.count = unset_reads;
-        l->state.breaks->edges.count = l->state.finished->edges.count = 0;
+        l->state.breaks->edges.count = breaks;
+        l->state.finished->edges.count = 0;
+        bool may_peel = !l->first && !(l->sequence && l->sequence->kind == PL_VAL_SPACE);
+        if (may_peel && (l->memo->changes_kind = changed_kind(fe, l)))
+            return;
     }
 }
 
@@ -324,6 +344,12 @@ static void run_rolled(pl_fe *fe, looping *l)
     l->state.finished = pl_merge_open(fe, true);
     run_trials(fe, l);
     fe->frame->in_place = outer_in_place;
+    if (l->memo->changes_kind) {
+        pl_at_end(fe->ir, l->state.finished->construct->parent);
+        pl_unlink(l->state.finished->construct);
+        fe->frame->slots = l->entry;
+        return;
+    }
     close_back_edges(fe, l);
     pl_at_end(fe->ir, l->loop->parent);
     fe->ir->loc = loc;
@@ -337,13 +363,29 @@ static void run_rolled(pl_fe *fe, looping *l)
     pl_merge_close(fe, l->state.finished, l->node->live_head);
 }
 
+static void run_peeled(pl_fe *fe, looping *l)
+{
+    pl_value *runs = l->sequence ? pl_binary(fe->ir, PL_OP_LT, pl_int(fe->ir, 0), pl_fe_length(fe, l->sequence))
+                                 : pl_fe_test(fe, l->node->kids[0]);
+    pl_fe_check(fe, runs, "ValueError",
+                pl_format(fe->cx, "this loop changes the type of '%s', so it must run at least once: "
+                          "start with an array of the final type", l->memo->changes_kind),
+                PL_NO_VALS);
+    run_unrolled(fe, l, 1);
+    l->first = 1;
+    l->memo = pl_fe_memo(fe, l->memo, pl_int(fe->keys, l->first));
+    run_rolled(fe, l);
+}
+
 static void run_with_else(pl_fe *fe, void *data)
 {
     looping *l = data;
     if (l->unrolled >= 0)
         run_unrolled(fe, l, l->unrolled);
-    else
+    else if (!l->memo->changes_kind)
         run_rolled(fe, l);
+    if (l->memo->changes_kind)
+        run_peeled(fe, l);
     pl_fe_run(fe, l->node->kids[2]);
     pl_merge_edge(fe, l->state.breaks, NULL);
 }

@@ -1,5 +1,7 @@
 /* `total = total + row` in a prange makes a new array in each iteration, and so depends on the one before. If
  * nothing else in the loop sees `total`, updating a copy in place gives the same result, and is an accumulation. */
+#include <string.h>
+
 #include "frontend/internal.h"
 
 static bool is_name(const pl_node *node, int slot)
@@ -15,10 +17,21 @@ static bool mentions(const pl_node *node, int slot)
     return node && is_name(node, slot);
 }
 
+/* The two operands of an operator, of np.minimum or of np.maximum; else NULL. */
+static pl_node *const *operands_of(const pl_node *node, int slot)
+{
+    if (node->kind != PL_NODE_CALL)
+        return node->kind == PL_NODE_BIN_OP ? node->kids : NULL;
+    const char *name = node->kids[0]->kind == PL_NODE_ATTRIBUTE ? node->kids[0]->kids[1]->text : "";
+    bool plain = node->kids[1]->count == 2 && !node->kids[2]->count && !mentions(node->kids[0], slot);
+    return plain && (!strcmp(name, "minimum") || !strcmp(name, "maximum")) ? node->kids[1]->kids : NULL;
+}
+
 static bool is_only_an_operand(const pl_node *node, int slot)
 {
-    if (node->kind == PL_NODE_BIN_OP)
-        return is_only_an_operand(node->kids[0], slot) && is_only_an_operand(node->kids[1], slot);
+    pl_node *const *operands = operands_of(node, slot);
+    if (operands)
+        return is_only_an_operand(operands[0], slot) && is_only_an_operand(operands[1], slot);
     return is_name(node, slot) || !mentions(node, slot);
 }
 
@@ -27,7 +40,7 @@ static bool is_only_rebound(const pl_node *node, int slot)
     if (!node || node->function)
         return true;
     if (node->kind == PL_NODE_ASSIGN && node->kids[0]->count == 1 && is_name(node->kids[0]->kids[0], slot))
-        return node->kids[1]->kind == PL_NODE_BIN_OP && is_only_an_operand(node->kids[1], slot);
+        return operands_of(node->kids[1], slot) && is_only_an_operand(node->kids[1], slot);
     for (int k = 0; k < node->count; k++)
         if (!is_only_rebound(node->kids[k], slot))
             return false;

@@ -13,12 +13,33 @@ struct pl_instance {
     pl_frame *lexical;
 };
 
+/* Each attempt makes its closures anew. */
+static bool same_but_for_closures(pl_val *a, pl_val *b)
+{
+    if (a->kind == PL_VAL_CLOSURE && b->kind == PL_VAL_CLOSURE)
+        return a->function == b->function;
+    if (a->kind != PL_VAL_TUPLE || b->kind != PL_VAL_TUPLE || a->count != b->count)
+        return pl_val_same_type(a, b);
+    for (int k = 0; k < a->count; k++)
+        if (!same_but_for_closures(a->items[k], b->items[k]))
+            return false;
+    return a->object.handle == b->object.handle;
+}
+
 static pl_instance *instance_for(pl_fe *fe, pl_function *function, pl_val *parameters)
 {
     for (int k = 0; k < fe->instances.count; k++)
         if (fe->instances.items[k]->function == function &&
             pl_val_same_type(fe->instances.items[k]->parameters, parameters))
             return fe->instances.items[k];
+    for (int k = 0; k < fe->instances.count; k++) {
+        pl_instance *earlier = fe->instances.items[k];
+        if (earlier->function != function || earlier->module == fe->ir ||
+            !same_but_for_closures(earlier->parameters, parameters))
+            continue;
+        earlier->parameters = parameters;
+        return earlier;
+    }
     if (fe->instances.count == MAX_INSTANCES)
         PL_UNSUPPORTED(fe, "this recursion keeps changing the types of its arguments");
     pl_instance *instance = PL_NEW(fe->cx, pl_instance, 1);

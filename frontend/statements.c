@@ -85,15 +85,28 @@ void pl_fe_assign(pl_fe *fe, pl_node *target, pl_val *value)
     }
 }
 
+static bool accumulates(pl_node_kind op)
+{
+    return op <= PL_NODE_DIV || (op >= PL_NODE_BIT_OR && op <= PL_NODE_BIT_AND);
+}
+
 static void update_item(pl_fe *fe, pl_node *node)
 {
     pl_node *target = node->kids[0];
     pl_val *owner = pl_fe_eval(fe, target->kids[0]), *index = pl_fe_eval_operand(fe, target->kids[1]);
+    pl_node_kind op = node->kids[2]->kind;
+    pl_val *selection = fe->parallel && accumulates(op) ? pl_fe_selection(fe, owner, index) : NULL;
+    if (selection) {
+        pl_val *operand = pl_fe_eval(fe, node->kids[1]);
+        pl_fe_name_subject(fe, target->kids[0]);
+        pl_fe_library(fe, "update_selection", PL_VALS(owner, selection, pl_val_string(fe, pl_nodes[op].fields), operand));
+        return;
+    }
     pl_fe_name_subject(fe, target->kids[0]);
     pl_val *old = pl_fe_get_item(fe, owner, index);
     pl_val *operand = pl_fe_eval(fe, node->kids[1]);
     pl_fe_name_subject(fe, target->kids[0]);
-    pl_val *updated = pl_fe_in_place(fe, node->kids[2]->kind, old, operand);
+    pl_val *updated = pl_fe_in_place(fe, op, old, operand);
     bool updated_view =
         updated == old && old->kind == PL_VAL_ARRAY && (owner->kind != PL_VAL_ARRAY || old->ir == owner->ir);
     if (!updated_view)

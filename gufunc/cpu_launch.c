@@ -264,7 +264,7 @@ static int find_first_error(pl_frame *frame, pl_kernel *kernel, const pl_variant
 {
     if (frame->error.site < 0 || failed->lanes.lanes <= 1 || !kernel->plan.replayable)
         return 1;
-    const pl_variant *plain = pl_kernel_variant(frame->call, kernel, slots, (pl_variant_key){0});
+    const pl_variant *plain = pl_kernel_exact_variant(frame->call, kernel, (pl_variant_key){0});
     if (plain && plain->entry)
         run_whole(frame, plain, slots, begin, end, slots + PL_SLOT_CARRIED);
     return 1;
@@ -294,8 +294,8 @@ static int run_launch(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slo
     bool ordered = outcome->ran == PL_RAN_IN_ORDER;
     int64_t trips = slots[PL_SLOT_TRIPS].i64;
     bool atomic = plan->contended && outcome->workers > 1 && !outcome->private_copies;
-    const pl_variant *variant =
-        pl_kernel_variant(frame->call, kernel, slots, (pl_variant_key){.fast = !outcome->checked, .atomic = atomic});
+    pl_variant_key key = {.fast = !outcome->checked, .ordered = ordered, .atomic = atomic};
+    const pl_variant *variant = pl_kernel_variant(frame->call, kernel, slots, key);
     if (!variant || variant->failure)
         return variant ? pl_frame_fail_with(frame, variant->failure) : pl_frame_fail(frame, PL_FAILED_MEMORY);
     outcome->lanes = (uint8_t)variant->lanes.lanes;
@@ -326,7 +326,7 @@ int pl_launch_on_cpu(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot
             return 1;
     bool ordered = slots[PL_SLOT_ORDERED].flag;
     outcome->ran = ordered ? PL_RAN_IN_ORDER : PL_RAN_CPU;
-    outcome->checked = ordered || !slots[PL_SLOT_FAST].flag;
+    outcome->checked = !slots[PL_SLOT_FAST].flag;
     outcome->workers = worker_count(frame->call, plan, slots);
     outcome->private_copies =
         plan->contended && outcome->workers > 1 && prefers_private_copies(plan, slots, outcome->workers);

@@ -170,7 +170,7 @@ static const char *prepare(launch *l)
     int64_t copies = pl_private_bytes(l->plan, l->slots);
     l->copy_bytes =
         copies > 0 && copies <= MAX_COPY_BYTES && l->slots[PL_SLOT_WORK].f64 > 64.0 * (double)copies ? (int)copies : 0;
-    pl_variant_key key = {true, l->slots[PL_SLOT_FAST].flag, l->plan->contended, l->copy_bytes > 0};
+    pl_variant_key key = {true, l->slots[PL_SLOT_FAST].flag, .atomic = l->plan->contended, .shared = l->copy_bytes > 0};
     l->variant = pl_kernel_variant(call, l->kernel, l->slots, key);
     return l->variant ? l->variant->failure : "the host ran out of memory while compiling";
 }

@@ -6,11 +6,13 @@
 #include "parfor/outline.h"
 #include "runtime/runtime.h"
 
-enum { PL_SIZE_UNKNOWN = 0, PL_SIZE_LONG = 255, PL_MAX_EXACT_SIZE = 32 };
+/* A small size is kept in a key with PL_SIZE_ZERO added. A long one is only known not to be small. */
+enum { PL_SIZE_UNKNOWN = 0, PL_SIZE_ZERO = 64, PL_SIZE_LONG = 255, PL_MAX_EXACT_SIZE = 32 };
 
 typedef struct {
     bool device;
     bool fast;      /* without the checks that the launch has tested for */
+    bool ordered;   /* its own loop must run in order */
     bool atomic;    /* contended accums need atomic updates */
     bool shared;    /* on a device, contended buffers have a copy in each group's shared memory */
     bool large;     /* its work repays a longer compilation */
@@ -45,7 +47,8 @@ extern double pl_min_parallel_work;
 int pl_rt_launch(pl_frame *frame, int64_t kernel, pl_slot *slots, pl_slot *results);
 
 const pl_variant *pl_kernel_find(const pl_kernel *kernel, pl_variant_key key);
-/* Finds or compiles the variant for a launch. */
+/* These find or compile a variant: the one with this key, and the one that suits a launch. */
+const pl_variant *pl_kernel_exact_variant(pl_call *call, pl_kernel *kernel, pl_variant_key key);
 const pl_variant *pl_kernel_variant(pl_call *call, pl_kernel *kernel, const pl_slot *slots, pl_variant_key general);
 /* The bytes that one private copy of each contended buffer takes, or -1 if some cannot have one. */
 int64_t pl_private_bytes(const pl_kernel_plan *plan, const pl_slot *slots);

@@ -4,10 +4,9 @@
 #include "gufunc/kernel.h"
 #include "threading/threads.h"
 
-/* From here on a kernel is compiled for the sizes of its short inner loops, up to so many times. */
-static const double SPECIALISED_WORK = 3e6;
-static const double BRIEF_WORK = 1e5;
-enum { MAX_VARIANTS = 24, STREAMED_BYTES = 64 << 20 };
+/* From BRIEF_WORK on, a kernel is compiled for its small sizes a few times; from LONG_WORK on, many times. */
+static const double BRIEF_WORK = 1e5, LONG_WORK = 3e6;
+enum { FEW_VARIANTS = 3, MANY_VARIANTS = 24, STREAMED_BYTES = 64 << 20 };
 
 double pl_min_parallel_work = 6e4;
 
@@ -40,30 +39,35 @@ static void specialise(pl_variant_key *key, const pl_kernel *kernel, const pl_sl
     if (kernel->plan.heavy && key->device)
         key->trips = (uint8_t)(trips >= 1 << 16 ? 16 : trips >= 1 << 12 ? 12 : trips >= 1 << 8 ? 8 : 4);
     else if (kernel->plan.heavy)
-        key->trips = trips >= 1 << 9 ? 16 : 4;
+        key->trips = (uint8_t)(trips >= 1 << 9 ? 16 : trips >= 1 << 6 ? 6 : 4);
     for (int k = 0; k < kernel->plan.sized.count; k++) {
         int64_t size = slots[kernel->plan.sized.items[k]].i64;
-        key->sizes[k] = (uint8_t)(size > PL_MAX_EXACT_SIZE ? PL_SIZE_LONG : PL_MAX(size, PL_SIZE_UNKNOWN));
+        key->sizes[k] = (uint8_t)(size > PL_MAX_EXACT_SIZE || size < -PL_MAX_EXACT_SIZE ? PL_SIZE_LONG : PL_SIZE_ZERO + size);
     }
-}
-
-/* Whoever wants even the smallest loop threaded also gets the code that a large one would. */
-static double specialised_work(void)
-{
-    return pl_min_parallel_work > 0 ? SPECIALISED_WORK : 2000;
 }
 
 const pl_variant *pl_kernel_variant(pl_call *call, pl_kernel *kernel, const pl_slot *slots, pl_variant_key general)
 {
+    /* Whoever wants even the smallest loop threaded also gets the code that a large one would. */
+    bool eager = pl_min_parallel_work <= 0;
+    double work = slots[PL_SLOT_WORK].f64;
     pl_variant_key key = general;
-    if (key.fast && slots[PL_SLOT_WORK].f64 >= specialised_work())
+    if (work >= (eager ? BRIEF_WORK / 50 : BRIEF_WORK))
         specialise(&key, kernel, slots);
+    const pl_variant *variant = pl_kernel_find(kernel, key);
+    if (!variant && variant_count(kernel) >= (work < LONG_WORK && !eager ? FEW_VARIANTS : MANY_VARIANTS))
+        key = general;
+    return variant ? variant : pl_kernel_exact_variant(call, kernel, key);
+}
+
+const pl_variant *pl_kernel_exact_variant(pl_call *call, pl_kernel *kernel, pl_variant_key key)
+{
     const pl_variant *variant = pl_kernel_find(kernel, key);
     if (variant)
         return variant;
     pl_call_takes_long(call);
     double start = pl_seconds();
-    variant = kernel->compile(kernel, variant_count(kernel) < MAX_VARIANTS ? key : general);
+    variant = kernel->compile(kernel, key);
     call->overhead += pl_seconds() - start;
     return variant;
 }

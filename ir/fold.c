@@ -291,7 +291,7 @@ static pl_value *fold_stretch(pl_ir *ir, pl_value *index, pl_value *extent)
 {
     if (pl_is_const(extent))
         return extent->imm == 1 ? pl_int(ir, 0) : index;
-    if (pl_is(index, 0) || counts_up_to(index, extent))
+    if (pl_is(index, 0) || counts_up_to(index, extent) || (extent->op == PL_OP_PARAM && extent->flags & PL_FLAG_LONG))
         return index;
     if (index->op == PL_OP_STRETCH && is_part_of(extent, pl_arg(index, 1)))
         return pl_binary(ir, PL_OP_STRETCH, pl_arg(index, 0), extent);

@@ -327,6 +327,15 @@ bool pl_is_phi(const pl_value *v)
     return v->op == PL_OP_PARAM && pl_is_loop(v->owner) && !pl_is_index(v);
 }
 
+pl_value *pl_receiver(const pl_value *inst, int k)
+{
+    const pl_value *target = inst->op == PL_OP_EXIT ? inst->owner : pl_is_loop(inst) ? inst : NULL;
+    k -= target == inst ? 2 * inst->rank : 0;
+    if (!target || k < 0 || k >= (pl_is_loop(target) ? pl_carried_count(target) : target->results.count))
+        return NULL;
+    return pl_is_loop(target) ? pl_carried(target, k) : target->results.items[k];
+}
+
 pl_values pl_incoming(pl_ir *ir, const pl_value *phi)
 {
     const pl_value *owner = phi->owner;

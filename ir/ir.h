@@ -76,7 +76,8 @@ enum {
     PL_FLAG_CONTENDED = 64, /* accum: iterations of the outermost parfor may meet at one element */
     PL_FLAG_STABLE = 128,   /* read: nothing writes this memory while the kernel runs */
     PL_FLAG_KERNEL = 256,   /* loop: the one that a kernel was made from */
-    PL_FLAG_COUNT = 9,
+    PL_FLAG_LONG = 512,     /* parameter: an integer that is not small, and so not 1 */
+    PL_FLAG_COUNT = 10,
 };
 
 typedef struct pl_value pl_value;
@@ -336,6 +337,8 @@ void pl_index_exits(pl_ir *ir, pl_value *root);
 /* The values that flow into a phi, a loop's start first. Needs pl_index_exits. */
 pl_values pl_incoming(pl_ir *ir, const pl_value *phi);
 bool pl_is_phi(const pl_value *v);
+/* The phi that an operand of an exit or a loop flows into, or NULL. */
+pl_value *pl_receiver(const pl_value *inst, int k);
 int pl_own_effects(const pl_value *inst);
 /* The effects of an instruction and all inside it. */
 int pl_effects(const pl_value *inst);

@@ -3,7 +3,7 @@
 
 #include "lower/emitter.h"
 
-static const char *constant(pl_emitter *e, pl_shape shape, const char *value)
+const char *pl_emit_constant(pl_emitter *e, pl_shape shape, const char *value)
 {
     if (shape.lanes == 1)
         return value;
@@ -15,7 +15,7 @@ static const char *constant(pl_emitter *e, pl_shape shape, const char *value)
 
 static const char *integer(pl_emitter *e, pl_shape shape, int value)
 {
-    return value ? constant(e, shape, pl_format(e->cx, "%d", value)) : "zeroinitializer";
+    return value ? pl_emit_constant(e, shape, pl_format(e->cx, "%d", value)) : "zeroinitializer";
 }
 
 static const char *apply(pl_emitter *e, const char *op, pl_shape shape, const char *a, const char *b)
@@ -44,16 +44,24 @@ const char *pl_emit_suffix(pl_emitter *e, pl_shape shape)
     return pl_format(e->cx, "%s%c%d", count, pl_is_float(shape.type) ? 'f' : 'i', 8 * pl_type_size(shape.type));
 }
 
-const char *pl_emit_lanes(pl_emitter *e, pl_shape shape, const char *a, const char *b, int first, int count)
+const char *pl_emit_shuffle(pl_emitter *e, pl_shape shape, const char *a, const char *b, int count, const int *lanes)
 {
     const char *type = pl_emit_type(e, shape);
-    if (count == 1)
-        return pl_emit_value(e, "extractelement %s %s, i32 %d", type, a, first);
     pl_text mask = {0};
     for (int k = 0; k < count; k++)
-        pl_text_add(e->cx, &mask, "%si32 %d", k ? ", " : "", first + k);
+        pl_text_add(e->cx, &mask, "%si32 %d", k ? ", " : "", lanes[k]);
     return pl_emit_value(e, "shufflevector %s %s, %s %s, <%d x i32> <%s>", type, a, type, b, count,
                          pl_text_string(&mask));
+}
+
+const char *pl_emit_lanes(pl_emitter *e, pl_shape shape, const char *a, const char *b, int first, int count)
+{
+    if (count == 1)
+        return pl_emit_value(e, "extractelement %s %s, i32 %d", pl_emit_type(e, shape), a, first);
+    int *lanes = PL_NEW(e->cx, int, count);
+    for (int k = 0; k < count; k++)
+        lanes[k] = first + k;
+    return pl_emit_shuffle(e, shape, a, b, count, lanes);
 }
 
 static const char *divide_integers(pl_emitter *e, pl_op op, pl_shape s, const char *a, const char *b)
@@ -209,7 +217,7 @@ static const char *splat(pl_emitter *e, const pl_value *v, const char *a)
 {
     pl_shape s = PL_SHAPE(v);
     if (pl_is_const(pl_arg(v, 0)))
-        return constant(e, s, a);
+        return pl_emit_constant(e, s, a);
     const char *type = pl_emit_type(e, s), *one = pl_emit_value(e, "insertelement %s undef, %s %s, i32 0", type,
                                                                 pl_emit_type(e, PL_SCALAR(s.type)), a);
     return pl_emit_value(e, "shufflevector %s %s, %s undef, <%d x i32> zeroinitializer", type, one, type, s.lanes);
@@ -238,14 +246,14 @@ static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
     const char *t;
     switch (v->op) {
     case PL_OP_NEG:
-        return apply(e, pl_is_float(s.type) ? "fsub" : "sub", s, constant(e, s, pl_is_float(s.type) ? "-0.0" : "0"),
+        return apply(e, pl_is_float(s.type) ? "fsub" : "sub", s, pl_emit_constant(e, s, pl_is_float(s.type) ? "-0.0" : "0"),
                      x[0]);
     case PL_OP_SELECT:
         return choose(e, s, x[0], x[1], x[2]);
     case PL_OP_CONVERT:
         return convert(e, from, x[0], s.type);
     case PL_OP_BITCAST:
-        return cast(e, from.type == PL_PTR ? "ptrtoint" : "bitcast", from, x[0], s.type);
+        return s.type >= PL_BUF ? x[0] : cast(e, from.type == PL_PTR ? "ptrtoint" : "bitcast", from, x[0], s.type);
     case PL_OP_REAL:
     case PL_OP_IMAG:
         return part(e, from, x[0], v->op == PL_OP_IMAG);
@@ -277,9 +285,7 @@ static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
         return e->dialect->special(e, v);
     case PL_OP_DIV:
     case PL_OP_MOD:
-        if (from.type == PL_I64 && pl_is_natural(pl_arg(v, 0)) && pl_is_natural(pl_arg(v, 1)))
-            from.type = PL_U64;
-        return pl_emit_binary(e, v->op, from, x[0], x[1]);
+        return pl_is_integer(s.type) ? pl_emit_division(e, v) : pl_emit_binary(e, v->op, from, x[0], x[1]);
     default:
         return pl_emit_binary(e, v->op, from, x[0], x[1]);
     }

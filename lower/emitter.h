@@ -64,11 +64,20 @@ const char *pl_emit_module(pl_emitter *e);
 /* arithmetic.c */
 const char *pl_emit_pure(pl_emitter *e, const pl_value *v);
 const char *pl_emit_binary(pl_emitter *e, pl_op op, pl_shape shape, const char *a, const char *b);
+const char *pl_emit_constant(pl_emitter *e, pl_shape shape, const char *value); /* in every lane */
+const char *pl_emit_shuffle(pl_emitter *e, pl_shape shape, const char *a, const char *b, int count, const int *lanes);
 const char *pl_emit_lanes(pl_emitter *e, pl_shape shape, const char *a, const char *b, int first, int count);
 /* The part of an intrinsic's name that gives a type, such as v8f64. */
 const char *pl_emit_suffix(pl_emitter *e, pl_shape shape);
 
+/* division.c */
+const char *pl_emit_division(pl_emitter *e, const pl_value *v);
+
+/* vector_memory.c */
+const char *pl_emit_vector_access(pl_emitter *e, const pl_value *inst, pl_shape shape, const char *pointer);
+
 /* memory.c */
+const char *pl_emit_metadata(pl_emitter *e, const pl_value *access);
 const char *pl_emit_access(pl_emitter *e, const pl_value *inst);
 const char *pl_emit_field(pl_emitter *e, const char *base, size_t offset, const char *type);
 void pl_emit_store_slot(pl_emitter *e, const char *base, size_t offset, const pl_value *v);

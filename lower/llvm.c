@@ -47,8 +47,14 @@ static void inspect_host(void)
     bool wide =
         strstr(host.features, "+avx512vl") && strstr(host.features, "+avx512dq") && strstr(host.features, "+avx512bw");
     int bytes = wide ? 64 : strstr(host.features, "+avx2") ? 32 : 16;
-    host.machine =
-        (pl_machine){.vector_bytes = bytes, .has_masks = wide, .gather = bytes > 16 ? 2.5 : 3, .long_trips = 1000};
+    /* Gathers are slow on AMD's processors and, by a microcode fix, on Intel's from before this instruction. */
+    bool gathers = strstr(host.features, "+serialize");
+    host.machine = (pl_machine){bytes, wide, gathers, .gather = gathers ? 2.5 : 4, .long_trips = 1000};
+    char *tuned;
+    if (bytes > 16 && !gathers && asprintf(&tuned, "%s,+prefer-no-gather", host.features) >= 0) {
+        LLVMDisposeMessage(host.features);
+        host.features = tuned;
+    }
     host.vector_math = strncmp(host.triple, "x86_64", 6) ? NULL : dlopen("libmvec.so.1", RTLD_NOW | RTLD_LOCAL);
     if (asprintf(&host.description, "LLVM %s, %s, %d-bit vectors, %s\n%s", LLVM_VERSION_STRING, host.cpu, 8 * bytes,
                  host.vector_math ? "vector math from libmvec" : "no vector math library", host.features) < 0)

@@ -22,7 +22,7 @@ const char *pl_emit_load_slot(pl_emitter *e, const char *base, size_t offset, pl
     return of == PL_BOOL ? pl_emit_value(e, "icmp ne i8 %s, 0", value) : value;
 }
 
-static const char *metadata(pl_emitter *e, const pl_value *inst)
+const char *pl_emit_metadata(pl_emitter *e, const pl_value *inst)
 {
     e->classes = PL_MAX(e->classes, (int)inst->imm);
     const char *stable = inst->flags & PL_FLAG_STABLE ? e->dialect->stable_read : "";
@@ -80,34 +80,6 @@ static void update_atomically(pl_emitter *e, pl_op op, pl_type type, const char 
         update_by_swapping(e, op, type, pointer, value);
 }
 
-static bool is_full(const pl_value *mask)
-{
-    return mask->op == PL_OP_SPLAT && pl_is(pl_arg(mask, 0), 1);
-}
-
-/* Only the host has vectors, so this may use LLVM's present syntax. */
-static const char *masked_access(pl_emitter *e, const pl_value *inst, pl_shape shape, const char *pointer)
-{
-    bool scattered = pl_arg(inst, 1)->lanes > 1;
-    const char *type = pl_emit_type(e, shape), *mask = pl_emit_typed(e, pl_last_arg(inst));
-    const char *pointers = scattered ? pl_format(e->cx, "<%d x ptr>", shape.lanes) : "ptr";
-    const char *name = pl_format(e->cx, "@llvm.masked.%s.%s.%sp0",
-                                 inst->op == PL_OP_READ ? (scattered ? "gather" : "load")
-                                 : scattered            ? "scatter"
-                                                        : "store",
-                                 pl_emit_suffix(e, shape), scattered ? pl_format(e->cx, "v%d", shape.lanes) : "");
-    int size = pl_type_size(shape.type);
-    if (inst->op == PL_OP_READ) {
-        pl_emit_declare(e, "declare %s %s(%s, i32, <%d x i1>, %s)", type, name, pointers, shape.lanes, type);
-        return pl_emit_value(e, "call %s %s(%s %s, i32 %d, %s, %s zeroinitializer)%s", type, name, pointers, pointer,
-                             size, mask, type, metadata(e, inst));
-    }
-    pl_emit_declare(e, "declare void %s(%s, %s, i32, <%d x i1>)", name, type, pointers, shape.lanes);
-    pl_emit_line(e, "call void %s(%s, %s %s, i32 %d, %s)%s", name, pl_emit_typed(e, pl_arg(inst, 2)), pointers, pointer,
-                 size, mask, metadata(e, inst));
-    return NULL;
-}
-
 const char *pl_emit_access(pl_emitter *e, const pl_value *inst)
 {
     pl_shape shape = PL_SHAPE(inst->op == PL_OP_READ ? inst : pl_arg(inst, 2));
@@ -115,14 +87,11 @@ const char *pl_emit_access(pl_emitter *e, const pl_value *inst)
     const char *base = pl_emit_field(e, pl_emit_name(e, pl_arg(inst, 0)), 0, element);
     const char *pointer =
         pl_emit_value(e, "getelementptr %s, %s* %s, %s", element, element, base, pl_emit_typed(e, pl_arg(inst, 1)));
-    if (shape.lanes > 1 && (pl_arg(inst, 1)->lanes > 1 || !is_full(pl_last_arg(inst))))
-        return masked_access(e, inst, shape, pointer);
+    if (shape.lanes > 1)
+        return pl_emit_vector_access(e, inst, shape, pointer);
     const char *value = inst->op == PL_OP_READ ? NULL : pl_emit_name(e, pl_arg(inst, 2)), *old = NULL;
-    bool streams = inst->flags & PL_FLAG_COLD; /* aligned to a whole register, and not needed again soon */
-    int size = pl_type_size(shape.type),
-        alignment = streams ? PL_MIN(size * shape.lanes, pl_host_machine()->vector_bytes) : size;
-    const char *place = pl_format(e->cx, "%s* %s, align %d%s%s", type, pointer, alignment, metadata(e, inst),
-                                  streams ? ", !nontemporal !9" : "");
+    const char *place =
+        pl_format(e->cx, "%s* %s, align %d%s", type, pointer, pl_type_size(shape.type), pl_emit_metadata(e, inst));
     if (inst->flags & PL_FLAG_CONTENDED) {
         update_atomically(e, inst->combine, shape.type, pointer, value);
         return NULL;

@@ -6,7 +6,7 @@
  * Safe because the iterations of a parfor may run in any grouping, and these three run in their order. */
 #include "parfor/passes.h"
 
-enum { MAX_LIMITS = 48, WIDEST_BORDER = 8 };
+enum { MAX_LIMITS = 48, WIDEST_BORDER = 32 };
 
 typedef struct {
     pl_ir *ir;
@@ -41,21 +41,17 @@ static pl_value *plus_one(const splitter *s, pl_value *v)
     return pl_add(s->ir, v, pl_int(s->ir, 1));
 }
 
-/* A small constant is taken to mark the row's start, and anything else its end. Says whether the position lies above.
- */
-static bool keep_clear(splitter *s, pl_value *position, pl_value *mark, bool *above)
+static bool keep_clear(splitter *s, pl_value *position, pl_value *mark, bool above)
 {
-    *above = pl_is_const(mark) && mark->imm <= WIDEST_BORDER;
-    if (*above)
-        return require(s, plus_one(s, mark), position, true);
-    return require(s, plus_one(s, position), mark, false);
+    return above ? require(s, plus_one(s, mark), position, true) : require(s, plus_one(s, position), mark, false);
 }
 
-static pl_value *simpler(splitter *s, pl_op op, pl_value *position, pl_value *mark, bool position_first)
+static pl_value *simpler(splitter *s, pl_op op, pl_value *position, pl_value *mark, bool position_first, int wanted)
 {
     pl_ir *ir = s->ir;
     pl_value *zero = pl_int(ir, 0);
-    bool above;
+    /* Where nothing else tells, a small constant is taken to mark the row's start, and anything else its end. */
+    bool above = pl_is_const(mark) && mark->imm <= WIDEST_BORDER;
     switch (op) {
     case PL_OP_MAX:
         return require(s, mark, position, true) ? position : NULL;
@@ -71,35 +67,50 @@ static pl_value *simpler(splitter *s, pl_op op, pl_value *position, pl_value *ma
         return op == PL_OP_MOD ? position : pl_bool(ir, true);
     case PL_OP_EQ:
     case PL_OP_NE:
-        return keep_clear(s, position, mark, &above) ? pl_bool(ir, op == PL_OP_NE) : NULL;
+        return keep_clear(s, position, mark, above) ? pl_bool(ir, op == PL_OP_NE) : NULL;
     case PL_OP_LT:
     case PL_OP_LE:
-        return keep_clear(s, position, mark, &above) ? pl_bool(ir, above != position_first) : NULL;
+        above = wanted && !pl_is_const(mark) ? (wanted > 0) != position_first : above;
+        return keep_clear(s, position, mark, above) ? pl_bool(ir, above != position_first) : NULL;
     default:
         return NULL;
     }
 }
 
-static void visit(splitter *s, pl_value *v)
+/* `wanted` is positive if the interior should be where a condition holds, negative if where it fails, or else 0. */
+static void visit(splitter *s, pl_value *v, int wanted)
 {
     pl_ir *ir = s->ir;
     if (!pl_is_pure(v) || pl_map_get(&s->seen, v) || !pl_varies(&s->ranger.scope, v))
         return;
     pl_guard_stack(ir->cx);
     pl_map_put(ir->cx, &s->seen, v, v);
+    bool negates = v->op == PL_OP_XOR && pl_is(pl_arg(v, 1), 1);
     for (int k = 0; k < v->args.count; k++)
-        visit(s, pl_arg(v, k));
+        visit(s, pl_arg(v, k), negates ? -wanted : v->op == PL_OP_AND || v->op == PL_OP_OR ? wanted : 0);
     if (v->args.count != 2 || pl_arg(v, 0)->type != PL_I64 || s->limits == MAX_LIMITS)
         return;
     bool first = pl_varies(&s->ranger.scope, pl_arg(v, 0));
     pl_value *position = pl_clone_value(&s->interior, pl_arg(v, !first)), *mark = pl_arg(v, first);
     pl_scope kernel = {.ir = ir, .root = pl_ancestor_in(s->loop, s->func->regions[0])};
-    pl_value *result = pl_varies(&kernel, mark) ? NULL : simpler(s, v->op, position, mark, first);
+    pl_value *result = pl_varies(&kernel, mark) ? NULL : simpler(s, v->op, position, mark, first, wanted);
     if (result) {
         pl_clone_bind(&s->interior, v, result);
         s->limits++;
         s->matters |= v->op != PL_OP_INSIDE;
     }
+}
+
+/* Positive for the first, negative for the second. An arm that leaves does not get to what follows the if. */
+static int busier_arm(pl_value *choice)
+{
+    int difference = 0;
+    for (int arm = 0; arm < 2; arm++)
+        if (choice->regions[arm]->last->owner != choice)
+            return arm ? 1 : -1;
+    PL_WALK (inst, choice)
+        difference += pl_ancestor_in(inst, choice->regions[0]) ? 1 : -1;
+    return difference;
 }
 
 static bool writes_along_row(pl_ir *ir, const pl_value *loop)
@@ -130,7 +141,7 @@ static bool split(pl_ir *ir, pl_value *func, pl_value *loop)
     splitter s = {ir, loop, loop->params.items[0], func, pl_ranger_for(ir, loop), {.ir = ir}, .low = low, .high = high};
     PL_WALK (inst, loop)
         for (int k = 0; k < inst->args.count; k++)
-            visit(&s, pl_arg(inst, k));
+            visit(&s, pl_arg(inst, k), inst->op == PL_OP_IF ? busier_arm(inst) : 0);
     if (!s.matters)
         return false;
     pl_value *begin = pl_select(ir, s.ranger.valid, pl_binary(ir, PL_OP_MIN, s.low, high), high);

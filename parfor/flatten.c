@@ -46,8 +46,12 @@ static int class_of(flattener *f, pl_value *buffer)
 static pl_value *address_of(flattener *f, pl_value *access, pl_value *buffer)
 {
     pl_ir *ir = f->ir;
-    if (buffer->op == PL_OP_STACK || buffer->op == PL_OP_SCRATCH)
-        return buffer;
+    if (pl_is_off_heap(&f->aliases, buffer) && buffer->op == PL_OP_SELECT) {
+        pl_value *first = address_of(f, access, pl_arg(buffer, 1));
+        return pl_select(ir, pl_arg(buffer, 0), first, address_of(f, access, pl_arg(buffer, 2)));
+    }
+    if (pl_is_off_heap(&f->aliases, buffer))
+        return pl_bitcast(ir, buffer, PL_PTR);
     buffer = pl_resolve(ir, buffer); /* a choice of buffers may depend on a load that is already flattened */
     pl_value *anchor = access;
     for (pl_value *at = pl_enclosing(access); at->parent && !pl_map_get(&f->barriers, at); at = pl_enclosing(at)) {
@@ -63,7 +67,7 @@ static pl_value *address_of(flattener *f, pl_value *access, pl_value *buffer)
         pl_at(ir, anchor);
         address = pl_emit(ir, PL_OP_ADDRESS, PL_PTR, 0, 1, &buffer);
     }
-    address->imm |= access->op != PL_OP_LOAD;
+    address->imm |= access->op == PL_OP_STORE || access->op == PL_OP_ACCUM;
     return address;
 }
 
@@ -107,6 +111,30 @@ static void flatten_access(flattener *f, pl_value *access)
     pl_unlink(access);
 }
 
+static bool enters_off_heap(flattener *f, const pl_value *inst, int k)
+{
+    return pl_arg(inst, k)->type == PL_BUF && pl_receiver(inst, k) && pl_is_off_heap(&f->aliases, pl_receiver(inst, k));
+}
+
+/* A phi that may hold a buffer from the stack or a slab is given the addresses of any others too. */
+static void pass_addresses(flattener *f, pl_value *func)
+{
+    pl_values edges = {0};
+    pl_ints positions = {0};
+    PL_WALK (inst, func) {
+        for (int k = 0; k < inst->args.count; k++) {
+            if (!enters_off_heap(f, inst, k))
+                continue;
+            PL_PUSH(f->ir->cx, edges, inst);
+            PL_PUSH(f->ir->cx, positions, k);
+        }
+    }
+    for (int k = 0; k < edges.count; k++) {
+        pl_value **operand = &edges.items[k]->args.items[positions.items[k]];
+        *operand = pl_bitcast(f->ir, address_of(f, edges.items[k], *operand), PL_BUF);
+    }
+}
+
 void pl_pass_flatten(pl_ir *ir, pl_value *func)
 {
     flattener f = {ir, pl_aliases_of(ir, func), .slab = pl_kernel_loop(func) ? func->params.items[PL_SLOT_SLAB] : NULL};
@@ -123,14 +151,12 @@ void pl_pass_flatten(pl_ir *ir, pl_value *func)
     for (int k = 0; k < accesses.count; k++)
         if (accesses.items[k]->op != PL_OP_LOAD || opaque_writes)
             pl_map_put(ir->cx, &f.written, pl_int(ir, class_of(&f, pl_arg(pl_arg(accesses.items[k], 0), 0))), func);
-    PL_WALK (inst, func) {
+    PL_WALK (inst, func)
         if (inst->op == PL_OP_SCRATCH)
             inst->args.items[0] = pl_binary(ir, PL_OP_OFFSET, f.slab, pl_arg(inst, 0));
-        if (inst->op == PL_OP_STACK || inst->op == PL_OP_SCRATCH)
-            inst->type = PL_PTR;
-    }
     ir->epoch++;
     for (int k = 0; k < accesses.count; k++)
         flatten_access(&f, accesses.items[k]);
+    pass_addresses(&f, func);
     pl_resolve_all(ir, func);
 }

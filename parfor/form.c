@@ -100,6 +100,10 @@ static pl_value *overlap_tests(pl_ir *ir, pl_value *loop, const pl_verdict *verd
             pl_or(ir, ordered,
                   pl_binary(ir, PL_OP_LT, pl_int(ir, test->same_is_safe ? PL_OVERLAP_SAME : PL_OVERLAP_NONE), overlap));
     }
+    for (int k = 0; k < verdict->nests.count; k++) {
+        pl_value *repeats = pl_emit(ir, PL_OP_SERVICE, PL_I64, PL_SERVICE_LIST_REPEATS, 1, &verdict->nests.items[k]);
+        ordered = pl_or(ir, ordered, pl_convert(ir, repeats, PL_BOOL));
+    }
     return ordered;
 }
 
@@ -165,7 +169,7 @@ static const char *try_loop(former *f, pl_value *loop, bool nested)
             return pl_format(ir->cx, "'%s' %s", name ? name : "a variable", PL_RESTARTS_AT_NANS);
     }
     pl_verdict verdict = pl_memory_dependences(&f->aliases, &uses, loop, !f->inner);
-    if (verdict.serial || (nested && (verdict.overlaps.count || !pl_is(verdict.ordered, 0))))
+    if (verdict.serial || (nested && (verdict.overlaps.count || verdict.nests.count || !pl_is(verdict.ordered, 0))))
         return verdict.serial ? at_line(ir, verdict.serial, verdict.where) : "its iterations may meet";
     for (int k = 0; k < verdict.contended.count; k++) {
         make_accum(f, &uses, verdict.contended.items[k]);
@@ -181,31 +185,6 @@ static const char *try_loop(former *f, pl_value *loop, bool nested)
     loop->op = PL_OP_PARFOR;
     tell(ir, loop, &verdict);
     return NULL;
-}
-
-/* An accum at one element for all iterations of an inner loop becomes a carried value, and one accum afterwards. */
-static void promote_accums(pl_ir *ir, pl_value *loop)
-{
-    pl_scope scope = {.ir = ir, .root = loop};
-    pl_index_exits(ir, loop);
-    PL_EACH_SAFE (accum, loop->regions[0]) {
-        if (pl_effects(accum) & (PL_FX_ESCAPE | PL_FX_RAISE) || loop->exits.count != 1 || loop->rank != 1)
-            return;
-        bool fixed = accum->op == PL_OP_ACCUM;
-        for (int k = 0; fixed && k < accum->args.count - 1; k++)
-            fixed = !pl_varies(&scope, pl_arg(accum, k));
-        if (!fixed)
-            continue;
-        pl_value *total = pl_add_carried(ir, loop, pl_identity(ir, accum->combine, pl_last_arg(accum)->type));
-        total->combine = accum->combine;
-        PL_PUSH(ir->cx, loop->exits.items[0]->args, pl_binary(ir, accum->combine, total, pl_last_arg(accum)));
-        accum->args.items[accum->args.count - 1] = loop->results.items[loop->results.count - 1];
-        pl_unlink(accum);
-        pl_after(ir, loop);
-        pl_value *ran = pl_open_if(ir, pl_binary(ir, PL_OP_LT, pl_loop_low(loop, 0), pl_loop_high(loop, 0)));
-        pl_insert(ir, accum);
-        pl_close(ir, ran, 0, NULL);
-    }
 }
 
 static bool prints(const pl_value *loop)
@@ -227,7 +206,7 @@ static void form_in(former *f, pl_region *region, bool nested)
         for (int k = 0; k < pl_ops[inst->op].regions; k++)
             form_in(f, inst->regions[k], nested || inst->op == PL_OP_PARFOR);
         if (f->inner && inst->op == PL_OP_PARFOR && !(inst->flags & PL_FLAG_KERNEL))
-            promote_accums(f->ir, inst);
+            pl_promote_accums(f->ir, inst);
     }
 }
 

@@ -18,14 +18,14 @@ typedef struct {
     int stamp;
 } pl_carried_use;
 
-enum { PL_MAX_SIZED = 6 };
+enum { PL_MAX_SIZED = 16 };
 
 typedef struct {
     const char *ir; /* the general version, any recursive helpers, then the version without checks */
     int slot_count;
     PL_VEC(pl_carried_use) carried;
     PL_VEC(pl_buffer_use) buffers;
-    pl_ints sized;         /* slots that hold the trip counts of inner loops */
+    pl_ints sized;         /* slots worth compiling in if small: inner bounds, strides and borders */
     bool threaded;         /* it may use more than the calling thread */
     bool heavy;            /* it has inner loops or calls */
     bool guessed;          /* its estimate of work guesses some trip counts */

@@ -10,6 +10,7 @@ void pl_pass_inline_maps(pl_ir *ir, pl_value *func);
 void pl_pass_form_parfors(pl_ir *ir, pl_value *func);
 void pl_pass_form_inner_parfors(pl_ir *ir, pl_value *func);
 void pl_pass_fuse(pl_ir *ir, pl_value *func);
+void pl_pass_rotate_buffers(pl_ir *ir, pl_value *func);
 void pl_pass_use_stack(pl_ir *ir, pl_value *func);
 void pl_pass_version_loops(pl_ir *ir, pl_value *func);
 void pl_pass_count_references(pl_ir *ir, pl_value *func);
@@ -22,6 +23,7 @@ void pl_pass_add_polls(pl_ir *ir, pl_value *func);
 
 /* Parts of passes that others use. */
 void pl_prepare_pranges(pl_ir *ir, pl_value *func);
+void pl_promote_accums(pl_ir *ir, pl_value *loop);
 /* Fuses a parfor into a later one of its region, if that is safe and likely to pay. */
 bool pl_fuse_forward(pl_aliases *aliases, pl_value *loop);
 /* Makes a new loop over the first axis, and leaves the others to `loop` inside it. Returns the new loop. */
@@ -54,8 +56,10 @@ enum {
 int pl_pass_chunk(pl_ir *ir, pl_value *func);
 void pl_pass_split_edges(pl_ir *ir, pl_value *func);
 
+enum { PL_MAX_LANES = 64 };
+
 typedef struct {
-    bool outermost;  /* the kernel's own loop is long enough to spare iterations for lanes */
+    int outermost;   /* the most lanes that the kernel's own loop may get */
     bool replayable; /* errors may be found in any order */
     bool streaming;  /* the results are too large for the caches, so they may bypass them */
 } pl_lane_options;

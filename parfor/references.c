@@ -8,6 +8,7 @@
 typedef struct {
     pl_ir *ir;
     pl_uses uses;
+    pl_aliases aliases;
 } counter;
 
 static void emit_count(pl_ir *ir, pl_op op, pl_value *buffer)
@@ -62,7 +63,7 @@ static void release_after_last_use(counter *c, pl_value *buffer, pl_value *first
 static void release_members(counter *c, const pl_values *members, pl_value *first)
 {
     for (int k = 0; k < members->count; k++)
-        if (members->items[k]->type == PL_BUF)
+        if (members->items[k]->type == PL_BUF && !pl_is_off_heap(&c->aliases, members->items[k]))
             release_after_last_use(c, members->items[k], first);
 }
 
@@ -71,12 +72,12 @@ void pl_pass_count_references(pl_ir *ir, pl_value *func)
     pl_values all = {0};
     PL_WALK (inst, func)
         PL_PUSH(ir->cx, all, inst);
-    counter c = {ir, pl_uses_within(ir, func)};
+    counter c = {ir, pl_uses_within(ir, func), pl_aliases_of(ir, func)};
     for (int i = 0; i < all.count; i++) {
         pl_value *inst = all.items[i];
         pl_at(ir, inst);
         for (int k = 0; (inst->op == PL_OP_EXIT || pl_is_loop(inst)) && k < inst->args.count; k++)
-            if (pl_arg(inst, k)->type == PL_BUF)
+            if (pl_arg(inst, k)->type == PL_BUF && !pl_is_off_heap(&c.aliases, pl_receiver(inst, k)))
                 emit_count(ir, PL_OP_RETAIN, pl_arg(inst, k));
     }
     for (int i = 0; i < all.count; i++) {

@@ -1,11 +1,14 @@
 /* Takes allocations off the heap: small ones go on the stack, and those of a parallel loop into a slab that each
  * worker keeps for the whole launch.
  *
- * Safe because such a buffer is only ever indexed, never passed on, so it dies with the iteration that made it,
- * and a worker runs one iteration at a time. Only the allocation moves: a zero fill stays where it was. */
+ * Safe because such a buffer is only ever indexed, and is dead when its allocation next runs; a worker runs one
+ * iteration at a time. Only the allocation moves: a zero fill stays where it was.
+ *
+ * In a kernel a buffer may also pass through phis, as when two rows are swapped. One that a loop makes and carries,
+ * as in y = y + f(y), is first rotated: it becomes whichever of a few, made before the loop, is not being carried. */
 #include "parfor/passes.h"
 
-enum { MAX_STACK_BYTES = 1024, MAX_FRAME_BYTES = 32 << 10, ALIGNMENT = 64 };
+enum { MAX_STACK_BYTES = 1024, MAX_FRAME_BYTES = 32 << 10, ALIGNMENT = 64, MAX_CARRIED = 3 };
 
 static const pl_value *kernel_around(const pl_value *inst)
 {
@@ -16,18 +19,109 @@ static const pl_value *kernel_around(const pl_value *inst)
     return kernel;
 }
 
-static bool is_only_indexed(const pl_uses *uses, const pl_value *alloc)
+/* The allocations, phis and selects that may pass one another a buffer. */
+typedef struct {
+    const pl_uses *uses;
+    const pl_value *kernel;
+    pl_values members;
+} family;
+
+static bool admit(family *f, pl_value *v)
 {
-    pl_values arrays = pl_users(uses, alloc);
-    for (int a = 0; a < arrays.count; a++) {
-        pl_values users = pl_users(uses, arrays.items[a]);
-        if (arrays.items[a]->op != PL_OP_ARRAY)
-            return false;
-        for (int u = 0; u < users.count; u++)
-            if (kernel_around(users.items[u]) != kernel_around(alloc))
-                return false;
+    if (pl_is_const(v) || (f->kernel && !pl_varies(&(pl_scope){.ir = f->uses->ir, .root = f->kernel}, v)))
+        return true; /* the launch holds what comes from outside */
+    if (pl_values_find(&f->members, v) < 0)
+        PL_PUSH(f->uses->ir->cx, f->members, v);
+    return v->op == PL_OP_SELECT || (pl_is_phi(v) && v->owner != f->kernel) ||
+           (pl_is_allocation(v) && v->op != PL_OP_SERVICE);
+}
+
+static bool admit_receivers(family *f, const pl_value *v, pl_value *user)
+{
+    if (!f->kernel || f->kernel->flags & PL_FLAG_LIBRARY || (!pl_is_pure(user) && !pl_is_within(user, f->kernel)))
+        return false;
+    if (user->op == PL_OP_SELECT || user->op == PL_OP_EQ)
+        return user->op == PL_OP_EQ || admit(f, user);
+    bool fine = true;
+    for (int k = 0; fine && k < user->args.count; k++) {
+        pl_value *phi = pl_receiver(user, k);
+        fine = pl_arg(user, k) != v || (phi && admit(f, phi));
     }
-    return true;
+    return fine;
+}
+
+static bool admit_neighbours(family *f, pl_value *v)
+{
+    pl_values users = pl_users(f->uses, v), sources = pl_is_phi(v) ? pl_incoming(f->uses->ir, v) : (pl_values){0};
+    bool fine = v->op != PL_OP_SELECT || (admit(f, pl_arg(v, 1)) && admit(f, pl_arg(v, 2)));
+    if (v->op == PL_OP_PARAM && v->owner->op != PL_OP_LOOP)
+        fine = admit(f, v->owner->results.items[v->imm - v->owner->rank]);
+    for (int k = 0; k < sources.count; k++)
+        fine &= admit(f, sources.items[k]);
+    for (int k = 0; fine && k < users.count; k++) {
+        pl_values accesses = pl_users(f->uses, users.items[k]);
+        if (users.items[k]->op != PL_OP_ARRAY)
+            fine = admit_receivers(f, v, users.items[k]);
+        for (int a = 0; users.items[k]->op == PL_OP_ARRAY && a < accesses.count; a++)
+            fine &= kernel_around(accesses.items[a]) == f->kernel;
+    }
+    return fine;
+}
+
+/* No members, unless all of them are only ever indexed. Needs pl_index_exits. */
+static pl_values family_of(const pl_uses *uses, pl_value *alloc)
+{
+    family f = {uses, kernel_around(alloc)};
+    admit(&f, alloc);
+    for (int k = 0; k < f.members.count; k++)
+        if (!admit_neighbours(&f, f.members.items[k]))
+            return (pl_values){0};
+    return f.members;
+}
+
+/* The parameters through which a loop may pass an allocation of its own to its next iteration. */
+static pl_values carriers(pl_ir *ir, const pl_value *loop, const pl_value *alloc)
+{
+    pl_aliases aliases = {.ir = ir};
+    pl_values found = {0};
+    for (int k = 0; pl_is_loop(loop) && k < pl_carried_count(loop); k++) {
+        pl_values origins = pl_carried(loop, k)->type == PL_BUF ? pl_origins(&aliases, pl_carried(loop, k)) : (pl_values){0};
+        if (pl_values_find(&origins, alloc) >= 0)
+            PL_PUSH(ir->cx, found, pl_carried(loop, k));
+    }
+    return found;
+}
+
+static pl_value *carrying_loop(pl_ir *ir, const pl_value *alloc)
+{
+    pl_value *loop = pl_enclosing(alloc);
+    while (loop && !carriers(ir, loop, alloc).count)
+        loop = pl_enclosing(loop);
+    return loop;
+}
+
+/* A family leaves the heap together or not at all, since its phis then hold addresses and count no references. */
+static bool all_allocations(pl_ir *ir, const pl_values *members, bool (*suits)(pl_ir *, const pl_value *))
+{
+    for (int k = 0; k < members->count; k++)
+        if (members->items[k]->op == PL_OP_ALLOC && !suits(ir, members->items[k]))
+            return false;
+    return members->count;
+}
+
+static bool has_fixed_size(pl_ir *ir, const pl_value *alloc)
+{
+    return !pl_varies(&(pl_scope){.ir = ir, .root = kernel_around(alloc)}, pl_arg(alloc, 0));
+}
+
+static bool suits_the_slab(pl_ir *ir, const pl_value *alloc)
+{
+    return has_fixed_size(ir, alloc) && !carrying_loop(ir, alloc);
+}
+
+static bool suits_the_stack(pl_ir *ir, const pl_value *alloc)
+{
+    return pl_is_const(pl_arg(alloc, 0)) && pl_arg(alloc, 0)->imm <= MAX_STACK_BYTES && !carrying_loop(ir, alloc);
 }
 
 static pl_value *round_up(pl_ir *ir, pl_value *bytes, int64_t unit)
@@ -51,37 +145,85 @@ static void fill_with_zeros(pl_ir *ir, const pl_uses *uses, pl_value *alloc)
     pl_close(ir, loop, 0, NULL);
 }
 
-void pl_pass_use_stack(pl_ir *ir, pl_value *func)
+/* Returns the new allocations. */
+static pl_values rotate(pl_ir *ir, pl_value *alloc, pl_value *loop, const pl_values *held)
+{
+    pl_values spares = {0};
+    pl_value *chosen = NULL;
+    pl_at(ir, loop);
+    for (int k = 0; k <= held->count; k++) {
+        pl_value *spare = pl_emit(ir, PL_OP_ALLOC, PL_BUF, 0, 1, alloc->args.items), *taken = pl_bool(ir, false);
+        for (int h = 0; h < held->count; h++)
+            taken = pl_or(ir, taken, pl_binary(ir, PL_OP_EQ, held->items[h], spare));
+        chosen = chosen ? pl_select(ir, taken, chosen, spare) : spare;
+        PL_PUSH(ir->cx, spares, spare);
+    }
+    alloc->forward = chosen;
+    pl_unlink(alloc);
+    return spares;
+}
+
+void pl_pass_rotate_buffers(pl_ir *ir, pl_value *func)
 {
     pl_values allocs = pl_collect(ir, func, PL_OP_ALLOC);
-    pl_uses uses = allocs.count ? pl_uses_within(ir, func) : (pl_uses){0};
-    int64_t frame = 0;
-    for (int k = 0; k < allocs.count && frame < MAX_FRAME_BYTES; k++) {
-        pl_value *alloc = allocs.items[k], *bytes = pl_arg(alloc, 0);
-        if (!pl_is_const(bytes) || bytes->imm > MAX_STACK_BYTES || !is_only_indexed(&uses, alloc))
+    for (int k = 0, limit = allocs.count + 32; k < allocs.count && allocs.count < limit; k++) {
+        pl_value *alloc = allocs.items[k], *loop = kernel_around(alloc) ? carrying_loop(ir, alloc) : NULL;
+        pl_values held = loop && kernel_around(loop) ? carriers(ir, loop, alloc) : (pl_values){0};
+        if (!held.count || held.count > MAX_CARRIED)
+            continue;
+        pl_index_exits(ir, func);
+        pl_uses uses = pl_uses_within(ir, func);
+        pl_values members = family_of(&uses, alloc);
+        if (!all_allocations(ir, &members, has_fixed_size))
             continue;
         if (alloc->imm)
             fill_with_zeros(ir, &uses, alloc);
+        pl_values spares = rotate(ir, alloc, loop, &held);
+        for (int s = 0; s < spares.count; s++)
+            PL_PUSH(ir->cx, allocs, spares.items[s]);
+        pl_resolve_all(ir, func);
+    }
+}
+
+/* The allocations in `root` whose whole families suit, with their zero fills written out. */
+static pl_values take_suitable(pl_ir *ir, pl_value *root, bool (*suits)(pl_ir *, const pl_value *), int64_t most_bytes)
+{
+    pl_values allocs = pl_collect(ir, root, PL_OP_ALLOC), taken = {0};
+    pl_uses uses = allocs.count ? pl_uses_within(ir, root) : (pl_uses){0};
+    pl_index_exits(ir, root);
+    for (int k = 0; k < allocs.count && most_bytes > 0; k++) {
+        pl_values members = pl_values_find(&taken, allocs.items[k]) < 0 ? family_of(&uses, allocs.items[k]) : (pl_values){0};
+        bool suitable = all_allocations(ir, &members, suits);
+        for (int m = 0; suitable && m < members.count; m++) {
+            pl_value *alloc = members.items[m];
+            if (alloc->op != PL_OP_ALLOC)
+                continue;
+            if (alloc->imm)
+                fill_with_zeros(ir, &uses, alloc);
+            most_bytes -= suits == suits_the_stack ? pl_arg(alloc, 0)->imm : 0;
+            PL_PUSH(ir->cx, taken, alloc);
+        }
+    }
+    return taken;
+}
+
+void pl_pass_use_stack(pl_ir *ir, pl_value *func)
+{
+    pl_values allocs = take_suitable(ir, func, suits_the_stack, MAX_FRAME_BYTES);
+    for (int k = 0; k < allocs.count; k++) {
+        pl_value *alloc = allocs.items[k];
         alloc->op = PL_OP_STACK;
-        alloc->imm = round_up(ir, bytes, 16)->imm;
+        alloc->imm = round_up(ir, pl_arg(alloc, 0), 16)->imm;
         alloc->args.count = 0;
-        frame += alloc->imm;
     }
 }
 
 pl_value *pl_hoist_scratch(pl_ir *ir, pl_value *loop)
 {
-    pl_values allocs = pl_collect(ir, loop, PL_OP_ALLOC);
-    pl_uses uses = allocs.count ? pl_uses_within(ir, loop) : (pl_uses){0};
+    pl_values allocs = take_suitable(ir, loop, suits_the_slab, INT64_MAX);
     pl_value *total = pl_int(ir, 0), *limit = pl_int(ir, (int64_t)1 << 60);
     for (int k = 0; k < allocs.count; k++) {
-        pl_value *alloc = allocs.items[k];
-        pl_scope scope = {.ir = ir, .root = loop};
-        if (pl_varies(&scope, pl_arg(alloc, 0)) || !is_only_indexed(&uses, alloc))
-            continue;
-        if (alloc->imm)
-            fill_with_zeros(ir, &uses, alloc);
-        pl_value *bytes = round_up(ir, pl_arg(alloc, 0), ALIGNMENT);
+        pl_value *alloc = allocs.items[k], *bytes = round_up(ir, pl_arg(alloc, 0), ALIGNMENT);
         alloc->op = PL_OP_SCRATCH;
         alloc->imm = 0;
         alloc->args.items[0] = total;

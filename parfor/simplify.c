@@ -29,21 +29,56 @@ static void forward_results(pl_value *construct, pl_value *const *values)
         construct->results.items[k]->forward = values[k];
 }
 
+/* Drops the guesses that a way round the loop refutes, given all the others. Returns whether there were any. */
+static bool refute(pl_ir *ir, const pl_value *loop, pl_value **guesses)
+{
+    pl_cloner assumed = {.ir = ir};
+    bool refuted = false;
+    for (int k = 0; k < pl_carried_count(loop); k++)
+        if (guesses[k])
+            pl_clone_bind(&assumed, pl_carried(loop, k), guesses[k]);
+    for (int k = 0; k < pl_carried_count(loop); k++) {
+        for (int e = 0; guesses[k] && e < loop->exits.count; e++) {
+            pl_value *next = pl_arg(loop->exits.items[e], k);
+            bool may_fold = next->op == PL_OP_PARAM || next->op == PL_OP_COMMON || next->op == PL_OP_SELECT;
+            guesses[k] = (may_fold ? pl_clone_value(&assumed, next) : next) == guesses[k] ? guesses[k] : NULL;
+            refuted |= !guesses[k];
+        }
+    }
+    return refuted;
+}
+
+/* For each phi its only value, or NULL. In a loop they are found together: two arrays that are swapped pass each
+ * other the same extents. */
+static pl_value **single_values(pl_ir *ir, pl_value *construct, int count)
+{
+    pl_value **values = PL_NEW(ir->cx, pl_value *, count);
+    pl_scope scope = {.ir = ir, .root = construct};
+    bool loop = pl_is_loop(construct);
+    for (int k = 0; k < count; k++) {
+        pl_value *phi = loop ? pl_carried(construct, k) : construct->results.items[k];
+        pl_values incoming = pl_incoming(ir, phi);
+        values[k] = incoming.count && !phi->combine && !pl_varies(&scope, incoming.items[0]) ? incoming.items[0] : NULL;
+        for (int e = 1; !loop && e < incoming.count; e++)
+            values[k] = incoming.items[e] == values[k] ? values[k] : NULL;
+    }
+    while (loop && refute(ir, construct, values))
+        continue;
+    return values;
+}
+
 static void remove_single_valued_phis(simplifier *s, pl_value *construct)
 {
     bool loop = pl_is_loop(construct);
-    pl_scope scope = {.ir = s->ir, .root = construct};
-    for (int k = (loop ? pl_carried_count(construct) : construct->results.count) - 1; k >= 0; k--) {
-        pl_value *phi = loop ? pl_carried(construct, k) : construct->results.items[k];
-        pl_values incoming = pl_incoming(s->ir, phi);
-        bool single = incoming.count && !phi->combine && !pl_varies(&scope, incoming.items[0]);
-        for (int e = 1; single && e < incoming.count; e++)
-            single = incoming.items[e] == incoming.items[0] || incoming.items[e] == phi;
-        if (!single)
+    int count = loop ? pl_carried_count(construct) : construct->results.count;
+    pl_value **values = single_values(s->ir, construct, count);
+    for (int k = count - 1; k >= 0; k--) {
+        if (!values[k])
             continue;
-        phi->forward = incoming.items[0];
+        if (loop)
+            pl_carried(construct, k)->forward = values[k];
         if (construct->op != PL_OP_LOOP)
-            construct->results.items[k]->forward = incoming.items[0];
+            construct->results.items[k]->forward = values[k];
         pl_remove_phi(construct, k);
         s->changed = true;
     }
@@ -140,6 +175,15 @@ static bool absorbs_rest(simplifier *s, pl_value *choice)
     return true;
 }
 
+static bool reads_a_map(const pl_value *loop)
+{
+    PL_WALK (inst, loop)
+        if (inst->op == PL_OP_LOAD && pl_arg(pl_arg(inst, 0), 0)->op == PL_OP_MAP)
+            return true;
+    return false;
+}
+
+/* One that reads a map stays until that is inlined, or the map would have several readers and need memory. */
 static bool is_tiny_library_loop(pl_ir *ir, pl_value *loop)
 {
     if (loop->op == PL_OP_MAP || loop->op == PL_OP_LOOP || loop->flags & PL_FLAG_KERNEL)
@@ -154,7 +198,7 @@ static bool is_tiny_library_loop(pl_ir *ir, pl_value *loop)
     }
     if (!(loop->flags & PL_FLAG_LIBRARY))
         return trips <= 1 && !(loop->flags & PL_FLAG_PROMISED);
-    return trips <= 1 || (trips <= MAX_TINY_TRIPS && !pl_contains_loop(loop));
+    return trips <= 1 || (trips <= MAX_TINY_TRIPS && !pl_contains_loop(loop) && !reads_a_map(loop));
 }
 
 static void simplify_region(simplifier *s, pl_region *region);

@@ -58,7 +58,7 @@ static pl_value *leading_write(stepper *s)
     pl_cloner at_zero = {.ir = s->ir};
     pl_clone_bind(&at_zero, s->divergence.index, pl_int(s->ir, 0));
     PL_EACH (inst, s->loop->regions[0])
-        if ((inst->op == PL_OP_WRITE || inst->op == PL_OP_UPDATE) && pl_is_contiguous(&s->divergence, inst) &&
+        if ((inst->op == PL_OP_WRITE || inst->op == PL_OP_UPDATE) && pl_lane_stride(&s->divergence, inst) == 1 &&
             !pl_varies(&scope, pl_arg(inst, 0)) && !pl_varies(&scope, pl_clone_value(&at_zero, pl_arg(inst, 1))) &&
             s->lanes * pl_type_size(pl_arg(inst, 2)->type) >= s->how->machine->vector_bytes)
             return inst;
@@ -176,8 +176,8 @@ void pl_pass_delay_writes(pl_ir *ir, pl_value *func)
         pl_value *loop = loops.items[k], *exit = loop->regions[0]->last, *write = exit->prev;
         pl_scope scope = {.ir = ir, .root = loop};
         if (loop->flags & PL_FLAG_VECTOR && exit->op == PL_OP_EXIT && exit->owner == loop && write &&
-            write->op == PL_OP_WRITE && write->args.count == 4 && !pl_varies(&scope, pl_arg(write, 0)) &&
-            !pl_varies(&scope, pl_arg(write, 3)) && reads_neighbours(loop, write))
+            write->op == PL_OP_WRITE && pl_arg(write, 2)->lanes > 1 && !pl_varies(&scope, pl_arg(write, 0)) &&
+            !pl_varies(&scope, pl_last_arg(write)) && reads_neighbours(loop, write))
             delay_write(ir, loop, write);
     }
 }

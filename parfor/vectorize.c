@@ -6,7 +6,7 @@
 
 #include "parfor/passes.h"
 
-enum { MAX_LANES = 64, MAX_BODY = 3000 };
+enum { MAX_BODY = 3000 };
 
 typedef struct {
     pl_ir *ir;
@@ -18,7 +18,7 @@ typedef struct {
 static bool can_widen(const chooser *c, pl_value *loop)
 {
     if (loop->op != PL_OP_PARFOR || loop->flags & PL_FLAG_COLD ||
-        (loop->flags & PL_FLAG_KERNEL && !c->options.outermost))
+        (loop->flags & PL_FLAG_KERNEL && c->options.outermost < 2))
         return false;
     int raising = 0;
     pl_divergence d = pl_divergence_of(c->ir, loop, 0);
@@ -59,7 +59,8 @@ static int most_lanes(const chooser *c, pl_value *loop)
     PL_WALK (inst, loop)
         carried += pl_is_loop(inst) ? pl_carried_count(inst) : 0;
     int registers = carried && carried <= 2 && cost < PL_LIGHT_BODY ? 4 : 2;
-    return PL_MIN(registers * c->machine->vector_bytes / widest_element(loop), MAX_LANES);
+    int limit = loop->flags & PL_FLAG_KERNEL ? c->options.outermost : PL_MAX_LANES;
+    return PL_MIN(registers * c->machine->vector_bytes / widest_element(loop), limit);
 }
 
 static double choose_in(chooser *c, pl_value *construct);
@@ -70,7 +71,9 @@ static double choose_loop(chooser *c, pl_value *loop)
     pl_ir *ir = c->ir;
     double trips = loop->rank ? pl_expected_trips(ir, c->machine, loop, 0) : 16;
     double best = choose_in(c, loop) * trips;
-    if (!can_widen(c, loop))
+    /* The next turn of a loop around would read what a short, masked write has not yet finished with. */
+    bool stalls = trips < 8 && pl_body_cost(ir, loop) < PL_LIGHT_BODY && pl_unrolls(ir, loop);
+    if (stalls || !can_widen(c, loop))
         return best;
     double plain = pl_lane_cost(ir, c->machine, loop, 0, 1);
     int most = most_lanes(c, loop);

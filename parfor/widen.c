@@ -127,24 +127,35 @@ static void update_by_lane(widener *w, const pl_value *inst, pl_value *address)
     }
 }
 
+static pl_value *read_lanes(widener *w, const pl_value *inst, pl_type type, pl_value *address, pl_value *element,
+                            pl_value *stride)
+{
+    pl_ir *ir = w->ir;
+    pl_value *mask = w->mask;
+    if (element->lanes > 1 && !w->how->machine->has_gathers) { /* rather than branch, idle lanes read the first */
+        element = pl_select(ir, mask, element, pl_splat(ir, pl_int(ir, 0), w->lanes));
+        mask = pl_splat(ir, pl_bool(ir, true), w->lanes);
+    }
+    return emit_like(w, inst, PL_OP_READ, type, PL_ARGS(address, element, stride, mask));
+}
+
 static void widen_access(widener *w, pl_value *inst)
 {
     pl_value *address = pl_clone_value(&w->scalar, pl_arg(inst, 0));
-    bool contiguous = pl_is_contiguous(w->divergence, inst);
-    if (inst->op == PL_OP_UPDATE && (!contiguous || inst->flags & PL_FLAG_CONTENDED)) {
+    pl_value *stride = pl_int(w->ir, pl_vector_stride(w->divergence, w->how->machine, inst));
+    if (inst->op == PL_OP_UPDATE && (!stride->imm || inst->flags & PL_FLAG_CONTENDED)) {
         update_by_lane(w, inst, address);
         return;
     }
-    pl_value *element = contiguous ? pl_clone_value(&w->scalar, pl_arg(inst, 1)) : wide(w, pl_arg(inst, 1));
+    pl_value *element = stride->imm ? pl_clone_value(&w->scalar, pl_arg(inst, 1)) : wide(w, pl_arg(inst, 1));
     if (inst->op == PL_OP_READ) {
-        bind(w, inst, emit_like(w, inst, PL_OP_READ, inst->type, PL_ARGS(address, element, w->mask)));
+        bind(w, inst, read_lanes(w, inst, inst->type, address, element, stride));
         return;
     }
     pl_value *value = wide(w, pl_arg(inst, 2));
     if (inst->op == PL_OP_UPDATE)
-        value = pl_binary(w->ir, inst->combine,
-                          emit_like(w, inst, PL_OP_READ, value->type, PL_ARGS(address, element, w->mask)), value);
-    pl_value *write = emit_like(w, inst, PL_OP_WRITE, PL_VOID, PL_ARGS(address, element, value, w->mask));
+        value = pl_binary(w->ir, inst->combine, read_lanes(w, inst, value->type, address, element, stride), value);
+    pl_value *write = emit_like(w, inst, PL_OP_WRITE, PL_VOID, PL_ARGS(address, element, value, stride, w->mask));
     write->flags |= inst == w->streamed ? PL_FLAG_COLD : 0;
 }
 
@@ -363,7 +374,7 @@ static void widen_by_lane(widener *w, pl_value *loop)
     pl_close(ir, each, 0, NULL);
     for (int k = 0; k < loop->results.count; k++) {
         pl_type type = loop->results.items[k]->type;
-        pl_value *row = emit_wide(w, PL_OP_READ, type == PL_BOOL ? PL_U8 : type, PL_ARGS(rows[k], zero, w->mask));
+        pl_value *row = emit_wide(w, PL_OP_READ, type == PL_BOOL ? PL_U8 : type, PL_ARGS(rows[k], zero, pl_int(ir, 1), w->mask));
         bind(w, loop->results.items[k], pl_convert(ir, row, type));
     }
 }

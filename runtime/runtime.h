@@ -70,7 +70,7 @@ struct pl_buffer {
     int64_t format; /* of a list's items; see services.def */
     uint8_t valid;  /* where the contents are; nowhere while they are still undefined or zero */
     uint8_t home;   /* for the caller's memory: where it is, and must be valid when the call ends */
-    bool zeroed, written, is_list;
+    bool zeroed, written, is_list, marked;
     bool held;       /* by a list, through which any thread may reach it, so it stays on the host */
     uint8_t counted; /* the ways in which offloading this call would move it */
     /* The caller's memory with gaps, which other threads may be using: copies these views back from `from`. */

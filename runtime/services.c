@@ -151,6 +151,31 @@ SERVICE(list_take)
     return 0;
 }
 
+/* Sets the mark of each list inside, and returns whether one had that mark already. */
+static bool mark_lists(const pl_buffer *list, bool mark)
+{
+    int64_t width = list->format & 0xFF;
+    bool repeats = false;
+    for (int64_t word = 0; word < list->length * width; word++) {
+        pl_buffer *item = (uint64_t)list->format >> (8 + word % width) & 1 ? ((pl_buffer **)list->host)[word] : NULL;
+        if (!item || !item->is_list)
+            continue;
+        bool had = item->marked == mark;
+        item->marked = mark;
+        repeats |= had || mark_lists(item, mark);
+    }
+    return repeats;
+}
+
+SERVICE(list_repeats)
+{
+    const pl_buffer *list = slots[0].pointer;
+    slots[0].i64 = list && mark_lists(list, true);
+    if (list)
+        mark_lists(list, false);
+    return 0;
+}
+
 pl_service_fn *const pl_rt_services[] = {
     [PL_SERVICE_THREAD_ID] = thread_id,
     [PL_SERVICE_THREAD_COUNT] = thread_count,
@@ -164,4 +189,5 @@ pl_service_fn *const pl_rt_services[] = {
     [PL_SERVICE_LIST_RESIZE] = list_resize,
     [PL_SERVICE_LIST_HOLD] = list_hold,
     [PL_SERVICE_LIST_TAKE] = list_take,
+    [PL_SERVICE_LIST_REPEATS] = list_repeats,
 };

@@ -115,13 +115,13 @@ def _how_it_ran(outcome: Outcome) -> list[str]:
         notes = [f"{outcome.workers} threads" if outcome.workers > 1 else "on the calling thread"]
         if outcome.lanes > 1:
             notes.append(f"vectorised in {outcome.lanes} lanes")
-        elif not outcome.checked:
+        else:
             notes.append("not run in lanes: they would not pay, or the body allocates, calls or updates atomically")
     if outcome.private_copies:
         worker = "group of threads" if outcome.ran == _types.RAN_DEVICE else "thread"
         notes.append(f"each {worker} accumulates into a private copy")
     if outcome.checked:
-        notes.append("indices are checked one by one, without lanes: the range test before the loop did not pass")
+        notes.append("indices are checked inside the loop: the range test before it did not pass")
     return notes
 
 

@@ -20,7 +20,7 @@ typedef struct {
 static void vectorize(pl_ir *ir, pl_value *func)
 {
     pl_machine avx2 = {.vector_bytes = 32, .gather = 1.5, .long_trips = 1000};
-    pl_pass_vectorize(ir, func, &avx2, (pl_lane_options){.outermost = true});
+    pl_pass_vectorize(ir, func, &avx2, (pl_lane_options){.outermost = PL_MAX_LANES});
 }
 
 static void outline(pl_ir *ir, pl_value *func)
@@ -42,6 +42,7 @@ static const struct {
     PASS(inline_maps),
     PASS(form_parfors),
     PASS(fuse),
+    PASS(rotate_buffers),
     PASS(use_stack),
     PASS(version_loops),
     PASS(count_references),

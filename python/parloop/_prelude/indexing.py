@@ -223,6 +223,57 @@ def scatter(a: Value, items: Value, value: Value) -> None:
         poke(view, locate(index), broadcast_peek(source, index))
 
 
+def _update_cell(cell: Value, operator: Value, operand: Value) -> None:
+    if operator == "+":
+        cell += operand
+    elif operator == "-":
+        cell -= operand
+    elif operator == "*":
+        cell *= operand
+    elif operator == "/":
+        cell /= operand
+    elif operator == "&":
+        cell &= operand
+    elif operator == "|":
+        cell |= operand
+    else:
+        cell ^= operand
+
+
+def _is_new(table: Value, key: Value) -> Value:
+    """Adds a positive key to a hash table that has room for it."""
+    at = (key * 2654435761 >> 12) % table.size
+    while (peek(table, (at,)) != 0) & (peek(table, (at,)) != key):
+        at = (at + 1) % table.size
+    new = peek(table, (at,)) == 0
+    poke(table, (at,), key)
+    return new
+
+
+def update_selection(a: Value, items: Value, operator: Value, value: Value) -> None:
+    """`a[items] += value` in a parallel loop, one element at a time, so that each is an accumulation."""
+    items = tuple(_as_item(item) for item in items)
+    value = value if kind_of(value) == "scalar" else np.array(value)
+    snapshots = tuple(item.copy() if kind_of(item) == "array" else item for item in items)
+    check_writable(a)
+    if len(items) == 1 and _is_mask(items[0]) and items[0].ndim <= a.ndim and kind_of(value) == "scalar":
+        _check_mask(a, items[0])
+        for index in np.ndindex(a.shape):
+            if peek(snapshots[0], index[: items[0].ndim]):
+                _update_cell(a[(*index, ...)], operator, value)
+        return
+    view, shape, locate = _plan(a, snapshots, True)
+    if np.ndim(value) > len(shape) or broadcast_shapes(np.shape(value), shape) != shape:
+        raise ValueError(f"an operand of shape {np.shape(value)} could not be broadcast to {shape}")
+    count = math.prod(shape)
+    seen = allocate((2 * count,), np.int64, True)
+    for (k,) in np.ndindex(count):
+        index = unravel(count - 1 - k, shape)
+        place = locate(index)
+        if _is_new(seen, flat_position(place, view.shape) + 1):  # of repeated indices only the last counts
+            _update_cell(view[(*place, ...)], operator, broadcast_peek(value, index))
+
+
 def _positions(indices: Value, n: Value, mode: Value) -> Value:
     if mode not in ("raise", "wrap", "clip"):
         raise ValueError("clipmode must be one of 'clip', 'raise', or 'wrap'")

@@ -73,7 +73,7 @@ def _as_numba_widens(x: Value, other: Value) -> Value:
 
 
 def builtin_sum(items: Value, start: Value = 0) -> Value:
-    if kind_of(items) == "array" and items.ndim > 1:
+    if kind_of(items) == "array" and items.ndim > 1:  # so that it may be empty
         start = np.zeros(items.shape[1:], result_type(items, start)) + start
     for item in items:
         start = _as_numba_widens(start, item) + _as_numba_widens(item, start)

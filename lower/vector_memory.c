@@ -1,0 +1,95 @@
+/* Reads and writes of vectors. Only the host has those, so this uses LLVM's present syntax. */
+#include <stdlib.h>
+
+#include "lower/emitter.h"
+
+typedef struct {
+    pl_emitter *e;
+    const pl_value *inst;
+    pl_shape shape;
+    const char *type, *mask; /* no mask: all lanes */
+} access;
+
+static const char *all_lanes(const access *a)
+{
+    return pl_emit_constant(a->e, (pl_shape){PL_BOOL, a->shape.lanes}, "true");
+}
+
+/* Reads if there is no value. */
+static const char *masked(const access *a, bool scattered, const char *pointer, const char *mask, const char *value)
+{
+    pl_emitter *e = a->e;
+    int lanes = a->shape.lanes, size = pl_type_size(a->shape.type);
+    const char *pointers = scattered ? pl_format(e->cx, "<%d x ptr>", lanes) : "ptr";
+    const char *verb = value ? (scattered ? "scatter" : "store") : (scattered ? "gather" : "load");
+    const char *name = pl_format(e->cx, "@llvm.masked.%s.%s.%sp0", verb, pl_emit_suffix(e, a->shape),
+                                 scattered ? pl_format(e->cx, "v%d", lanes) : "");
+    const char *place = pl_format(e->cx, "%s %s, i32 %d, <%d x i1> %s", pointers, pointer, size, lanes, mask);
+    if (!value) {
+        pl_emit_declare(e, "declare %s %s(%s, i32, <%d x i1>, %s)", a->type, name, pointers, lanes, a->type);
+        return pl_emit_value(e, "call %s %s(%s, %s zeroinitializer)%s", a->type, name, place, a->type,
+                             pl_emit_metadata(e, a->inst));
+    }
+    pl_emit_declare(e, "declare void %s(%s, %s, i32, <%d x i1>)", name, a->type, pointers, lanes);
+    pl_emit_line(e, "call void %s(%s %s, %s)%s", name, a->type, value, place, pl_emit_metadata(e, a->inst));
+    return NULL;
+}
+
+static const char *whole(const access *a, const char *pointer, const char *value)
+{
+    pl_emitter *e = a->e;
+    bool streams = a->inst->flags & PL_FLAG_COLD; /* aligned to a whole register, and not needed again soon */
+    int size = pl_type_size(a->shape.type);
+    int alignment = streams ? PL_MIN(size * a->shape.lanes, pl_host_machine()->vector_bytes) : size;
+    const char *place = pl_format(e->cx, "ptr %s, align %d%s%s", pointer, alignment, pl_emit_metadata(e, a->inst),
+                                  streams ? ", !nontemporal !9" : "");
+    if (!value)
+        return pl_emit_value(e, "load %s, %s", a->type, place);
+    pl_emit_line(e, "store %s %s, %s", a->type, value, place);
+    return NULL;
+}
+
+/* One vector's worth of memory, `start` elements from the first lane's. `result` holds the lanes read so far. */
+static const char *piece(const access *a, const char *first, int start, int stride, const char *result)
+{
+    pl_emitter *e = a->e;
+    int lanes = a->shape.lanes, *owners = PL_NEW(e->cx, int, lanes), *sources = PL_NEW(e->cx, int, lanes);
+    for (int k = 0; k < lanes; k++) {
+        int place = k * stride - start;
+        owners[k] = (start + k) % stride ? lanes : (start + k) / stride;
+        sources[k] = place >= 0 && place < lanes ? lanes + place : k;
+    }
+    const char *pointer =
+        pl_emit_value(e, "getelementptr %s, ptr %s, i64 %d", pl_emit_type(e, PL_SCALAR(a->shape.type)), first, start);
+    const char *mask = pl_emit_shuffle(e, (pl_shape){PL_BOOL, lanes}, a->mask ? a->mask : all_lanes(a),
+                                       "zeroinitializer", lanes, owners);
+    if (a->inst->op == PL_OP_WRITE)
+        return masked(a, false, pointer, mask,
+                      pl_emit_shuffle(e, a->shape, pl_emit_name(e, pl_arg(a->inst, 2)), "undef", lanes, owners));
+    const char *loaded = a->mask ? masked(a, false, pointer, mask, NULL) : whole(a, pointer, NULL);
+    return pl_emit_shuffle(e, a->shape, result, loaded, lanes, sources);
+}
+
+/* The last piece is moved back, so that none reaches past the outermost lanes. */
+static const char *strided(const access *a, const char *first, int stride)
+{
+    int lanes = a->shape.lanes, reach = (lanes - 1) * abs(stride) + 1, lowest = stride < 0 ? 1 - reach : 0;
+    const char *result = "undef";
+    for (int done = 0; done < reach; done += lanes)
+        result = piece(a, first, lowest + PL_MIN(done, reach - lanes), stride, result);
+    return result;
+}
+
+const char *pl_emit_vector_access(pl_emitter *e, const pl_value *inst, pl_shape shape, const char *pointer)
+{
+    const pl_value *mask = pl_last_arg(inst);
+    bool full = mask->op == PL_OP_SPLAT && pl_is(pl_arg(mask, 0), 1);
+    access a = {e, inst, shape, pl_emit_type(e, shape), full ? NULL : pl_emit_name(e, mask)};
+    int stride = (int)pl_arg(inst, inst->args.count - 2)->imm;
+    const char *value = inst->op == PL_OP_READ ? NULL : pl_emit_name(e, pl_arg(inst, 2));
+    if (!stride)
+        return masked(&a, true, pointer, pl_emit_name(e, mask), value);
+    if (stride != 1)
+        return strided(&a, pointer, stride);
+    return full ? whole(&a, pointer, value) : masked(&a, false, pointer, a.mask, value);
+}
