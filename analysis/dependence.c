@@ -21,6 +21,25 @@ typedef struct {
     bool opaque, per_thread;
 } subscript;
 
+static bool is_at_most_one(const pl_value *v)
+{
+    if (v->op == PL_OP_MIN)
+        return is_at_most_one(pl_arg(v, 0)) || is_at_most_one(pl_arg(v, 1));
+    if (v->op == PL_OP_MAX)
+        return is_at_most_one(pl_arg(v, 0)) && is_at_most_one(pl_arg(v, 1));
+    return pl_is_const(v) && v->imm <= 1;
+}
+
+/* The index of a loop over a slice such as [i : i + 1]. */
+static bool is_always_zero(analysis *a, const pl_value *v)
+{
+    if (!a->promised || !pl_is_index(v) || v->owner == a->loop || !pl_is(pl_loop_low(v->owner, (int)v->imm), 0))
+        return false;
+    pl_ranger ranger = pl_ranger_for(a->ir, a->loop);
+    const pl_value *most = pl_bound(&ranger, pl_loop_high(v->owner, (int)v->imm), true);
+    return most && is_at_most_one(most);
+}
+
 static subscript read_subscript(analysis *a, pl_value *index)
 {
     pl_linear sum = pl_linear_of(a->ir, index, true), fixed = {.constant = sum.constant};
@@ -29,6 +48,8 @@ static subscript read_subscript(analysis *a, pl_value *index)
         pl_term term = sum.terms.items[k];
         if (!pl_varies(&a->scope, term.atom)) {
             PL_PUSH(a->ir->cx, fixed.terms, term);
+        } else if (is_always_zero(a, term.atom)) {
+            continue;
         } else if (pl_is_index(term.atom) && term.atom->owner == a->loop && !s.own) {
             s.own = term.atom;
             s.factor = term.factor;
@@ -192,7 +213,7 @@ static outcome compare(analysis *a, const pl_value *write, const pl_value *other
         if (!(m.pinned >> axis & 1))
             m.shifted = pl_bool(ir, true);
     *condition = pl_and(ir, m.meet, m.shifted);
-    return pl_is(*condition, 0) ? UNDECIDED : CONFLICT;
+    return !pl_is(*condition, 0) ? CONFLICT : a->promised && pl_is(m.shifted, 0) ? SAFE : UNDECIDED;
 }
 
 static const char *name_of(analysis *a, const pl_access *x, const pl_access *y)
@@ -270,11 +291,40 @@ static pl_value *witnessed(analysis *a, const pl_value *x, const pl_value *y)
     return pl_is_const(proof) || !pl_enclosing_op(a->loop, PL_OP_PARFOR) ? proof : pl_bool(a->ir, false);
 }
 
-static bool is_shared_scratch(analysis *a, const use *write, const use *other)
+/* The load by which a buffer was taken from a list, or NULL. */
+static const pl_value *item_load(const pl_value *buffer)
+{
+    bool taken = buffer && buffer->op == PL_OP_SERVICE && buffer->imm == PL_SERVICE_LIST_TAKE;
+    return taken && pl_arg(buffer, 0)->op == PL_OP_LOAD ? pl_arg(buffer, 0) : NULL;
+}
+
+/* Whether the iteration's number, or its thread's, picks the place directly rather than through data. */
+static bool has_own_place(analysis *a, const pl_value *access)
+{
+    const pl_value *array = pl_arg(access, 0), *item = item_load(pl_arg(array, 0));
+    for (int k = 0; k <= pl_array_rank(array); k++) {
+        subscript s = read_subscript(a, k ? pl_arg(access, k) : pl_arg(array, 1));
+        bool own = s.per_thread || (s.inner && starts_anywhere(a, &s));
+        for (int axis = 0; axis < a->loop->rank; axis++)
+            own |= pl_mentions(a->ir, s.whole, a->loop->params.items[axis]);
+        if (own)
+            return true;
+    }
+    return item && has_own_place(a, item);
+}
+
+/* The contract says that += loses nothing, so where it cannot be made atomic the loop is not left to trust. */
+static bool may_lose_updates(analysis *a, const use *write)
+{
+    const pl_value *store = write->access.inst;
+    return store->flags & PL_FLAG_AUGMENTED && !write->combine && !has_own_place(a, store);
+}
+
+static bool reads_what_others_leave(analysis *a, const use *write, const use *other)
 {
     return a->promised && !(a->loop->flags & PL_FLAG_LIBRARY) && other->access.inst->op == PL_OP_LOAD &&
            guarding_of(a, write->access.inst) != RUNS_FOR_PICKED &&
-           pl_starts_alike(&a->scope, a->aliases, write->access.inst);
+           (may_lose_updates(a, write) || pl_starts_alike(&a->scope, a->aliases, write->access.inst));
 }
 
 static void order_for_conflict(analysis *a, pl_value *condition, const use *write, const use *other)
@@ -296,7 +346,7 @@ static void check_same_array(analysis *a, const use *write, const use *other)
     add_contended(a, write);
     if (write->combine && write->combine == other->combine)
         return;
-    if (found == UNDECIDED && y->op == PL_OP_LOAD && (is_cursor(a, x) || updates_list_item(a, x, y) || is_shared_scratch(a, write, other))) {
+    if (found == UNDECIDED && y->op == PL_OP_LOAD && (is_cursor(a, x) || updates_list_item(a, x, y) || reads_what_others_leave(a, write, other))) {
         condition = pl_bool(a->ir, true);
     } else if (found == UNDECIDED) {
         leave_undecided(a, x);
@@ -311,7 +361,7 @@ static void check_two_arrays(analysis *a, const use *write, const use *other)
     if (!a->promised || pl_varies(&a->scope, x) || pl_varies(&a->scope, y)) {
         add_contended(a, write);
         leave_undecided(a, write->access.inst);
-        bool scratch = write->access.buffer == other->access.buffer && is_shared_scratch(a, write, other);
+        bool scratch = write->access.buffer == other->access.buffer && reads_what_others_leave(a, write, other);
         order_for_conflict(a, pl_bool(a->ir, scratch), write, other);
         return;
     }
@@ -368,13 +418,6 @@ static void check_call(analysis *a, const pl_access *call)
         if (inst->op == PL_OP_STORE && pl_match_update(&uses, a->aliases, inst, &update) &&
             lands_on_shared_element(a, call->inst, inst, call->buffer))
             require_order(a, pl_bool(a->ir, true), inst, "a recursive function accumulates into a shared array");
-}
-
-/* The load by which a buffer was taken from a list, or NULL. */
-static const pl_value *item_load(const pl_value *buffer)
-{
-    bool taken = buffer && buffer->op == PL_OP_SERVICE && buffer->imm == PL_SERVICE_LIST_TAKE;
-    return taken && pl_arg(buffer, 0)->op == PL_OP_LOAD ? pl_arg(buffer, 0) : NULL;
 }
 
 /* Whether no two iterations can get this list. Growing it is not left to trust, as that moves its memory. */

@@ -157,11 +157,11 @@ static double by_lane_cost(model *m, pl_value *loop)
 {
     const pl_value *lanes = pl_map_get(&m->plan->lanes, loop);
     for (int k = 0; k < loop->results.count; k++)
-        if (pl_is_complex(loop->results.items[k]->type) || !is_wide(m, loop->results.items[k]))
+        if (pl_is_complex(loop->results.items[k]->type) || (m->lanes > 1 && !is_wide(m, loop->results.items[k])))
             return INFINITY;
     if (!lanes || pl_contains_loop(loop))
         return INFINITY;
-    return m->lanes * (pl_lane_cost(m->ir, m->machine, loop, 0, (int)lanes->imm) + 2);
+    return m->lanes * (pl_lane_cost(m->ir, m->machine, loop, 0, (int)lanes->imm) * 1.05 + 6);
 }
 
 static double inst_cost(model *m, pl_value *inst)

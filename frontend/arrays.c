@@ -122,6 +122,7 @@ static pl_value *emit_access(pl_fe *fe, const pl_val *array, pl_value *const *in
     pl_value *access =
         pl_emit(ir, value ? PL_OP_STORE : PL_OP_LOAD, value ? PL_VOID : array->type, 0, 1 + rank + !!value, args);
     access->name = fe->subject;
+    access->flags = value && fe->accumulating ? PL_FLAG_AUGMENTED : 0;
     return access;
 }
 

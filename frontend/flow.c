@@ -25,6 +25,7 @@ bool pl_fe_try(pl_fe *fe, void (*work)(pl_fe *, void *), void *data)
     fe->memo = memo;
     fe->parallel = parallel;
     fe->nesting = nesting;
+    fe->accumulating &= finished;
     fe->ir->loc = loc;
     if (frame)
         frame->loop = loop;

@@ -75,6 +75,7 @@ static bool is_ellipsis(const pl_val *v)
 typedef struct {
     pl_val *items;
     int integers, slices, new_axes, ellipses;
+    int integer_arrays; /* among the integers: those without axes, which make NumPy copy */
     bool advanced;
 } subscript;
 
@@ -98,6 +99,7 @@ static subscript read_subscript(pl_fe *fe, pl_val *index)
             s.advanced = true;
         else
             s.integers++;
+        s.integer_arrays += item->kind == PL_VAL_ARRAY;
     }
     return s;
 }
@@ -180,6 +182,8 @@ pl_val *pl_fe_get_item(pl_fe *fe, pl_val *v, pl_val *index)
     if (s.advanced)
         return pl_fe_library(fe, "gather", PL_VALS(v, s.items));
     pl_val *view = basic_view(fe, v, &s);
+    if (view->count && s.integer_arrays)
+        return pl_fe_library(fe, "array_copy", 1, &view);
     return view->count || s.ellipses ? view : pl_fe_load(fe, view, NULL);
 }
 

@@ -137,6 +137,7 @@ typedef struct {
     pl_memo *memo;
     pl_parallel_state *parallel;
     const char *subject; /* the name of the array being indexed */
+    bool accumulating;   /* the next store ends a += or the like */
     jmp_buf *stop;
     int nesting;
     int64_t steps;
@@ -169,6 +170,11 @@ static inline bool pl_bit(const uint64_t *set, int k)
 static inline const char *pl_node_name(const pl_node *node)
 {
     return node->kids[0]->text;
+}
+
+static inline bool pl_accumulates(pl_node_kind op)
+{
+    return op <= PL_NODE_DIV || (op >= PL_NODE_BIT_OR && op <= PL_NODE_BIT_AND);
 }
 
 /* scopes.c, liveness.c */

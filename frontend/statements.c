@@ -85,17 +85,12 @@ void pl_fe_assign(pl_fe *fe, pl_node *target, pl_val *value)
     }
 }
 
-static bool accumulates(pl_node_kind op)
-{
-    return op <= PL_NODE_DIV || (op >= PL_NODE_BIT_OR && op <= PL_NODE_BIT_AND);
-}
-
 static void update_item(pl_fe *fe, pl_node *node)
 {
     pl_node *target = node->kids[0];
     pl_val *owner = pl_fe_eval(fe, target->kids[0]), *index = pl_fe_eval_operand(fe, target->kids[1]);
     pl_node_kind op = node->kids[2]->kind;
-    pl_val *selection = fe->parallel && accumulates(op) ? pl_fe_selection(fe, owner, index) : NULL;
+    pl_val *selection = fe->parallel && pl_accumulates(op) ? pl_fe_selection(fe, owner, index) : NULL;
     if (selection) {
         pl_val *operand = pl_fe_eval(fe, node->kids[1]);
         pl_fe_name_subject(fe, target->kids[0]);
@@ -107,10 +102,12 @@ static void update_item(pl_fe *fe, pl_node *node)
     pl_val *operand = pl_fe_eval(fe, node->kids[1]);
     pl_fe_name_subject(fe, target->kids[0]);
     pl_val *updated = pl_fe_in_place(fe, op, old, operand);
-    bool updated_view =
-        updated == old && old->kind == PL_VAL_ARRAY && (owner->kind != PL_VAL_ARRAY || old->ir == owner->ir);
-    if (!updated_view)
-        set_item(fe, target, owner, index, updated);
+    bool shares_memory = owner->kind == PL_VAL_ARRAY ? old->ir == owner->ir : !pl_fe_special_method(fe, owner, "__setitem__");
+    if (updated == old && old->kind == PL_VAL_ARRAY && shares_memory)
+        return;
+    fe->accumulating = owner->kind == PL_VAL_ARRAY && updated->kind == PL_VAL_SCALAR && pl_accumulates(op);
+    set_item(fe, target, owner, index, updated);
+    fe->accumulating = false;
 }
 
 static void update(pl_fe *fe, pl_node *node)

@@ -77,7 +77,8 @@ enum {
     PL_FLAG_STABLE = 128,   /* read: nothing writes this memory while the kernel runs */
     PL_FLAG_KERNEL = 256,   /* loop: the one that a kernel was made from */
     PL_FLAG_LONG = 512,     /* parameter: an integer that is not small, and so not 1 */
-    PL_FLAG_COUNT = 10,
+    PL_FLAG_AUGMENTED = 1024, /* store: written as += or the like */
+    PL_FLAG_COUNT = 11,
 };
 
 typedef struct pl_value pl_value;

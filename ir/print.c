@@ -11,7 +11,7 @@
 #include "ir/ir.h"
 
 const char *const pl_flag_names[PL_FLAG_COUNT] = {"promised", "threaded",  "library", "cold",  "vector",
-                                                  "natural",  "contended", "stable",  "kernel", "long"};
+                                                  "natural",  "contended", "stable",  "kernel", "long", "augmented"};
 
 typedef struct {
     pl_ir *ir;

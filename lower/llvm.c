@@ -163,6 +163,7 @@ static const char *optimise(job *j, const char *text, pl_effort effort)
         return why;
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
     LLVMPassBuilderOptionsSetSLPVectorization(options, false);
+    LLVMPassBuilderOptionsSetLoopInterleaving(options, false); /* it leaves long scalar remainders */
     why = take_error(LLVMRunPasses(j->module, effort == PL_EFFORT_FULL ? "default<O2>" : light, j->generator, options));
     LLVMDisposePassBuilderOptions(options);
     return why;

@@ -86,7 +86,7 @@ static pl_value *emit_part(flattener *f, const pl_value *access, pl_value *addre
     pl_value *write = pl_emit(ir, access->op == PL_OP_STORE ? PL_OP_WRITE : PL_OP_UPDATE, PL_VOID, class,
                               PL_ARGS(address, element, pl_convert(ir, value, stored)));
     write->combine = access->combine;
-    write->flags = access->flags;
+    write->flags = access->flags & PL_FLAG_CONTENDED;
     return NULL;
 }
 

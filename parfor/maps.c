@@ -97,7 +97,7 @@ static bool reads_each_element_once(pl_ir *ir, const pl_value *map, const pl_val
 {
     for (const pl_value *at = pl_enclosing(load); at != pl_enclosing(map); at = pl_enclosing(at)) {
         for (int axis = 0; pl_is_loop(at) && axis < at->rank; axis++)
-            if (!indexes_by(ir, load, at->params.items[axis]))
+            if (!indexes_by(ir, load, at->params.items[axis]) && !pl_is(pl_loop_trips(ir, at, axis), 1))
                 return false;
         if (at->op == PL_OP_LOOP)
             return false;

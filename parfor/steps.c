@@ -86,9 +86,11 @@ static void emit_aligned(stepper *s, pl_value *write, pl_value *low, pl_value *h
                                pl_mul(ir, pl_clone_value(&at_low, pl_arg(write, 1)), pl_int(ir, size)));
     pl_value *gap = pl_and(ir, pl_unary(ir, PL_OP_NEG, address), pl_int(ir, s->how->machine->vector_bytes - 1));
     pl_value *aligned = pl_add(ir, low, pl_binary(ir, PL_OP_SHR, gap, shift));
-    aligned = pl_select(ir, pl_binary(ir, PL_OP_LT, pl_sub(ir, high, low), pl_int(ir, s->lanes)), high, aligned);
-    pl_value *end = end_of_whole_steps(s, aligned, high);
     s->streamed = s->how->streaming && is_never_read(write) ? write : NULL;
+    /* A short row would not repay a further masked step, but streamed writes must be aligned. */
+    pl_value *is_short = pl_binary(ir, PL_OP_LT, pl_sub(ir, high, low), pl_int(ir, s->streamed ? s->lanes : 6 * s->lanes));
+    aligned = pl_select(ir, is_short, s->streamed ? high : low, aligned);
+    pl_value *end = end_of_whole_steps(s, aligned, high);
     pl_value *rounds = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &two),
              *last = pl_convert(ir, rounds->params.items[0], PL_BOOL);
     rounds->flags = PL_FLAG_VECTOR;

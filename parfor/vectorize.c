@@ -76,11 +76,12 @@ static double choose_loop(chooser *c, pl_value *loop)
     if (stalls || !can_widen(c, loop))
         return best;
     double plain = pl_lane_cost(ir, c->machine, loop, 0, 1);
+    double with_inner_lanes = best > 0 ? pl_planned_lane_cost(ir, c->machine, loop, 1, &c->plan) : INFINITY;
     int most = most_lanes(c, loop);
     for (int lanes = most; lanes >= 2 && lanes >= most / 8; lanes /= 2) {
-        double saved =
-            plain * 0.9 - pl_planned_lane_cost(ir, c->machine, loop, lanes, &c->plan) * (lanes == most ? 0.9 : 1);
-        if (saved > best) {
+        double cost = pl_planned_lane_cost(ir, c->machine, loop, lanes, &c->plan);
+        double saved = plain * 0.9 - cost * (lanes == most ? 0.9 : 1);
+        if (saved > best && cost < 0.9 * with_inner_lanes) {
             best = saved;
             pl_map_put(ir->cx, &c->plan.lanes, loop, pl_int(ir, lanes));
         }
