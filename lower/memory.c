@@ -67,6 +67,28 @@ static void update_by_swapping(pl_emitter *e, pl_op op, pl_type type, const char
     pl_emit_block(e, done);
 }
 
+static bool is_in_shared_memory(const pl_value *address)
+{
+    while (address->op == PL_OP_OFFSET || address->op == PL_OP_BITCAST || address->op == PL_OP_SCRATCH)
+        address = pl_arg(address, 0);
+    return address->op == PL_OP_SHARED;
+}
+
+/* A group's shared memory adds only 32 bits at a time without a loop. Carries may arrive in any order. */
+static void add_by_halves(pl_emitter *e, const char *pointer, const char *value)
+{
+    const char *halves = pl_emit_value(e, "bitcast i64* %s to i32*", pointer);
+    const char *low = pl_emit_value(e, "trunc i64 %s to i32", value);
+    const char *old = pl_emit_value(e, "atomicrmw add i32* %s, i32 %s monotonic", halves, low);
+    const char *sum = pl_emit_value(e, "add i64 %s, %s", value, pl_emit_value(e, "zext i32 %s to i64", old));
+    const char *high = pl_emit_value(e, "trunc i64 %s to i32", pl_emit_value(e, "lshr i64 %s, 32", sum));
+    const char *done = pl_emit_unlikely(e, pl_emit_value(e, "icmp eq i32 %s, 0", high), true);
+    pl_emit_value(e, "atomicrmw add i32* %s, i32 %s monotonic",
+                  pl_emit_value(e, "getelementptr i32, i32* %s, i64 1", halves), high);
+    pl_emit_line(e, "br label %%%s", done);
+    pl_emit_block(e, done);
+}
+
 static void update_atomically(pl_emitter *e, pl_op op, pl_type type, const char *pointer, const char *value)
 {
     const char *name = pl_emit_type(e, PL_SCALAR(type));
@@ -93,7 +115,11 @@ const char *pl_emit_access(pl_emitter *e, const pl_value *inst)
     const char *place =
         pl_format(e->cx, "%s* %s, align %d%s", type, pointer, pl_type_size(shape.type), pl_emit_metadata(e, inst));
     if (inst->flags & PL_FLAG_CONTENDED) {
-        update_atomically(e, inst->combine, shape.type, pointer, value);
+        bool adds_words = inst->combine == PL_OP_ADD && (shape.type == PL_I64 || shape.type == PL_U64);
+        if (adds_words && is_in_shared_memory(pl_arg(inst, 0)))
+            add_by_halves(e, pointer, value);
+        else
+            update_atomically(e, inst->combine, shape.type, pointer, value);
         return NULL;
     }
     if (inst->op != PL_OP_WRITE)
