@@ -80,6 +80,7 @@ void pl_keep_descriptions(pl_ctx *kept, pl_unit *unit, pl_plan *plan)
         KEEP_VEC(kept, kernel->sized);
         kernel->ir = keep_text(&k, kernel->ir);
         kernel->host_only = keep_text(&k, kernel->host_only);
+        kernel->host_only_unless_fast = keep_text(&k, kernel->host_only_unless_fast);
         kernel->why_ordered = keep_text(&k, kernel->why_ordered);
     }
     for (pl_loop_plan *loop = plan->loops.items; loop < plan->loops.items + plan->loops.count; loop++) {

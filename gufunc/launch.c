@@ -109,7 +109,7 @@ static bool goes_to_device(pl_call *call, const pl_kernel_plan *plan, const pl_s
         call->decision.why = PL_MAX(call->decision.why, PL_PLACED_SMALL);
         return false;
     }
-    const char *obstacle = plan->host_only;
+    const char *obstacle = slots[PL_SLOT_FAST].flag ? plan->host_only : plan->host_only_unless_fast;
     bool resident = survey_buffers(call, plan, slots, &obstacle);
     if (!pl_place_launch(call, slots[PL_SLOT_WORK].f64, resident))
         return false;

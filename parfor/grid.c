@@ -1,7 +1,7 @@
 /* Maps a kernel's loop onto a device's threads.
  *
- * A nest of parfors is first collapsed into one loop over several axes. Each worker then keeps one place on the
- * later axes, the last of them on neighbouring workers, and steps along the first. A worker is one thread, or a
+ * Each worker keeps one place on the loop's later axes, the last of them on neighbouring workers, and steps along
+ * the first. A worker is one thread, or a
  * team that shares the inner parfors and runs everything else in step. Carried values are combined within each
  * group of threads, and the launcher combines the groups'.
  *
@@ -12,79 +12,6 @@
 #include "parfor/passes.h"
 
 enum { BUSY_THREADS = 60000 };
-
-static bool is_known_at_launch(const pl_value *v)
-{
-    return pl_is_const(v) || (v->op == PL_OP_PARAM && v->owner->op == PL_OP_FUNC);
-}
-
-/* The parfor that makes up the rest of the loop's body after some loads, if it can become more axes of the loop. */
-static pl_value *collapsible(pl_aliases *aliases, pl_value *loop)
-{
-    pl_value *exit = loop->regions[0]->last, *inner = exit->prev;
-    int count = pl_carried_count(loop);
-    if (!inner || inner->op != PL_OP_PARFOR || exit->op != PL_OP_EXIT || pl_carried_count(inner) != count ||
-        loop->rank + inner->rank > 8)
-        return NULL;
-    for (int k = 0; k < 2 * inner->rank; k++)
-        if (!is_known_at_launch(pl_arg(inner, k)))
-            return NULL;
-    for (int k = 0; k < count; k++)
-        if (pl_carried_start(inner, k) != pl_carried(loop, k) || pl_arg(exit, k) != inner->results.items[k] ||
-            pl_carried(loop, k)->combine == PL_OP_SELECT)
-            return NULL;
-    pl_accesses accesses = pl_accesses_of(aliases, inner);
-    for (const pl_value *inst = inner->prev; inst; inst = inst->prev)
-        if (inst->op != PL_OP_LOAD || pl_may_write(aliases, &accesses, pl_arg(pl_arg(inst, 0), 0)))
-            return NULL;
-    return inner;
-}
-
-static void mark_contended(pl_value *loop)
-{
-    PL_WALK (inst, loop)
-        if (inst->op == PL_OP_ACCUM || inst->op == PL_OP_UPDATE)
-            inst->flags |= PL_FLAG_CONTENDED;
-}
-
-static void absorb(pl_ir *ir, pl_value *loop, pl_value *inner)
-{
-    pl_value *lows[PL_MAX_RANK], *highs[PL_MAX_RANK];
-    int rank = loop->rank + inner->rank;
-    for (int axis = 0; axis < rank; axis++) {
-        lows[axis] = axis < loop->rank ? pl_loop_low(loop, axis) : pl_loop_low(inner, axis - loop->rank);
-        highs[axis] = axis < loop->rank ? pl_loop_high(loop, axis) : pl_loop_high(inner, axis - loop->rank);
-    }
-    pl_at(ir, loop);
-    pl_value *whole = pl_emit_loop(ir, PL_OP_PARFOR, rank, lows, highs);
-    whole->flags = loop->flags;
-    pl_cloner cloner = {.ir = ir};
-    for (int axis = 0; axis < rank; axis++)
-        pl_clone_bind(&cloner, axis < loop->rank ? loop->params.items[axis] : inner->params.items[axis - loop->rank],
-                      whole->params.items[axis]);
-    for (int k = 0; k < pl_carried_count(loop); k++) {
-        pl_value *param = pl_add_carried(ir, whole, pl_carried_start(loop, k));
-        param->combine = pl_carried(loop, k)->combine;
-        pl_clone_bind(&cloner, pl_carried(inner, k), param);
-        loop->results.items[k]->forward = whole->results.items[k];
-    }
-    mark_contended(inner);
-    pl_at_end(ir, whole->regions[0]);
-    for (pl_value *inst = loop->regions[0]->first; inst != inner; inst = inst->next)
-        pl_clone_inst(&cloner, inst);
-    pl_values next = pl_clone_body(&cloner, inner);
-    pl_close(ir, whole, next.count, next.items);
-    pl_unlink(loop);
-}
-
-void pl_pass_collapse(pl_ir *ir, pl_value *func)
-{
-    pl_aliases aliases = pl_aliases_of(ir, func);
-    for (pl_value *inner; (inner = collapsible(&aliases, pl_kernel_loop(func)));) {
-        absorb(ir, pl_kernel_loop(func), inner);
-        pl_resolve_all(ir, func);
-    }
-}
 
 /* The parfors that a team would share: the outermost ones inside the kernel's loop. */
 static pl_values shared_loops(pl_ir *ir, pl_value *loop)
@@ -231,7 +158,7 @@ static void share_loop(const mapper *m, pl_value *loop)
     int count = pl_carried_count(loop);
     bool writes = must_be_seen(loop);
     pl_value **running = identities(ir, loop), *index, *team = pl_int(ir, m->team), *trips = pl_loop_trips(ir, loop, 0);
-    mark_contended(loop);
+    pl_mark_contended(loop);
     pl_at(ir, loop);
     if (writes)
         team_barrier(m);

@@ -293,7 +293,8 @@ static void outline(outliner *o, pl_value *loop)
     pl_cloner cloner = {.ir = ir};
     pl_at(ir, loop);
     pl_value *fast = pl_clone_inst(&cloner, loop);
-    start_slots(&c, loop, pl_remove_checks(ir, fast), scratch);
+    pl_value *fits = pl_hoist_bounded_scratch(ir, fast, &scratch);
+    start_slots(&c, loop, pl_and(ir, fits, pl_remove_checks(ir, fast)), scratch);
     capture_all(&c, fast);
     capture_all(&c, loop);
     find_sized(&c, loop);
@@ -304,7 +305,8 @@ static void outline(outliner *o, pl_value *loop)
         if (c.slots.items[slot]->type == PL_BUF)
             describe_buffer(&c, &o->aliases, fast, &accesses, slot);
     c.plan.heavy = pl_contains_loop(loop) || pl_contains_op(loop, PL_OP_CALL);
-    c.plan.host_only = pl_host_only_reason(ir, loop);
+    c.plan.host_only = pl_host_only_reason(ir, fast);
+    c.plan.host_only_unless_fast = pl_host_only_reason(ir, loop);
     c.plan.slot_count = c.slots.count;
     c.plan.ir = kernel_text(&c, &o->aliases, loop, fast, captured);
     pl_unlink(fast);

@@ -32,6 +32,7 @@ typedef struct {
     bool contended;        /* it has contended accums */
     bool replayable;       /* it reads nothing that it writes, so running it again finds the same first error */
     const char *host_only; /* why it cannot run on a device, or NULL */
+    const char *host_only_unless_fast;
     const char *why_ordered;
 } pl_kernel_plan;
 

@@ -34,6 +34,8 @@ void pl_unroll_loop(pl_ir *ir, pl_value *loop);
 pl_value *pl_remove_checks(pl_ir *ir, pl_value *loop);
 /* Moves a loop's allocations into a slab for each worker, and returns the slab's size. */
 pl_value *pl_hoist_scratch(pl_ir *ir, pl_value *loop);
+/* Adds to the slab those whose size varies up to a small bound, and returns a test before the loop that it does. */
+pl_value *pl_hoist_bounded_scratch(pl_ir *ir, pl_value *loop, pl_value **slab);
 /* Whether a parfor becomes a kernel, rather than staying in its function. */
 bool pl_is_outlined(const pl_value *loop);
 
@@ -107,6 +109,7 @@ enum { PL_GROUP_SIZE = 256, PL_WARP_SIZE = 32 };
 enum { PL_SCRATCH_SHARED = 1, PL_TEAM_SHARED_BYTES = 3072 };
 void pl_pass_share_rows(pl_ir *ir, pl_value *func);
 void pl_pass_collapse(pl_ir *ir, pl_value *func);
+void pl_mark_contended(pl_value *loop);
 /* A buffer into which each group accumulates through a copy in its shared memory. */
 typedef struct {
     int slot, span; /* as in pl_buffer_use */

@@ -8,7 +8,7 @@
  * as in y = y + f(y), is first rotated: it becomes whichever of a few, made before the loop, is not being carried. */
 #include "parfor/passes.h"
 
-enum { MAX_STACK_BYTES = 1024, MAX_FRAME_BYTES = 32 << 10, ALIGNMENT = 64, MAX_CARRIED = 3 };
+enum { MAX_STACK_BYTES = 1024, MAX_FRAME_BYTES = 32 << 10, ALIGNMENT = 64, MAX_CARRIED = 3, MAX_BOUND = 64 << 10 };
 
 static const pl_value *kernel_around(const pl_value *inst)
 {
@@ -119,6 +119,26 @@ static bool suits_the_slab(pl_ir *ir, const pl_value *alloc)
     return has_fixed_size(ir, alloc) && !carrying_loop(ir, alloc);
 }
 
+/* Looks through pl_dense_bytes' guard against overflow, which cannot apply while the bound is small. */
+static pl_value *most_bytes(pl_ranger *ranger, pl_value *bytes)
+{
+    pl_ir *ir = ranger->scope.ir;
+    bool scaled = bytes->op == PL_OP_MUL && pl_is_const(pl_arg(bytes, 1));
+    pl_value *count = scaled ? pl_arg(bytes, 0) : bytes;
+    if (count->op != PL_OP_MIN || !pl_is_const(pl_arg(count, 1)))
+        return NULL;
+    bool guarded = pl_arg(count, 0)->op == PL_OP_SELECT && pl_arg(pl_arg(count, 0), 1) == pl_arg(count, 1);
+    pl_value *most = pl_bound(ranger, guarded ? pl_last_arg(pl_arg(count, 0)) : pl_arg(count, 0), true);
+    most = most ? pl_binary(ir, PL_OP_MIN, most, pl_arg(count, 1)) : NULL;
+    return most && scaled ? pl_mul(ir, most, pl_arg(bytes, 1)) : most;
+}
+
+static bool has_bounded_size(pl_ir *ir, const pl_value *alloc)
+{
+    pl_ranger ranger = pl_ranger_for(ir, kernel_around(alloc));
+    return (has_fixed_size(ir, alloc) || most_bytes(&ranger, pl_arg(alloc, 0))) && !carrying_loop(ir, alloc);
+}
+
 static bool suits_the_stack(pl_ir *ir, const pl_value *alloc)
 {
     return pl_is_const(pl_arg(alloc, 0)) && pl_arg(alloc, 0)->imm <= MAX_STACK_BYTES && !carrying_loop(ir, alloc);
@@ -186,12 +206,12 @@ void pl_pass_rotate_buffers(pl_ir *ir, pl_value *func)
 }
 
 /* The allocations in `root` whose whole families suit, with their zero fills written out. */
-static pl_values take_suitable(pl_ir *ir, pl_value *root, bool (*suits)(pl_ir *, const pl_value *), int64_t most_bytes)
+static pl_values take_suitable(pl_ir *ir, pl_value *root, bool (*suits)(pl_ir *, const pl_value *), int64_t budget)
 {
     pl_values allocs = pl_collect(ir, root, PL_OP_ALLOC), taken = {0};
     pl_uses uses = allocs.count ? pl_uses_within(ir, root) : (pl_uses){0};
     pl_index_exits(ir, root);
-    for (int k = 0; k < allocs.count && most_bytes > 0; k++) {
+    for (int k = 0; k < allocs.count && budget > 0; k++) {
         pl_values members = pl_values_find(&taken, allocs.items[k]) < 0 ? family_of(&uses, allocs.items[k]) : (pl_values){0};
         bool suitable = all_allocations(ir, &members, suits);
         for (int m = 0; suitable && m < members.count; m++) {
@@ -200,7 +220,7 @@ static pl_values take_suitable(pl_ir *ir, pl_value *root, bool (*suits)(pl_ir *,
                 continue;
             if (alloc->imm)
                 fill_with_zeros(ir, &uses, alloc);
-            most_bytes -= suits == suits_the_stack ? pl_arg(alloc, 0)->imm : 0;
+            budget -= suits == suits_the_stack ? pl_arg(alloc, 0)->imm : 0;
             PL_PUSH(ir->cx, taken, alloc);
         }
     }
@@ -218,16 +238,36 @@ void pl_pass_use_stack(pl_ir *ir, pl_value *func)
     }
 }
 
+/* Returns the slab's new size. */
+static pl_value *move_to_slab(pl_ir *ir, pl_value *alloc, pl_value *bytes, pl_value *used)
+{
+    alloc->op = PL_OP_SCRATCH;
+    alloc->imm = 0;
+    alloc->args.items[0] = used;
+    return pl_binary(ir, PL_OP_MIN, pl_add(ir, used, round_up(ir, bytes, ALIGNMENT)), pl_int(ir, (int64_t)1 << 60));
+}
+
 pl_value *pl_hoist_scratch(pl_ir *ir, pl_value *loop)
 {
     pl_values allocs = take_suitable(ir, loop, suits_the_slab, INT64_MAX);
-    pl_value *total = pl_int(ir, 0), *limit = pl_int(ir, (int64_t)1 << 60);
+    pl_value *used = pl_int(ir, 0);
+    for (int k = 0; k < allocs.count; k++)
+        used = move_to_slab(ir, allocs.items[k], pl_arg(allocs.items[k], 0), used);
+    return used;
+}
+
+pl_value *pl_hoist_bounded_scratch(pl_ir *ir, pl_value *loop, pl_value **slab)
+{
+    pl_values allocs = take_suitable(ir, loop, has_bounded_size, INT64_MAX);
+    pl_ranger ranger = pl_ranger_for(ir, loop);
+    pl_value *used = *slab, *small = pl_bool(ir, true);
     for (int k = 0; k < allocs.count; k++) {
-        pl_value *alloc = allocs.items[k], *bytes = round_up(ir, pl_arg(alloc, 0), ALIGNMENT);
-        alloc->op = PL_OP_SCRATCH;
-        alloc->imm = 0;
-        alloc->args.items[0] = total;
-        total = pl_binary(ir, PL_OP_MIN, pl_add(ir, total, bytes), limit);
+        pl_value *alloc = allocs.items[k], *bytes = pl_arg(alloc, 0);
+        bytes = has_fixed_size(ir, alloc) ? bytes : most_bytes(&ranger, bytes);
+        small = pl_and(ir, small, pl_binary(ir, PL_OP_LE, bytes, pl_int(ir, MAX_BOUND)));
+        used = move_to_slab(ir, alloc, bytes, used);
     }
-    return total;
+    small = pl_and(ir, small, ranger.valid);
+    *slab = pl_select(ir, small, used, *slab);
+    return small;
 }
