@@ -24,7 +24,8 @@ static void add_accesses(pl_aliases *aliases, pl_value *inst, const pl_value *ro
     }
     if (inst->op == PL_OP_CALL)
         PL_PUSH(cx, *list, access);
-    else if (inst->op != PL_OP_LAUNCH && (inst->op != PL_OP_SERVICE || inst->imm == PL_SERVICE_LIST_HOLD || inst->imm == PL_SERVICE_LIST_TAKE))
+    else if (inst->op != PL_OP_LAUNCH &&
+             (inst->op != PL_OP_SERVICE || inst->imm == PL_SERVICE_LIST_HOLD || inst->imm == PL_SERVICE_LIST_TAKE))
         return;
     if (inst->op == PL_OP_SERVICE && inst->imm == PL_SERVICE_PRINT)
         access = (pl_access){.inst = inst, .reads = true};

@@ -11,7 +11,8 @@ int pl_op_cost(const pl_value *v)
         return pl_maths[v->imm].cost;
     case PL_OP_DIV:
     case PL_OP_MOD:
-        if (pl_is_integer(v->type) && pl_is_const(pl_arg(v, 1)) && __builtin_popcountll((uint64_t)pl_arg(v, 1)->imm) == 1)
+        if (pl_is_integer(v->type) && pl_is_const(pl_arg(v, 1)) &&
+            __builtin_popcountll((uint64_t)pl_arg(v, 1)->imm) == 1)
             return 1;
         return pl_is_integer(v->type) && !pl_is_const(pl_arg(v, 1)) ? 16 : 6 * parts;
     case PL_OP_ALLOC:

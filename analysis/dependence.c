@@ -346,7 +346,8 @@ static void check_same_array(analysis *a, const use *write, const use *other)
     add_contended(a, write);
     if (write->combine && write->combine == other->combine)
         return;
-    if (found == UNDECIDED && y->op == PL_OP_LOAD && (is_cursor(a, x) || updates_list_item(a, x, y) || reads_what_others_leave(a, write, other))) {
+    if (found == UNDECIDED && y->op == PL_OP_LOAD &&
+        (is_cursor(a, x) || updates_list_item(a, x, y) || reads_what_others_leave(a, write, other))) {
         condition = pl_bool(a->ir, true);
     } else if (found == UNDECIDED) {
         leave_undecided(a, x);
@@ -433,8 +434,8 @@ static bool has_list_to_itself(analysis *a, pl_value *list, bool picked)
             PL_PUSH(a->ir->cx, a->verdict.nests, origin);
         if (!load || !pl_varies(&a->scope, origin))
             continue;
-        bool own = pl_meet_only_within_iteration(&a->scope, load, load, true) ||
-                   read_subscript(a, pl_arg(load, 1)).per_thread;
+        bool own =
+            pl_meet_only_within_iteration(&a->scope, load, load, true) || read_subscript(a, pl_arg(load, 1)).per_thread;
         if (!has_list_to_itself(a, pl_arg(origin, 1), picked || own))
             return false;
     }

@@ -7,6 +7,18 @@
 
 enum { UNKNOWN_TRIPS = 20, FEW_STREAMS = 4, MAX_UNROLLED_TRIPS = 32, MAX_UNROLLED_COST = 320 };
 
+static double guessed_value(const pl_machine *machine, const pl_value *v, int reach)
+{
+    if (pl_is_const(v))
+        return (double)v->imm;
+    if (v->op == PL_OP_PARAM && v->flags & PL_FLAG_LONG && v->rank)
+        return v->rank;
+    if (!reach || (v->op != PL_OP_MIN && v->op != PL_OP_MAX))
+        return machine->long_trips;
+    double a = guessed_value(machine, pl_arg(v, 0), reach - 1), b = guessed_value(machine, pl_arg(v, 1), reach - 1);
+    return v->op == PL_OP_MIN ? PL_MIN(a, b) : PL_MAX(a, b);
+}
+
 double pl_expected_trips(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis)
 {
     pl_value *outermost = loop;
@@ -14,7 +26,7 @@ double pl_expected_trips(pl_ir *ir, const pl_machine *machine, pl_value *loop, i
         outermost = pl_enclosing(outermost);
     pl_ranger ranger = pl_ranger_for(ir, outermost);
     pl_value *most = pl_bound(&ranger, pl_sub(ir, pl_loop_high(loop, axis), pl_loop_low(loop, axis)), true);
-    return !most ? UNKNOWN_TRIPS : pl_is_const(most) ? (double)PL_MAX(most->imm, 1) : machine->long_trips;
+    return most ? fmax(guessed_value(machine, most, 4), 1) : UNKNOWN_TRIPS;
 }
 
 static pl_type element_type(const pl_value *access)
@@ -78,7 +90,8 @@ static double repeats(const model *m, const pl_value *v)
     bool divides = m->machine->vector_bytes && (v->op == PL_OP_DIV || v->op == PL_OP_MOD) && pl_op_cost(v) > 1;
     if (divides && pl_is_integer(v->type))
         return 0.6 * m->lanes;
-    return PL_MAX(registers(m, pl_last_arg(v)->type), divides ? m->lanes * pl_type_size(pl_real_type(v->type)) / 24.0 : 1);
+    return PL_MAX(registers(m, pl_last_arg(v)->type),
+                  divides ? m->lanes * pl_type_size(pl_real_type(v->type)) / 24.0 : 1);
 }
 
 static double pure_cost(model *m, pl_value *v)

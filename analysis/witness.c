@@ -76,9 +76,10 @@ static pl_value *neighbours_meet(pl_scope *scope, const pl_value *a, const pl_va
         for (int first = 0; first < 2; first++)
             for (int x = 0; x < INNER_SAMPLES; x++)
                 for (int y = 0; x + y < INNER_SAMPLES; y++)
-                    meet = pl_or(ir, meet,
-                                 samples_meet(ir, &samples[first][pair][x], &samples[1 - first][(pair + 1) % SAMPLES][y],
-                                              pl_array_rank(pl_arg(a, 0))));
+                    meet =
+                        pl_or(ir, meet,
+                              samples_meet(ir, &samples[first][pair][x], &samples[1 - first][(pair + 1) % SAMPLES][y],
+                                           pl_array_rank(pl_arg(a, 0))));
     return meet;
 }
 
@@ -138,8 +139,9 @@ static bool all_start_alike(comparison *c, int count, pl_value *const *values)
 static bool has_a_common_start(comparison *c, pl_value *v)
 {
     if (v->op == PL_OP_PARAM)
-        return v->owner != c->loop->root && starts_alike(c, pl_is_index(v) ? pl_loop_low(v->owner, (int)v->imm)
-                                                           : pl_carried_start(v->owner, (int)v->imm - v->owner->rank));
+        return v->owner != c->loop->root &&
+               starts_alike(c, pl_is_index(v) ? pl_loop_low(v->owner, (int)v->imm)
+                                              : pl_carried_start(v->owner, (int)v->imm - v->owner->rank));
     if (v->op == PL_OP_RESULT && pl_is_phi(v) && !pl_is_loop(v->owner)) {
         pl_index_exits(c->loop->ir, v->owner);
         pl_values incoming = pl_incoming(c->loop->ir, v);

@@ -103,7 +103,7 @@ typedef struct {
     bool *in_place;   /* by slot: see rebinding.c */
     pl_list_type *list;
     const char *changes_kind; /* a variable that the loop's first iteration turns into another kind of array */
-    bool draws; /* a parallel loop that uses random numbers */
+    bool draws;               /* a parallel loop that uses random numbers */
 } pl_memo;
 
 struct pl_frame {

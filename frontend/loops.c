@@ -278,7 +278,8 @@ static void run_trials(pl_fe *fe, looping *l)
 {
     pl_region *region = fe->ir->region;
     const pl_value *last = region->last;
-    int returns = fe->frame->returns->edges.count, unset_reads = fe->unset_reads.count, breaks = l->state.breaks->edges.count;
+    int returns = fe->frame->returns->edges.count, unset_reads = fe->unset_reads.count,
+        breaks = l->state.breaks->edges.count;
     for (int trial = 0;; trial++) {
         bool draws = l->memo->draws;
         start_trial(fe, l);
@@ -368,8 +369,10 @@ static void run_peeled(pl_fe *fe, looping *l)
     pl_value *runs = l->sequence ? pl_binary(fe->ir, PL_OP_LT, pl_int(fe->ir, 0), pl_fe_length(fe, l->sequence))
                                  : pl_fe_test(fe, l->node->kids[0]);
     pl_fe_check(fe, runs, "ValueError",
-                pl_format(fe->cx, "this loop changes the type of '%s', so it must run at least once: "
-                          "start with an array of the final type", l->memo->changes_kind),
+                pl_format(fe->cx,
+                          "this loop changes the type of '%s', so it must run at least once: "
+                          "start with an array of the final type",
+                          l->memo->changes_kind),
                 PL_NO_VALS);
     run_unrolled(fe, l, 1);
     l->first = 1;

@@ -94,7 +94,8 @@ static void update_item(pl_fe *fe, pl_node *node)
     if (selection) {
         pl_val *operand = pl_fe_eval(fe, node->kids[1]);
         pl_fe_name_subject(fe, target->kids[0]);
-        pl_fe_library(fe, "update_selection", PL_VALS(owner, selection, pl_val_string(fe, pl_nodes[op].fields), operand));
+        pl_fe_library(fe, "update_selection",
+                      PL_VALS(owner, selection, pl_val_string(fe, pl_nodes[op].fields), operand));
         return;
     }
     pl_fe_name_subject(fe, target->kids[0]);
@@ -102,7 +103,8 @@ static void update_item(pl_fe *fe, pl_node *node)
     pl_val *operand = pl_fe_eval(fe, node->kids[1]);
     pl_fe_name_subject(fe, target->kids[0]);
     pl_val *updated = pl_fe_in_place(fe, op, old, operand);
-    bool shares_memory = owner->kind == PL_VAL_ARRAY ? old->ir == owner->ir : !pl_fe_special_method(fe, owner, "__setitem__");
+    bool shares_memory =
+        owner->kind == PL_VAL_ARRAY ? old->ir == owner->ir : !pl_fe_special_method(fe, owner, "__setitem__");
     if (updated == old && old->kind == PL_VAL_ARRAY && shares_memory)
         return;
     fe->accumulating = owner->kind == PL_VAL_ARRAY && updated->kind == PL_VAL_SCALAR && pl_accumulates(op);

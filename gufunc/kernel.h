@@ -6,8 +6,9 @@
 #include "parfor/outline.h"
 #include "runtime/runtime.h"
 
-/* A small size is kept in a key with PL_SIZE_ZERO added. A long one is only known not to be small. */
-enum { PL_SIZE_UNKNOWN = 0, PL_SIZE_ZERO = 64, PL_SIZE_LONG = 255, PL_MAX_EXACT_SIZE = 32 };
+/* A small size is kept in a key with PL_SIZE_ZERO added. Of a larger one only the class is kept. */
+enum { PL_SIZE_UNKNOWN = 0, PL_SIZE_ZERO = 64, PL_SIZE_MEDIUM = 254, PL_SIZE_LONG = 255 };
+enum { PL_MAX_EXACT_SIZE = 32, PL_MAX_MEDIUM_SIZE = 128 };
 
 typedef struct {
     bool device;

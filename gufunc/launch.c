@@ -42,7 +42,9 @@ static void specialise(pl_variant_key *key, const pl_kernel *kernel, const pl_sl
         key->trips = (uint8_t)(trips >= 1 << 9 ? 16 : trips >= 1 << 6 ? 6 : 4);
     for (int k = 0; k < kernel->plan.sized.count; k++) {
         int64_t size = slots[kernel->plan.sized.items[k]].i64;
-        key->sizes[k] = (uint8_t)(size > PL_MAX_EXACT_SIZE || size < -PL_MAX_EXACT_SIZE ? PL_SIZE_LONG : PL_SIZE_ZERO + size);
+        bool exact = size <= PL_MAX_EXACT_SIZE && size >= -PL_MAX_EXACT_SIZE;
+        bool medium = kernel->plan.heavy && size <= PL_MAX_MEDIUM_SIZE;
+        key->sizes[k] = (uint8_t)(exact ? PL_SIZE_ZERO + size : medium ? PL_SIZE_MEDIUM : PL_SIZE_LONG);
     }
 }
 

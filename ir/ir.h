@@ -67,16 +67,16 @@ extern const pl_service_info pl_services[];
 extern const int pl_op_count, pl_math_count, pl_service_count;
 
 enum {
-    PL_FLAG_PROMISED = 1,   /* loop: written as prange, so what cannot be proved is trusted */
-    PL_FLAG_THREADED = 2,   /* loop: stands in a function with parallel=True */
-    PL_FLAG_LIBRARY = 4,    /* loop: made for an array expression or by the prelude */
-    PL_FLAG_COLD = 8,       /* loop: the rarely used checked version */
-    PL_FLAG_VECTOR = 16,    /* loop: already runs in lanes */
-    PL_FLAG_NATURAL = 32,   /* parameter: an integer that is never negative */
-    PL_FLAG_CONTENDED = 64, /* accum: iterations of the outermost parfor may meet at one element */
-    PL_FLAG_STABLE = 128,   /* read: nothing writes this memory while the kernel runs */
-    PL_FLAG_KERNEL = 256,   /* loop: the one that a kernel was made from */
-    PL_FLAG_LONG = 512,     /* parameter: an integer that is not small, and so not 1 */
+    PL_FLAG_PROMISED = 1,     /* loop: written as prange, so what cannot be proved is trusted */
+    PL_FLAG_THREADED = 2,     /* loop: stands in a function with parallel=True */
+    PL_FLAG_LIBRARY = 4,      /* loop: made for an array expression or by the prelude */
+    PL_FLAG_COLD = 8,         /* loop: the rarely used checked version */
+    PL_FLAG_VECTOR = 16,      /* loop: already runs in lanes */
+    PL_FLAG_NATURAL = 32,     /* parameter: an integer that is never negative */
+    PL_FLAG_CONTENDED = 64,   /* accum: iterations of the outermost parfor may meet at one element */
+    PL_FLAG_STABLE = 128,     /* read: nothing writes this memory while the kernel runs */
+    PL_FLAG_KERNEL = 256,     /* loop: the one that a kernel was made from */
+    PL_FLAG_LONG = 512,       /* parameter: an integer that is not small, and so not 1; `rank` may be a guess */
     PL_FLAG_AUGMENTED = 1024, /* store: written as += or the like */
     PL_FLAG_COUNT = 11,
 };

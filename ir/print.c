@@ -10,8 +10,8 @@
 
 #include "ir/ir.h"
 
-const char *const pl_flag_names[PL_FLAG_COUNT] = {"promised", "threaded",  "library", "cold",  "vector",
-                                                  "natural",  "contended", "stable",  "kernel", "long", "augmented"};
+const char *const pl_flag_names[PL_FLAG_COUNT] = {"promised",  "threaded", "library", "cold", "vector",   "natural",
+                                                  "contended", "stable",   "kernel",  "long", "augmented"};
 
 typedef struct {
     pl_ir *ir;

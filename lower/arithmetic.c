@@ -246,8 +246,8 @@ static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
     const char *t;
     switch (v->op) {
     case PL_OP_NEG:
-        return apply(e, pl_is_float(s.type) ? "fsub" : "sub", s, pl_emit_constant(e, s, pl_is_float(s.type) ? "-0.0" : "0"),
-                     x[0]);
+        return apply(e, pl_is_float(s.type) ? "fsub" : "sub", s,
+                     pl_emit_constant(e, s, pl_is_float(s.type) ? "-0.0" : "0"), x[0]);
     case PL_OP_SELECT:
         return choose(e, s, x[0], x[1], x[2]);
     case PL_OP_CONVERT:

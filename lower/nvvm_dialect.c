@@ -3,6 +3,9 @@
 
 #include "lower/emitter.h"
 
+/* Told of no minimum, the assembler saves registers at the price of having few reads under way. */
+enum { LEAST_RESIDENT_GROUPS = 2 };
+
 static const char *emit_math(pl_emitter *e, pl_math which, pl_shape shape, const char **operands)
 {
     const pl_math_info *info = &pl_maths[which];
@@ -81,8 +84,6 @@ static const char *from_word(pl_emitter *e, const char *word, pl_type type)
     if (type >= PL_BUF)
         return pl_emit_value(e, "addrspacecast i8 addrspace(1)* %s to i8*",
                              pl_emit_value(e, "inttoptr i64 %s to i8 addrspace(1)*", word));
-    if (pl_is_complex(type))
-        return "undef"; /* only a carried value's start, which the host applies */
     int bits = type == PL_BOOL ? 1 : 8 * pl_type_size(type);
     const char *value = bits < 64 ? pl_emit_value(e, "trunc i64 %s to i%d", word, bits) : word;
     return pl_is_float(type) ? pl_emit_value(e, "bitcast i%d %s to %s", bits, value, pl_emit_type(e, PL_SCALAR(type)))
@@ -107,8 +108,9 @@ const char *pl_emit_for_device(pl_ir *ir, pl_value *entry, int fastmath)
     pl_emit_start(&e, entry);
     pl_emit_line(&e, "%%error = bitcast i8* %s to i8*", from_word(&e, "%record", PL_PTR));
     for (int k = 0; k < entry->params.count; k++)
-        pl_emit_bind(&e, entry->params.items[k],
-                     from_word(&e, pl_format(e.cx, "%%word%d", k), entry->params.items[k]->type));
+        if (!pl_is_complex(entry->params.items[k]->type)) /* only a carried value's start, which the host applies */
+            pl_emit_bind(&e, entry->params.items[k],
+                         from_word(&e, pl_format(e.cx, "%%word%d", k), entry->params.items[k]->type));
     pl_emit_line(&e, "br label %%body");
     pl_emit_block(&e, "done");
     pl_emit_line(&e, "ret void");
@@ -116,7 +118,8 @@ const char *pl_emit_for_device(pl_ir *ir, pl_value *entry, int fastmath)
     pl_emit_body(&e, entry);
     pl_emit_declare(&e,
                     "!nvvm.annotations = !{!7}\n!nvvmir.version = !{!8}\n!8 = !{i32 2, i32 0}\n"
-                    "!7 = !{void (i64%s)* @" PL_ENTRY_NAME ", !\"kernel\", i32 1, !\"maxntidx\", i32 %d}",
-                    pl_text_string(&types), PL_GROUP_SIZE);
+                    "!7 = !{void (i64%s)* @" PL_ENTRY_NAME
+                    ", !\"kernel\", i32 1, !\"maxntidx\", i32 %d, !\"minctasm\", i32 %d}",
+                    pl_text_string(&types), PL_GROUP_SIZE, LEAST_RESIDENT_GROUPS);
     return pl_emit_module(&e);
 }

@@ -116,23 +116,22 @@ static bool enters_off_heap(flattener *f, const pl_value *inst, int k)
     return pl_arg(inst, k)->type == PL_BUF && pl_receiver(inst, k) && pl_is_off_heap(&f->aliases, pl_receiver(inst, k));
 }
 
-/* A phi that may hold a buffer from the stack or a slab is given the addresses of any others too. */
+/* A phi that may hold a buffer from the stack or a slab is given the addresses of any others too. The operands
+ * change only at the end, since they are what tells where a buffer comes from. */
 static void pass_addresses(flattener *f, pl_value *func)
 {
-    pl_values edges = {0};
-    pl_ints positions = {0};
+    PL_VEC(pl_value **) operands = {0};
+    pl_values addresses = {0};
     PL_WALK (inst, func) {
         for (int k = 0; k < inst->args.count; k++) {
             if (!enters_off_heap(f, inst, k))
                 continue;
-            PL_PUSH(f->ir->cx, edges, inst);
-            PL_PUSH(f->ir->cx, positions, k);
+            PL_PUSH(f->ir->cx, operands, &inst->args.items[k]);
+            PL_PUSH(f->ir->cx, addresses, address_of(f, inst, pl_arg(inst, k)));
         }
     }
-    for (int k = 0; k < edges.count; k++) {
-        pl_value **operand = &edges.items[k]->args.items[positions.items[k]];
-        *operand = pl_bitcast(f->ir, address_of(f, edges.items[k], *operand), PL_BUF);
-    }
+    for (int k = 0; k < operands.count; k++)
+        *operands.items[k] = pl_bitcast(f->ir, addresses.items[k], PL_BUF);
 }
 
 void pl_pass_flatten(pl_ir *ir, pl_value *func)

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     pl_ir *ir;
     pl_values slots;
+    pl_values paired; /* complex numbers, whose parts have a slot each: a device is passed 64 bits at a time */
     pl_map seen;
     pl_kernel_plan plan;
 } capturer;
@@ -49,12 +50,17 @@ static void capture(capturer *c, pl_scope *scope, pl_value *v)
         return;
     pl_guard_stack(c->ir->cx);
     pl_map_put(c->ir->cx, &c->seen, v, v);
-    bool varies = pl_varies(scope, v);
-    if (!varies && v->op != PL_OP_ARRAY && v->op != PL_OP_COMPLEX)
+    bool fixed = !pl_varies(scope, v) && v->op != PL_OP_ARRAY;
+    if (fixed && pl_is_complex(v->type)) {
+        capture(c, scope, pl_unary(c->ir, PL_OP_REAL, v));
+        capture(c, scope, pl_unary(c->ir, PL_OP_IMAG, v));
+        PL_PUSH(c->ir->cx, c->paired, v);
+    } else if (fixed) {
         add_slot(c, v);
-    else
+    } else {
         for (int k = 0; pl_is_pure(v) && k < v->args.count; k++)
             capture(c, scope, pl_arg(v, k));
+    }
 }
 
 static void capture_all(capturer *c, pl_value *loop)
@@ -104,6 +110,9 @@ static void find_sized_in(capturer *c, pl_scope *repeated, pl_map *seen, const p
             add_sized(c, repeated, pl_arg(v, k));
         find_sized_in(c, repeated, seen, pl_arg(v, k));
     }
+    const pl_value *slice_end = v->op == PL_OP_MAX && pl_arg(v, 0)->op == PL_OP_WRAP ? pl_arg(pl_arg(v, 0), 0) : NULL;
+    for (int k = 0; slice_end && is_index_plus_something(slice_end) && k < slice_end->args.count; k++)
+        add_sized(c, repeated, pl_arg(slice_end, k));
 }
 
 static void find_sized(capturer *c, const pl_value *loop)
@@ -227,6 +236,11 @@ static void print_version(const capturer *c, pl_aliases *aliases, pl_value *loop
             param->flags = v->type == PL_I64 && pl_is_natural(v) ? PL_FLAG_NATURAL : 0;
             pl_clone_bind(&cloner, v, param);
         }
+    }
+    for (int k = 0; k < c->paired.count; k++) {
+        pl_value *z = c->paired.items[k], *real = pl_clone_value(&cloner, pl_unary(ir, PL_OP_REAL, z));
+        pl_clone_bind(&cloner, z,
+                      pl_binary(ir, PL_OP_COMPLEX, real, pl_clone_value(&cloner, pl_unary(ir, PL_OP_IMAG, z))));
     }
     classify_buffers(c, aliases, &func->params);
     pl_at_end(ir, func->regions[0]);

@@ -85,7 +85,8 @@ static pl_values carriers(pl_ir *ir, const pl_value *loop, const pl_value *alloc
     pl_aliases aliases = {.ir = ir};
     pl_values found = {0};
     for (int k = 0; pl_is_loop(loop) && k < pl_carried_count(loop); k++) {
-        pl_values origins = pl_carried(loop, k)->type == PL_BUF ? pl_origins(&aliases, pl_carried(loop, k)) : (pl_values){0};
+        pl_values origins =
+            pl_carried(loop, k)->type == PL_BUF ? pl_origins(&aliases, pl_carried(loop, k)) : (pl_values){0};
         if (pl_values_find(&origins, alloc) >= 0)
             PL_PUSH(ir->cx, found, pl_carried(loop, k));
     }
@@ -152,8 +153,10 @@ static pl_value *round_up(pl_ir *ir, pl_value *bytes, int64_t unit)
 
 static void fill_with_zeros(pl_ir *ir, const pl_uses *uses, pl_value *alloc)
 {
-    pl_values arrays = pl_users(uses, alloc);
-    pl_type type = arrays.count ? arrays.items[0]->type : PL_U8;
+    pl_values users = pl_users(uses, alloc);
+    pl_type type = PL_U8;
+    for (int k = users.count - 1; k >= 0; k--)
+        type = users.items[k]->op == PL_OP_ARRAY ? users.items[k]->type : type;
     pl_value *size = pl_int(ir, pl_type_size(type));
     pl_value *count = pl_binary(ir, PL_OP_DIV, round_up(ir, pl_arg(alloc, 0), size->imm), size);
     pl_after(ir, alloc);
@@ -212,7 +215,8 @@ static pl_values take_suitable(pl_ir *ir, pl_value *root, bool (*suits)(pl_ir *,
     pl_uses uses = allocs.count ? pl_uses_within(ir, root) : (pl_uses){0};
     pl_index_exits(ir, root);
     for (int k = 0; k < allocs.count && budget > 0; k++) {
-        pl_values members = pl_values_find(&taken, allocs.items[k]) < 0 ? family_of(&uses, allocs.items[k]) : (pl_values){0};
+        pl_values members =
+            pl_values_find(&taken, allocs.items[k]) < 0 ? family_of(&uses, allocs.items[k]) : (pl_values){0};
         bool suitable = all_allocations(ir, &members, suits);
         for (int m = 0; suitable && m < members.count; m++) {
             pl_value *alloc = members.items[m];

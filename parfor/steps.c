@@ -88,7 +88,8 @@ static void emit_aligned(stepper *s, pl_value *write, pl_value *low, pl_value *h
     pl_value *aligned = pl_add(ir, low, pl_binary(ir, PL_OP_SHR, gap, shift));
     s->streamed = s->how->streaming && is_never_read(write) ? write : NULL;
     /* A short row would not repay a further masked step, but streamed writes must be aligned. */
-    pl_value *is_short = pl_binary(ir, PL_OP_LT, pl_sub(ir, high, low), pl_int(ir, s->streamed ? s->lanes : 6 * s->lanes));
+    pl_value *is_short =
+        pl_binary(ir, PL_OP_LT, pl_sub(ir, high, low), pl_int(ir, s->streamed ? s->lanes : 6 * s->lanes));
     aligned = pl_select(ir, is_short, s->streamed ? high : low, aligned);
     pl_value *end = end_of_whole_steps(s, aligned, high);
     pl_value *rounds = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &two),

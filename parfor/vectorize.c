@@ -81,7 +81,7 @@ static double choose_loop(chooser *c, pl_value *loop)
     for (int lanes = most; lanes >= 2 && lanes >= most / 8; lanes /= 2) {
         double cost = pl_planned_lane_cost(ir, c->machine, loop, lanes, &c->plan);
         double saved = plain * 0.9 - cost * (lanes == most ? 0.9 : 1);
-        if (saved > best && cost < 0.9 * with_inner_lanes) {
+        if (saved > best && cost < 0.95 * with_inner_lanes) {
             best = saved;
             pl_map_put(ir->cx, &c->plan.lanes, loop, pl_int(ir, lanes));
         }

@@ -374,7 +374,8 @@ static void widen_by_lane(widener *w, pl_value *loop)
     pl_close(ir, each, 0, NULL);
     for (int k = 0; k < loop->results.count; k++) {
         pl_type type = loop->results.items[k]->type;
-        pl_value *row = emit_wide(w, PL_OP_READ, type == PL_BOOL ? PL_U8 : type, PL_ARGS(rows[k], zero, pl_int(ir, 1), w->mask));
+        pl_value *row =
+            emit_wide(w, PL_OP_READ, type == PL_BOOL ? PL_U8 : type, PL_ARGS(rows[k], zero, pl_int(ir, 1), w->mask));
         bind(w, loop->results.items[k], pl_convert(ir, row, type));
     }
 }

@@ -35,24 +35,12 @@ static const struct {
     const char *name;
     void (*run)(pl_ir *, pl_value *);
 } passes[] = {
-    PASS(simplify),
-    PASS(remove_dead),
-    PASS(reuse_loads),
-    PASS(forward_stores),
-    PASS(inline_maps),
-    PASS(form_parfors),
-    PASS(fuse),
-    PASS(rotate_buffers),
-    PASS(use_stack),
-    PASS(version_loops),
-    PASS(count_references),
-    PASS(flatten),
-    PASS(unnest),
-    PASS(unroll),
-    PASS(hoist_reads),
-    PASS(add_polls),
-    PASS(collapse),
-    {"vectorize", vectorize},
+    PASS(simplify),       PASS(remove_dead),      PASS(reuse_loads),
+    PASS(forward_stores), PASS(inline_maps),      PASS(form_parfors),
+    PASS(fuse),           PASS(rotate_buffers),   PASS(use_stack),
+    PASS(version_loops),  PASS(count_references), PASS(flatten),
+    PASS(unnest),         PASS(unroll),           PASS(hoist_reads),
+    PASS(add_polls),      PASS(collapse),         {"vectorize", vectorize},
     {"outline", outline},
 };
 

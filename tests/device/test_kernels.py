@@ -7,6 +7,7 @@ import parloop
 import workloads
 from offload import ON_GPU, check, cuda, targets
 from parloop import njit, pndindex, prange
+from runtime.scratch_programs import scratch_programs
 
 pytestmark = ON_GPU
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
@@ -247,6 +248,43 @@ def test_error_in_one_row_of_a_shared_reduction():
     with pytest.raises(IndexError):
         row_sums(np.ones(9), where)
     np.testing.assert_array_equal(row_sums(np.ones(10), where), 20_000)
+
+
+def test_complex_numbers_from_outside_the_loop():
+    def rotate(a, z, angle):
+        return a * (z * z) + np.exp(-2j * angle * a.real) / z
+
+    check(rotate, numbers(1000) + 1j, 0.5 - 2j, 0.3)
+    check(rotate, (numbers(1000) + 1j).astype(np.complex64), np.complex64(0.5 - 2j), 0.3)
+
+
+def test_a_product_in_any_loop_order():
+    def product(a, b):
+        c = np.zeros((len(a), b.shape[1]))
+        for i in prange(len(a)):
+            for k in range(len(b)):
+                factor = a[i, k]
+                for j in range(b.shape[1]):
+                    c[i, j] += factor * b[k, j]
+        return c
+
+    check(product, numbers(70, 50), numbers(50, 45))
+
+
+def test_integer_totals_carry_past_32_bits():
+    def add_up(keys, values):
+        totals = np.zeros(7, np.int64)
+        for i in prange(keys.size):
+            totals[keys[i]] += values[i]
+        return totals
+
+    rng = np.random.default_rng(0)
+    check(add_up, rng.integers(0, 7, 100_000), rng.integers(-(2**33), 2**34, 100_000))
+
+
+@pytest.mark.parametrize(("function", "arguments"), scratch_programs)
+def test_scratch_arrays(function, arguments):
+    check(function, *arguments)
 
 
 def test_python_integers_divide_by_zero():

@@ -8,6 +8,7 @@ from oracle import check
 from parloop import AccumulatorWarning, get_num_threads, njit, pndindex, prange, set_num_threads
 
 N = 3000
+MANY = 20_000  # enough for threads to meet
 parallel = Programs()
 
 EVERY_TARGET = """
@@ -261,6 +262,71 @@ def one_value_from_many_iterations(a, keys):
         if a[i] > 9:
             flag[0] = a.size
     return seen, flag
+
+
+@parallel(floats(MANY, 3), integers(4, MANY))
+def rows_of_a_small_literal_length(m, keys):
+    total, table, squares = np.zeros(3), np.zeros((4, 3)), np.zeros((3, 3))
+    for i in prange(len(m)):
+        total += m[i]
+        table[keys[i]] += m[i]
+        squares += np.outer(m[i], m[i])
+    return total, table, squares
+
+
+@parallel(floats(MANY, 5))
+def through_a_mask(m):
+    counts, sums = np.zeros(5, np.int64), np.zeros(5)
+    for i in prange(len(m)):
+        counts[m[i] > 0] += 1
+        sums[m[i] < 0] -= m[i][m[i] < 0]
+    return counts, sums
+
+
+@parallel(floats(MANY, 3), integers(7, MANY, 3) - 3)
+def through_indices_that_may_repeat(loads, nodes):
+    forces, stiffness = np.zeros(6), np.zeros((6, 6))
+    for e in prange(len(nodes)):
+        forces[nodes[e]] += loads[e]
+        stiffness[np.ix_(nodes[e], nodes[e])] += np.outer(loads[e], loads[e])
+    return forces, stiffness
+
+
+@parallel(np.zeros((3, 3)), integers(3, MANY))
+def through_a_new_axis(table, keys):
+    for i in prange(keys.size):
+        table[keys[i], :, None] += 1
+
+
+@parallel(floats(N, 3))
+def bounding_box(points):
+    low, high = np.full(points.shape[1], np.inf), np.full(points.shape[1], -np.inf)
+    for i in prange(len(points)):
+        low = np.minimum(low, points[i])
+        high = np.maximum(points[i], high)
+    return low, high
+
+
+@parallel(floats(N, 3))
+def number_that_becomes_an_array(m):
+    total = 0
+    for i in prange(len(m)):
+        total += m[i]
+    return total
+
+
+@parallel(floats(200, 2), np.full((200, 2), -0.0))
+def own_element_under_branches(points, out):
+    for i in prange(len(points)):
+        for j in range(len(points)):
+            if i == j:
+                continue
+            if points[j, 0] > points[i, 0]:
+                out[i, 0] += points[j, 1]
+            elif points[j, 0] > 100:
+                out[i, 7] += 1
+            else:
+                out[i, 1] -= 1
 
 
 @pytest.mark.parametrize(("function", "arguments"), parallel)

@@ -568,6 +568,100 @@ def break_leaves_only_an_inner_loop(m):
     return out
 
 
+@in_order(floats(N))
+def heap_parent(a):
+    for i in prange(1, a.size):
+        a[i] += a[(i - 1) // 2]
+
+
+@in_order(floats(N, 4))
+def shared_stack(m):
+    stack, out = np.zeros(9), np.zeros(len(m))
+    for i in prange(len(m)):
+        top = 0
+        for x in m[i]:
+            if x > 0:
+                stack[top] = x
+                top += 1
+        while top:
+            top -= 1
+            out[i] = out[i] * 2 + stack[top]
+    return out
+
+
+@in_order(floats(N, 20))
+def scratch_taken_from_a_list(m):
+    spaces, out = [np.zeros(20), np.zeros(20)], np.zeros(len(m))
+    for i in prange(len(m)):
+        space = spaces[0]
+        space[:] = m[i]
+        out[i] = space[::-1] @ m[i]
+    return out
+
+
+@in_order(floats(50, 20))
+def previous_row_of_a_list(m):
+    rows = [row.copy() for row in m]
+    for i in prange(1, len(rows)):
+        rows[i][:] = rows[i - 1] + m[i]
+    return rows
+
+
+@in_order(floats(N, 3), integers(3, N))
+def rows_of_a_list_accumulate(m, keys):
+    totals = [np.zeros(m.shape[1]) for _ in range(3)]
+    for i in prange(len(m)):
+        totals[keys[i]] += m[i]
+    return totals
+
+
+@in_order(integers(3, N))
+def append_to_buckets(keys):
+    buckets = [[0] for _ in range(3)]
+    for i in prange(keys.size):
+        buckets[keys[i]].append(i)
+    return buckets
+
+
+@in_order(floats(N))
+def append_to_one_of_two_lists(a):
+    low, high = [0], [0]
+    for i in prange(a.size):
+        (low if a[i] < 0 else high).append(i)
+    return low, high
+
+
+@in_order(N)
+def append_to_a_list_held_many_times(n):
+    lists = [[0]] * n
+    for i in prange(n):
+        lists[i].append(i)
+    return lists[0]
+
+
+@parallel(300)
+def append_to_a_list_of_its_own(n):
+    lists = [[0] for _ in range(n)]
+    for i in prange(n):
+        for k in range(i % 5):
+            lists[i].append(k)
+    return lists
+
+
+@parallel(floats(N))
+def slice_of_one_element(a):
+    out = np.zeros(a.size)
+    for i in prange(a.size):
+        out[i : i + 1] = a[i]
+    return out
+
+
+@parallel(floats(N, 4), np.random.default_rng(0).permutation(N))
+def permuted_rows_in_place(m, order):
+    for i in prange(order.size):
+        m[order[i]] -= m[order[i]].max()
+
+
 @pytest.mark.parametrize(("function", "arguments"), in_order)
 def test_a_dependence_keeps_the_order(function, arguments):
     check_in_order(function, *arguments)

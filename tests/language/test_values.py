@@ -249,6 +249,53 @@ def global_array(index):
     return TABLE[index] + TABLE.sum()
 
 
+@programs(5)
+def inner_list_outlives_its_list(n):
+    table = [[float(i), 1.0] for i in range(n)]
+    other = [[i, 2 * i] for i in range(n)]
+    return table[1], other[n - 1][1]
+
+
+@programs(np.zeros((3, 3)))
+def update_through_flat(a):
+    a.flat[:: len(a) + 1] += 1.0
+    a.flat[np.array([1, 4])] -= 3.0
+
+
+@programs(np.zeros((2, 2)))
+def index_without_axes_copies(a):
+    row = a[np.array(1)]
+    row += 1
+    a[np.array(0)] += 2
+
+
+@programs(integers(9, 5), floats(4))
+def first_iteration_changes_the_type(counts, coefficients):
+    value, halved, step = 0, counts, 0
+    for c in coefficients:
+        value = value * counts + c
+    while step < 3:
+        halved, step = halved / 2, step + 1
+    return value, halved, sum(np.roll(counts, k) for k in (-1, 0, 1))
+
+
+def integrate(f, low, high, depth):
+    middle = (low + high) / 2
+    if depth == 0:
+        return f(middle) * (high - low)
+    return integrate(f, low, middle, depth - 1) + integrate(f, middle, high, depth - 1)
+
+
+@programs(2.0)
+def recursion_given_a_closure(scale):
+    return integrate(lambda x: scale * x * x, 0, 1, 4)
+
+
+def test_a_loop_that_changes_a_type_must_run():
+    with pytest.raises(ValueError, match="changes the type of 'value'"):
+        njit(first_iteration_changes_the_type)(np.arange(3), np.zeros(0))
+
+
 @pytest.mark.parametrize(("function", "arguments"), programs)
 def test_does_what_python_does(function, arguments):
     check(function, *arguments)

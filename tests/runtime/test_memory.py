@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import workloads
-from oracle import assert_same
+from oracle import assert_same, check
 from parloop import _engine, njit, prange
+from runtime.scratch_programs import scratch_programs
 
 cpu = njit(parallel=True, target="cpu")
 
@@ -32,6 +33,12 @@ def test_softmax_makes_no_allocation_for_each_row():
     function = workloads.compiled("softmax_rows", target="cpu")
     few, many = (allocations(function, np.ones((rows, 300), np.float32)) for rows in (100, 4000))
     assert 0 < few < 20 and 0 < many < 20
+
+
+@pytest.mark.parametrize(("function", "arguments"), scratch_programs)
+def test_an_iteration_needs_no_heap(function, arguments):
+    compiled = check(function, *arguments, target="cpu")
+    assert " alloc" not in compiled.inspect("ir", *arguments).rpartition("func @0")[2]
 
 
 def test_time_steps_reuse_their_temporary():

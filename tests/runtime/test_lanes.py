@@ -1,0 +1,88 @@
+"""Loops in lanes: strides, gathers, division and edges, at lengths that leave partial steps."""
+
+import platform
+
+import numpy as np
+import pytest
+
+from language.support import floats, integers
+from oracle import check
+from parloop import prange
+from processes import ROOT, run_python
+
+
+def check_lanes(function, *arguments):
+    report = check(function, *arguments, rtol=0, target="cpu").last_run
+    assert any("vectorised" in note for note in report.loops[-1].notes), report
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8", "c16"])
+@pytest.mark.parametrize("width", [2, 3, 4, 7])
+def test_columns_of_short_rows(dtype, width):
+    def mix(a, out):
+        for i in prange(len(a)):
+            if i % 7:
+                out[i, 1] = a[i, 0] * a[i, -1] + a[len(a) - 1 - i, 1]
+            out[i, 0] += a[i, 1]
+
+    a = integers(9, 1003, width).astype(dtype)
+    check(mix, a, np.ones_like(a), rtol=0)
+
+
+def test_idle_lanes_read_nothing_out_of_range():
+    def look_up(table, where):
+        out = np.zeros(where.size)
+        for i in prange(where.size):
+            if where[i] < table.size:
+                out[i] = np.sqrt(np.sqrt(abs(table[where[i]]))) / 3 / 5
+        return out
+
+    check_lanes(look_up, floats(50), np.where(integers(3, 1003), integers(50, 1003), 2**50))
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i4", "u4", "i8", "u8"])
+def test_division_of_large_and_small_integers(dtype):
+    def divide(a, b):
+        return a // b, a % b, a // 7, a % 7, a // 8, a % 8
+
+    info, rng = np.iinfo(dtype), np.random.default_rng(0)
+    near = [sign * 2**bits + k for sign in (1, -1) for bits in (0, 7, 31, 32, 49, 50, 53, 63) for k in (-1, 0, 1)]
+    edges = np.array([x for x in [*near, info.min, info.max] if info.min <= x <= info.max], dtype)
+    a, b = (np.repeat(x, 64) for x in np.meshgrid(edges, edges))  # whole steps of each pair
+    check_lanes(divide, a, b)
+    check_lanes(divide, (rng.integers(-(2**49), 2**49, 4001)).astype(dtype), rng.integers(1, 99, 4001).astype(dtype))
+
+
+def test_division_one_at_a_time():
+    def divide(a, b):
+        return a // b, a % b
+
+    for a in (0, 5, -5, 2**32 - 1, 2**32, -(2**63)):
+        for b in (1, 3, -3, 2**31, 2**31 + 1, 2**32):
+            check(divide, a, b)
+
+
+@pytest.mark.parametrize("radius", [0, 2, 40, 400])
+def test_neighbours_beyond_the_edges(radius):
+    def spread(a, r):
+        out = np.empty_like(a)
+        for i in prange(a.size):
+            total = a[i - r]
+            if i >= r:
+                total += a[i - r]
+            if i + r < a.size:
+                total += a[i + r]
+            out[i] = total
+        return out
+
+    check_lanes(spread, floats(1003), radius)
+
+
+def test_an_argument_that_is_one_column():
+    check_lanes(lambda a, b: a * b + b, floats(50, 203), floats(50, 1))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+def test_the_same_without_masked_instructions():
+    arguments = ("-q", "-p", "no:cacheprovider", __file__, "-k", "short_rows or idle or beyond")
+    assert " passed" in run_python("-m", "pytest", *arguments, cwd=ROOT, PARLOOP_TEST_CPU="x86-64-v3")
