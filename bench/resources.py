@@ -1,0 +1,93 @@
+"""Peak memory beside Numba's, time at ten times the work, and the share of the memory's bandwidth.
+
+python bench/resources.py [--only NAME]
+"""
+
+import argparse
+import json
+import math
+import os
+import resource
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from harness import load
+
+WORKLOADS = sorted(Path(__file__).with_name("workloads").glob("*.py"))
+QUADRATIC = ("nbody", "triangular_work")  # the work of the others is in proportion to their first size
+
+# The fewest bytes that a call must move, from its arguments, where memory sets the pace.
+TRAFFIC = {
+    "heat3d": lambda temp, work, alpha, steps: 2 * temp.nbytes * steps,
+    "histogram": lambda x, *_: x.nbytes,
+    "jacobi2d": lambda u, v, source, h, steps: 6 * u.nbytes * steps,
+    "logistic_regression": lambda X, y, rate, l2, iterations: (X.nbytes + y.nbytes) * iterations,
+    "moments": lambda x: 2 * x.nbytes,
+    "spmv_csr": lambda indptr, indices, data, x: indptr.nbytes + indices.nbytes + data.nbytes + 2 * x.nbytes,
+    "triad": lambda out, a, b, s: 3 * out.nbytes,
+}
+
+
+def best_seconds(call, repeats):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def bandwidth():
+    """Bytes read and written each second while every core copies its part of 1 GB."""
+    cores = len(os.sched_getaffinity(0))
+    source, target = (np.array_split(np.ones(1 << 27), cores) for _ in range(2))
+    with ThreadPoolExecutor(cores) as pool:
+        return 2 * 2**30 / best_seconds(lambda: list(pool.map(np.copyto, target, source)), 7)
+
+
+def measure(path, engine, work):
+    module = load(path, engine)
+    size = module.SIZES["cpu"]
+    first, *rest = size if isinstance(size, tuple) else (size,)
+    first = round(first * (math.sqrt(work) if path.stem in QUADRATIC else work))
+    arguments = module.arguments((first, *rest) if rest else first, np.random.default_rng(7))
+    seconds = best_seconds(lambda: module.run(*arguments), 5)
+    traffic = TRAFFIC[path.stem](*arguments) if path.stem in TRAFFIC else None
+    return {"seconds": seconds, "peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, "bytes": traffic}
+
+
+def in_child(path, engine, work):
+    command = [sys.executable, __file__, "--child", str(path), engine, str(work)]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def report(only=""):
+    limit = bandwidth()
+    print(f"Copying reaches {limit / 1e9:.1f} GB/s.\n")
+    print("| Workload | Numba's peak, MB | parloop's | Time per unit of work, at ten times | Share of bandwidth |")
+    print("|---|--:|--:|--:|--:|")
+    for path in (path for path in WORKLOADS if only in path.stem):
+        theirs, ours, large = (in_child(path, *run) for run in (("numba", 1), ("parloop-cpu", 1), ("parloop-cpu", 10)))
+        share = f"{large['bytes'] / large['seconds'] / limit:.0%}" if large["bytes"] else ""
+        growth = large["seconds"] / ours["seconds"] / 10
+        print(f"| {path.stem} | {theirs['peak']:.0f} | {ours['peak']:.0f} | {growth:.2f} | {share} |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--only", default="")
+    parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.child:
+        path, engine, work = options.child
+        print(json.dumps(measure(Path(path), engine, int(work))))
+    else:
+        report(options.only)
+
+
+if __name__ == "__main__":
+    main()
