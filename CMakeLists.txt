@@ -63,7 +63,7 @@ target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sectio
 set_target_properties(_engine PROPERTIES LINKER_LANGUAGE CXX)
 
 # A call clears and copies several small structs, for which GCC's default `rep` instructions are slow to start.
-set(strategy "unrolled_loop:1024:noalign,libcall:-1:noalign")
+set(strategy "vector_loop:1024:noalign,libcall:-1:noalign")
 include(CheckCCompilerFlag)
 check_c_compiler_flag(-mmemset-strategy=${strategy} HAS_STRING_STRATEGIES)
 if(PARLOOP_TUNE AND HAS_STRING_STRATEGIES)

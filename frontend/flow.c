@@ -11,6 +11,7 @@ bool pl_fe_try(pl_fe *fe, void (*work)(pl_fe *, void *), void *data)
     pl_memo *memo = fe->memo;
     pl_parallel_state *parallel = fe->parallel;
     const pl_loc *loc = fe->ir->loc;
+    bool accumulating = fe->accumulating;
     int nesting = fe->nesting++;
     if (nesting == MAX_NESTING)
         PL_UNSUPPORTED(fe, "branches, loops and calls are nested more than %d deep", MAX_NESTING);
@@ -25,7 +26,7 @@ bool pl_fe_try(pl_fe *fe, void (*work)(pl_fe *, void *), void *data)
     fe->memo = memo;
     fe->parallel = parallel;
     fe->nesting = nesting;
-    fe->accumulating &= finished;
+    fe->accumulating = accumulating;
     fe->ir->loc = loc;
     if (frame)
         frame->loop = loop;

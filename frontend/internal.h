@@ -137,7 +137,7 @@ typedef struct {
     pl_memo *memo;
     pl_parallel_state *parallel;
     const char *subject; /* the name of the array being indexed */
-    bool accumulating;   /* the next store ends a += or the like */
+    bool accumulating;   /* stores are those of a += or the like */
     jmp_buf *stop;
     int nesting;
     int64_t steps;

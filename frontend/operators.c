@@ -148,8 +148,9 @@ pl_val *pl_fe_in_place(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
     if (result->count > target->count)
         pl_fe_raise_builtin(fe, "ValueError",
                             "the result of an in-place operation has more dimensions than its target");
+    bool outer = fe->accumulating;
     fe->accumulating = pl_accumulates(op);
     pl_fe_copy_into(fe, target, result);
-    fe->accumulating = false;
+    fe->accumulating = outer;
     return a;
 }

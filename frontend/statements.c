@@ -107,9 +107,10 @@ static void update_item(pl_fe *fe, pl_node *node)
         owner->kind == PL_VAL_ARRAY ? old->ir == owner->ir : !pl_fe_special_method(fe, owner, "__setitem__");
     if (updated == old && old->kind == PL_VAL_ARRAY && shares_memory)
         return;
-    fe->accumulating = owner->kind == PL_VAL_ARRAY && updated->kind == PL_VAL_SCALAR && pl_accumulates(op);
+    bool outer = fe->accumulating;
+    fe->accumulating = pl_accumulates(op);
     set_item(fe, target, owner, index, updated);
-    fe->accumulating = false;
+    fe->accumulating = outer;
 }
 
 static void update(pl_fe *fe, pl_node *node)
@@ -166,12 +167,34 @@ static void run_delete(pl_fe *fe, pl_node *target)
     }
 }
 
+static bool same_syntax(const pl_node *a, const pl_node *b)
+{
+    if (!a || !b || a->kind != b->kind || a->count != b->count || a->function || b->function)
+        return a == b;
+    for (int k = 0; k < a->count; k++)
+        if (!same_syntax(a->kids[k], b->kids[k]))
+            return false;
+    return a->text && b->text ? !strcmp(a->text, b->text) : true;
+}
+
+/* a[k] = a[k] + x. Constants are not compared, since a wrong yes costs only speed. */
+static bool spells_out_an_update(const pl_node *target, const pl_node *value)
+{
+    return target->kind == PL_NODE_SUBSCRIPT && value->kind == PL_NODE_BIN_OP && pl_accumulates(value->kids[2]->kind) &&
+           (same_syntax(target, value->kids[0]) || same_syntax(target, value->kids[1]));
+}
+
 static void run_assign(pl_fe *fe, pl_node *node)
 {
     pl_node *targets = node->kids[0];
     pl_val *value = node->kids[1] ? pl_fe_eval(fe, node->kids[1]) : NULL;
-    for (int k = 0; value && k < (node->kind == PL_NODE_ASSIGN ? targets->count : 1); k++)
-        pl_fe_assign(fe, node->kind == PL_NODE_ASSIGN ? targets->kids[k] : targets, value);
+    bool outer = fe->accumulating;
+    for (int k = 0; value && k < (node->kind == PL_NODE_ASSIGN ? targets->count : 1); k++) {
+        pl_node *target = node->kind == PL_NODE_ASSIGN ? targets->kids[k] : targets;
+        fe->accumulating = outer || spells_out_an_update(target, node->kids[1]);
+        pl_fe_assign(fe, target, value);
+    }
+    fe->accumulating = outer;
 }
 
 static _Noreturn void leave(pl_fe *fe, pl_merge *merge, pl_val *value)

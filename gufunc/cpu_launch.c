@@ -318,6 +318,14 @@ static int run_launch(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slo
            find_first_error(frame, kernel, variant, slots, l.failed_at, PL_MIN(l.failed_at + l.piece, trips));
 }
 
+int pl_launch_briefly(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot *results)
+{
+    const pl_variant *variant = kernel->brief;
+    int64_t trips = slots[PL_SLOT_TRIPS].i64;
+    return run_range(frame, variant, slots, 0, trips, results) &&
+           find_first_error(frame, kernel, variant, slots, 0, trips);
+}
+
 int pl_launch_on_cpu(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot *results, pl_outcome *outcome)
 {
     const pl_kernel_plan *plan = &kernel->plan;

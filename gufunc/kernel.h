@@ -40,6 +40,7 @@ typedef struct pl_kernel {
     /* Adds the variant to the list and returns it, or NULL if out of memory. Runs without the host's locks. */
     const pl_variant *(*compile)(struct pl_kernel *, pl_variant_key);
     int fastmath;
+    const pl_variant *_Atomic brief; /* see pl_launch_briefly */
 } pl_kernel;
 
 /* Loops estimated below this much work stay on the calling thread. */
@@ -54,6 +55,8 @@ const pl_variant *pl_kernel_variant(pl_call *call, pl_kernel *kernel, const pl_s
 /* The bytes that one private copy of each contended buffer takes, or -1 if some cannot have one. */
 int64_t pl_private_bytes(const pl_kernel_plan *plan, const pl_slot *slots);
 int pl_launch_on_cpu(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot *results, pl_outcome *outcome);
+/* Runs a few iterations on the calling thread, in the variant that the last such launch found. */
+int pl_launch_briefly(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot *results);
 /* Sets the outcome's `fallback`, and changes nothing that matters, if the loop must run on the CPU instead. */
 int pl_launch_on_device(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot *results, pl_outcome *outcome);
 

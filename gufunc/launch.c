@@ -119,11 +119,20 @@ static bool goes_to_device(pl_call *call, const pl_kernel_plan *plan, const pl_s
     return !obstacle;
 }
 
-int pl_rt_launch(pl_frame *frame, int64_t index, pl_slot *slots, pl_slot *results)
+/* So little that choosing a place, a variant and a number of threads would take longer than the loop. */
+static bool is_tiny(const pl_call *call, const pl_kernel_plan *plan, const pl_slot *slots)
+{
+    double work = slots[PL_SLOT_WORK].f64;
+    return work < BRIEF_WORK / 100 && work < pl_min_parallel_work && slots[PL_SLOT_TRIPS].i64 > 0 &&
+           slots[PL_SLOT_FAST].flag && !slots[PL_SLOT_ORDERED].flag && !slots[PL_SLOT_SCRATCH].i64 && !plan->heavy &&
+           call->target != PL_TARGET_DEVICE && !call->has_device_data && !call->record;
+}
+
+static __attribute__((noinline)) int launch(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot *results,
+                                            pl_outcome *kept)
 {
     pl_call *call = frame->call;
-    pl_kernel *kernel = &call->kernels[index];
-    pl_outcome outcome = {0}, *kept = &call->outcomes[index];
+    pl_outcome outcome = {0};
     int status = 0;
     if (slots[PL_SLOT_TRIPS].i64 <= 0) {
         pl_combine_rows(&kernel->plan, NULL, 0, slots + PL_SLOT_CARRIED, results);
@@ -143,4 +152,24 @@ int pl_rt_launch(pl_frame *frame, int64_t index, pl_slot *slots, pl_slot *result
         *kept = outcome;
     kept->fallback = fallback;
     return status;
+}
+
+int pl_rt_launch(pl_frame *frame, int64_t index, pl_slot *slots, pl_slot *results)
+{
+    pl_call *call = frame->call;
+    pl_kernel *kernel = &call->kernels[index];
+    pl_outcome *kept = &call->outcomes[index];
+    if (!is_tiny(call, &kernel->plan, slots))
+        return launch(frame, kernel, slots, results, kept);
+    if (!kernel->brief) {
+        int status = launch(frame, kernel, slots, results, kept);
+        const pl_variant *used = pl_kernel_find(kernel, (pl_variant_key){.fast = true});
+        kernel->brief = used && used->entry ? used : NULL;
+        return status;
+    }
+    if (call->target == PL_TARGET_AUTO)
+        call->decision.why = PL_MAX(call->decision.why, PL_PLACED_SMALL);
+    if (!kept->ran)
+        *kept = (pl_outcome){PL_RAN_CPU, (uint8_t)kernel->brief->lanes.lanes, .workers = 1};
+    return pl_launch_briefly(frame, kernel, slots, results);
 }

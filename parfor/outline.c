@@ -73,65 +73,6 @@ static void capture_all(capturer *c, pl_value *loop)
             capture(c, &scope, pl_arg(inst, k));
 }
 
-static int slot_of(const capturer *c, const pl_value *v)
-{
-    for (int k = PL_SLOT_CARRIED + c->plan.carried.count; k < c->slots.count; k++)
-        if (c->slots.items[k] == v)
-            return k;
-    return -1;
-}
-
-/* What changes within a call would need a variant for each step. */
-static void add_sized(capturer *c, pl_scope *repeated, const pl_value *v)
-{
-    int slot = v->type == PL_I64 ? slot_of(c, v) : -1;
-    bool wanted = slot >= 0 && c->plan.sized.count < PL_MAX_SIZED && !pl_varies(repeated, v);
-    for (int k = 0; k < c->plan.sized.count; k++)
-        wanted &= c->plan.sized.items[k] != slot;
-    if (wanted)
-        PL_PUSH(c->ir->cx, c->plan.sized, slot);
-}
-
-static bool is_index_plus_something(const pl_value *v)
-{
-    bool sum = v->op == PL_OP_ADD || v->op == PL_OP_SUB;
-    return pl_is_index(v) || (sum && (pl_is_index(pl_arg(v, 0)) || pl_is_index(pl_arg(v, 1))));
-}
-
-static void find_sized_in(capturer *c, pl_scope *repeated, pl_map *seen, const pl_value *v)
-{
-    if (!pl_is_pure(v) || slot_of(c, v) >= 0 || pl_map_get(seen, v))
-        return;
-    pl_guard_stack(c->ir->cx);
-    pl_map_put(c->ir->cx, seen, v, (void *)v);
-    for (int k = 0; k < v->args.count; k++) {
-        bool border = (v->op == PL_OP_LT || v->op == PL_OP_LE) && is_index_plus_something(pl_arg(v, !k));
-        if (border || v->op == PL_OP_STRETCH || (v->op == PL_OP_ARRAY && k >= 2 + pl_array_rank(v)))
-            add_sized(c, repeated, pl_arg(v, k));
-        find_sized_in(c, repeated, seen, pl_arg(v, k));
-    }
-    const pl_value *slice_end = v->op == PL_OP_MAX && pl_arg(v, 0)->op == PL_OP_WRAP ? pl_arg(pl_arg(v, 0), 0) : NULL;
-    for (int k = 0; slice_end && is_index_plus_something(slice_end) && k < slice_end->args.count; k++)
-        add_sized(c, repeated, pl_arg(slice_end, k));
-}
-
-static void find_sized(capturer *c, const pl_value *loop)
-{
-    pl_scope repeated = {.ir = c->ir, .root = loop};
-    for (const pl_value *at = loop; at; at = pl_enclosing(at))
-        repeated.root = pl_is_loop(at) ? at : repeated.root;
-    for (const pl_value *inst = loop; inst; inst = pl_walk_next(loop, inst)) {
-        for (int axis = inst == loop; pl_is_loop(inst) && axis < inst->rank; axis++) {
-            add_sized(c, &repeated, pl_loop_high(inst, axis));
-            add_sized(c, &repeated, pl_loop_low(inst, axis));
-        }
-    }
-    pl_map seen = {0};
-    PL_WALK (inst, loop)
-        for (int k = 0; k < inst->args.count; k++)
-            find_sized_in(c, &repeated, &seen, pl_arg(inst, k));
-}
-
 /* Whether a store runs for every element of its array. */
 static pl_value *covers_array(pl_ir *ir, const pl_value *loop, const pl_value *store)
 {
@@ -311,7 +252,7 @@ static void outline(outliner *o, pl_value *loop)
     start_slots(&c, loop, pl_and(ir, fits, pl_remove_checks(ir, fast)), scratch);
     capture_all(&c, fast);
     capture_all(&c, loop);
-    find_sized(&c, loop);
+    c.plan.sized = pl_find_sizes(ir, loop, &c.slots, PL_SLOT_CARRIED + c.plan.carried.count);
     int captured = c.slots.count;
     pl_accesses accesses = pl_accesses_of(&o->aliases, fast);
     c.plan.replayable = is_replayable(&o->aliases, fast, &accesses);

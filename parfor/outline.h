@@ -25,7 +25,7 @@ typedef struct {
     int slot_count;
     PL_VEC(pl_carried_use) carried;
     PL_VEC(pl_buffer_use) buffers;
-    pl_ints sized;         /* slots worth compiling in if small: inner bounds, strides and borders */
+    pl_ints sized;         /* see sizes.c */
     bool threaded;         /* it may use more than the calling thread */
     bool heavy;            /* it has inner loops or calls */
     bool guessed;          /* its estimate of work guesses some trip counts */
@@ -52,4 +52,5 @@ typedef struct {
     pl_strings notes;
 } pl_plan;
 
+pl_ints pl_find_sizes(pl_ir *ir, const pl_value *loop, const pl_values *slots, int first);
 pl_plan pl_pass_outline(pl_ir *ir, pl_value *func);

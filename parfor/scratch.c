@@ -8,7 +8,8 @@
  * as in y = y + f(y), is first rotated: it becomes whichever of a few, made before the loop, is not being carried. */
 #include "parfor/passes.h"
 
-enum { MAX_STACK_BYTES = 1024, MAX_FRAME_BYTES = 32 << 10, ALIGNMENT = 64, MAX_CARRIED = 3, MAX_BOUND = 64 << 10 };
+enum { MAX_STACK_BYTES = 1024, MAX_FRAME_BYTES = 32 << 10, ALIGNMENT = 64, MAX_CARRIED = 3 };
+enum { MAX_BOUND = 64 << 10, MAX_AVOIDABLE = 64 << 20 };
 
 static const pl_value *kernel_around(const pl_value *inst)
 {
@@ -115,9 +116,12 @@ static bool has_fixed_size(pl_ir *ir, const pl_value *alloc)
     return !pl_varies(&(pl_scope){.ir = ir, .root = kernel_around(alloc)}, pl_arg(alloc, 0));
 }
 
+/* A branch may be there to avoid a size that is too large. */
 static bool suits_the_slab(pl_ir *ir, const pl_value *alloc)
 {
-    return has_fixed_size(ir, alloc) && !carrying_loop(ir, alloc);
+    const pl_value *branch = pl_enclosing_op(alloc, PL_OP_IF);
+    bool avoidable = branch && pl_is_within(branch, kernel_around(alloc)) && !pl_is_const(pl_arg(alloc, 0));
+    return !avoidable && has_fixed_size(ir, alloc) && !carrying_loop(ir, alloc);
 }
 
 /* Looks through pl_dense_bytes' guard against overflow, which cannot apply while the bound is small. */
@@ -267,8 +271,9 @@ pl_value *pl_hoist_bounded_scratch(pl_ir *ir, pl_value *loop, pl_value **slab)
     pl_value *used = *slab, *small = pl_bool(ir, true);
     for (int k = 0; k < allocs.count; k++) {
         pl_value *alloc = allocs.items[k], *bytes = pl_arg(alloc, 0);
-        bytes = has_fixed_size(ir, alloc) ? bytes : most_bytes(&ranger, bytes);
-        small = pl_and(ir, small, pl_binary(ir, PL_OP_LE, bytes, pl_int(ir, MAX_BOUND)));
+        bool fixed = has_fixed_size(ir, alloc);
+        bytes = fixed ? bytes : most_bytes(&ranger, bytes);
+        small = pl_and(ir, small, pl_binary(ir, PL_OP_LE, bytes, pl_int(ir, fixed ? MAX_AVOIDABLE : MAX_BOUND)));
         used = move_to_slab(ir, alloc, bytes, used);
     }
     small = pl_and(ir, small, ranger.valid);

@@ -32,7 +32,7 @@ typedef struct pl_py_array {
     pl_buffer buffer;
 } pl_py_array;
 
-enum { PL_FEW_SIGS = 64, PL_FEW_SLOTS = 192, PL_FEW_ARRAYS = 8 };
+enum { PL_FEW_SIGS = 64, PL_FEW_SLOTS = 192, PL_FEW_ARRAYS = 8, PL_MAX_DEPTH = 32 };
 
 typedef struct {
     pl_frame *frame; /* owns the lists; NULL for a constant, which has none */
@@ -42,7 +42,9 @@ typedef struct {
     int sig_count, slot_count, array_count, list_count, scale, depth;
     int64_t bytes; /* of all arrays' elements, or near enough */
     bool overflowed, has_device_data;
-    PyObject *temporaries; /* a list of what must stay alive meanwhile, or NULL */
+    PyObject *temporaries;        /* a list of what must stay alive meanwhile, or NULL */
+    PyObject *lists;              /* by the address of each list met so far, that of its buffer; or NULL */
+    PyObject *path[PL_MAX_DEPTH]; /* the objects being read, outermost first */
     pl_sig few_sigs[PL_FEW_SIGS];
     pl_slot few_slots[PL_FEW_SLOTS];
     pl_py_array few_arrays[PL_FEW_ARRAYS];

@@ -3,6 +3,24 @@
 
 #include "python/binding.h"
 
+#include <numpy/arrayscalars.h>
+
+/* Making and freeing a NumPy scalar is a third of a brief call. So one that nobody else holds any more is used again.
+ */
+static PyObject *box_double(double value)
+{
+    static PyObject *recent[2]; /* guarded by the GIL */
+    static int turn;
+    PyObject **kept = &recent[turn ^= 1];
+    if (!*kept || Py_REFCNT(*kept) > 1) {
+        Py_XDECREF(*kept);
+        *kept = PyType_GenericAlloc(&PyDoubleArrType_Type, 0);
+    }
+    if (*kept)
+        ((PyDoubleScalarObject *)*kept)->obval = value;
+    return Py_XNewRef(*kept);
+}
+
 static PyObject *box_scalar(const pl_sig *sig, const pl_slot *slot)
 {
     if (sig->flag && sig->type == PL_BOOL)
@@ -12,6 +30,8 @@ static PyObject *box_scalar(const pl_sig *sig, const pl_slot *slot)
     if (sig->flag && (sig->type == PL_F64 || sig->type == PL_C128))
         return sig->type == PL_F64 ? PyFloat_FromDouble(slot->f64)
                                    : PyComplex_FromDoubles(slot->c128[0], slot->c128[1]);
+    if (sig->type == PL_F64)
+        return box_double(slot->f64);
     PyArray_Descr *descr = PyArray_DescrFromType(pl_py_type_number(sig->type));
     PyObject *scalar = PyArray_Scalar((void *)slot, descr, NULL);
     Py_DECREF(descr);

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "python/binding.h"
 
-enum { MAX_DEPTH = 32, MAX_SCALE = 1 << 22 };
+enum { MAX_SCALE = 1 << 22 };
 
 static bool has_room(pl_py_values *v, int sigs, int slots, int arrays)
 {
@@ -276,6 +276,25 @@ static bool read_item(pl_py_values *v, PyObject *object, pl_buffer *list, Py_ssi
     return false;
 }
 
+/* A list that is met twice must stay one. An empty one has a type for each place, so it does that only within one
+ * parent. NULL with an exception set. */
+static pl_buffer *first_copy(pl_py_values *v, PyObject *object, PyObject *parent, pl_buffer *copy)
+{
+    if (!copy->length && !(parent && PyList_Check(parent)))
+        return copy;
+    if (!v->lists && !keep(v, v->lists = PyDict_New()))
+        return NULL;
+    PyObject *key = Py_BuildValue("(nn)", (Py_ssize_t)object, copy->length ? 0 : (Py_ssize_t)parent);
+    PyObject *value = key ? PyLong_FromVoidPtr(copy) : NULL;
+    PyObject *known = value ? PyDict_GetItemWithError(v->lists, key) : NULL;
+    pl_buffer *first = known ? PyLong_AsVoidPtr(known) : value && !PyDict_SetItem(v->lists, key, value) ? copy : NULL;
+    Py_XDECREF(key);
+    Py_XDECREF(value);
+    if (known)
+        pl_rt_retain(first);
+    return first;
+}
+
 static bool read_list(pl_py_values *v, PyObject *object)
 {
     Py_ssize_t count = PyList_Size(object);
@@ -283,7 +302,7 @@ static bool read_list(pl_py_values *v, PyObject *object)
     if (!list)
         return PyErr_NoMemory();
     list->handle = object;
-    add(v, (pl_sig){.kind = PL_SIG_LIST, .count = count > 0}, 1)->pointer = list;
+    pl_slot *slot = add(v, (pl_sig){.kind = PL_SIG_LIST, .count = count > 0}, 1);
     int first = v->sig_count;
     for (Py_ssize_t k = 0; k < count; k++)
         if (!read_item(v, object, list, k, first))
@@ -291,7 +310,9 @@ static bool read_list(pl_py_values *v, PyObject *object)
     list->written = false;
     pl_rt_retain(list); /* the call's end frees it, whatever the compiled code does with its holder */
     v->list_count++;
-    return true;
+    slot->pointer = first_copy(v, object, v->depth > 1 ? v->path[v->depth - 2] : NULL, list);
+    /* The list may lose its items before the results that refer to them are made. */
+    return slot->pointer && (!(list->format >> 8) || keep(v, PyList_GetSlice(object, 0, count)));
 }
 
 /* The package answers with (what to do, an object): see _hooks.adapt. */
@@ -344,11 +365,11 @@ static bool read_value(pl_py_values *v, PyObject *object)
 {
     if (!object || !has_room(v, 1, 2 + 2 * PL_MAX_RANK, 1))
         return false;
-    if (v->depth == MAX_DEPTH) {
+    if (v->depth == PL_MAX_DEPTH) {
         PyErr_SetString(PyExc_ValueError, "tuples and lists are nested too deeply for compiled code");
         return false;
     }
-    v->depth++;
+    v->path[v->depth++] = object;
     bool read = read_any(v, object);
     v->depth--;
     return read;
@@ -365,6 +386,7 @@ static bool start(pl_py_values *v, int scale)
 {
     v->sig_count = v->slot_count = v->array_count = v->depth = 0;
     v->overflowed = v->has_device_data = false;
+    v->lists = NULL;
     v->slots = scale == 1
                    ? v->few_slots
                    : pl_memory_alloc((sizeof v->few_slots + sizeof v->few_sigs + sizeof v->few_arrays) * (size_t)scale);

@@ -52,10 +52,9 @@ def adapt(value: Any) -> tuple[int, object]:
         return READ_INSTEAD, plain_array(value)
     if isinstance(value, tuple):
         return (NAMED_TUPLE, type(value)) if hasattr(value, "_fields") else (READ_INSTEAD, tuple(value))
-    number: type
-    for number in (int, float, complex):
-        if isinstance(value, number):
-            return READ_INSTEAD, number(value)
+    if isinstance(value, int | float | complex):
+        plain: type = next(number for number in (int, float, complex) if isinstance(value, number))
+        return READ_INSTEAD, plain(value)
     if isinstance(value, np.dtype):
         return BY_IDENTITY, _types.DTYPES[_types.DTYPE_NUMBERS[value]] if value in _types.DTYPE_NUMBERS else value
     if type(value).__module__.startswith("numba."):

@@ -662,6 +662,67 @@ def permuted_rows_in_place(m, order):
         m[order[i]] -= m[order[i]].max()
 
 
+@parallel(floats(N))
+def branches_for_the_boundary(a):
+    out = np.empty_like(a)
+    for i in prange(a.size):
+        if i == 0:
+            out[0] = a[1] - a[0]
+        elif i == a.size - 1:
+            out[-1] = a[-1] - a[-2]
+        else:
+            out[i] = a[i + 1] - a[i - 1]
+    return out
+
+
+@parallel(floats(12, 12) + 100 * np.eye(12))
+def every_row_but_the_pivot(m):
+    for pivot in range(len(m)):
+        m[pivot] /= m[pivot, pivot]
+        for i in prange(len(m)):
+            if i != pivot:
+                m[i] -= m[i, pivot] * m[pivot]
+
+
+@parallel(floats(N))
+def swap_the_halves(a):
+    for i in prange(a.size):
+        if i < a.size // 2:
+            a[i], a[a.size - 1 - i] = a[a.size - 1 - i], a[i]
+
+
+@in_order(floats(N), 7)
+def guard_that_misses_the_pivot(a, pivot):
+    for i in prange(a.size):
+        if i != pivot + 1:
+            a[i] += a[pivot]
+
+
+@in_order(floats(N))
+def mirror_under_a_guard_that_keeps_both_halves(a):
+    for i in prange(a.size):
+        if i != 5:
+            a[i] += a[a.size - 1 - i]
+
+
+@in_order(floats(N, 3), integers(8, N, 3))
+def accumulation_spelled_out_or_through_flat(m, where):
+    totals, grid = np.zeros(8), np.zeros((2, 4))
+    for i in prange(len(m)):
+        totals[where[i]] = totals[where[i]] + m[i]
+        grid.flat[where[i]] += 1
+    return totals, grid
+
+
+@parallel(floats(N), 10**7)
+def allocation_in_a_branch_not_taken(a, size):
+    for i in prange(a.size):
+        if size < 100:
+            square = np.ones((size, size))
+            square[i % size] = 2
+            a[i] = square.sum()
+
+
 @pytest.mark.parametrize(("function", "arguments"), in_order)
 def test_a_dependence_keeps_the_order(function, arguments):
     check_in_order(function, *arguments)

@@ -291,6 +291,25 @@ def recursion_given_a_closure(scale):
     return integrate(lambda x: scale * x * x, 0, 1, 4)
 
 
+@programs([np.arange(100_000.0), np.ones(3)], [[1, 2], [3, 4]])
+def items_outlive_their_place_in_an_argument(arrays, lists):
+    first = arrays[0]
+    arrays.clear()
+    return first, lists.pop()
+
+
+@programs([[1.0]] * 3, [[]] * 2)
+def one_list_held_several_times(full, empty):
+    full[0].append(2.0)
+    empty[0].append(1)
+    return len(full[2]), len(empty[1])
+
+
+def test_a_returned_number_keeps_its_value():
+    add = njit(lambda a, k: a[0] + k)
+    assert [add(np.ones(1), k) for k in range(5)] == [1, 2, 3, 4, 5]
+
+
 def test_a_loop_that_changes_a_type_must_run():
     with pytest.raises(ValueError, match="changes the type of 'value'"):
         njit(first_iteration_changes_the_type)(np.arange(3), np.zeros(0))
