@@ -17,6 +17,7 @@ enum {
     ATTRIBUTE_MULTIPROCESSORS = 16,
     ATTRIBUTE_MAJOR = 75,
     ATTRIBUTE_MINOR = 76,
+    POINTER_MEMORY_TYPE = 2,
     POINTER_DEVICE_ORDINAL = 9,
     EVENT_WITHOUT_TIMING = 2,
 };
@@ -29,6 +30,7 @@ enum {
     X(cuDeviceGetAttribute, int *, int, int)                                                                           \
     X(cuDeviceTotalMem_v2, size_t *, int)                                                                              \
     X(cuDevicePrimaryCtxRetain, void **, int)                                                                          \
+    X(cuCtxGetCurrent, void **)                                                                                        \
     X(cuCtxGetDevice, int *)                                                                                           \
     X(cuCtxPushCurrent_v2, void *)                                                                                     \
     X(cuCtxPopCurrent_v2, void **)                                                                                     \
@@ -48,7 +50,7 @@ enum {
     X(cuEventRecord, void *, void *)                                                                                   \
     X(cuEventSynchronize, void *)                                                                                      \
     X(cuStreamSynchronize, void *)                                                                                     \
-    X(cuPointerGetAttribute, void *, int, pl_device_address)
+    X(cuPointerGetAttributes, unsigned, int *, void **, pl_device_address)
 
 static struct {
 #define DECLARE(name, ...) int (*name)(__VA_ARGS__);
@@ -130,7 +132,9 @@ static const char *read_device(void)
 {
     int handle = 0, major = 0, minor = 0;
     /* If another library has already chosen a device, share it. */
-    const char *why = cuda.cuCtxGetDevice(&handle) ? PLAIN(cuDeviceGet, &handle, 0) : NULL;
+    void *current = NULL;
+    bool chosen = !cuda.cuCtxGetCurrent(&current) && current && !cuda.cuCtxGetDevice(&handle);
+    const char *why = chosen ? NULL : PLAIN(cuDeviceGet, &handle, 0);
     why = why ?: PLAIN(cuDeviceGetName, device.name, sizeof device.name, handle);
     why = why ?: PLAIN(cuDeviceGetAttribute, &major, ATTRIBUTE_MAJOR, handle);
     why = why ?: PLAIN(cuDeviceGetAttribute, &minor, ATTRIBUTE_MINOR, handle);
@@ -237,8 +241,9 @@ const char *pl_device_wait_for(uintptr_t queue)
 
 bool pl_device_owns(pl_device_address address)
 {
-    int ordinal = -1;
-    return !CALL(cuPointerGetAttribute, &ordinal, POINTER_DEVICE_ORDINAL, address) && ordinal == device.ordinal;
+    int ordinal = -1, memory_type = 0, wanted[] = {POINTER_DEVICE_ORDINAL, POINTER_MEMORY_TYPE};
+    void *answers[] = {&ordinal, &memory_type};
+    return !CALL(cuPointerGetAttributes, 2, wanted, answers, address) && memory_type && ordinal == device.ordinal;
 }
 
 const char *pl_driver_alloc(size_t bytes, pl_device_address *address)

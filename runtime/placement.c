@@ -48,7 +48,12 @@ static double least_device_time(const pl_call *call)
     return CALL_SECONDS + (double)call->launches * LAUNCH_SECONDS + (double)call->bytes_touched / BYTES_PER_SECOND;
 }
 
-/* The first calls on either side pay for cold caches and fresh pages, so each side gets a second one. */
+/* A side's first calls pay for cold caches and fresh pages, so one that came close gets some more. */
+static bool deserves_another_call(int calls, double time, double rival)
+{
+    return calls < 3 && time < 4 * rival;
+}
+
 static bool prefers_device(pl_record *r, pl_placed *why)
 {
     *why = r->device_calls ? PL_PLACED_BY_TIMES : PL_PLACED_BY_ESTIMATE;
@@ -59,11 +64,15 @@ static bool prefers_device(pl_record *r, pl_placed *why)
         *why = covered ? *why : PL_PLACED_NOT_YET;
         return covered;
     }
-    bool faster = !r->cpu_calls || r->device_time < r->cpu_time;
-    if (r->device_calls < 3 && r->device_time < 4 * r->cpu_time)
+    if (!r->cpu_calls) /* the first call went by an estimate, which is tested once that costs a small share */
+        return r->forgone < 4 * r->cpu_estimate;
+    if (deserves_another_call(r->device_calls, r->device_time, r->cpu_time))
         return true;
+    if (deserves_another_call(r->cpu_calls, r->cpu_time, r->device_time))
+        return false;
+    bool faster = r->device_time < r->cpu_time;
     double loss = faster ? r->cpu_time - r->device_time : r->device_time - r->cpu_time;
-    if (!r->cpu_calls || r->forgone * RETRY_SHARE < loss + 1e-3)
+    if (r->forgone * RETRY_SHARE < loss + 1e-3)
         return faster;
     r->forgone = 0;
     return !faster;
@@ -129,6 +138,7 @@ void pl_place_finish(pl_call *call, bool fell_back)
     double time = pl_seconds() - call->started - call->overhead;
     lock(call->history);
     r->least_device_time = least_device_time(call);
+    r->cpu_estimate = call->first_of_its_size ? call->decision.cpu_time : r->cpu_estimate;
     r->failed |= fell_back && !call->used_device;
     if (call->on_device)
         learn(&r->device_time, &r->device_calls, time);

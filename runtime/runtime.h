@@ -202,6 +202,7 @@ enum { PL_HISTORY_RECORDS = 16 };
 typedef struct pl_record {
     uint64_t key;
     double cpu_time, device_time; /* whole calls */
+    double cpu_estimate;          /* what the first call went by */
     double least_device_time;     /* what moving the data and launching would take */
     double forgone;               /* the time that the other choice might have saved so far */
     int cpu_calls, device_calls;

@@ -102,6 +102,14 @@ TEST(a_huge_first_call_moves_at_once)
     CHECK(run(&(program){.work = 1e13, .cpu_time = 100, .device_time = 1, .bytes = 1 << 20}, 1));
 }
 
+TEST(an_estimate_that_wronged_the_cpu_is_corrected)
+{
+    program overestimated = {.work = 1e11, .cpu_time = 0.04, .device_time = 0.06, .bytes = 1 << 20};
+    reset();
+    CHECK(run(&overestimated, 200) > 1);
+    CHECK(run(&overestimated, 100) <= 2);
+}
+
 TEST(a_long_time_loop_moves_part_way)
 {
     program steps = heavy;

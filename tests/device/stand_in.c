@@ -107,6 +107,12 @@ int cuDevicePrimaryCtxRetain(void **context, int device)
     return 0;
 }
 
+int cuCtxGetCurrent(void **context)
+{
+    *context = contexts ? &plStandIn : NULL;
+    return 0;
+}
+
 int cuCtxGetDevice(int *device)
 {
     *device = 0;
@@ -257,9 +263,11 @@ int cuStreamSynchronize(void *stream)
     return 0;
 }
 
-int cuPointerGetAttribute(int *ordinal, int attribute, const char *address)
+int cuPointerGetAttributes(unsigned count, const int *attributes, int **answers, const char *address)
 {
+    enum { MEMORY_TYPE = 2, DEVICE_MEMORY = 2 };
     IN_CONTEXT();
-    *ordinal = 0;
-    return on_device(address, 1) ? 0 : INVALID_VALUE;
+    for (unsigned k = 0; k < count; k++)
+        *answers[k] = attributes[k] == MEMORY_TYPE && on_device(address, 1) ? DEVICE_MEMORY : 0;
+    return 0;
 }

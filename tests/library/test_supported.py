@@ -41,7 +41,8 @@ def functions_of(module):
 
 
 def members_of(prefix, owner):
-    return {name for name in dir(owner) if _prelude.find(f"{prefix}_{name}") or _prelude.find(f"get_{prefix}_{name}")}
+    names = set(dir(owner)) - ({"is_integer"} if owner is int else set())  # new in Python 3.12
+    return {name for name in names if _prelude.find(f"{prefix}_{name}") or _prelude.find(f"get_{prefix}_{name}")}
 
 
 def provided():

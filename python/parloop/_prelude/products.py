@@ -161,11 +161,14 @@ def np_kron(a: Value, b: Value) -> Value:
     return tabulate(tuple(x.shape[k] * y.shape[k] for k in axes), element) if x.ndim else element(())
 
 
+CROSS_LENGTHS = (2, 3) if np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0" else (3,)
+
+
 def np_cross(a: Value, b: Value, *, axis: Value = -1) -> Value:
     """Two vectors of length 2 give a result with an axis fewer, so their length must be known at compile time."""
     x, y = axis_last(np.asarray(a), axis), axis_last(np.asarray(b), axis)
-    if x.shape[-1] not in (2, 3) or y.shape[-1] not in (2, 3):
-        raise ValueError("incompatible dimensions for cross product (dimension must be 2 or 3)")
+    if x.shape[-1] not in CROSS_LENGTHS or y.shape[-1] not in CROSS_LENGTHS:
+        raise ValueError("incompatible dimensions for cross product")
     if is_constant(x.shape[-1]) and is_constant(y.shape[-1]) and x.shape[-1] == y.shape[-1] == 2:
         return np.asarray(x[..., 0] * y[..., 1] - x[..., 1] * y[..., 0])
     if x.shape[-1] == 2 and y.shape[-1] == 2:
