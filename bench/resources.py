@@ -7,7 +7,7 @@ import argparse
 import json
 import math
 import os
-import resource
+import re
 import subprocess
 import sys
 import time
@@ -49,6 +49,11 @@ def bandwidth():
         return 2 * 2**30 / best_seconds(lambda: list(pool.map(np.copyto, target, source)), 7)
 
 
+def peak_megabytes():
+    """Not getrusage's figure, which a child inherits from its parent."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
 def measure(path, engine, work):
     module = load(path, engine)
     size = module.SIZES["cpu"]
@@ -57,7 +62,7 @@ def measure(path, engine, work):
     arguments = module.arguments((first, *rest) if rest else first, np.random.default_rng(7))
     seconds = best_seconds(lambda: module.run(*arguments), 5)
     traffic = TRAFFIC[path.stem](*arguments) if path.stem in TRAFFIC else None
-    return {"seconds": seconds, "peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, "bytes": traffic}
+    return {"seconds": seconds, "peak": peak_megabytes(), "bytes": traffic}
 
 
 def in_child(path, engine, work):
