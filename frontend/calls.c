@@ -191,7 +191,7 @@ static pl_call_args with_first(pl_fe *fe, pl_val *first, pl_call_args args)
     return longer;
 }
 
-pl_val *pl_fe_call(pl_fe *fe, pl_val *callee, pl_call_args args)
+static pl_val *call_value(pl_fe *fe, pl_val *callee, pl_call_args args)
 {
     switch (callee->kind) {
     case PL_VAL_OBJECT:
@@ -199,14 +199,14 @@ pl_val *pl_fe_call(pl_fe *fe, pl_val *callee, pl_call_args args)
     case PL_VAL_CLOSURE:
         return call_function(fe, callee->function, callee, args);
     case PL_VAL_METHOD:
-        return pl_fe_call(fe, callee->items[0], with_first(fe, callee->items[1], args));
+        return call_value(fe, callee->items[0], with_first(fe, callee->items[1], args));
     case PL_VAL_DTYPE:
-        return pl_fe_call(fe,
+        return call_value(fe,
                           pl_fe_find_library(fe, fe->frame->options & PL_OPTION_NUMBA_RULES ? "construct_numba_number"
                                                                                             : "construct_number"),
                           with_first(fe, callee, args));
     case PL_VAL_OPTIONAL:
-        return pl_fe_call(fe, pl_val_present(fe, callee), args);
+        return call_value(fe, pl_val_present(fe, callee), args);
     default:
         PL_TYPE_ERROR(fe, "%s cannot be called%s", pl_val_describe(fe, callee),
                       callee->kind == PL_VAL_ARRAY || callee->kind == PL_VAL_TUPLE ? ": use [] to index it" : "");
@@ -215,7 +215,7 @@ pl_val *pl_fe_call(pl_fe *fe, pl_val *callee, pl_call_args args)
 
 pl_val *pl_fe_apply(pl_fe *fe, pl_val *callee, int count, pl_val *const *values)
 {
-    return pl_fe_call(fe, callee, (pl_call_args){.values = {(pl_val **)values, count, count}});
+    return call_value(fe, callee, (pl_call_args){.values = {(pl_val **)values, count, count}});
 }
 
 pl_val *pl_fe_find_library(pl_fe *fe, const char *name)
@@ -265,7 +265,7 @@ pl_val *pl_fe_eval_call(pl_fe *fe, pl_node *node)
         pl_fe_name_subject(fe, node->kids[0]);
     pl_memo *outer = fe->memo;
     fe->memo = pl_fe_memo(fe, outer, node);
-    pl_val *result = pl_fe_call(fe, callee, args);
+    pl_val *result = call_value(fe, callee, args);
     fe->memo = outer;
     return result;
 }

@@ -321,7 +321,6 @@ void pl_fe_list_append(pl_fe *fe, const pl_val *list, pl_val *value);
 void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value);
 
 /* calls.c, recursion.c, intrinsics.c */
-pl_val *pl_fe_call(pl_fe *fe, pl_val *callee, pl_call_args args);
 pl_val *pl_fe_apply(pl_fe *fe, pl_val *callee, int count, pl_val *const *values);
 pl_val *pl_fe_find_library(pl_fe *fe, const char *name);
 pl_val *pl_fe_library(pl_fe *fe, const char *name, int count, pl_val *const *values);

@@ -41,7 +41,8 @@ static void copy_attributes(pl_cloner *cloner, const pl_value *from, pl_value *t
     pl_clone_bind(cloner, from, to);
 }
 
-pl_value *pl_clone_shell(pl_cloner *cloner, pl_value *inst)
+/* Copies an instruction without the contents of its regions, and binds its parameters and results. */
+static pl_value *clone_shell(pl_cloner *cloner, pl_value *inst)
 {
     pl_ir *ir = cloner->ir;
     pl_value *copy = pl_emit(ir, inst->op, inst->type, inst->imm, inst->args.count, inst->args.items);
@@ -70,7 +71,7 @@ static void clone_region(pl_cloner *cloner, const pl_region *from, pl_region *to
 
 pl_value *pl_clone_inst(pl_cloner *cloner, pl_value *inst)
 {
-    pl_value *copy = pl_clone_shell(cloner, inst);
+    pl_value *copy = clone_shell(cloner, inst);
     for (int k = 0; k < pl_ops[inst->op].regions; k++)
         clone_region(cloner, inst->regions[k], copy->regions[k]);
     return copy;

@@ -399,6 +399,11 @@ static pl_value *fold_select(pl_ir *ir, pl_value *condition, pl_value *a, pl_val
         return pl_binary(ir, PL_OP_LESSER, b, a);
     if (condition->op == PL_OP_LT && pl_arg(condition, 0) == b && pl_arg(condition, 1) == a)
         return pl_binary(ir, PL_OP_GREATER, b, a);
+    for (int k = 0; k < 2 && condition->op == PL_OP_AND; k++) { /* if wanted and x > best: best = x */
+        pl_value *test = pl_arg(condition, k);
+        if (test->op == PL_OP_LT && pl_values_find(&test->args, a) >= 0 && pl_values_find(&test->args, b) >= 0)
+            return pl_select(ir, pl_arg(condition, 1 - k), pl_select(ir, test, a, b), b);
+    }
     return NULL;
 }
 

@@ -364,8 +364,6 @@ typedef struct {
 } pl_cloner;
 void pl_clone_bind(pl_cloner *cloner, const pl_value *from, pl_value *to);
 pl_value *pl_clone_value(pl_cloner *cloner, pl_value *v);
-/* Copies an instruction without the contents of its regions, and binds its parameters and results. */
-pl_value *pl_clone_shell(pl_cloner *cloner, pl_value *inst);
 pl_value *pl_clone_inst(pl_cloner *cloner, pl_value *inst);
 /* Copies a construct's body, whose exits then leave a block, and returns the values that they carry. */
 pl_values pl_clone_body(pl_cloner *cloner, pl_value *construct);

@@ -11,6 +11,15 @@ typedef struct {
     pl_text *incoming; /* for each phi */
 } join;
 
+/* Ends the current piece of text and returns it, so that more can be added to it later. */
+static pl_text *end_piece(pl_emitter *e)
+{
+    pl_text *ended = e->out;
+    e->out = PL_NEW(e->cx, pl_text, 1);
+    PL_PUSH(e->cx, e->pieces, e->out);
+    return ended;
+}
+
 pl_emitter pl_emitter_new(pl_ir *ir, const pl_dialect *dialect, int fastmath)
 {
     static const char *const flags[] = {" nsz", " arcp", " contract", " afn", " reassoc"};
@@ -18,17 +27,8 @@ pl_emitter pl_emitter_new(pl_ir *ir, const pl_dialect *dialect, int fastmath)
     for (int bit = 0; bit < PL_COUNT(flags); bit++)
         pl_text_add(ir->cx, &text, "%s", fastmath >> bit & 1 ? flags[bit] : "");
     pl_emitter e = {ir->cx, ir, dialect, pl_text_string(&text)};
-    pl_emit_piece(&e);
+    end_piece(&e);
     return e;
-}
-
-/* Ends the current piece of text and returns it, so that more can be added to it later. */
-pl_text *pl_emit_piece(pl_emitter *e)
-{
-    pl_text *ended = e->out;
-    e->out = PL_NEW(e->cx, pl_text, 1);
-    PL_PUSH(e->cx, e->pieces, e->out);
-    return ended;
 }
 
 void pl_emit_line(pl_emitter *e, const char *format, ...)
@@ -182,7 +182,7 @@ static void emit_loop(pl_emitter *e, const pl_value *loop)
     jump(e, loop, loop->rank ? pl_emit_name(e, pl_loop_low(loop, 0)) : NULL,
          loop->args.items + 2 * (ptrdiff_t)loop->rank);
     pl_emit_block(e, j->label);
-    j->phis = pl_emit_piece(e);
+    j->phis = end_piece(e);
     if (loop->rank) {
         const char *body = pl_emit_label(e);
         const char *more = pl_emit_value(e, "icmp slt i64 %s, %s", pl_emit_name(e, loop->params.items[0]),
@@ -299,7 +299,7 @@ void pl_emit_start(pl_emitter *e, pl_value *func)
 {
     e->schedule = pl_schedule_func(e->ir, func);
     pl_emit_block(e, "start");
-    e->entry = pl_emit_piece(e);
+    e->entry = end_piece(e);
 }
 
 void pl_emit_body(pl_emitter *e, pl_value *func)

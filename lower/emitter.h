@@ -42,7 +42,6 @@ struct pl_emitter {
 
 /* emit.c */
 pl_emitter pl_emitter_new(pl_ir *ir, const pl_dialect *dialect, int fastmath);
-pl_text *pl_emit_piece(pl_emitter *e);
 void pl_emit_line(pl_emitter *e, const char *format, ...) PL_PRINTF(2, 3);
 /* Writes an instruction, and returns the name of its value. */
 const char *pl_emit_value(pl_emitter *e, const char *format, ...) PL_PRINTF(2, 3);

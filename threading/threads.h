@@ -4,8 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { PL_MAX_THREADS = 1024 };
-
 /* Worker 0 is the calling thread. A layer may start fewer workers than asked, so tasks must claim their work. */
 typedef void pl_task(void *data, int worker);
 typedef void pl_layer(int workers, pl_task *task, void *data);

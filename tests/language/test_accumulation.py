@@ -329,6 +329,15 @@ def own_element_under_branches(points, out):
                 out[i, 1] -= 1
 
 
+@parallel(floats(N))
+def extreme_among_some(a):
+    largest = -100.0
+    for i in prange(a.size):
+        if a[i] < 3 and a[i] > largest:
+            largest = a[i]
+    return largest
+
+
 @pytest.mark.parametrize(("function", "arguments"), parallel)
 def test_no_update_is_lost(function, arguments):
     check_parallel(function, *arguments)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._threads import pndindex
-from .axes import as_tuple, checked_axis, constant, other_axes, with_axes
+from .axes import constant, other_axes, with_axes
 from .intrinsics import (
     Value,
     allocate,
@@ -34,17 +34,6 @@ def with_reduced_axes(a: Value, axis: Value, action: Value) -> Value:
     if a.ndim == 0 and kind_of(axis) == "scalar" and axis in (0, -1):
         return action(())
     return with_axes(axis, a.ndim, lambda given: action(tuple(k for k in range(a.ndim) if k in given)))
-
-
-def static_axis(axis: Value, ndim: Value) -> Value:
-    return checked_axis(constant(axis, "axis"), ndim)
-
-
-def reduced_axes(a: Value, axis: Value) -> Value:
-    """For callers that need the axes to be constants."""
-    for k in () if axis is None else as_tuple(axis):
-        constant(k, "axis")
-    return with_reduced_axes(a, axis, lambda axes: axes)
 
 
 def reduced_count(a: Value, axis: Value) -> Value:
