@@ -15,9 +15,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
                     $<$<BOOL:${PARLOOP_WERROR}>:-Werror>)
 include_directories(${PROJECT_SOURCE_DIR})
 
-file(GLOB compiler_sources CONFIGURE_DEPENDS base/*.c ir/*.c analysis/*.c parfor/*.c)
-file(GLOB runtime_sources CONFIGURE_DEPENDS threading/*.c device/*.c runtime/*.c gufunc/*.c)
-file(GLOB extension_sources CONFIGURE_DEPENDS frontend/*.c lower/*.c engine/*.c python/*.c)
+file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS base/*.c ir/*.c analysis/*.c opt/*.c parfor/*.c)
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS threading/*.c device/*.c runtime/*.c gufunc/*.c)
+file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS frontend/*.c lower/*.c engine/*.c python/extension/*.c)
 find_package(OpenMP REQUIRED COMPONENTS C)
 
 if(PARLOOP_C_TESTS)

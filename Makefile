@@ -8,10 +8,10 @@ BIN := $(abspath $(VENV))/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 export PATH := $(BIN):$(PATH)
 
-C_FOLDERS := base ir frontend analysis parfor threading device runtime gufunc lower engine python
-C_SOURCES := $(wildcard $(C_FOLDERS:=/*.c))
-C_FILES := $(C_SOURCES) $(wildcard $(C_FOLDERS:=/*.h) threading/*.cpp tests/*/*.[ch])
-PACKAGE_FILES := $(wildcard $(C_FOLDERS:=/*.[ch]) $(C_FOLDERS:=/*.def) threading/*.cpp) \
+C_FOLDERS := base ir frontend analysis opt parfor threading device runtime gufunc lower engine python/extension
+C_SOURCES := $(shell find $(C_FOLDERS) -name '*.c')
+C_FILES := $(shell find $(C_FOLDERS) tests -name '*.[ch]' -o -name '*.cpp')
+PACKAGE_FILES := $(shell find $(C_FOLDERS) -type f) \
     $(shell find python/parloop -name '*.py' -o -name '*.pyi') CMakeLists.txt pyproject.toml THIRD_PARTY_NOTICES
 
 .PHONY: run test build-c-tests test-c golden test-python format wheel install bench system clean

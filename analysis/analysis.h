@@ -128,15 +128,6 @@ typedef struct {
 /* With `promised`, what cannot be decided is trusted. Needs pl_index_exits. */
 pl_verdict pl_memory_dependences(pl_aliases *aliases, const pl_uses *uses, pl_value *loop, bool promised);
 
-/* cost.c. Costs are in additions. */
-int pl_op_cost(const pl_value *v);
-/* The cost of the values that a construct's body computes, counting inner loops once. */
-int pl_body_cost(pl_ir *ir, pl_value *construct);
-/* An f64, known before the loop, that estimates its whole cost. `guessed` says whether trip counts were unknown. */
-pl_value *pl_work_estimate(pl_ir *ir, pl_value *loop, bool *guessed);
-/* Why a loop cannot run on a device, or NULL. */
-const char *pl_host_only_reason(pl_ir *ir, pl_value *loop);
-
 /* divergence.c: what differs between neighbouring iterations of a loop that run side by side in lanes. */
 typedef struct {
     pl_ir *ir;
@@ -149,32 +140,3 @@ bool pl_is_varying(pl_divergence *d, pl_value *v);
 bool pl_is_divergent(const pl_divergence *d, const pl_value *construct);
 /* The distance between the elements that neighbouring lanes of an access reach, if it is a small constant; else 0. */
 int pl_lane_stride(pl_divergence *d, pl_value *access);
-
-/* lane_cost.c */
-typedef struct {
-    int vector_bytes;  /* 0 on a device, where a lane is a thread */
-    bool has_masks;    /* masked accesses cost no more than plain ones */
-    bool has_gathers;  /* its gather instruction beats separate reads */
-    double gather;     /* the cost of a scattered access, for each lane */
-    double long_trips; /* what to assume of a trip count that is fixed but not constant */
-} pl_machine;
-
-enum { PL_LIGHT_BODY = 60 }; /* a cost below which memory, not arithmetic, is likely to set the pace */
-
-/* An access's stride, if whole vectors and shuffles are the way to reach its elements; else 0. */
-int pl_vector_stride(pl_divergence *d, const pl_machine *machine, pl_value *access);
-double pl_expected_trips(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis);
-/* Whether unrolling takes a loop away. */
-bool pl_unrolls(pl_ir *ir, pl_value *loop);
-/* The cost of running a flattened loop once, `lanes` iterations of an axis at a time; 1 for no lanes. */
-double pl_lane_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis, int lanes);
-/* The lanes chosen so far, by loop, as constants. A loop inside one that has lanes either shares those, or is in
- * `by_lane`: it then runs once for each of them, in lanes of its own. */
-typedef struct {
-    pl_map lanes, by_lane;
-} pl_lane_plan;
-/* As pl_lane_cost, but notes in the plan which inner loops had better run by lane. */
-double pl_planned_lane_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int lanes, pl_lane_plan *plan);
-/* The cost when the loop runs one iteration at a time, and the outermost parfors inside it `team` at a time. */
-double pl_team_cost(pl_ir *ir, const pl_machine *machine, pl_value *loop, int team);
-bool pl_can_be_shared(const pl_value *inst);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "engine/internal.h"
+#include "parfor/cpu/passes.h"
+#include "parfor/gpu/passes.h"
 
 static void after(pl_ir *ir, pl_value *func, const char *pass)
 {
@@ -16,23 +18,26 @@ static void after(pl_ir *ir, pl_value *func, const char *pass)
 }
 
 #define RUN(pass) (pl_pass_##pass(ir, func), after(ir, func, #pass))
+/* Most passes leave constant branches and unused values behind. */
+#define TIDY() (RUN(simplify), RUN(remove_dead))
 
 static void optimise(pl_ir *ir, pl_value *func)
 {
     after(ir, func, "the front end");
-    RUN(simplify);
+    TIDY();
     RUN(reuse_loads);
-    RUN(simplify);
+    TIDY();
     RUN(inline_maps);
-    RUN(simplify);
+    TIDY();
+    RUN(prepare_pranges);
     RUN(form_parfors);
     RUN(fuse);
-    RUN(simplify);
+    TIDY();
     RUN(forward_stores);
-    RUN(simplify);
+    TIDY();
     RUN(rotate_buffers);
     RUN(use_stack);
-    RUN(simplify);
+    TIDY();
 }
 
 pl_plan pl_pipeline_analyse(pl_ir *ir)
@@ -74,10 +79,11 @@ static pl_lane_outcome lower_for_cpu(pl_ir *ir, pl_value *func, const pl_machine
     if (lanes)
         outcome = pl_pass_vectorize(ir, func, machine, *lanes);
     after(ir, func, "vectorize");
-    RUN(simplify);
+    TIDY();
     RUN(unroll);
+    RUN(sink_updates);
     RUN(hoist_reads);
-    RUN(simplify);
+    TIDY();
     RUN(add_polls);
     RUN(delay_writes);
     return outcome;
@@ -87,7 +93,7 @@ static pl_effort lower_function(pl_ir *ir, pl_value *func)
 {
     make_plain(func);
     RUN(version_loops);
-    RUN(simplify);
+    TIDY();
     lower_for_cpu(ir, func, pl_host_machine(), &(pl_lane_options){0});
     return effort_for(func);
 }
@@ -114,13 +120,15 @@ static void specialise(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, co
     }
     if (!key->atomic)
         make_plain(func);
-    RUN(simplify);
+    TIDY();
     if (key->fast) {
         RUN(version_loops);
-        RUN(simplify);
+        TIDY();
     }
-    if (key->fast || key->large)
+    if (key->fast || key->large) {
         RUN(form_inner_parfors);
+        RUN(promote_accums);
+    }
 }
 
 static pl_grid_options grid_options(pl_ctx *cx, const pl_kernel_plan *plan, const pl_variant_key *key)
@@ -142,10 +150,11 @@ static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *mac
     RUN(unnest);
     pl_grid grid = pl_pass_grid(ir, func, machine, options);
     after(ir, func, "grid");
-    RUN(simplify);
+    TIDY();
     RUN(unroll);
+    RUN(sink_updates);
     RUN(hoist_reads);
-    RUN(simplify);
+    TIDY();
     return grid;
 }
 
@@ -161,12 +170,12 @@ static void lower_piece(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, p
     bool in_lanes = (key->fast || key->large) && !(key->ordered && pl_kernel_loop(func)->rank > 1);
     variant->unit = pl_pass_chunk(ir, func);
     after(ir, func, "chunk");
-    RUN(simplify);
+    TIDY();
     if (key->large) {
         RUN(split_edges);
         if (!key->fast) /* the range test at the launch has often failed only for the edges */
             RUN(version_loops);
-        RUN(simplify);
+        TIDY();
     }
     pl_lane_options lanes = {outermost_lanes(plan, key), plan->replayable, key->streaming};
     variant->lanes = lower_for_cpu(ir, func, pl_host_machine(), in_lanes ? &lanes : NULL);

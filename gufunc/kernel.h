@@ -3,7 +3,7 @@
  * On the CPU a variant is a pl_entry that runs iterations BEGIN to END from the carried values in its slots. On a
  * device it takes the address of an error record, then one 64-bit word for each slot. */
 #pragma once
-#include "parfor/outline.h"
+#include "ir/kernel.h"
 #include "runtime/runtime.h"
 
 /* A small size is kept in a key with PL_SIZE_ZERO added. Of a larger one only the class is kept. */

@@ -1,6 +1,7 @@
 /* From flattened IR to LLVM text, and from that to machine code for the host or a device. */
 #pragma once
-#include "parfor/passes.h"
+#include "analysis/cost/cost.h"
+#include "ir/kernel.h"
 #include "runtime/runtime.h"
 
 enum { PL_FAST_NSZ = 1, PL_FAST_ARCP = 2, PL_FAST_CONTRACT = 4, PL_FAST_AFN = 8, PL_FAST_REASSOC = 16 };

@@ -205,15 +205,11 @@ static void form_in(former *f, pl_region *region, bool nested)
             inst->name = nested || inst->flags & PL_FLAG_LIBRARY ? NULL : why;
         for (int k = 0; k < pl_ops[inst->op].regions; k++)
             form_in(f, inst->regions[k], nested || inst->op == PL_OP_PARFOR);
-        if (f->inner && inst->op == PL_OP_PARFOR && !(inst->flags & PL_FLAG_KERNEL))
-            pl_promote_accums(f->ir, inst);
     }
 }
 
 void pl_pass_form_parfors(pl_ir *ir, pl_value *func)
 {
-    if (func->imm == 0)
-        pl_prepare_pranges(ir, func);
     former f = {ir, pl_aliases_of(ir, func), false};
     form_in(&f, func->regions[0], func->imm != 0);
 }

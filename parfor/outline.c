@@ -3,7 +3,7 @@
  * A kernel is kept as text, in two versions that share their parameters: the loop as it is, and the loop without
  * the checks that a test at the launch covers. Whatever does not change inside the loop is computed by the host
  * and passed in. */
-#include "parfor/outline.h"
+#include "parfor/passes.h"
 
 typedef struct {
     pl_ir *ir;
@@ -318,12 +318,4 @@ pl_plan pl_pass_outline(pl_ir *ir, pl_value *func)
             outline(&o, inst);
     }
     return o.plan;
-}
-
-pl_value *pl_kernel_loop(pl_value *func)
-{
-    PL_WALK (inst, func)
-        if (inst->flags & PL_FLAG_KERNEL)
-            return inst;
-    return NULL;
 }

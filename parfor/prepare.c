@@ -157,8 +157,10 @@ static bool is_outermost_prange(const pl_value *loop)
     return (loop->flags & (PL_FLAG_PROMISED | PL_FLAG_LIBRARY)) == PL_FLAG_PROMISED;
 }
 
-void pl_prepare_pranges(pl_ir *ir, pl_value *func)
+void pl_pass_prepare_pranges(pl_ir *ir, pl_value *func)
 {
+    if (func->imm != 0) /* a recursive helper starts no threads */
+        return;
     pl_values loops = pl_collect(ir, func, PL_OP_FOR);
     for (int k = 0; k < loops.count; k++) {
         pl_value *loop = loops.items[k];

@@ -68,3 +68,11 @@ void pl_promote_accums(pl_ir *ir, pl_value *loop)
             promote(ir, loop, accum);
     }
 }
+
+void pl_pass_promote_accums(pl_ir *ir, pl_value *func)
+{
+    pl_values loops = pl_collect(ir, func, PL_OP_PARFOR);
+    for (int k = loops.count - 1; k >= 0; k--) /* inner loops first, so that an accum moves out step by step */
+        if (!(loops.items[k]->flags & PL_FLAG_KERNEL))
+            pl_promote_accums(ir, loops.items[k]);
+}

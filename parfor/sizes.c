@@ -1,6 +1,6 @@
 /* Picks the values that a kernel captures and that are worth compiling in where they are small: the bounds of inner
  * loops, strides, extents that may be broadcast, and the widths of borders and windows. */
-#include "parfor/outline.h"
+#include "parfor/passes.h"
 
 typedef struct {
     pl_ir *ir;

@@ -6,11 +6,11 @@ import pytest
 
 from processes import ROOT
 
-ORDER = "base ir frontend analysis parfor threading device runtime gufunc lower engine python".split()
+ORDER = "base ir frontend analysis opt parfor threading device runtime gufunc lower engine python".split()
 
 
 def sources(folder):
-    paths = [path for path in (ROOT / folder).iterdir() if path.suffix in (".c", ".h", ".cpp", ".def")]
+    paths = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".c", ".h", ".cpp", ".def")]
     assert paths
     return paths
 
@@ -40,5 +40,5 @@ def test_a_library_stays_in_its_folder(pattern, folders):
 
 def test_only_the_driver_file_calls_cuda():
     driver_call = re.compile(r"\bcu[A-Z][a-z]")
-    users = [path.name for folder in ORDER for path in sources(folder) if driver_call.search(path.read_text())]
-    assert users == ["cuda.c"]
+    users = [str(path.relative_to(ROOT)) for folder in ORDER for path in sources(folder) if driver_call.search(path.read_text())]
+    assert users == ["device/cuda/driver.c"]

@@ -8,7 +8,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "parfor/outline.h"
+#include "parfor/cpu/passes.h"
+#include "parfor/gpu/passes.h"
 
 static const char PASSES[] = "; passes:", EXPECT[] = "; --- expect ---\n", UNCHANGED[] = "; --- unchanged ---\n";
 
@@ -35,13 +36,29 @@ static const struct {
     const char *name;
     void (*run)(pl_ir *, pl_value *);
 } passes[] = {
-    PASS(simplify),       PASS(remove_dead),      PASS(reuse_loads),
-    PASS(forward_stores), PASS(inline_maps),      PASS(form_parfors),
-    PASS(fuse),           PASS(rotate_buffers),   PASS(use_stack),
-    PASS(version_loops),  PASS(count_references), PASS(flatten),
-    PASS(unnest),         PASS(unroll),           PASS(hoist_reads),
-    PASS(add_polls),      PASS(collapse),         {"vectorize", vectorize},
+    PASS(simplify),
+    PASS(remove_dead),
+    PASS(reuse_loads),
+    PASS(forward_stores),
+    PASS(inline_maps),
+    PASS(form_parfors),
+    PASS(fuse),
+    PASS(rotate_buffers),
+    PASS(use_stack),
+    PASS(version_loops),
+    PASS(count_references),
+    PASS(flatten),
+    PASS(unnest),
+    PASS(unroll),
+    PASS(hoist_reads),
+    PASS(add_polls),
+    PASS(collapse),
+    {"vectorize", vectorize},
     {"outline", outline},
+    PASS(sink_updates),
+    PASS(prepare_pranges),
+    PASS(form_inner_parfors),
+    PASS(promote_accums),
 };
 
 static void run_pass(pl_ir *ir, const char *name)

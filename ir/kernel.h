@@ -1,0 +1,98 @@
+/* What the passes and the launcher agree on about a kernel: the layout of its slots, and the plan that describes it. */
+#pragma once
+#include "ir/ir.h"
+
+/* The first parameters of every kernel. The starts of its carried values come next, then what it captures. */
+enum {
+    PL_SLOT_FAST,    /* whether the version without checks may run */
+    PL_SLOT_ORDERED, /* whether the iterations must run in order */
+    PL_SLOT_WORK,    /* an estimate, in additions */
+    PL_SLOT_TRIPS,
+    PL_SLOT_SCRATCH, /* bytes for each worker */
+    /* Set by the launcher. */
+    PL_SLOT_SLAB,
+    PL_SLOT_BEGIN, /* CPU: the iterations to run. Device: how the first axis is dealt out; see grid.c */
+    PL_SLOT_END,
+    PL_SLOT_PARTIALS, /* device: where each group leaves its carried values */
+    PL_SLOT_CARRIED,
+};
+
+/* The loop that a kernel was made from, or NULL if the function is no kernel. */
+pl_value *pl_kernel_loop(pl_value *func);
+
+/* What a kernel does to one of the buffers that it captures. */
+typedef struct {
+    int slot;
+    bool reads, writes, contended;
+    int covered; /* a slot with the number of bytes that the kernel overwrites without reading any, or -1 */
+    /* If all that the kernel does to the buffer is accumulate, workers may use private copies. */
+    pl_op combine;
+    pl_type type;
+    int span; /* two slots: the first byte that may be touched, and the byte after the last */
+} pl_buffer_use;
+
+typedef struct {
+    pl_type type;
+    pl_op combine;
+    int stamp;
+} pl_carried_use;
+
+enum { PL_MAX_SIZED = 16 };
+
+typedef struct {
+    const char *ir; /* the general version, any recursive helpers, then the version without checks */
+    int slot_count;
+    PL_VEC(pl_carried_use) carried;
+    PL_VEC(pl_buffer_use) buffers;
+    pl_ints sized;         /* see sizes.c */
+    bool threaded;         /* it may use more than the calling thread */
+    bool heavy;            /* it has inner loops or calls */
+    bool guessed;          /* its estimate of work guesses some trip counts */
+    bool contended;        /* it has contended accums */
+    bool replayable;       /* it reads nothing that it writes, so running it again finds the same first error */
+    const char *host_only; /* why it cannot run on a device, or NULL */
+    const char *host_only_unless_fast;
+    const char *why_ordered;
+} pl_kernel_plan;
+
+/* A loop of the report: a kernel, or a prange that must run in order. */
+typedef struct {
+    int kernel; /* or -1 */
+    const char *serial;
+    bool library; /* made for an array expression, rather than written as a prange */
+    const pl_loc *loc;
+    pl_story story;
+} pl_loop_plan;
+
+typedef struct {
+    PL_VEC(pl_kernel_plan) kernels;
+    PL_VEC(pl_loop_plan) loops;
+    int temporaries;
+    pl_strings notes;
+} pl_plan;
+
+/* The vector widths that a CPU variant got. */
+typedef struct {
+    int lanes; /* the most that any loop got */
+    int grain; /* those of the kernel's own loop, or 1 */
+} pl_lane_outcome;
+
+/* A kernel's shape on a device. An extent is high - low, each a slot or, if that is negative, a constant. */
+typedef struct {
+    int slot;
+    int64_t constant;
+} pl_operand;
+
+typedef struct {
+    int team; /* threads that share one iteration */
+    int shared_bytes;
+    int rank;
+    pl_operand lows[PL_MAX_RANK], highs[PL_MAX_RANK];
+} pl_grid;
+
+enum { PL_GROUP_SIZE = 256, PL_WARP_SIZE = 32 };
+/* Bytes of shared memory that a copy takes. */
+static inline int64_t pl_shared_copy_bytes(int64_t span)
+{
+    return (span + 15) & -16;
+}

@@ -1,0 +1,50 @@
+/* Makes the loops that may run long look for an interrupt now and then. */
+#include "opt/passes.h"
+
+static bool in_scope(void *scope, pl_value *v)
+{
+    return pl_varies(scope, v);
+}
+
+/* Such a loop ends soon enough, as memory does. */
+static bool walks_through_memory(pl_ir *ir, const pl_value *loop)
+{
+    pl_scope scope = {.ir = ir, .root = loop};
+    PL_WALK (inst, loop) {
+        bool access = (inst->op == PL_OP_READ || inst->op == PL_OP_WRITE) && pl_arg(inst, 1)->lanes == 1;
+        const pl_value *slope = access ? pl_slope(ir, pl_arg(inst, 1), loop->params.items[0], in_scope, &scope) : NULL;
+        if (slope && !pl_is(slope, 0))
+            return true;
+    }
+    return false;
+}
+
+static bool may_take_long(pl_ir *ir, const pl_value *loop, int depth)
+{
+    if (loop->op == PL_OP_LOOP || pl_contains_op(loop, PL_OP_LAUNCH))
+        return true;
+    if (depth < 2 && (pl_contains_loop(loop) || pl_contains_op(loop, PL_OP_CALL)))
+        return true;
+    const pl_value *high = pl_loop_high(loop, 0);
+    return !(pl_is_const(high) && high->imm < 1 << 24) && !pl_contains_loop(loop) && !walks_through_memory(ir, loop);
+}
+
+static void poll_in(pl_ir *ir, pl_region *region, int depth)
+{
+    pl_guard_stack(ir->cx);
+    PL_EACH (inst, region) {
+        if (pl_is_loop(inst) && may_take_long(ir, inst, depth)) {
+            pl_at(ir, inst->regions[0]->first);
+            bool brief =
+                !pl_contains_loop(inst) && !pl_contains_op(inst, PL_OP_LAUNCH) && !pl_contains_op(inst, PL_OP_CALL);
+            pl_emit(ir, PL_OP_POLL, PL_VOID, brief ? 1 : PL_POLL_INTERVAL / 16, 0, NULL);
+        }
+        for (int k = 0; k < pl_ops[inst->op].regions; k++)
+            poll_in(ir, inst->regions[k], depth + pl_is_loop(inst));
+    }
+}
+
+void pl_pass_add_polls(pl_ir *ir, pl_value *func)
+{
+    poll_in(ir, func->regions[0], 0);
+}

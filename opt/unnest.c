@@ -1,0 +1,51 @@
+/* Unnesting: a loop over several axes becomes a nest of loops over one axis each.
+ *
+ * Leaves: no such loop, except a kernel's own, which the launcher divides.
+ * Safe because the iterations keep their row-major order. */
+#include "opt/passes.h"
+
+pl_value *pl_peel_axis(pl_ir *ir, pl_value *loop)
+{
+    pl_at(ir, loop);
+    pl_value *outer = pl_emit_loop(ir, loop->op, 1, loop->args.items, loop->args.items + loop->rank);
+    outer->flags = loop->flags;
+    loop->flags &= ~PL_FLAG_KERNEL;
+    loop->params.items[0]->forward = outer->params.items[0];
+    pl_values args = {0};
+    for (int k = 1; k < loop->args.count; k++) {
+        int carried = k - 2 * loop->rank;
+        pl_value *arg = pl_arg(loop, k);
+        if (carried >= 0 && carried < pl_carried_count(loop)) {
+            arg = pl_add_carried(ir, outer, arg);
+            arg->combine = pl_carried(loop, carried)->combine;
+            arg->rank = pl_carried(loop, carried)->rank;
+        }
+        if (k != loop->rank)
+            PL_PUSH(ir->cx, args, arg);
+    }
+    loop->args = args;
+    loop->rank--;
+    loop->params = (pl_values){loop->params.items + 1, loop->params.count - 1, loop->params.count - 1};
+    for (int k = 0; k < loop->params.count; k++)
+        loop->params.items[k]->imm = k;
+    pl_values results = outer->results;
+    outer->results = loop->results;
+    loop->results = results;
+    for (int k = 0; k < results.count; k++) {
+        outer->results.items[k]->owner = outer;
+        loop->results.items[k]->owner = loop;
+    }
+    pl_unlink(loop);
+    pl_at_end(ir, outer->regions[0]);
+    pl_insert(ir, loop);
+    pl_close(ir, outer, results.count, results.items);
+    return outer;
+}
+
+void pl_pass_unnest(pl_ir *ir, pl_value *func)
+{
+    PL_WALK (inst, func)
+        if (pl_is_loop(inst) && inst->rank > 1 && !(inst->flags & PL_FLAG_KERNEL))
+            inst = pl_peel_axis(ir, inst);
+    pl_resolve_all(ir, func);
+}

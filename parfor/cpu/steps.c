@@ -1,0 +1,186 @@
+/* Cuts a parfor into steps of several iterations each, and gathers its carried values from the lanes at the end.
+ *
+ * A heavy body is emitted once, under a mask. A light one is emitted twice: whole steps run without a mask, and
+ * start where the first array that they write is aligned. A loop that carries values is never shifted like that,
+ * because the bits of a sum must not depend on an address. */
+#include "parfor/cpu/passes.h"
+
+typedef struct {
+    pl_ir *ir;
+    pl_value *loop;
+    pl_divergence divergence;
+    const pl_widening *how;
+    int lanes;
+    pl_value **running;
+    const pl_value *streamed;
+} stepper;
+
+/* Iterations `from` to `to`. Without a mask their number must be a multiple of the lanes. */
+static void emit_steps(stepper *s, pl_value *from, pl_value *to, bool masked)
+{
+    pl_ir *ir = s->ir;
+    int count = pl_carried_count(s->loop);
+    pl_value *width = pl_int(ir, s->lanes), *span = pl_add(ir, pl_sub(ir, to, from), pl_int(ir, s->lanes - 1));
+    pl_value *trips = pl_binary(ir, PL_OP_SHR, span, pl_int(ir, __builtin_ctz((unsigned)s->lanes)));
+    if (pl_is(trips, 0))
+        return;
+    pl_value *steps = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &trips);
+    steps->flags =
+        pl_is_const(trips) && trips->imm <= 4 && !pl_contains_loop(s->loop) ? PL_FLAG_LIBRARY : PL_FLAG_VECTOR;
+    for (int k = 0; k < count; k++)
+        s->running[k] = pl_add_carried(ir, steps, s->running[k]);
+    pl_at_end(ir, steps->regions[0]);
+    pl_step step = {pl_add(ir, from, pl_mul(ir, steps->params.items[0], width)),
+                    pl_splat(ir, pl_bool(ir, true), s->lanes), masked ? NULL : s->streamed};
+    if (masked) {
+        pl_value *left = pl_convert(ir, pl_binary(ir, PL_OP_MIN, pl_sub(ir, to, step.first), width), PL_I32);
+        step.mask = pl_binary(ir, PL_OP_LT, pl_pure(ir, PL_OP_IOTA, PL_I32, s->lanes, 0, 0, NULL),
+                              pl_splat(ir, left, s->lanes));
+    }
+    pl_widen_step(&s->divergence, s->how, &step, s->running);
+    pl_close(ir, steps, count, s->running);
+    for (int k = 0; k < count; k++)
+        s->running[k] = steps->results.items[k];
+}
+
+static pl_value *end_of_whole_steps(const stepper *s, pl_value *from, pl_value *to)
+{
+    return pl_add(s->ir, from, pl_and(s->ir, pl_sub(s->ir, to, from), pl_int(s->ir, -s->lanes)));
+}
+
+/* The first write of consecutive elements that every iteration makes, if whole steps can keep it aligned. */
+static pl_value *leading_write(stepper *s)
+{
+    if (pl_carried_count(s->loop) || pl_is_const(pl_loop_trips(s->ir, s->loop, 0)) ||
+        pl_is_divergent(&s->divergence, s->loop))
+        return NULL;
+    pl_scope scope = {.ir = s->ir, .root = s->loop};
+    pl_cloner at_zero = {.ir = s->ir};
+    pl_clone_bind(&at_zero, s->divergence.index, pl_int(s->ir, 0));
+    PL_EACH (inst, s->loop->regions[0])
+        if ((inst->op == PL_OP_WRITE || inst->op == PL_OP_UPDATE) && pl_lane_stride(&s->divergence, inst) == 1 &&
+            !pl_varies(&scope, pl_arg(inst, 0)) && !pl_varies(&scope, pl_clone_value(&at_zero, pl_arg(inst, 1))) &&
+            s->lanes * pl_type_size(pl_arg(inst, 2)->type) >= s->how->machine->vector_bytes)
+            return inst;
+    return NULL;
+}
+
+static bool is_never_read(const pl_value *write)
+{
+    const pl_value *func = pl_enclosing_op(write, PL_OP_FUNC);
+    PL_WALK (inst, func)
+        if ((inst->op == PL_OP_READ || inst->op == PL_OP_UPDATE) && inst->imm == write->imm)
+            return false;
+    return true;
+}
+
+/* The masked steps before and after the aligned ones are two rounds of one loop, which saves a copy of the body. */
+static void emit_aligned(stepper *s, pl_value *write, pl_value *low, pl_value *high)
+{
+    pl_ir *ir = s->ir;
+    pl_cloner at_low = {.ir = ir};
+    pl_clone_bind(&at_low, s->divergence.index, low);
+    int size = pl_type_size(pl_arg(write, 2)->type);
+    pl_value *shift = pl_int(ir, __builtin_ctz((unsigned)size)), *two = pl_int(ir, 2);
+    pl_value *address = pl_add(ir, pl_bitcast(ir, pl_arg(write, 0), PL_I64),
+                               pl_mul(ir, pl_clone_value(&at_low, pl_arg(write, 1)), pl_int(ir, size)));
+    pl_value *gap = pl_and(ir, pl_unary(ir, PL_OP_NEG, address), pl_int(ir, s->how->machine->vector_bytes - 1));
+    pl_value *aligned = pl_add(ir, low, pl_binary(ir, PL_OP_SHR, gap, shift));
+    s->streamed = s->how->streaming && is_never_read(write) ? write : NULL;
+    /* A short row would not repay a further masked step, but streamed writes must be aligned. */
+    pl_value *is_short =
+        pl_binary(ir, PL_OP_LT, pl_sub(ir, high, low), pl_int(ir, s->streamed ? s->lanes : 6 * s->lanes));
+    aligned = pl_select(ir, is_short, s->streamed ? high : low, aligned);
+    pl_value *end = end_of_whole_steps(s, aligned, high);
+    pl_value *rounds = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &two),
+             *last = pl_convert(ir, rounds->params.items[0], PL_BOOL);
+    rounds->flags = PL_FLAG_VECTOR;
+    pl_at_end(ir, rounds->regions[0]);
+    emit_steps(s, pl_select(ir, last, end, low), pl_select(ir, last, high, aligned), true);
+    emit_steps(s, aligned, pl_select(ir, last, aligned, end), false);
+    pl_close(ir, rounds, 0, NULL);
+}
+
+static void gather_lanes(pl_ir *ir, pl_value *loop, pl_value **running, int lanes)
+{
+    int count = pl_carried_count(loop);
+    pl_value **upper = PL_NEW(ir->cx, pl_value *, count);
+    for (lanes /= 2; lanes; lanes /= 2) {
+        for (int k = 0; k < count; k++) {
+            upper[k] = pl_pure(ir, PL_OP_HALF, running[k]->type, lanes, 1, 1, &running[k]);
+            running[k] = pl_pure(ir, PL_OP_HALF, running[k]->type, lanes, 0, 1, &running[k]);
+        }
+        pl_combine_carried(ir, loop, running, upper);
+    }
+    pl_value **totals = pl_copy(ir->cx, loop->args.items + 2, sizeof *totals * (size_t)count);
+    pl_combine_carried(ir, loop, totals, running);
+    for (int k = 0; k < count; k++)
+        loop->results.items[k]->forward = totals[k];
+}
+
+void pl_widen_loop(pl_ir *ir, pl_value *loop, int lanes, const pl_widening *how)
+{
+    pl_index_exits(ir, loop);
+    stepper s = {ir,  loop,  pl_divergence_of(ir, loop, 0),
+                 how, lanes, PL_NEW(ir->cx, pl_value *, pl_carried_count(loop))};
+    for (int k = 0; k < pl_carried_count(loop); k++)
+        s.running[k] = pl_splat(ir, pl_carried_identity(ir, loop, k), lanes);
+    pl_value *low = pl_loop_low(loop, 0), *high = pl_add(ir, low, pl_loop_trips(ir, loop, 0));
+    pl_value *end = end_of_whole_steps(&s, low, high);
+    bool light = pl_body_cost(ir, loop) < PL_LIGHT_BODY && !pl_contains_loop(loop);
+    pl_value *write = light ? leading_write(&s) : NULL;
+    pl_at(ir, loop);
+    if (write) {
+        emit_aligned(&s, write, low, high);
+    } else if (light || end == high || !how->machine->has_masks) {
+        emit_steps(&s, low, end, false);
+        emit_steps(&s, end, high, true);
+    } else {
+        emit_steps(&s, low, high, true);
+    }
+    gather_lanes(ir, loop, s.running, lanes);
+    pl_unlink(loop);
+}
+
+static bool reads_neighbours(const pl_value *loop, const pl_value *write)
+{
+    bool twice = false;
+    PL_EACH (inst, loop->regions[0]) {
+        if (inst != write && inst->next && (inst->op != PL_OP_READ || inst->imm == write->imm))
+            return false;
+        for (const pl_value *other = inst->prev; other && inst->op == PL_OP_READ; other = other->prev)
+            twice |= pl_arg(other, 0) == pl_arg(inst, 0);
+    }
+    return twice;
+}
+
+static void delay_write(pl_ir *ir, pl_value *loop, pl_value *write)
+{
+    pl_after(ir, loop);
+    pl_value *exit = write->next, *last = pl_clone_inst(&(pl_cloner){.ir = ir}, write);
+    for (int k = 1; k <= 2; k++) {
+        const pl_value *operand = pl_arg(write, k);
+        PL_PUSH(ir->cx, exit->args, pl_arg(write, k));
+        write->args.items[k] =
+            pl_add_carried(ir, loop, pl_splat(ir, pl_constant(ir, operand->type, 0), operand->lanes));
+        last->args.items[k] = loop->results.items[loop->results.count - 1];
+    }
+    pl_wrap_in_if(ir, write, pl_binary(ir, PL_OP_LT, pl_loop_low(loop, 0), loop->params.items[0]), NULL);
+    pl_wrap_in_if(ir, last, pl_binary(ir, PL_OP_LT, pl_loop_low(loop, 0), pl_loop_high(loop, 0)), NULL);
+}
+
+/* A stencil's two arrays usually start at the same place within a page. A processor then takes the read of the left
+ * neighbour for one of the element just written, and waits. So each step's write follows the next step's reads,
+ * which is safe as the loop reads nothing that it writes. */
+void pl_pass_delay_writes(pl_ir *ir, pl_value *func)
+{
+    pl_values loops = pl_collect(ir, func, PL_OP_FOR);
+    for (int k = 0; k < loops.count; k++) {
+        pl_value *loop = loops.items[k], *exit = loop->regions[0]->last, *write = exit->prev;
+        pl_scope scope = {.ir = ir, .root = loop};
+        if (loop->flags & PL_FLAG_VECTOR && exit->op == PL_OP_EXIT && exit->owner == loop && write &&
+            write->op == PL_OP_WRITE && pl_arg(write, 2)->lanes > 1 && !pl_varies(&scope, pl_arg(write, 0)) &&
+            !pl_varies(&scope, pl_last_arg(write)) && reads_neighbours(loop, write))
+            delay_write(ir, loop, write);
+    }
+}

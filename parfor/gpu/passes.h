@@ -1,0 +1,23 @@
+/* The passes that shape a kernel for a device. They know groups, teams, shuffles and barriers, and no vendor. */
+#pragma once
+#include "parfor/passes.h"
+
+/* Scratch memory with this immediate lies in the team's part of the group's shared memory. */
+enum { PL_SCRATCH_SHARED = 1, PL_TEAM_SHARED_BYTES = 3072 };
+void pl_pass_share_rows(pl_ir *ir, pl_value *func);
+void pl_pass_collapse(pl_ir *ir, pl_value *func);
+void pl_mark_contended(pl_value *loop);
+/* A buffer into which each group accumulates through a copy in its shared memory. */
+typedef struct {
+    int slot, span; /* as in pl_buffer_use */
+    pl_op combine;
+    pl_type type;
+} pl_shared_copy;
+
+typedef struct {
+    double trips; /* of the first axis */
+    int copy_count;
+    const pl_shared_copy *copies;
+} pl_grid_options;
+
+pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options);

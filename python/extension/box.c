@@ -1,0 +1,276 @@
+/* Types and slots as Python's objects. */
+#include <string.h>
+
+#include "python/extension/binding.h"
+
+#include <numpy/arrayscalars.h>
+
+/* Making and freeing a NumPy scalar is a third of a brief call. So one that nobody else holds any more is used again.
+ */
+static PyObject *box_double(double value)
+{
+    static PyObject *recent[2]; /* guarded by the GIL */
+    static int turn;
+    PyObject **kept = &recent[turn ^= 1];
+    if (!*kept || Py_REFCNT(*kept) > 1) {
+        Py_XDECREF(*kept);
+        *kept = PyType_GenericAlloc(&PyDoubleArrType_Type, 0);
+    }
+    if (*kept)
+        ((PyDoubleScalarObject *)*kept)->obval = value;
+    return Py_XNewRef(*kept);
+}
+
+static PyObject *box_scalar(const pl_sig *sig, const pl_slot *slot)
+{
+    if (sig->flag && sig->type == PL_BOOL)
+        return PyBool_FromLong(slot->flag);
+    if (sig->flag && sig->type == PL_I64)
+        return PyLong_FromLongLong(slot->i64);
+    if (sig->flag && (sig->type == PL_F64 || sig->type == PL_C128))
+        return sig->type == PL_F64 ? PyFloat_FromDouble(slot->f64)
+                                   : PyComplex_FromDoubles(slot->c128[0], slot->c128[1]);
+    if (sig->type == PL_F64)
+        return box_double(slot->f64);
+    PyArray_Descr *descr = PyArray_DescrFromType(pl_py_type_number(sig->type));
+    PyObject *scalar = PyArray_Scalar((void *)slot, descr, NULL);
+    Py_DECREF(descr);
+    return scalar;
+}
+
+static bool read_view(pl_py_boxer *b, const pl_sig *sig, pl_view *view)
+{
+    view->buffer = b->slot++->pointer;
+    view->offset = b->slot++->i64;
+    view->type = sig->type;
+    view->rank = sig->count;
+    for (int k = 0; k < 2 * view->rank; k++)
+        if (k < view->rank || pl_stride_is_free(sig->layout, view->rank, k - view->rank))
+            *(k < view->rank ? &view->extents[k] : &view->strides[k - view->rank]) = b->slot++->i64;
+    int64_t dense = 1;
+    for (int k = 0; k < view->rank; k++) {
+        int axis = sig->layout == PL_LAYOUT_C || sig->layout == PL_LAYOUT_UNIT_LAST ? view->rank - 1 - k : k;
+        if (!pl_stride_is_free(sig->layout, view->rank, axis))
+            view->strides[axis] = dense;
+        dense *= view->extents[axis];
+    }
+    int64_t first, end;
+    if (!pl_view_span(view, &first, &end)) /* an empty view may begin anywhere */
+        view->offset = 0;
+    return b->slot++->flag;
+}
+
+static PyObject *host_array(const pl_view *view, bool writable, PyObject *base)
+{
+    static pl_slot nothing;
+    npy_intp extents[PL_MAX_RANK], strides[PL_MAX_RANK];
+    for (int axis = 0; axis < view->rank; axis++) {
+        extents[axis] = view->extents[axis];
+        strides[axis] = view->strides[axis] * pl_type_size(view->type);
+    }
+    char *data = view->buffer->host ? view->buffer->host + view->offset : (char *)&nothing;
+    PyObject *array =
+        PyArray_NewFromDescr(&PyArray_Type, PyArray_DescrFromType(pl_py_type_number(view->type)), view->rank, extents,
+                             strides, data, writable ? NPY_ARRAY_WRITEABLE : 0, NULL);
+    if (array && base && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(base)))
+        Py_CLEAR(array);
+    return array;
+}
+
+PyObject *pl_py_borrow_view(const pl_view *view)
+{
+    return host_array(view, true, NULL);
+}
+
+static PyObject *numbers(int count, const int64_t *values)
+{
+    PyObject *tuple = PyTuple_New(count);
+    for (int k = 0; tuple && k < count; k++) {
+        PyObject *number = PyLong_FromLongLong(values[k]);
+        if (!number || PyTuple_SetItem(tuple, k, number))
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+static PyObject *same_argument(const pl_view *view, bool writable)
+{
+    for (const pl_py_array *a = view->buffer->views; a; a = a->next) {
+        bool same = a->view.offset == view->offset && a->view.rank == view->rank && a->view.type == view->type &&
+                    a->writable == writable;
+        for (int axis = 0; same && axis < view->rank; axis++)
+            same = a->view.extents[axis] == view->extents[axis] &&
+                   (view->extents[axis] <= 1 || a->view.strides[axis] == view->strides[axis]);
+        if (same)
+            return a->object;
+    }
+    return NULL;
+}
+
+static bool remember(pl_py_boxer *b, pl_buffer *buffer, PyObject *object)
+{
+    if (object && !b->made)
+        b->made = PyList_New(0);
+    bool kept = object && b->made && PyList_Append(b->made, object) == 0;
+    Py_XDECREF(object);
+    buffer->handle = kept ? object : NULL;
+    return kept;
+}
+
+static bool bring_to(pl_frame *frame, pl_buffer *buffer, int place)
+{
+    if (buffer->valid & place)
+        return true;
+    PyThreadState *state = buffer->bytes >= PL_LARGE_BYTES ? PyEval_SaveThread() : NULL;
+    const char *why = place == PL_ON_DEVICE ? pl_buffer_to_device(frame->call, buffer, false) : NULL;
+    bool brought = why ? !pl_frame_fail_with(frame, why) : place == PL_ON_DEVICE || pl_rt_address(frame, buffer, false);
+    if (state)
+        PyEval_RestoreThread(state);
+    return brought;
+}
+
+/* The object that keeps a buffer's memory alive. A buffer that the call made leaves the call here. */
+static PyObject *owner_of(pl_py_boxer *b, pl_buffer *buffer)
+{
+    pl_call *call = &b->invocation->call;
+    if (buffer->views)
+        return ((pl_py_array *)buffer->views)->object;
+    if (buffer->handle)
+        return buffer->handle;
+    int place = call->has_device_data && !buffer->held ? PL_ON_DEVICE : PL_ON_HOST;
+    if (!bring_to(&b->invocation->frame, buffer, place))
+        return NULL;
+    call->bytes_touched += buffer->bytes;
+    pl_buffer_detach(buffer, place);
+    return remember(b, buffer, pl_py_owner(buffer)) ? buffer->handle : NULL;
+}
+
+static PyObject *box_array(pl_py_boxer *b, const pl_sig *sig)
+{
+    pl_view view;
+    bool writable = read_view(b, sig, &view);
+    pl_buffer *buffer = view.buffer;
+    if (b->borrowing)
+        return pl_rt_address(&b->invocation->frame, buffer, false) ? host_array(&view, false, NULL) : PyErr_NoMemory();
+    PyObject *same = same_argument(&view, writable), *owner = same ? same : owner_of(b, buffer);
+    if (same || !owner)
+        return Py_XNewRef(same);
+    if ((buffer->home ? buffer->home : buffer->valid) == PL_ON_HOST)
+        return host_array(&view, writable, owner);
+    return PL_HOOK("device_array", "(OKiONN)", owner, (unsigned long long)(buffer->device + (uint64_t)view.offset),
+                   (int)view.type, writable ? Py_True : Py_False, numbers(view.rank, view.extents),
+                   numbers(view.rank, view.strides));
+}
+
+static PyObject *box_items(pl_py_boxer *b, int count)
+{
+    PyObject *tuple = PyTuple_New(count);
+    for (int k = 0; tuple && k < count; k++) {
+        PyObject *item = pl_py_box(b);
+        if (!item || PyTuple_SetItem(tuple, k, item))
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+/* Turns a list's row of words into slots, or without words only counts the slots of one value. */
+static int unpack_row(const pl_sig *sig, const int64_t *words, pl_slot *slots)
+{
+    int count = 0;
+    for (const pl_sig *end = pl_sig_skip(sig); sig < end; sig = sig->kind == PL_SIG_LIST ? pl_sig_skip(sig) : sig + 1) {
+        int own = sig->kind == PL_SIG_SCALAR || sig->kind == PL_SIG_LIST || sig->kind == PL_SIG_STRING ||
+                  sig->kind == PL_SIG_OPTIONAL;
+        for (int axis = -3; sig->kind == PL_SIG_ARRAY && axis < sig->count; axis++)
+            own += 1 + (axis >= 0 && pl_stride_is_free(sig->layout, sig->count, axis));
+        for (int k = 0; words && k < own; k++)
+            slots[count + k].i64 = *words++;
+        if (words && sig->kind == PL_SIG_SCALAR && pl_is_complex(sig->type))
+            memcpy((char *)&slots[count] + pl_type_size(sig->type) / 2, words++, (size_t)pl_type_size(sig->type) / 2);
+        count += own;
+    }
+    return count;
+}
+
+static PyObject *box_rows(pl_py_boxer *b, const pl_sig *item, const pl_buffer *list)
+{
+    PyObject *items = PyList_New(item ? list->length : 0);
+    const pl_sig *sig = b->sig;
+    const pl_slot *slot = b->slot;
+    for (int64_t k = 0; items && item && k < list->length; k++) {
+        pl_slot slots[PL_LIST_MAX_WIDTH];
+        unpack_row(item, (const int64_t *)list->host + k * (list->format & 0xFF), slots);
+        b->sig = item;
+        b->slot = slots;
+        PyObject *object = pl_py_box(b);
+        if (!object || PyList_SetItem(items, k, object))
+            Py_CLEAR(items);
+    }
+    b->sig = sig;
+    b->slot = slot;
+    return items;
+}
+
+/* A list that came from Python is brought up to date, and is then itself the answer. */
+static PyObject *box_list(pl_py_boxer *b, const pl_sig *sig)
+{
+    pl_buffer *list = b->slot++->pointer;
+    b->sig = pl_sig_skip(sig);
+    bool has_parts = list->format >> 8 != 0;
+    if (list->handle && !list->written && !has_parts)
+        return Py_NewRef(list->handle);
+    PyObject *items = box_rows(b, sig->count ? sig + 1 : NULL, list);
+    if (!items || b->borrowing)
+        return items;
+    if (!list->handle) {
+        list->written = false;
+        return remember(b, list, Py_NewRef(items)) ? items : (Py_DECREF(items), NULL);
+    }
+    bool failed = list->written && PyList_SetSlice(list->handle, 0, PY_SSIZE_T_MAX, items);
+    list->written = false;
+    Py_DECREF(items);
+    return failed ? NULL : Py_NewRef(list->handle);
+}
+
+static PyObject *box_call(pl_py_boxer *b, const pl_sig *sig, PyObject *callable)
+{
+    PyObject *items = box_items(b, sig->count);
+    if (!items || !callable)
+        return items;
+    PyObject *result = PyObject_Call(callable, items, NULL);
+    Py_DECREF(items);
+    return result;
+}
+
+PyObject *pl_py_box(pl_py_boxer *b)
+{
+    const pl_sig *sig = b->sig++;
+    switch ((pl_sig_kind)sig->kind) {
+    case PL_SIG_NONE:
+        Py_RETURN_NONE;
+    case PL_SIG_SCALAR:
+        return box_scalar(sig, b->slot++);
+    case PL_SIG_ARRAY:
+        return box_array(b, sig);
+    case PL_SIG_LIST:
+        return box_list(b, sig);
+    case PL_SIG_OBJECT:
+        return PL_HOOK("original", "(O)", sig->object);
+    case PL_SIG_STRING:
+        return PyUnicode_FromString(b->invocation->program->unit.strings.items[b->slot++->i64]);
+    case PL_SIG_DTYPE:
+        return PL_HOOK("dtype", "ii", sig->type, sig->flag);
+    case PL_SIG_OPTIONAL:
+        if (b->slot++->flag)
+            return pl_py_box(b);
+        b->slot += unpack_row(b->sig, NULL, NULL);
+        b->sig = pl_sig_skip(sig);
+        Py_RETURN_NONE;
+    case PL_SIG_SLICE:
+    case PL_SIG_RANGE:
+        return box_call(b, sig, sig->kind == PL_SIG_SLICE ? (PyObject *)&PySlice_Type : (PyObject *)&PyRange_Type);
+    case PL_SIG_TUPLE:
+    case PL_SIG_DEFERRED:
+        break;
+    }
+    return box_call(b, sig, sig->object);
+}

@@ -1,0 +1,214 @@
+/* One call from Python: arguments in, the program run without the GIL, results or an exception out. */
+#include <alloca.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "python/extension/binding.h"
+
+/* Releasing the GIL costs as much as a call on small arguments takes, so such a call keeps it until it proves long. */
+enum { BRIEF_BYTES = 4096 };
+
+/* Callbacks run on any thread. The first exception among them is kept for the caller. */
+static bool leave_python(pl_py_call *call, PyGILState_STATE state, PyObject *result)
+{
+    if (!result && !call->error_type)
+        PyErr_Fetch(&call->error_type, &call->error_value, &call->error_traceback);
+    PyErr_Clear();
+    Py_XDECREF(result);
+    PyGILState_Release(state);
+    return result != NULL;
+}
+
+static void let_go(pl_call *call)
+{
+    ((pl_py_call *)call)->thread = PyEval_SaveThread();
+}
+
+static bool interrupted(pl_call *call)
+{
+    PyGILState_STATE state = PyGILState_Ensure();
+    return !leave_python((pl_py_call *)call, state, PyErr_CheckSignals() ? NULL : Py_NewRef(Py_None));
+}
+
+static bool print(pl_frame *frame, int site, const pl_slot *values)
+{
+    pl_py_call *call = (pl_py_call *)frame->call;
+    PyGILState_STATE state = PyGILState_Ensure();
+    pl_py_boxer boxer = {&call->invocation, call->invocation.program->unit.sites.items[site].values.items, values,
+                         true};
+    return leave_python(call, state, pl_py_box(&boxer));
+}
+
+static bool foreign(pl_frame *frame, int routine, int count, const pl_view *views)
+{
+    pl_py_call *call = (pl_py_call *)frame->call;
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *arrays = PyTuple_New(count);
+    for (int k = 0; arrays && k < count; k++) {
+        PyObject *array = pl_py_borrow_view(&views[k]);
+        if (!array || PyTuple_SetItem(arrays, k, array))
+            Py_CLEAR(arrays);
+    }
+    PyObject *result =
+        arrays ? PyObject_Call(call->invocation.program->unit.routines.items[routine], arrays, NULL) : NULL;
+    Py_XDECREF(arrays);
+    return leave_python(call, state, result);
+}
+
+bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments)
+{
+    static const pl_callbacks callbacks = {let_go, interrupted, print, foreign};
+    pl_invocation_begin(&call->invocation, &callbacks, target);
+    call->error_type = call->error_value = call->error_traceback = NULL;
+    call->succeeded = false;
+    if (!pl_py_unbox(&call->values, &call->invocation.frame, arguments))
+        return false;
+    call->invocation.call.has_device_data = call->values.has_device_data;
+    return pl_py_group_arrays(&call->values);
+}
+
+static void raise_from_site(pl_py_call *call, const pl_error *error)
+{
+    const pl_site *site = &call->invocation.program->unit.sites.items[error->site];
+    pl_py_boxer boxer = {&call->invocation, site->values.items, error->values, true};
+    PyObject *value = pl_py_box(&boxer);
+    PyObject *exception =
+        value ? PL_HOOK("runtime_error", "(zzNN)", site->exception, site->format, value, pl_py_chain(site->loc)) : NULL;
+    if (exception)
+        PyErr_Restore(Py_NewRef((PyObject *)Py_TYPE(exception)), exception, PyException_GetTraceback(exception));
+}
+
+static void raise_error(pl_py_call *call, const pl_error *error)
+{
+    if (call->error_type) {
+        PyErr_Restore(call->error_type, call->error_value, call->error_traceback);
+        call->error_type = call->error_value = call->error_traceback = NULL;
+    } else if (error->site >= 0) {
+        raise_from_site(call, error);
+    } else if (error->site == PL_FAILED_RECURSION) {
+        PyErr_SetString(PyExc_RecursionError, "maximum recursion depth exceeded in compiled code");
+    } else if (error->site == PL_FAILED_INTERNAL) {
+        PyErr_SetString(PyExc_RuntimeError, error->values[0].pointer);
+    } else {
+        PyErr_NoMemory();
+    }
+}
+
+/* The slots with the program's own arrays after them: frozen globals, and the thread's random state. */
+static pl_slot *with_hidden(pl_py_call *call, const pl_program *program, pl_py_array **hidden)
+{
+    int count = program->unit.hidden.count, given = call->values.slot_count;
+    *hidden =
+        count ? pl_memory_zeroed(sizeof **hidden * (size_t)count + sizeof(pl_slot) * (size_t)(given + count)) : NULL;
+    if (!*hidden)
+        return count ? (pl_slot *)PyErr_NoMemory() : call->values.slots;
+    pl_slot *slots = memcpy(*hidden + count, call->values.slots, sizeof(pl_slot) * (size_t)given);
+    for (int k = 0; k < count; k++) {
+        pl_py_array *a = &(*hidden)[k];
+        PyObject *frozen = program->unit.hidden.items[k];
+        a->object = frozen ? Py_NewRef(frozen) : PL_HOOK("random_state", NULL);
+        if (!a->object)
+            return NULL;
+        Py_DECREF(a->object); /* the program or the thread keeps it */
+        a->view.rank = -1;
+        call->values.bytes += PyArray_NBYTES((PyArrayObject *)a->object);
+        pl_buffer_wrap(&a->buffer, PL_ON_HOST, (uintptr_t)PyArray_DATA((PyArrayObject *)a->object),
+                       PyArray_NBYTES((PyArrayObject *)a->object));
+        a->buffer.views = a;
+        slots[given + k].pointer = &a->buffer;
+    }
+    return slots;
+}
+
+/* Writes made before an error reach the caller too, and the first error is the one reported. */
+static int go_home(pl_frame *frame, pl_py_array *arrays, int count, int status)
+{
+    for (int k = 0; k < count; k++) {
+        if (!arrays[k].buffer.home || arrays[k].buffer.valid & arrays[k].buffer.home)
+            continue;
+        pl_error first = frame->error;
+        int failed = pl_buffer_go_home(frame, &arrays[k].buffer);
+        frame->error = status ? first : frame->error;
+        status |= failed;
+    }
+    return status;
+}
+
+static bool update_lists(pl_py_call *call, pl_py_boxer *boxer)
+{
+    const pl_slot *slot = call->values.slots;
+    boxer->sig = call->invocation.program->unit.lists.items;
+    for (const pl_sig *sig = call->values.sigs; sig < call->values.sigs + call->values.sig_count;) {
+        boxer->slot = slot;
+        PyObject *list = sig->kind == PL_SIG_LIST ? pl_py_box(boxer) : Py_NewRef(Py_None);
+        if (!list)
+            return false;
+        Py_DECREF(list);
+        slot += sig->kind == PL_SIG_ARRAY ? 2 + 2 * sig->count : sig->kind == PL_SIG_SCALAR || sig->kind == PL_SIG_LIST;
+        sig = sig->kind == PL_SIG_LIST ? pl_sig_skip(sig) : sig + 1;
+    }
+    return true;
+}
+
+static PyObject *hand_back(pl_py_call *call, const pl_program *program, int status, const pl_slot *results)
+{
+    pl_invocation *invocation = &call->invocation;
+    pl_py_boxer boxer = {invocation};
+    PyObject *result = NULL;
+    bool updated = !call->values.list_count || !program->unit.changes_lists || update_lists(call, &boxer);
+    if (!status && updated) {
+        boxer.sig = program->unit.result.items;
+        boxer.slot = results;
+        result = pl_py_box(&boxer);
+    }
+    for (int k = 0; !status && k < program->result_buffers.count; k++)
+        pl_rt_release(&invocation->frame, results[program->result_buffers.items[k]].pointer);
+    Py_XDECREF(boxer.made);
+    PyThreadState *state = invocation->call.used_device ? PyEval_SaveThread() : NULL;
+    int unsettled = pl_invocation_settle(invocation, result != NULL);
+    if (state)
+        PyEval_RestoreThread(state);
+    if (unsettled)
+        Py_CLEAR(result);
+    if (!result && !PyErr_Occurred())
+        raise_error(call, &invocation->frame.error);
+    call->succeeded = result != NULL;
+    return result;
+}
+
+PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outcomes)
+{
+    pl_py_array *hidden;
+    pl_slot *arguments = with_hidden(call, program, &hidden),
+            *results = alloca(sizeof *results * (size_t)(program->result_slots + 1));
+    PyObject *result = NULL;
+    if (arguments) {
+        pl_frame *frame = &call->invocation.frame;
+        call->thread = NULL;
+        frame->call->holds_host = true;
+        if (call->values.bytes > BRIEF_BYTES || call->values.list_count || call->values.has_device_data)
+            pl_call_takes_long(frame->call);
+        int status = pl_invocation_run(&call->invocation, program, arguments, results, outcomes);
+        status = go_home(frame, call->values.arrays, call->values.array_count, status);
+        status = go_home(frame, hidden, program->unit.hidden.count, status);
+        frame->call->holds_host = false;
+        if (call->thread)
+            PyEval_RestoreThread(call->thread);
+        result = hand_back(call, program, status, results);
+    }
+    for (int k = 0; hidden && k < program->unit.hidden.count; k++)
+        pl_buffer_unwrap(&hidden[k].buffer);
+    pl_memory_free(hidden);
+    return result;
+}
+
+void pl_py_call_end(pl_py_call *call)
+{
+    int left = pl_invocation_end(&call->invocation);
+    if (call->succeeded && !call->values.list_count)
+        pl_py_stragglers += left;
+    pl_py_values_free(&call->values);
+    Py_XDECREF(call->error_type);
+    Py_XDECREF(call->error_value);
+    Py_XDECREF(call->error_traceback);
+}

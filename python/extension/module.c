@@ -1,0 +1,182 @@
+/* The module's functions: settings, threads, the device and its memory, and counts for tests. */
+#define PL_IMPORTS_NUMPY
+#include "base/memory.h"
+#include "python/extension/binding.h"
+#include "threading/threads.h"
+
+PyObject *pl_py_hooks;
+int64_t pl_py_stragglers;
+
+#define FUNCTION(name)                                                                                                 \
+    static PyObject *name(__attribute__((unused)) PyObject *module, __attribute__((unused)) PyObject *args)
+
+int pl_py_type_number(pl_type type)
+{
+    static const int numbers[] = {NPY_BOOL,    NPY_INT8,      NPY_INT16,     NPY_INT32,  NPY_INT64,
+                                  NPY_UINT8,   NPY_UINT16,    NPY_UINT32,    NPY_UINT64, NPY_FLOAT32,
+                                  NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
+    return numbers[type];
+}
+
+pl_type pl_py_type_of(const PyArray_Descr *descr)
+{
+    static const pl_type types[] = {PL_BOOL, PL_I8,  PL_U8,  PL_I16, PL_U16, PL_I32,  PL_U32, PL_I64,
+                                    PL_U64,  PL_I64, PL_U64, PL_F32, PL_F64, PL_VOID, PL_C64, PL_C128};
+    _Static_assert(NPY_CDOUBLE == 15 && sizeof(long) == 8, "NumPy's type numbers are in the order above");
+    return descr->type_num >= 0 && descr->type_num <= NPY_CDOUBLE && PyArray_ISNBO(descr->byteorder)
+               ? types[descr->type_num]
+               : PL_VOID;
+}
+
+static void release_owner(PyObject *capsule)
+{
+    pl_rt_release(NULL, PyCapsule_GetPointer(capsule, "parloop memory"));
+}
+
+PyObject *pl_py_owner(pl_buffer *buffer)
+{
+    PyObject *capsule = PyCapsule_New(buffer, "parloop memory", release_owner);
+    if (!capsule)
+        pl_rt_release(NULL, buffer);
+    return capsule;
+}
+
+static PyObject *text_or_none(const char *text)
+{
+    return Py_BuildValue("z", text);
+}
+
+FUNCTION(configure)
+{
+    pl_settings s;
+    PyObject *hooks;
+    if (!PyArg_ParseTuple(args, "Oizdzss", &hooks, &s.threads, &s.tbb_library, &s.min_work, &s.cache_folder, &s.version,
+                          &s.device_search))
+        return NULL;
+    pl_py_hooks = Py_NewRef(hooks);
+    return text_or_none(pl_engine_configure(&s));
+}
+
+FUNCTION(threads)
+{
+    return Py_BuildValue("iis", pl_threads_count(), pl_threads_limit(), pl_threads_layer_name());
+}
+
+FUNCTION(set_threads)
+{
+    int count;
+    if (!PyArg_ParseTuple(args, "i", &count))
+        return NULL;
+    pl_threads_set_count(count);
+    Py_RETURN_NONE;
+}
+
+FUNCTION(host_description)
+{
+    return text_or_none(pl_engine_host_description());
+}
+
+FUNCTION(device_compiler)
+{
+    const char *description, *why = pl_engine_device_compiler(&description);
+    return Py_BuildValue("zz", description, why);
+}
+
+FUNCTION(open_device)
+{
+    const pl_device *device;
+    PyThreadState *state = PyEval_SaveThread();
+    const char *why = pl_device_open(&device);
+    PyEval_RestoreThread(state);
+    return why ? text_or_none(why)
+               : Py_BuildValue("siiin", device->name, device->architecture, device->units, device->ordinal,
+                               (Py_ssize_t)device->memory);
+}
+
+FUNCTION(device_may_exist)
+{
+    return PyBool_FromLong(pl_device_may_exist());
+}
+
+/* (owner, address), or why there is no memory. */
+FUNCTION(device_alloc)
+{
+    long long bytes;
+    if (!PyArg_ParseTuple(args, "L", &bytes))
+        return NULL;
+    pl_call call = {0};
+    pl_frame frame;
+    pl_frame_init(&frame, &call, 0);
+    pl_buffer *buffer = pl_rt_alloc(&frame, bytes, false);
+    const char *why = buffer ? pl_buffer_to_device(&call, buffer, true) : "out of memory";
+    if (!why) {
+        pl_buffer_detach(buffer, PL_ON_DEVICE);
+        pl_rt_release(&frame, buffer);
+    }
+    pl_frame_clear(&frame);
+    return why ? text_or_none(why) : Py_BuildValue("NK", pl_py_owner(buffer), (unsigned long long)buffer->device);
+}
+
+/* (device address, host address, bytes, whether to the device); None or why it failed. */
+FUNCTION(device_copy)
+{
+    unsigned long long device, host, bytes;
+    int up;
+    if (!PyArg_ParseTuple(args, "KKKp", &device, &host, &bytes, &up))
+        return NULL;
+    PyThreadState *state = PyEval_SaveThread();
+    const char *why = up ? pl_device_upload(device, (void *)(uintptr_t)host, bytes)
+                         : pl_device_download((void *)(uintptr_t)host, device, bytes);
+    why = why || !up ? why : pl_device_finish();
+    PyEval_RestoreThread(state);
+    return text_or_none(why);
+}
+
+/* (address or 0, its producer's stream or 0); None or why the memory cannot be used. */
+FUNCTION(device_accept)
+{
+    unsigned long long address, stream;
+    if (!PyArg_ParseTuple(args, "KK", &address, &stream))
+        return NULL;
+    const pl_device *device;
+    PyThreadState *state = PyEval_SaveThread();
+    const char *why = pl_device_open(&device);
+    if (!why && address && !pl_device_owns(address))
+        why = "it is not on the GPU that parloop uses";
+    why = why || !stream ? why : pl_device_wait_for(stream);
+    PyEval_RestoreThread(state);
+    return text_or_none(why);
+}
+
+FUNCTION(live_counts)
+{
+    return Py_BuildValue("LLL", (long long)pl_buffer_live_count(), (long long)pl_device_live_blocks(),
+                         (long long)pl_py_stragglers);
+}
+
+FUNCTION(fail_allocation_after)
+{
+    long long countdown;
+    return PyArg_ParseTuple(args, "L", &countdown) ? PyLong_FromLongLong(pl_memory_fail_after(countdown)) : NULL;
+}
+
+#define ROW(name) {#name, name, METH_VARARGS, NULL}
+
+static PyMethodDef functions[] = {
+    ROW(configure),        ROW(threads),       ROW(set_threads),      ROW(host_description),
+    ROW(device_compiler),  ROW(open_device),   ROW(device_may_exist), ROW(device_alloc),
+    ROW(device_copy),      ROW(device_accept), ROW(live_counts),      ROW(fail_allocation_after),
+    {NULL, NULL, 0, NULL},
+};
+
+PyMODINIT_FUNC PyInit__engine(void)
+{
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "parloop._engine", NULL, -1, functions};
+    import_array();
+    PyObject *module = PyModule_Create(&definition), *type = module ? PyType_FromSpec(&pl_py_dispatcher_spec) : NULL;
+    if (!type || PyModule_AddObjectRef(module, "Dispatcher", type) ||
+        PyModule_AddStringConstant(module, "version", PL_VERSION))
+        Py_CLEAR(module);
+    Py_XDECREF(type);
+    return module;
+}

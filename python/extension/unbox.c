@@ -1,0 +1,425 @@
+/* Python's objects as types and slots. Common types are read here; the package adapts the rest, or refuses them. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "python/extension/binding.h"
+
+enum { MAX_SCALE = 1 << 22 };
+
+static bool has_room(pl_py_values *v, int sigs, int slots, int arrays)
+{
+    v->overflowed = v->sig_count + sigs > PL_FEW_SIGS * v->scale || v->slot_count + slots > PL_FEW_SLOTS * v->scale ||
+                    v->array_count + arrays > PL_FEW_ARRAYS * v->scale;
+    return !v->overflowed;
+}
+
+static pl_slot *add(pl_py_values *v, pl_sig sig, int slots)
+{
+    v->sigs[v->sig_count++] = sig;
+    v->slot_count += slots;
+    return v->slots + v->slot_count - slots;
+}
+
+static pl_slot *add_scalar(pl_py_values *v, pl_type type, bool weak)
+{
+    return add(v, (pl_sig){.kind = PL_SIG_SCALAR, .type = (uint8_t)type, .flag = weak}, 1);
+}
+
+static bool keep(pl_py_values *v, PyObject *object)
+{
+    if (object && !v->temporaries)
+        v->temporaries = PyList_New(0);
+    bool kept = object && v->temporaries && PyList_Append(v->temporaries, object) == 0;
+    Py_XDECREF(object);
+    return kept;
+}
+
+static bool is_dense(const pl_view *view, bool fortran)
+{
+    int64_t expected = 1;
+    for (int k = 0; k < view->rank; k++) {
+        int axis = fortran ? k : view->rank - 1 - k;
+        if (view->extents[axis] != 1 && view->strides[axis] != expected)
+            return false;
+        expected *= view->extents[axis];
+    }
+    return true;
+}
+
+static pl_layout layout_of(const pl_view *view, bool empty)
+{
+    if (empty || is_dense(view, false))
+        return PL_LAYOUT_C;
+    if (is_dense(view, true))
+        return PL_LAYOUT_FORTRAN;
+    return view->strides[view->rank - 1] == 1 ? PL_LAYOUT_UNIT_LAST
+           : view->strides[0] == 1            ? PL_LAYOUT_UNIT_FIRST
+                                              : PL_LAYOUT_ANY;
+}
+
+/* Takes the next array, whose view is filled in. */
+static void add_array(pl_py_values *v, PyObject *object, uintptr_t data, bool on_device, bool writable)
+{
+    pl_py_array *a = &v->arrays[v->array_count++];
+    pl_view *view = &a->view;
+    int64_t first, end;
+    view->offset = 0;
+    bool empty = !pl_view_span(view, &first, &end);
+    pl_layout layout = layout_of(view, empty);
+    for (int axis = 0; axis < view->rank && layout != PL_LAYOUT_C;
+         axis++) /* elements that repeat are not ours to write */
+        writable &= view->strides[axis] != 0 || view->extents[axis] == 1;
+    a->object = object;
+    a->data = data;
+    a->first = empty ? data : data + (uintptr_t)first;
+    a->end = empty ? data : data + (uintptr_t)end;
+    a->sig = v->sig_count;
+    a->on_device = on_device;
+    a->writable = writable;
+    a->dense = layout == PL_LAYOUT_C || layout == PL_LAYOUT_FORTRAN;
+    a->buffer.home = 0;
+    v->bytes += writable || layout == PL_LAYOUT_C ? (int64_t)(a->end - a->first) : INT32_MAX;
+    v->has_device_data |= on_device;
+    pl_slot *slots =
+        add(v, (pl_sig){PL_SIG_ARRAY, (uint8_t)view->type, (uint8_t)layout, !writable, (int16_t)view->rank},
+            2 + 2 * view->rank);
+    for (int k = 0; k < 2; k++) {
+        slots[k].i64 = 0;
+        a->words[k] = &slots[k].i64;
+    }
+    for (int axis = 0; axis < view->rank; axis++) {
+        slots[2 + axis].i64 = view->extents[axis];
+        slots[2 + view->rank + axis].i64 = view->strides[axis];
+    }
+}
+
+static bool read_ndarray(pl_py_values *v, PyArrayObject *array)
+{
+    pl_view *view = &v->arrays[v->array_count].view;
+    view->type = pl_py_type_of(PyArray_DESCR(array));
+    view->rank = PyArray_NDIM(array);
+    if (view->type == PL_VOID || view->rank > PL_MAX_RANK || !PyArray_ISALIGNED(array))
+        return false;
+    int shift = __builtin_ctz((unsigned)pl_type_size(view->type));
+    for (int axis = 0; axis < view->rank; axis++) {
+        view->extents[axis] = PyArray_DIMS(array)[axis];
+        view->strides[axis] = PyArray_STRIDES(array)[axis] >> shift;
+        if (view->extents[axis] > 1 && PyArray_STRIDES(array)[axis] & ((1 << shift) - 1))
+            return false;
+    }
+    add_array(v, (PyObject *)array, (uintptr_t)PyArray_DATA(array), false, PyArray_ISWRITEABLE(array));
+    return true;
+}
+
+/* (address, type, writable, shape, strides in elements) */
+static bool read_device_array(pl_py_values *v, PyObject *array, PyObject *layout)
+{
+    pl_view *view = &v->arrays[v->array_count].view;
+    PyObject *shape = PyTuple_GetItem(layout, 3), *strides = PyTuple_GetItem(layout, 4);
+    view->type = (pl_type)PyLong_AsLong(PyTuple_GetItem(layout, 1));
+    view->rank = (int)PyTuple_Size(shape);
+    for (int axis = 0; axis < view->rank; axis++) {
+        view->extents[axis] = PyLong_AsLongLong(PyTuple_GetItem(shape, axis));
+        view->strides[axis] = PyLong_AsLongLong(PyTuple_GetItem(strides, axis));
+    }
+    add_array(v, array, PyLong_AsUnsignedLongLong(PyTuple_GetItem(layout, 0)), true,
+              PyTuple_GetItem(layout, 2) == Py_True);
+    return !PyErr_Occurred();
+}
+
+static bool read_numpy_scalar(pl_py_values *v, PyObject *object)
+{
+    PyArray_Descr *descr = PyArray_DescrFromScalar(object);
+    pl_type type = descr ? pl_py_type_of(descr) : PL_VOID;
+    Py_XDECREF((PyObject *)descr);
+    if (type == PL_VOID)
+        return false;
+    pl_slot *slot = add_scalar(v, type, false);
+    slot->i64 = 0;
+    PyArray_ScalarAsCtype(object, slot);
+    return true;
+}
+
+static bool read_int(pl_py_values *v, PyObject *object)
+{
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (overflow && !v->frame) { /* constants such as the multipliers of hashes wrap, as all ints do */
+        value = (long long)PyLong_AsUnsignedLongLong(object);
+        overflow = PyErr_Occurred() != NULL;
+        PyErr_Clear();
+        add_scalar(v, PL_U64, false)->i64 = value;
+    } else {
+        add_scalar(v, PL_I64, true)->i64 = value;
+    }
+    if (overflow)
+        PyErr_SetString(PyExc_OverflowError, "a Python int in compiled code must fit in 64 bits");
+    return !overflow;
+}
+
+static bool read_value(pl_py_values *v, PyObject *object);
+
+static bool read_tuple(pl_py_values *v, PyObject *tuple, PyObject *class)
+{
+    Py_ssize_t count = PyTuple_Size(tuple);
+    if (count > INT16_MAX) {
+        PyErr_SetString(PyExc_ValueError, "this tuple is too long for compiled code: use an array");
+        return false;
+    }
+    add(v, (pl_sig){.kind = PL_SIG_TUPLE, .count = (int16_t)count, .object = class}, 0);
+    for (Py_ssize_t k = 0; k < count; k++)
+        if (!read_value(v, PyTuple_GetItem(tuple, k)))
+            return false;
+    return true;
+}
+
+static bool read_parts(pl_py_values *v, PyObject *object, pl_sig_kind kind)
+{
+    static const char *const names[] = {"start", "stop", "step"};
+    add(v, (pl_sig){.kind = (uint8_t)kind, .count = 3}, 0);
+    for (int k = 0; k < 3; k++) {
+        PyObject *part = PyObject_GetAttrString(object, names[k]);
+        if (!keep(v, part) || !read_value(v, part))
+            return false;
+    }
+    return true;
+}
+
+/* Lists. Each item is read as any value is, then packed into a row of words. */
+typedef struct {
+    int64_t words[PL_LIST_MAX_WIDTH + 2 * PL_MAX_RANK + 4];
+    int width;
+    uint64_t buffers;
+} row;
+
+static void pack_item(pl_py_values *v, int sig, int slot, int array, row *r, int64_t *destination)
+{
+    r->width = 0;
+    r->buffers = 0;
+    for (; sig < v->sig_count && r->width < PL_LIST_MAX_WIDTH; sig++) {
+        const pl_sig *s = &v->sigs[sig];
+        const pl_slot *from = v->slots + slot;
+        int64_t *to = r->words + r->width;
+        if (s->kind == PL_SIG_SCALAR && pl_is_complex(s->type)) {
+            size_t part = (size_t)pl_type_size(pl_real_type(s->type));
+            to[0] = to[1] = 0;
+            memcpy(to, from, part);
+            memcpy(to + 1, (const char *)from + part, part);
+            r->width += 2;
+            slot++;
+        } else if (s->kind == PL_SIG_SCALAR || s->kind == PL_SIG_LIST) {
+            r->buffers |= (uint64_t)(s->kind == PL_SIG_LIST) << r->width;
+            r->words[r->width++] = s->kind == PL_SIG_LIST ? from->i64 : pl_type_wrap(s->type, from->i64);
+            sig = s->kind == PL_SIG_LIST ? (int)(pl_sig_skip(s) - v->sigs) - 1 : sig;
+            slot++;
+        } else if (s->kind == PL_SIG_ARRAY) {
+            while (v->arrays[array].sig != sig)
+                array++;
+            for (int k = 0; k < 2 && destination; k++)
+                v->arrays[array].words[k] = destination + r->width + k;
+            r->buffers |= (uint64_t)1 << r->width;
+            for (int k = 0; k < 2 + 2 * s->count; k++)
+                r->words[r->width++] = from[k].i64;
+            r->words[r->width++] = !s->flag;
+            slot += 2 + 2 * s->count;
+        }
+    }
+}
+
+/* Whether an item has the type of those before it. A list that is empty takes its neighbours' type. */
+static bool unify(pl_py_values *v, int first, int next)
+{
+    for (pl_sig *s = v->sigs + next; s < v->sigs + v->sig_count; s++)
+        if (s->kind == PL_SIG_ARRAY)
+            *s = (pl_sig){.kind = PL_SIG_ARRAY, .type = s->type, .count = s->count};
+    int known = next - first, added = v->sig_count - next;
+    if (!known || (known == 1 && v->sigs[first].kind == PL_SIG_LIST && v->sigs[next].kind == PL_SIG_LIST)) {
+        memmove(v->sigs + first, v->sigs + next, sizeof(pl_sig) * (size_t)added);
+        v->sig_count = first + added;
+        return true;
+    }
+    v->sig_count = next;
+    return (added == 1 && v->sigs[first].kind == PL_SIG_LIST && v->sigs[next].kind == PL_SIG_LIST) ||
+           (known == added && !memcmp(v->sigs + first, v->sigs + next, sizeof(pl_sig) * (size_t)added));
+}
+
+static bool is_packable(const pl_py_values *v, int sig)
+{
+    for (; sig < v->sig_count; sig++)
+        if (v->sigs[sig].kind == PL_SIG_OBJECT)
+            return false;
+    return true;
+}
+
+static bool read_item(pl_py_values *v, PyObject *object, pl_buffer *list, Py_ssize_t k, int first)
+{
+    int sig = v->sig_count, slot = v->slot_count, array = v->array_count;
+    row r;
+    if (!read_value(v, PyList_GetItem(object, k)))
+        return false;
+    pack_item(v, sig, slot, array, &r, NULL);
+    int64_t format = (int64_t)(r.buffers << 8) | r.width;
+    if (!k && r.width < PL_LIST_MAX_WIDTH && pl_list_resize(v->frame, list, PyList_Size(object), format))
+        return PyErr_NoMemory();
+    bool fits = format == list->format && k < list->length && is_packable(v, sig);
+    if (fits && r.width) {
+        int64_t *destination = (int64_t *)list->host + k * r.width;
+        pack_item(v, sig, slot, array, &r, destination);
+        memcpy(destination, r.words, sizeof(int64_t) * (size_t)r.width);
+    }
+    for (; array < v->array_count; array++)
+        v->arrays[array].sig = -1;
+    v->slot_count = slot;
+    if (fits && unify(v, first, sig))
+        return true;
+    Py_XDECREF(PL_HOOK("refuse_list", "(On)", object, k));
+    return false;
+}
+
+/* A list that is met twice must stay one. An empty one has a type for each place, so it does that only within one
+ * parent. NULL with an exception set. */
+static pl_buffer *first_copy(pl_py_values *v, PyObject *object, PyObject *parent, pl_buffer *copy)
+{
+    if (!copy->length && !(parent && PyList_Check(parent)))
+        return copy;
+    if (!v->lists && !keep(v, v->lists = PyDict_New()))
+        return NULL;
+    PyObject *key = Py_BuildValue("(nn)", (Py_ssize_t)object, copy->length ? 0 : (Py_ssize_t)parent);
+    PyObject *value = key ? PyLong_FromVoidPtr(copy) : NULL;
+    PyObject *known = value ? PyDict_GetItemWithError(v->lists, key) : NULL;
+    pl_buffer *first = known ? PyLong_AsVoidPtr(known) : value && !PyDict_SetItem(v->lists, key, value) ? copy : NULL;
+    Py_XDECREF(key);
+    Py_XDECREF(value);
+    if (known)
+        pl_rt_retain(first);
+    return first;
+}
+
+static bool read_list(pl_py_values *v, PyObject *object)
+{
+    Py_ssize_t count = PyList_Size(object);
+    pl_buffer *list = pl_list_new(v->frame);
+    if (!list)
+        return PyErr_NoMemory();
+    list->handle = object;
+    pl_slot *slot = add(v, (pl_sig){.kind = PL_SIG_LIST, .count = count > 0}, 1);
+    int first = v->sig_count;
+    for (Py_ssize_t k = 0; k < count; k++)
+        if (!read_item(v, object, list, k, first))
+            return false;
+    list->written = false;
+    pl_rt_retain(list); /* the call's end frees it, whatever the compiled code does with its holder */
+    v->list_count++;
+    slot->pointer = first_copy(v, object, v->depth > 1 ? v->path[v->depth - 2] : NULL, list);
+    /* The list may lose its items before the results that refer to them are made. */
+    return slot->pointer && (!(list->format >> 8) || keep(v, PyList_GetSlice(object, 0, count)));
+}
+
+/* The package answers with (what to do, an object): see _hooks.adapt. */
+static bool read_adapted(pl_py_values *v, PyObject *object)
+{
+    PyObject *answer = PL_HOOK("adapt", "(O)", object);
+    if (!keep(v, answer))
+        return false;
+    PyObject *other = PyTuple_GetItem(answer, 1);
+    switch (PyLong_AsLong(PyTuple_GetItem(answer, 0))) {
+    case 0:
+        return read_value(v, other);
+    case 1:
+        add(v, (pl_sig){.kind = PL_SIG_OBJECT, .object = other}, 0);
+        return true;
+    case 2:
+        return read_tuple(v, object, other);
+    default:
+        return read_device_array(v, object, other);
+    }
+}
+
+static bool read_any(pl_py_values *v, PyObject *object)
+{
+    if (PyArray_CheckExact(object))
+        return read_ndarray(v, (PyArrayObject *)object) || read_adapted(v, object);
+    if (PyLong_CheckExact(object))
+        return read_int(v, object);
+    if (PyTuple_CheckExact(object))
+        return read_tuple(v, object, NULL);
+    if (PyFloat_CheckExact(object))
+        add_scalar(v, PL_F64, true)->f64 = PyFloat_AsDouble(object);
+    else if (PyBool_Check(object))
+        add_scalar(v, PL_BOOL, true)->i64 = object == Py_True;
+    else if (object == Py_None)
+        add(v, (pl_sig){.kind = PL_SIG_NONE}, 0);
+    else if (PyComplex_CheckExact(object))
+        *add_scalar(v, PL_C128, true) =
+            (pl_slot){.c128 = {PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object)}};
+    else if (PyList_Check(object) && v->frame)
+        return read_list(v, object);
+    else if (PySlice_Check(object) || PyRange_Check(object))
+        return read_parts(v, object, PySlice_Check(object) ? PL_SIG_SLICE : PL_SIG_RANGE);
+    else
+        return (PyArray_IsScalar(object, Generic) && read_numpy_scalar(v, object)) || read_adapted(v, object);
+    return true;
+}
+
+static bool read_value(pl_py_values *v, PyObject *object)
+{
+    if (!object || !has_room(v, 1, 2 + 2 * PL_MAX_RANK, 1))
+        return false;
+    if (v->depth == PL_MAX_DEPTH) {
+        PyErr_SetString(PyExc_ValueError, "tuples and lists are nested too deeply for compiled code");
+        return false;
+    }
+    v->path[v->depth++] = object;
+    bool read = read_any(v, object);
+    v->depth--;
+    return read;
+}
+
+static void free_storage(pl_py_values *v)
+{
+    if (v->scale > 1)
+        pl_memory_free(v->slots);
+    v->scale = 1;
+}
+
+static bool start(pl_py_values *v, int scale)
+{
+    v->sig_count = v->slot_count = v->array_count = v->depth = 0;
+    v->overflowed = v->has_device_data = false;
+    v->lists = NULL;
+    v->slots = scale == 1
+                   ? v->few_slots
+                   : pl_memory_alloc((sizeof v->few_slots + sizeof v->few_sigs + sizeof v->few_arrays) * (size_t)scale);
+    if (!v->slots || scale > MAX_SCALE)
+        return PyErr_NoMemory();
+    v->scale = scale;
+    v->sigs = scale == 1 ? v->few_sigs : (pl_sig *)(v->slots + (ptrdiff_t)PL_FEW_SLOTS * scale);
+    v->arrays = scale == 1 ? v->few_arrays : (pl_py_array *)(v->sigs + (ptrdiff_t)PL_FEW_SIGS * scale);
+    return true;
+}
+
+/* Slots must not move while they are filled, so running out of room means starting again with more. */
+bool pl_py_unbox(pl_py_values *v, pl_frame *frame, PyObject *object)
+{
+    v->frame = frame;
+    v->temporaries = NULL;
+    v->bytes = v->list_count = 0;
+    v->scale = 1;
+    for (int scale = 1; start(v, scale); scale *= 4) {
+        if (read_value(v, object))
+            return true;
+        if (!v->overflowed)
+            break;
+        free_storage(v);
+    }
+    return false;
+}
+
+void pl_py_values_free(pl_py_values *v)
+{
+    for (int k = 0; k < v->array_count; k++)
+        if (v->arrays[k].buffer.home)
+            pl_buffer_unwrap(&v->arrays[k].buffer);
+    free_storage(v);
+    Py_CLEAR(v->temporaries);
+}
