@@ -74,7 +74,8 @@ static bool origins_meet(const pl_aliases *aliases, const pl_value *a, const pl_
         return origins_meet(aliases, b, a);
     if (is_unknown(a))
         return !b || !pl_is_allocation(b) || pl_map_get(&aliases->stored, b);
-    return a == b || (a->op == PL_OP_PARAM && b->op == PL_OP_PARAM && (a->rank == b->rank || !a->rank || !b->rank));
+    bool parameters = a->op == PL_OP_PARAM && b->op == PL_OP_PARAM;
+    return a == b || (parameters && (a->alias_class == b->alias_class || !a->alias_class || !b->alias_class));
 }
 
 bool pl_may_ever_alias(pl_aliases *aliases, pl_value *a, pl_value *b)

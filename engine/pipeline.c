@@ -112,7 +112,7 @@ static void specialise(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, co
 {
     for (int k = 0; k < plan->sized.count; k++) {
         pl_value *size = func->params.items[plan->sized.items[k]];
-        size->rank = key->sizes[k] == PL_SIZE_MEDIUM ? PL_MAX_MEDIUM_SIZE / 2 : 0;
+        size->expected_size = key->sizes[k] == PL_SIZE_MEDIUM ? PL_MAX_MEDIUM_SIZE / 2 : 0;
         if (key->sizes[k] >= PL_SIZE_MEDIUM)
             size->flags |= PL_FLAG_LONG;
         else if (key->sizes[k] != PL_SIZE_UNKNOWN)

@@ -45,7 +45,7 @@ static pl_value *read_slot(reader *r, pl_type type)
 pl_val *pl_fe_hidden_array(pl_fe *fe, pl_handle handle, pl_type type, int rank, pl_value *const *extents)
 {
     pl_value *buffer = pl_add_param(fe->ir, fe->ir->funcs.items[0], PL_BUF);
-    buffer->rank = INT16_MAX + fe->unit->hidden.count;
+    buffer->alias_class = INT16_MAX + fe->unit->hidden.count;
     PL_PUSH(fe->cx, fe->unit->hidden, handle);
     pl_val *array = pl_fe_whole(fe, pl_array(fe->ir, type, buffer, pl_int(fe->ir, 0), rank, extents, NULL),
                                 pl_bool(fe->ir, !handle));
@@ -72,7 +72,7 @@ static pl_val *read_array(reader *r, const pl_sig *sig)
         array->ir = NULL;
         array->layout = sig->layout;
     } else {
-        buffer->rank = sig->group + 1;
+        buffer->alias_class = sig->group + 1;
     }
     return array;
 }

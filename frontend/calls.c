@@ -79,7 +79,7 @@ static pl_val *bind(pl_fe *fe, const pl_function *function, const pl_val *callee
 
 static void run_function(pl_fe *fe, void *data)
 {
-    pl_frame *frame = fe->frame = data;
+    pl_activation *frame = fe->frame = data;
     const pl_node *tree = frame->function->tree;
     pl_fe_locate(fe, tree);
     if (tree->kids[0]->kids[4])
@@ -91,7 +91,7 @@ static void run_function(pl_fe *fe, void *data)
     pl_merge_edge(fe, frame->returns, pl_val_new(fe, PL_VAL_NONE, 0, NULL));
 }
 
-static int frame_options(const pl_function *function, const pl_frame *lexical, const pl_frame *caller)
+static int frame_options(const pl_function *function, const pl_activation *lexical, const pl_activation *caller)
 {
     if (lexical)
         return lexical->options;
@@ -104,11 +104,11 @@ static int frame_options(const pl_function *function, const pl_frame *lexical, c
     return caller->options & ~PL_OPTION_LIBRARY;
 }
 
-pl_val *pl_fe_inline(pl_fe *fe, pl_function *function, pl_frame *lexical, pl_val *parameters)
+pl_val *pl_fe_inline(pl_fe *fe, pl_function *function, pl_activation *lexical, pl_val *parameters)
 {
-    pl_frame *caller = fe->frame, *frame = PL_NEW(fe->cx, pl_frame, 1);
-    *frame =
-        (pl_frame){function, PL_NEW(fe->cx, pl_val *, function->names.count), parameters, lexical, caller, fe->ir->loc};
+    pl_activation *caller = fe->frame, *frame = PL_NEW(fe->cx, pl_activation, 1);
+    *frame = (pl_activation){function,   PL_NEW(fe->cx, pl_val *, function->names.count), parameters, lexical, caller,
+                             fe->ir->loc};
     frame->options = frame_options(function, lexical, caller);
     frame->threaded = frame->options & PL_OPTION_PARALLEL || (caller && caller->threaded);
     frame->depth = caller ? caller->depth + 1 : 0;
@@ -128,7 +128,8 @@ pl_val *pl_fe_inline(pl_fe *fe, pl_function *function, pl_frame *lexical, pl_val
 /* A function that is already running on arguments of the same types would be inlined for ever. */
 static bool is_recursive(pl_fe *fe, const pl_function *function, pl_val *parameters)
 {
-    for (const pl_frame *frame = fe->frame; frame && !(function->options & PL_OPTION_LIBRARY); frame = frame->caller)
+    for (const pl_activation *frame = fe->frame; frame && !(function->options & PL_OPTION_LIBRARY);
+         frame = frame->caller)
         if (frame->function == function && pl_val_same_type(pl_val_join(fe, frame->parameters, frame->parameters),
                                                             pl_val_join(fe, parameters, parameters)))
             return true;

@@ -54,7 +54,7 @@ static pl_val *eval_name(pl_fe *fe, const pl_node *node)
             PL_TYPE_ERROR(fe, "name '%s' is not defined", name);
         return pl_fe_constant(fe, found);
     }
-    const pl_frame *frame = fe->frame;
+    const pl_activation *frame = fe->frame;
     for (int depth = 0; depth < node->depth; depth++)
         frame = frame->lexical;
     pl_val *v = frame->slots[node->slot];

@@ -6,7 +6,7 @@ enum { MAX_NESTING = 400 };
 bool pl_fe_try(pl_fe *fe, void (*work)(pl_fe *, void *), void *data)
 {
     jmp_buf here, *outer = fe->stop;
-    pl_frame *frame = fe->frame;
+    pl_activation *frame = fe->frame;
     pl_loop_state *loop = frame ? frame->loop : NULL;
     pl_memo *memo = fe->memo;
     pl_parallel_state *parallel = fe->parallel;

@@ -26,7 +26,7 @@ static void run_entry(pl_fe *fe, void *data)
     pl_val *parameters = pl_fe_arguments(fe, r->arguments);
     PL_ASSERT(fe->cx, parameters->count == function->positional + function->keyword_only + function->variadic);
     add_list_types(fe, parameters, &fe->list_arguments);
-    fe->frame = PL_NEW(fe->cx, pl_frame, 1);
+    fe->frame = PL_NEW(fe->cx, pl_activation, 1);
     fe->frame->options = function->options;
     pl_val *result = pl_fe_inline(fe, function, NULL, parameters);
     pl_loc definition = {function->source, function->tree->line, function->tree->column, NULL};

@@ -31,7 +31,7 @@ typedef struct {
 } pl_axis;
 
 typedef struct pl_val pl_val;
-typedef struct pl_frame pl_frame;
+typedef struct pl_activation pl_activation;
 typedef struct pl_function pl_function;
 typedef PL_VEC(pl_val *) pl_vals;
 
@@ -63,7 +63,7 @@ struct pl_val {
 
     pl_list_type *list;
     pl_function *function;
-    pl_frame *frame;
+    pl_activation *frame;
 };
 
 struct pl_function {
@@ -106,11 +106,11 @@ typedef struct {
     bool draws;               /* a parallel loop that uses random numbers */
 } pl_memo;
 
-struct pl_frame {
+struct pl_activation {
     pl_function *function;
     pl_val **slots;
     pl_val *parameters;
-    pl_frame *lexical, *caller;
+    pl_activation *lexical, *caller;
     const pl_loc *call;
     pl_merge *returns;
     pl_loop_state *loop;
@@ -133,7 +133,7 @@ typedef struct {
     pl_ir *keys; /* holds integers as keys for memos, which outlast each attempt's module */
     pl_host *host;
     pl_unit *unit;
-    pl_frame *frame;
+    pl_activation *frame;
     pl_memo *memo;
     pl_parallel_state *parallel;
     const char *subject; /* the name of the array being indexed */
@@ -326,7 +326,7 @@ pl_val *pl_fe_find_library(pl_fe *fe, const char *name);
 pl_val *pl_fe_library(pl_fe *fe, const char *name, int count, pl_val *const *values);
 pl_val *pl_fe_eval_call(pl_fe *fe, pl_node *node);
 pl_val *pl_fe_closure(pl_fe *fe, pl_node *node);
-pl_val *pl_fe_inline(pl_fe *fe, pl_function *function, pl_frame *lexical, pl_val *parameters);
-pl_val *pl_fe_call_recursive(pl_fe *fe, pl_function *function, pl_frame *lexical, pl_val *parameters);
+pl_val *pl_fe_inline(pl_fe *fe, pl_function *function, pl_activation *lexical, pl_val *parameters);
+pl_val *pl_fe_call_recursive(pl_fe *fe, pl_function *function, pl_activation *lexical, pl_val *parameters);
 pl_val *pl_fe_intrinsic(pl_fe *fe, const char *name, pl_call_args args);
 void pl_fe_lift_free_values(pl_ir *ir);

@@ -39,7 +39,7 @@ static bool follows_numba(const pl_fe *fe)
 /* The prelude's own arithmetic is always NumPy's, but it asks this on behalf of the function that called it. */
 bool pl_fe_serves_numba(const pl_fe *fe)
 {
-    const pl_frame *frame = fe->frame;
+    const pl_activation *frame = fe->frame;
     while (frame->options & PL_OPTION_LIBRARY && frame->caller)
         frame = frame->caller;
     return frame->options & PL_OPTION_NUMBA_RULES;

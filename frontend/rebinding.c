@@ -57,7 +57,7 @@ static bool is_captured(const pl_function *function, int slot)
 
 void pl_fe_start_rebinding(pl_fe *fe, const pl_node *loop, pl_memo *memo)
 {
-    pl_frame *frame = fe->frame;
+    pl_activation *frame = fe->frame;
     int count = frame->function->names.count;
     if (!memo->in_place) {
         memo->in_place = PL_NEW(fe->cx, bool, count);

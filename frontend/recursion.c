@@ -10,7 +10,7 @@ struct pl_instance {
     pl_memo memo;
     const pl_ir *module; /* the attempt that `func` belongs to */
     pl_value *func;
-    pl_frame *lexical;
+    pl_activation *lexical;
 };
 
 /* Each attempt makes its closures anew. */
@@ -61,7 +61,7 @@ static void run_instance(pl_fe *fe, void *data)
 {
     pl_instance *instance = data;
     /* A fresh chain of calls, so that the first is inlined and the next comes back here. */
-    pl_frame root = {.options = fe->frame->options};
+    pl_activation root = {.options = fe->frame->options};
     fe->frame = &root;
     fe->memo = &instance->memo;
     fe->parallel = NULL;
@@ -88,7 +88,7 @@ static void emit_instance(pl_fe *fe, pl_instance *instance)
     pl_at_end(fe->ir, region);
 }
 
-pl_val *pl_fe_call_recursive(pl_fe *fe, pl_function *function, pl_frame *lexical, pl_val *parameters)
+pl_val *pl_fe_call_recursive(pl_fe *fe, pl_function *function, pl_activation *lexical, pl_val *parameters)
 {
     pl_instance *instance = instance_for(fe, function, pl_val_join(fe, parameters, parameters));
     instance->lexical = lexical;

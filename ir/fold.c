@@ -648,7 +648,7 @@ void pl_combine_carried(pl_ir *ir, const pl_value *loop, pl_value **into, pl_val
         if (param->combine != PL_OP_SELECT)
             into[k] = pl_binary(ir, param->combine, into[k], other[k]);
         else /* its stamp comes later, and so is not yet combined */
-            into[k] = pl_select(ir, pl_binary(ir, PL_OP_LT, into[k + param->rank], other[k + param->rank]), other[k],
+            into[k] = pl_select(ir, pl_binary(ir, PL_OP_LT, into[k + param->stamp], other[k + param->stamp]), other[k],
                                 into[k]);
     }
 }

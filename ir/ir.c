@@ -129,6 +129,14 @@ pl_value *pl_add_carried(pl_ir *ir, pl_value *loop, pl_value *start)
     return param;
 }
 
+pl_value *pl_add_carried_like(pl_ir *ir, pl_value *loop, pl_value *start, const pl_value *like)
+{
+    pl_value *param = pl_add_carried(ir, loop, start);
+    param->combine = like->combine;
+    param->stamp = like->stamp;
+    return param;
+}
+
 void pl_add_array_operands(pl_ir *ir, pl_values *operands, const pl_value *array)
 {
     for (int k = 0; k < array->args.count; k++) {
@@ -155,8 +163,8 @@ void pl_remove_phi(pl_value *construct, int k)
     if (pl_is_loop(construct)) {
         for (int earlier = 0; earlier < k; earlier++)
             if (pl_carried(construct, earlier)->combine == PL_OP_SELECT &&
-                earlier + pl_carried(construct, earlier)->rank > k)
-                pl_carried(construct, earlier)->rank--;
+                earlier + pl_carried(construct, earlier)->stamp > k)
+                pl_carried(construct, earlier)->stamp--;
         remove_at(&construct->args, 2 * construct->rank + k, false);
         remove_at(&construct->params, construct->rank + k, true);
     }

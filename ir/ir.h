@@ -67,18 +67,16 @@ extern const pl_service_info pl_services[];
 extern const int pl_op_count, pl_math_count, pl_service_count;
 
 enum {
-    PL_FLAG_PROMISED = 1,     /* loop: written as prange, so what cannot be proved is trusted */
-    PL_FLAG_THREADED = 2,     /* loop: stands in a function with parallel=True */
-    PL_FLAG_LIBRARY = 4,      /* loop: made for an array expression or by the prelude */
-    PL_FLAG_COLD = 8,         /* loop: the rarely used checked version */
-    PL_FLAG_VECTOR = 16,      /* loop: already runs in lanes */
-    PL_FLAG_NATURAL = 32,     /* parameter: an integer that is never negative */
-    PL_FLAG_CONTENDED = 64,   /* accum: iterations of the outermost parfor may meet at one element */
-    PL_FLAG_STABLE = 128,     /* read: nothing writes this memory while the kernel runs */
-    PL_FLAG_KERNEL = 256,     /* loop: the one that a kernel was made from */
-    PL_FLAG_LONG = 512,       /* parameter: an integer that is not small, and so not 1; `rank` may be a guess */
-    PL_FLAG_AUGMENTED = 1024, /* store: written as += or the like */
-    PL_FLAG_COUNT = 11,
+#define PL_FLAG(id, text) PL_FLAG_BIT_##id,
+#include "ir/flags.def"
+#undef PL_FLAG
+    PL_FLAG_COUNT,
+};
+
+enum {
+#define PL_FLAG(id, text) PL_FLAG_##id = 1 << PL_FLAG_BIT_##id,
+#include "ir/flags.def"
+#undef PL_FLAG
 };
 
 typedef struct pl_value pl_value;
@@ -98,26 +96,37 @@ struct pl_region {
 struct pl_value {
     pl_op op;
     pl_type type;
-    int lanes, id, flags;
-    /* A parameter or result: its position. A buffer parameter also has an alias class in `rank`. */
-    int64_t imm;
+    int lanes; /* 1 for a scalar */
+    int id;    /* unique, and greater for values that were made later */
+    int flags;
+    int64_t imm; /* the immediate that ops.def describes; for a parameter or result, its position */
     pl_values args;
     pl_value *forward; /* what replaces this value; see pl_resolve */
-    int epoch;
+    int epoch;         /* when a pure value's `forward` was last worked out */
+    pl_value *owner;   /* the construct that a parameter, result or exit belongs to */
 
-    pl_value *owner; /* of a parameter or result; for an exit, its target */
-    /* For an accum or a parfor's carried parameter: how values combine. A parameter with SELECT takes the value
-     * whose stamp, `rank` parameters further on, is the greatest. */
-    pl_op combine;
-
+    /* Instructions. */
     pl_region *parent;
     pl_value *prev, *next;
-    const pl_loc *loc;
-    const char *name; /* the user's name for an accessed array or a carried value, for messages */
+
+    /* Constructs. */
     pl_region *regions[2];
     int rank; /* the number of a loop's indices */
     pl_values params, results;
     pl_values exits; /* valid after pl_index_exits */
+
+    /* Accums, and the carried parameters of a parfor. */
+    pl_op combine; /* how partial results merge, or CONST. SELECT keeps the value that has the greatest stamp */
+    int stamp;     /* with SELECT: how many parameters further on the stamp is */
+
+    /* Parameters of a function. */
+    int alias_class;   /* of a buffer: buffers of different classes are distinct, and 0 is unknown */
+    int expected_size; /* of an integer: what estimates should assume, or 0 */
+
+    /* For messages and reports. */
+    const pl_loc *loc;
+    const char *name;   /* the user's name for an accessed array or a carried value */
+    const char *reason; /* why a loop does or may run in order, or why an expression needed this allocation */
     pl_story *story;
 };
 
@@ -295,6 +304,8 @@ pl_value *pl_emit_loop(pl_ir *ir, pl_op op, int rank, pl_value *const *lows, pl_
 pl_value *pl_new_func(pl_ir *ir);
 pl_value *pl_add_param(pl_ir *ir, pl_value *owner, pl_type type);
 pl_value *pl_add_result(pl_ir *ir, pl_value *owner, pl_type type);
+/* Adds a carried value that combines as `like` does, and returns its parameter. */
+pl_value *pl_add_carried_like(pl_ir *ir, pl_value *loop, pl_value *start, const pl_value *like);
 /* Adds a carried value, and returns its parameter. The caller extends the loop's exits. */
 pl_value *pl_add_carried(pl_ir *ir, pl_value *loop, pl_value *start);
 /* Appends an array in the form that services take. */

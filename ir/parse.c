@@ -104,6 +104,7 @@ static void parse_attributes(parser *p, pl_value *v)
 {
     if (accept(p, '<')) {
         v->combine = parse_op(p);
+        v->stamp = accept(p, '+') ? parse_number(p) : 0;
         expect(p, '>');
     }
     while (accept(p, '.'))
@@ -119,7 +120,7 @@ static definitions parse_definitions(parser *p)
         d.like.type = parse_type(p);
         d.like.lanes = *p->at == 'x' && accept(p, 'x') ? parse_number(p) : 1;
         if (accept(p, '[')) {
-            d.like.rank = parse_number(p);
+            d.like.alias_class = parse_number(p);
             expect(p, ']');
         }
         parse_attributes(p, &d.like);
@@ -184,7 +185,8 @@ static void define_members(parser *p, pl_value *owner, definitions list, pl_valu
         pl_value *member = add(p->ir, owner, like->type);
         member->lanes = like->lanes;
         member->flags = like->flags;
-        member->rank = like->rank;
+        member->alias_class = like->alias_class;
+        member->stamp = like->stamp;
         member->combine = like->combine;
         define(p, &p->values, list.items[k].number, member);
     }

@@ -3,15 +3,19 @@
  *     %sum:f64 = parfor.threaded 0, %n, 0.0:f64, 0:bool @1 (%i:i64, %acc:f64<add>) {
  *
  * Definitions, the operation with its immediate in [] and its combiner in <>, flags, operands, then for a construct
- * its label and parameters. A constant without a type is an i64. A vector type ends in x and its lanes. */
+ * its label and parameters. A constant without a type is an i64. A vector type ends in x and its lanes.
+ * A buffer parameter has its alias class in [], and the combiner <select+1> has its stamp one parameter further on. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "ir/ir.h"
 
-const char *const pl_flag_names[PL_FLAG_COUNT] = {"promised",  "threaded", "library", "cold", "vector",   "natural",
-                                                  "contended", "stable",   "kernel",  "long", "augmented"};
+const char *const pl_flag_names[PL_FLAG_COUNT] = {
+#define PL_FLAG(id, text) text,
+#include "ir/flags.def"
+#undef PL_FLAG
+};
 
 typedef struct {
     pl_ir *ir;
@@ -45,7 +49,9 @@ static void print_operand(printer *p, const pl_value *v)
 
 static void print_attributes(printer *p, const pl_value *v)
 {
-    if (v->combine)
+    if (v->stamp)
+        PUT(p, "<%s+%d>", pl_ops[v->combine].spelling, v->stamp);
+    else if (v->combine)
         PUT(p, "<%s>", pl_ops[v->combine].spelling);
     for (int bit = 0; bit < PL_FLAG_COUNT; bit++)
         if (v->flags >> bit & 1)
@@ -58,8 +64,8 @@ static void print_definition(printer *p, const pl_value *v)
     PUT(p, ":%s", pl_type_spelling(v->type));
     if (v->lanes > 1)
         PUT(p, "x%d", v->lanes);
-    if (v->op == PL_OP_PARAM && v->rank)
-        PUT(p, "[%d]", v->rank);
+    if (v->alias_class)
+        PUT(p, "[%d]", v->alias_class);
     if (v->op == PL_OP_PARAM || v->op == PL_OP_RESULT)
         print_attributes(p, v);
 }

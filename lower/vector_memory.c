@@ -38,7 +38,7 @@ static const char *masked(const access *a, bool scattered, const char *pointer, 
 static const char *whole(const access *a, const char *pointer, const char *value)
 {
     pl_emitter *e = a->e;
-    bool streams = a->inst->flags & PL_FLAG_COLD; /* aligned to a whole register, and not needed again soon */
+    bool streams = a->inst->flags & PL_FLAG_STREAMING;
     int size = pl_type_size(a->shape.type);
     int alignment = streams ? PL_MIN(size * a->shape.lanes, pl_host_machine()->vector_bytes) : size;
     const char *place = pl_format(e->cx, "ptr %s, align %d%s%s", pointer, alignment, pl_emit_metadata(e, a->inst),

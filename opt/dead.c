@@ -34,7 +34,7 @@ static void visit_member(sweep *s, pl_value *v)
     if (v->op == PL_OP_RESULT && pl_is_loop(v->owner))
         mark(s, pl_carried(v->owner, (int)v->imm));
     if (v->combine == PL_OP_SELECT)
-        mark(s, v->owner->params.items[v->imm + v->rank]);
+        mark(s, v->owner->params.items[v->imm + v->stamp]);
 }
 
 static void visit(sweep *s, pl_value *v)

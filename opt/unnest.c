@@ -15,11 +15,8 @@ pl_value *pl_peel_axis(pl_ir *ir, pl_value *loop)
     for (int k = 1; k < loop->args.count; k++) {
         int carried = k - 2 * loop->rank;
         pl_value *arg = pl_arg(loop, k);
-        if (carried >= 0 && carried < pl_carried_count(loop)) {
-            arg = pl_add_carried(ir, outer, arg);
-            arg->combine = pl_carried(loop, carried)->combine;
-            arg->rank = pl_carried(loop, carried)->rank;
-        }
+        if (carried >= 0 && carried < pl_carried_count(loop))
+            arg = pl_add_carried_like(ir, outer, arg, pl_carried(loop, carried));
         if (k != loop->rank)
             PL_PUSH(ir->cx, args, arg);
     }

@@ -2,7 +2,7 @@
  *
  * Needs:  simplified IR without maps, and stores not yet forwarded.
  * Leaves: parfors whose carried values all have a combiner, with accums wherever iterations may meet. A prange that
- *         must run in order stays a for loop, and its `name` says why; so does that of a parfor that may.
+ *         must run in order stays a for loop, and its `reason` says why; so does that of a parfor that may.
  * The inner pass does the same for the plain loops inside a kernel, but trusts nothing. */
 #include "parfor/passes.h"
 
@@ -68,7 +68,7 @@ static void add_stamp(pl_ir *ir, pl_value *loop, int k, pl_values web)
                              pl_sub(ir, loop->params.items[axis], pl_loop_low(loop, axis)));
     pl_value *stamp = stamp_of(&s, pl_carried(loop, k));
     stamp->combine = PL_OP_MAX;
-    pl_carried(loop, k)->rank = (int)(stamp->imm - pl_carried(loop, k)->imm);
+    pl_carried(loop, k)->stamp = (int)(stamp->imm - pl_carried(loop, k)->imm);
 }
 
 static void make_accum(former *f, const pl_uses *uses, pl_value *store)
@@ -127,7 +127,7 @@ static void tell(pl_ir *ir, pl_value *loop, const pl_verdict *verdict)
         [PL_OP_XOR] = "xor",         [PL_OP_MIN] = "minimum",      [PL_OP_MAX] = "maximum", [PL_OP_LESSER] = "minimum",
         [PL_OP_GREATER] = "maximum", [PL_OP_SELECT] = "last value"};
     if (!pl_is(pl_last_arg(loop), 0))
-        loop->name = verdict->why_ordered;
+        loop->reason = verdict->why_ordered;
     for (int k = 0; k < pl_carried_count(loop); k++) {
         const pl_value *param = pl_carried(loop, k);
         if (param->name)
@@ -202,7 +202,7 @@ static void form_in(former *f, pl_region *region, bool nested)
         bool wanted = f->inner ? !(inst->flags & PL_FLAG_COLD) && !prints(inst) : inst->flags & PL_FLAG_PROMISED;
         const char *why = inst->op == PL_OP_FOR && wanted ? try_loop(f, inst, nested) : NULL;
         if (why)
-            inst->name = nested || inst->flags & PL_FLAG_LIBRARY ? NULL : why;
+            inst->reason = nested || inst->flags & PL_FLAG_LIBRARY ? NULL : why;
         for (int k = 0; k < pl_ops[inst->op].regions; k++)
             form_in(f, inst->regions[k], nested || inst->op == PL_OP_PARFOR);
     }

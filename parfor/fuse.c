@@ -121,9 +121,8 @@ static void merge(pl_ir *ir, pl_value *earlier, pl_value *later)
     for (int e = 0; e < earlier->exits.count; e++)
         earlier->exits.items[e]->owner = block;
     for (int k = 0; k < pl_carried_count(earlier); k++) {
-        pl_value *old = pl_carried(earlier, k), *param = pl_add_carried(ir, later, pl_carried_start(earlier, k));
-        param->combine = old->combine;
-        param->rank = old->rank;
+        pl_value *old = pl_carried(earlier, k);
+        pl_value *param = pl_add_carried_like(ir, later, pl_carried_start(earlier, k), old);
         old->forward = param;
         earlier->results.items[k]->forward = later->results.items[later->results.count - 1];
         pl_value *next = pl_add_result(ir, block, old->type);

@@ -302,7 +302,7 @@ static void settle(inliner *in, pl_value *map)
     pl_index_exits(ir, map);
     pl_value *loop = materialise(in, map);
     if (*why && map->loc)
-        map->name = pl_format(ir->cx, "the value on line %d is kept in memory: %s", pl_loc_user(map->loc)->line, why);
+        map->reason = pl_format(ir->cx, "the value on line %d is kept in memory: %s", pl_loc_user(map->loc)->line, why);
     pl_fuse_forward(&in->aliases, loop);
 }
 

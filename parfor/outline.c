@@ -156,12 +156,12 @@ static void classify_buffers(const capturer *c, pl_aliases *aliases, const pl_va
 {
     for (int i = 0; i < c->plan.buffers.count; i++) {
         int a = c->plan.buffers.items[i].slot;
-        params->items[a]->rank = i + 1;
+        params->items[a]->alias_class = i + 1;
         for (int j = 0; j < i; j++) {
-            int b = c->plan.buffers.items[j].slot, old = params->items[b]->rank;
+            int b = c->plan.buffers.items[j].slot, old = params->items[b]->alias_class;
             for (int k = 0; k < i && pl_may_alias(aliases, c->slots.items[a], c->slots.items[b]); k++)
-                if (params->items[c->plan.buffers.items[k].slot]->rank == old)
-                    params->items[c->plan.buffers.items[k].slot]->rank = i + 1;
+                if (params->items[c->plan.buffers.items[k].slot]->alias_class == old)
+                    params->items[c->plan.buffers.items[k].slot]->alias_class = i + 1;
         }
     }
 }
@@ -209,7 +209,7 @@ static void start_slots(capturer *c, pl_value *loop, pl_value *guard, pl_value *
     for (int k = 0; k < pl_carried_count(loop); k++) {
         const pl_value *param = pl_carried(loop, k);
         add_slot(c, pl_carried_start(loop, k));
-        PL_PUSH(ir->cx, c->plan.carried, (pl_carried_use){param->type, param->combine, k + param->rank});
+        PL_PUSH(ir->cx, c->plan.carried, (pl_carried_use){param->type, param->combine, k + param->stamp});
     }
 }
 
@@ -243,7 +243,7 @@ static bool is_replayable(pl_aliases *aliases, pl_value *loop, const pl_accesses
 static void outline(outliner *o, pl_value *loop)
 {
     pl_ir *ir = o->ir;
-    capturer c = {.ir = ir, .plan = {.threaded = loop->flags & PL_FLAG_THREADED, .why_ordered = loop->name}};
+    capturer c = {.ir = ir, .plan = {.threaded = loop->flags & PL_FLAG_THREADED, .why_ordered = loop->reason}};
     pl_value *scratch = pl_hoist_scratch(ir, loop);
     pl_cloner cloner = {.ir = ir};
     pl_at(ir, loop);
@@ -280,7 +280,7 @@ static void add_loop(outliner *o, pl_value *loop, int kernel)
     pl_story_add_place(o->ir, loop, loop->loc);
     pl_story story = *loop->story;
     PL_PUSH(o->ir->cx, o->plan.loops,
-            (pl_loop_plan){kernel, kernel < 0 ? loop->name : NULL, loop->flags & PL_FLAG_LIBRARY, loop->loc, story});
+            (pl_loop_plan){kernel, kernel < 0 ? loop->reason : NULL, loop->flags & PL_FLAG_LIBRARY, loop->loc, story});
 }
 
 static void count_temporaries(outliner *o, pl_value *func)
@@ -300,8 +300,8 @@ static void count_temporaries(outliner *o, pl_value *func)
         if (inst->op != PL_OP_ALLOC || pl_map_get(&returned, inst))
             continue;
         o->plan.temporaries++;
-        if (inst->name)
-            PL_PUSH(o->ir->cx, o->plan.notes, inst->name);
+        if (inst->reason)
+            PL_PUSH(o->ir->cx, o->plan.notes, inst->reason);
     }
 }
 
@@ -312,7 +312,7 @@ pl_plan pl_pass_outline(pl_ir *ir, pl_value *func)
     for (pl_value *inst = pl_walk_next(func, func), *next; inst; inst = next) {
         bool outlined = inst->op == PL_OP_PARFOR && pl_is_outlined(inst);
         next = outlined ? pl_walk_skip(func, inst) : pl_walk_next(func, inst);
-        if (outlined || (inst->op == PL_OP_FOR && inst->name))
+        if (outlined || (inst->op == PL_OP_FOR && inst->reason))
             add_loop(&o, inst, outlined ? o.plan.kernels.count : -1);
         if (outlined)
             outline(&o, inst);

@@ -11,8 +11,8 @@ static double guessed_value(const pl_machine *machine, const pl_value *v, int re
 {
     if (pl_is_const(v))
         return (double)v->imm;
-    if (v->op == PL_OP_PARAM && v->flags & PL_FLAG_LONG && v->rank)
-        return v->rank;
+    if (v->expected_size)
+        return v->expected_size;
     if (!reach || (v->op != PL_OP_MIN && v->op != PL_OP_MAX))
         return machine->long_trips;
     double a = guessed_value(machine, pl_arg(v, 0), reach - 1), b = guessed_value(machine, pl_arg(v, 1), reach - 1);

@@ -86,9 +86,7 @@ static void add_merged_version(pl_ir *ir, pl_value *loop, pl_value *merge, pl_va
         pl_clone_bind(&cloner, loop->params.items[axis],
                       axis == loop->rank - 1 ? flat->params.items[0] : pl_int(ir, 0));
     for (int k = 0; k < pl_carried_count(loop); k++) {
-        pl_value *param = pl_add_carried(ir, flat, pl_carried_start(loop, k));
-        param->combine = pl_carried(loop, k)->combine;
-        param->rank = pl_carried(loop, k)->rank;
+        pl_value *param = pl_add_carried_like(ir, flat, pl_carried_start(loop, k), pl_carried(loop, k));
         pl_clone_bind(&cloner, pl_carried(loop, k), param);
     }
     pl_at_end(ir, flat->regions[0]);

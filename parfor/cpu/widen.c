@@ -156,7 +156,7 @@ static void widen_access(widener *w, pl_value *inst)
     if (inst->op == PL_OP_UPDATE)
         value = pl_binary(w->ir, inst->combine, read_lanes(w, inst, value->type, address, element, stride), value);
     pl_value *write = emit_like(w, inst, PL_OP_WRITE, PL_VOID, PL_ARGS(address, element, value, stride, w->mask));
-    write->flags |= inst == w->streamed ? PL_FLAG_COLD : 0;
+    write->flags |= inst == w->streamed ? PL_FLAG_STREAMING : 0;
 }
 
 static pl_value *phi_of(const pl_value *construct, int k)

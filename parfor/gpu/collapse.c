@@ -53,8 +53,7 @@ static pl_value *absorb(pl_ir *ir, pl_value *loop, pl_value *inner)
         pl_clone_bind(&cloner, axis < loop->rank ? loop->params.items[axis] : inner->params.items[axis - loop->rank],
                       whole->params.items[axis]);
     for (int k = 0; k < pl_carried_count(loop); k++) {
-        pl_value *param = pl_add_carried(ir, whole, pl_carried_start(loop, k));
-        param->combine = pl_carried(loop, k)->combine;
+        pl_value *param = pl_add_carried_like(ir, whole, pl_carried_start(loop, k), pl_carried(loop, k));
         pl_clone_bind(&cloner, pl_carried(inner, k), param);
         loop->results.items[k]->forward = whole->results.items[k];
     }
