@@ -12,7 +12,7 @@
 #include "engine/parloop.h"
 
 /* module.c */
-extern PyObject *pl_py_hooks;    /* the package's _hooks module */
+extern PyObject *pl_py_hooks;    /* parloop._compiler.hooks */
 extern int64_t pl_py_stragglers; /* buffers that a successful call had not released by its end */
 #define PL_HOOK(name, ...) PyObject_CallMethod(pl_py_hooks, name, __VA_ARGS__)
 int pl_py_type_number(pl_type type);

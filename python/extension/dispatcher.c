@@ -175,7 +175,7 @@ static bool greet_thread(void)
     greeted = true;
     if (!PyDict_GetItemString(PyImport_GetModuleDict(), "dask"))
         return true;
-    PyObject *module = PyImport_ImportModule("parloop._dask");
+    PyObject *module = PyImport_ImportModule("parloop._runtime.dask");
     bool told = module && tell(PyObject_CallMethod(module, "share_cores", NULL));
     Py_XDECREF(module);
     return told;

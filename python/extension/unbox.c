@@ -315,7 +315,7 @@ static bool read_list(pl_py_values *v, PyObject *object)
     return slot->pointer && (!(list->format >> 8) || keep(v, PyList_GetSlice(object, 0, count)));
 }
 
-/* The package answers with (what to do, an object): see _hooks.adapt. */
+/* The package answers with (what to do, an object): see hooks.adapt. */
 static bool read_adapted(pl_py_values *v, PyObject *object)
 {
     PyObject *answer = PL_HOOK("adapt", "(O)", object);

@@ -1,13 +1,15 @@
 """parloop compiles array-heavy Python to fused, vectorised loops on CPU threads and GPUs."""
 
-from . import _engine, _hooks, _settings
-from ._decorators import jit, njit
-from ._device import DeviceArray, devices, to_device
+from . import _engine, _stored
+from ._compiler import hooks
+from ._compiler.decorators import jit, njit
+from ._compiler.report import Report
+from ._devices.array import DeviceArray, devices, to_device
 from ._errors import AccumulatorWarning, FallbackWarning, SerialLoopWarning, TypingError, UnsupportedError
-from ._report import Report
-from ._stencil import stencil
-from ._threads import get_num_threads, get_thread_id, pndindex, prange, set_num_threads, threading_layer
+from ._runtime import settings
+from ._runtime.threads import get_num_threads, get_thread_id, pndindex, prange, set_num_threads, threading_layer
 from ._ufuncs import guvectorize, vectorize
+from ._ufuncs.stencil import stencil
 
 __version__: str = _engine.version
 __all__ = [
@@ -33,4 +35,5 @@ __all__ = [
     "vectorize",
 ]
 
-_settings.apply(_hooks)
+_stored.publish(__name__, __all__)
+settings.apply(hooks)

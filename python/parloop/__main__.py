@@ -6,7 +6,8 @@ import os
 import runpy
 import sys
 
-from . import _engine, _settings
+from . import _engine
+from ._runtime import settings
 
 
 def info() -> str:
@@ -20,8 +21,8 @@ def info() -> str:
         "threads": f"{threads} ({layer})",
         "GPU": gpu,
         "libNVVM": compiler or f"none: {no_compiler}",
-        "target": _settings.default_target(),
-        "cache": _settings.cache_folder() or "off",
+        "target": settings.default_target(),
+        "cache": settings.cache_folder() or "off",
     }
     return "\n".join(f"{name:9}{value}" for name, value in rows.items())
 

@@ -17,6 +17,7 @@ class UnsupportedError(TypingError):
     """The function uses something that compiled code does not have."""
 
 
+# Pickles name this class where it stands: see _stored.py before moving it.
 class NoMatchError(TypingError):
     """The arguments fit none of a function's explicit signatures."""
 
@@ -31,10 +32,6 @@ class FallbackWarning(UserWarning):
 
 class AccumulatorWarning(UserWarning):
     """A sum that starts as a Python int becomes a narrow NumPy integer, and may wrap."""
-
-
-for _public in (TypingError, UnsupportedError, SerialLoopWarning, FallbackWarning, AccumulatorWarning):
-    _public.__module__ = "parloop"
 
 
 class Place(NamedTuple):

@@ -98,7 +98,9 @@ def test_a_view_keeps_the_memory_and_then_frees_it():
 
 
 def test_pickle():
-    copy = pickle.loads(pickle.dumps(to_device(HOST)[::2]))
+    pickled = pickle.dumps(to_device(HOST)[::2])
+    assert b"parloop._" not in pickled
+    copy = pickle.loads(pickled)
     assert type(copy) is DeviceArray
     assert_same(np.asarray(copy), HOST[::2])
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from parloop import TypingError, jit, njit, prange
-from parloop._signatures import parse
+from parloop._typing.signatures import parse
 from parloop.numba import float32, float64, int32, int64, types, void
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import parloop
-from parloop import _settings
+from parloop._runtime import settings
 from processes import ROOT, run_python
 
 IMPORT = "try:\n    import parloop\nexcept ValueError as error:\n    print(error)"
@@ -81,14 +81,14 @@ def test_cgroup_quota(tmp_path, files, quota):
     for name, text in (files | {"membership": "1:cpu:/x\n0::/a/b"}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert _settings.cpu_quota(str(tmp_path), str(tmp_path / "membership")) == quota
+    assert settings.cpu_quota(str(tmp_path), str(tmp_path / "membership")) == quota
 
 
 @pytest.mark.parametrize(("quota", "threads"), [(0.2, 1), (2.5, 3), (math.inf, 64)])
 def test_default_thread_count_respects_the_quota(monkeypatch, quota, threads):
-    monkeypatch.setattr(_settings, "cpu_quota", lambda: quota)
+    monkeypatch.setattr(settings, "cpu_quota", lambda: quota)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
-    assert _settings._default_threads() == threads
+    assert settings._default_threads() == threads
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")

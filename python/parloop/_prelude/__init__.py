@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _threads
+from .._runtime import threads
 from . import intrinsics
 
 # Searched in this order.
@@ -62,7 +62,7 @@ NAMESPACES = (
     ("bisect_", "bisect", "bisect."),
     ("tricks_", "numpy.lib.stride_tricks", "np.lib.stride_tricks."),
     ("fft_", "numpy.fft", "np.fft."),
-    ("threads_", "parloop._threads", "parloop."),
+    ("threads_", "parloop._runtime.threads", "parloop."),
 )
 _INTRINSICS = {
     id(builtins.len): "len",
@@ -70,8 +70,8 @@ _INTRINSICS = {
     id(builtins.slice): "slice",
     id(builtins.tuple): "tuple",
     id(np.ndindex): "ndindex",
-    id(_threads.prange): "prange",
-    id(_threads.pndindex): "pndindex",
+    id(threads.prange): "prange",
+    id(threads.pndindex): "pndindex",
 }
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._threads import pndindex
+from .._runtime.threads import pndindex
 from .intrinsics import Value, is_constant, kind_of, peek, permute, refuse, reject, result_type, stretch
 
 

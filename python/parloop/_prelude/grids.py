@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._threads import prange
+from .._runtime.threads import prange
 from .axes import broadcast_peek, checked_axis, constant, other_axes, with_axes
 from .creation import as_shape
 from .intrinsics import (

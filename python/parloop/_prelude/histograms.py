@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._threads import pndindex, prange
+from .._runtime.threads import pndindex, prange
 from .axes import constant
 from .intrinsics import Value, allocate, convert, kind_of, peek, poke, refuse, reject, result_type
 from .operators import kind

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._threads import pndindex, prange
+from .._runtime.threads import pndindex, prange
 from .axes import along, broadcast_peek, checked_axis, replaced, with_axis
 from .creation import as_shape
 from .grids import grid_item, joined_items

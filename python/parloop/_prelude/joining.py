@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._threads import pndindex, prange
+from .._runtime.threads import pndindex, prange
 from .axes import along, as_tuple, checked_axis, replaced, with_axis
 from .intrinsics import (
     Value,

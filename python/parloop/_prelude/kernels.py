@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from .._threads import pndindex
+from .._runtime.threads import pndindex
 from .axes import broadcast_peek, constant, other_axes, unboxed, with_axes, with_axis
 from .indexing import _plan
 from .intrinsics import (

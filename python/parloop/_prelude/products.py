@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._threads import prange
+from .._runtime.threads import prange
 from .axes import as_tuple, axis_last, broadcast_peek, other_axes, with_axes
 from .intrinsics import (
     OnHost,

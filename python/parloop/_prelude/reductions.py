@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._threads import pndindex
+from .._runtime.threads import pndindex
 from .axes import constant, other_axes, with_axes
 from .intrinsics import (
     Value,

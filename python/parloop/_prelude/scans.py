@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._threads import prange
+from .._runtime.threads import prange
 from .axes import along, as_tuple, axis_last, for_each_index, replaced, unboxed, with_axes, with_axis
 from .intrinsics import (
     Value,

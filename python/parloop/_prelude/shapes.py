@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._threads import prange
+from .._runtime.threads import prange
 from .axes import as_tuple, checked_axis, other_axes, replaced, with_axes, with_axis
 from .creation import as_shape, contiguous, is_contiguous
 from .intrinsics import (

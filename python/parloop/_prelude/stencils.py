@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .._threads import pndindex
+from .._runtime.threads import pndindex
 from .axes import replaced
 from .intrinsics import (
     Value,

@@ -45,7 +45,7 @@ def _check_contiguous(a: Value) -> None:
 
 
 def _cast(x: Value, plan: Value) -> Value:
-    """Follows one of the plans that _matching.py makes."""
+    """Follows one of the plans that _typing/matching.py makes."""
     if plan is None:
         return x
     if kind_of(plan) == "dtype":
@@ -78,4 +78,5 @@ def empty_list(item_type: Value, allocated: Value = 0) -> Value:
 
 
 def unchanged(x: Value) -> Value:
+    # Pickles name this function where it stands, as `literal_unroll`: see _stored.py before moving it.
     return x

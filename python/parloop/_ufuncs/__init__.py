@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, overload
 
-from .._kernels import check_kernel_options
 from .elementwise import ElementwiseUFunc
 from .generalized import GeneralizedUFunc
+from .kernel import check_kernel_options
 from .layout import parse_layout
 
 

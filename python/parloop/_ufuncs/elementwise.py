@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from .. import _signatures
-from .._device import DeviceArray
+from .._devices.array import DeviceArray
 from .._errors import TypingError, UnsupportedError
-from .._kernels import Call, Driver
+from .._stored import stored
+from .._typing.signatures import parse
 from . import loops, operands
+from .kernel import Call, Driver
 from .loops import Given, Loop, Question, Row
 from .protocol import KEYWORDS, UFunc
 
@@ -63,6 +64,7 @@ class Method:
         return getattr, (self._owner, self.__name__)
 
 
+@stored
 class ElementwiseUFunc(UFunc):
     """A function of numbers that broadcasts over arrays."""
 
@@ -79,7 +81,7 @@ class ElementwiseUFunc(UFunc):
         self._direct: dict[tuple[object, ...], Driver] = {}
 
     def _row(self, given: Any) -> Row:
-        signature = _signatures.parse(given)
+        signature = parse(given)
         kinds = (*signature.arguments, *([signature.result] if signature.result else []))
         if len(signature.arguments) != self.nin or any(t.dtype is None or t.ndim is not None for t in kinds):
             raise TypeError(f"the signature {signature} must give {self.__name__}() {self.nin} numbers and return one")

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _signatures, _source
-from .._kernels import Call
+from .._compiler import source
+from .._stored import stored
+from .._typing.signatures import none, parse
 from . import loops, operands
+from .kernel import Call
 from .layout import Axes, Layout, core_axes, core_last
 from .loops import Given, Loop, Question, Row
 from .protocol import KEYWORDS, UFunc
@@ -60,6 +62,7 @@ def _unit_axes(x: Any, core_count: int) -> Axes:
     return tuple(k for k in range(len(shape) - core_count) if shape[k] == 1) if 1 in shape else ()
 
 
+@stored
 class GeneralizedUFunc(UFunc):
     """A function of slices that broadcasts over the other axes."""
 
@@ -88,8 +91,8 @@ class GeneralizedUFunc(UFunc):
         self._cores: dict[object, Core] = {}
 
     def _row(self, given: Any) -> Row:
-        signature = _signatures.parse(given)
-        if len(signature.arguments) != self.nargs or signature.result not in (None, _signatures.none):
+        signature = parse(given)
+        if len(signature.arguments) != self.nargs or signature.result not in (None, none):
             raise TypeError(
                 f"the signature {signature} must give {self.__name__}() {self.nargs} operands and no result"
             )
@@ -108,7 +111,7 @@ class GeneralizedUFunc(UFunc):
     @functools.cached_property
     def _stored(self) -> tuple[bool, ...]:
         """For each input, whether the kernel is seen or said to write it."""
-        tree = _source.tree_of(self.py_func, self._lines)
+        tree = source.tree_of(self.py_func, self._lines)
         arrays = {name for name, dims in zip(self._names, self._layout.dims, strict=True) if dims}
         names = _stored_into(tree).union(self._writable, _updated(tree) & arrays)
         stored = tuple(name in names for name in self._names[: self.nin])

@@ -8,10 +8,12 @@ from numpy.exceptions import AxisError
 from numpy.lib.array_utils import normalize_axis_index
 
 from .._errors import UnsupportedError
+from .._stored import stored
 
 Axes = tuple[int, ...]
 
 
+@stored
 class Layout(NamedTuple):
     text: str
     input_count: int

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _types
 from .._errors import TypingError
+from .._runtime import codes
+from .._stored import stored
 
 DType = np.dtype[Any]
 # An operand's dtype, or the class of a Python number.
@@ -17,6 +18,7 @@ CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 _CATEGORIES = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
+@stored
 class Row(NamedTuple):
     """One signature."""
 
@@ -43,9 +45,9 @@ class Loop(NamedTuple):
 
 def scalar_class(dtype: Any) -> type:
     dtype = np.dtype(dtype).newbyteorder("=")
-    if dtype not in _types.DTYPE_NUMBERS:
+    if dtype not in codes.DTYPE_NUMBERS:
         raise TypingError(f"compiled code has no dtype {dtype}")
-    kind: type = _types.DTYPES[_types.DTYPE_NUMBERS[dtype]].type
+    kind: type = codes.DTYPES[codes.DTYPE_NUMBERS[dtype]].type
     return kind
 
 
@@ -116,6 +118,6 @@ class Question:
             raise AttributeError(name)
         if name != "loop":
             return Question(self._answer, (*self._told, name))
-        weak = {_types.DTYPES[number].name: kind for kind, number in _types.WEAK_NUMBERS.items()}
+        weak = {codes.DTYPES[number].name: kind for kind, number in codes.WEAK_NUMBERS.items()}
         pairs = zip(self._told[::2], self._told[1::2], strict=True)
         return self._answer(tuple(weak[dtype] if how == "weak" else np.dtype(dtype) for how, dtype in pairs))

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _types
-from .._device import DeviceArray, to_device
+from .._devices.array import DeviceArray, to_device
+from .._runtime import codes
 from .loops import Given
 
-_PLAIN = {np.ndarray, DeviceArray, bool, int, float, complex, type(None), *(dtype.type for dtype in _types.DTYPES)}
+_PLAIN = {np.ndarray, DeviceArray, bool, int, float, complex, type(None), *(dtype.type for dtype in codes.DTYPES)}
 
 
 def is_on_device(value: object) -> bool:
@@ -21,7 +21,7 @@ def is_usable(array: Any) -> bool:
     if type(array) is not np.ndarray:
         return True
     whole = array.dtype.kind != "c" or not any(stride % array.itemsize for stride in array.strides)
-    return array.dtype in _types.DTYPE_NUMBERS and array.flags.aligned and whole
+    return array.dtype in codes.DTYPE_NUMBERS and array.flags.aligned and whole
 
 
 def as_operand(value: Any) -> Any:
@@ -62,7 +62,7 @@ def readable(operand: Any, declared: type | None) -> Any:
     if is_usable(operand):
         return operand
     native = operand.dtype.newbyteorder("=")
-    return operand.astype(native if native in _types.DTYPE_NUMBERS or declared is None else declared)
+    return operand.astype(native if native in codes.DTYPE_NUMBERS or declared is None else declared)
 
 
 def overriders(values: Sequence[Any]) -> list[Any]:

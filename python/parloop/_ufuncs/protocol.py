@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._device import DeviceArray
-from .._kernels import Kernel
+from .._devices.array import DeviceArray
 from . import loops, operands
+from .kernel import Kernel
 from .loops import Declared, Given, Loop, Row
 
 KEYWORDS = frozenset({"dtype", "signature", "casting", "order", "subok"})

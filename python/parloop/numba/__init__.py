@@ -4,11 +4,12 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+from .. import _stored
 from .._errors import TypingError
 from .._prelude.typed import unchanged as literal_unroll
-from .._signatures import NUMBERS as _NUMBERS
-from .._signatures import none
-from .._threads import get_num_threads, get_thread_id, pndindex, prange, set_num_threads, threading_layer
+from .._runtime.threads import get_num_threads, get_thread_id, pndindex, prange, set_num_threads, threading_layer
+from .._typing.signatures import NUMBERS as _NUMBERS
+from .._typing.signatures import none
 from . import config, core, errors, experimental, extending, np, typed, types
 from ._decorators import guvectorize, jit, njit, stencil, vectorize
 from ._install import install
@@ -64,3 +65,4 @@ __all__ = [
 ]
 __all__ += [name for name in _NUMBERS if name != "bool"]
 __all__.remove("np")  # a star import must not hide NumPy
+_stored.publish(__name__, ["from_dtype", "guvectorize", "install", "jit", "njit", "stencil", "typeof", "vectorize"])

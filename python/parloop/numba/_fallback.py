@@ -4,11 +4,14 @@ import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .._stored import stored
+
 # Numba's own decorators by name, once `install` has put ours in their place.
 real: dict[str, Any] | None = None
 _NUMBAS_ATTRIBUTES = ("compile", "disable_compile", "get_call_template", "nopython_signatures", "overloads", "stats")
 
 
+@stored
 class Request(NamedTuple):
     """A decoration as the program wrote it."""
 

@@ -4,7 +4,9 @@ import importlib
 import sys
 from typing import Any
 
-from .. import _engine, _prelude, _threads
+from .. import _engine, _prelude
+from .._runtime import threads
+from .._stored import stored
 from . import _decorators, _fallback, _ledger, extending
 
 
@@ -14,19 +16,25 @@ def _stand_in_for_numba() -> None:
             sys.modules[name.removeprefix("parloop.")] = module
 
 
+@stored
+def _set_our_threads(n: int) -> None:
+    """Sets our thread count to Numba's, or to the most that we have."""
+    threads.set_num_threads(min(n, _engine.threads()[1]))
+
+
 def _share_thread_count(numba: Any) -> None:
     """Programs size scratch arrays by Numba's count and index them by our thread numbers, so ours is never larger."""
     set_theirs = numba.set_num_threads
 
     def set_num_threads(n: int) -> None:
         set_theirs(n)
-        _threads.set_num_threads(min(n, _engine.threads()[1]))
+        _set_our_threads(n)
 
-    vars(set_num_threads)["_parloop_stand_in"] = _prelude.stand_in(_threads.set_num_threads)
+    vars(set_num_threads)["_parloop_stand_in"] = _prelude.stand_in(threads.set_num_threads)
     numba.extending.overload(set_num_threads)(lambda n: lambda n: set_theirs(n))
     numba.set_num_threads = set_num_threads
-    numba.threading_layer = _threads.threading_layer
-    _threads.set_num_threads(min(numba.config.NUMBA_NUM_THREADS, _threads.get_num_threads()))
+    numba.threading_layer = threads.threading_layer
+    threads.set_num_threads(min(numba.config.NUMBA_NUM_THREADS, threads.get_num_threads()))
 
 
 def _take_over(numba: Any) -> None:

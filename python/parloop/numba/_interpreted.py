@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._signatures import Signature, parse
+from .._typing.signatures import Signature, parse
 
 Function = Callable[..., Any]
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import NoMatchError, TypingError, UnsupportedError
+from .._stored import stored
 from . import _fallback, _ledger, _values
 from ._fallback import Request
 
@@ -17,6 +18,7 @@ _UFUNC_METHODS = ("reduce", "accumulate", "reduceat", "outer", "at")
 _FINAL = frozenset((np.ndarray, int, float, bool, type(None)))
 
 
+@stored
 class Served:
     def __init__(self, request: Request, ours: Any) -> None:
         """`ours` is the compiled function, or the error with which parloop refused the decoration."""
@@ -130,5 +132,6 @@ def _needs_uint64(value: object) -> bool:
     return type(value) is int and 2**63 <= value < 2**64
 
 
+@stored
 def _restore(request: Request, ours: Any) -> Served:
     return Served(request._replace(function=ours.py_func), ours)

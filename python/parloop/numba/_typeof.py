@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._signatures import NUMBERS, Array, List, Tuple, Type, UniTuple, as_type, none, string
+from .._typing.signatures import NUMBERS, Array, List, Tuple, Type, UniTuple, as_type, none, string
 
 
 def from_dtype(dtype: Any) -> Type:

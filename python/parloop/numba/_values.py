@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._numba_objects import BorrowedList
+from .._typing.numba_objects import BorrowedList
 from .typed import List
 
 
@@ -33,7 +33,7 @@ def for_numba(value: Any, lent: list[tuple[List, Any]]) -> Any:
         return tuple(for_numba(item, lent) for item in value)
     if not isinstance(value, List):
         return value._twin() if hasattr(type(value), "_twin") else value
-    from .._overloads import as_numbas
+    from .._typing.overloads import as_numbas
 
     theirs = sys.modules["numba.typed"].List
     copy = theirs.empty_list(as_numbas(value.item_type)) if value.item_type else theirs()

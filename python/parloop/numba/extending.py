@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from .._errors import UnsupportedError
+from .._stored import stored
 from ._served import Served
 
 
@@ -15,7 +16,7 @@ def register_jitable(function: Any = None, **options: Any) -> Any:
 
 def overload(function: object, jit_options: object = None, **options: Any) -> Callable[[Any], Any]:
     """Registers a function of the arguments' types that returns what compiled code runs in place of `function`."""
-    from .._overloads import REGISTERED
+    from .._typing.overloads import REGISTERED
 
     def register(chooser: Any) -> Any:
         REGISTERED.append((function, chooser))
@@ -24,6 +25,7 @@ def overload(function: object, jit_options: object = None, **options: Any) -> Ca
     return register
 
 
+@stored
 class _Intrinsic:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.__name__ = function.__name__

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Self, SupportsIndex
 
 from .._prelude import typed as _compiled
-from .._signatures import Type, as_type
+from .._typing.signatures import Type, as_type
 from ._typeof import typeof
 
 

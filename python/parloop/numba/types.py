@@ -1,6 +1,6 @@
 """The type objects: `float32[:, ::1]`, `Tuple((int64, float64))`, `ListType(int32)` and the rest."""
 
-from .._signatures import (
+from .._typing.signatures import (
     NAMES,
     BaseTuple,
     Boolean,

@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, cast
 
-from ._errors import TypingError
+from .._errors import TypingError
 
 Tree = ast.FunctionDef | ast.Lambda
 _OPERATIONS = ("BINARY_OP", "COMPARE_OP", "UNARY_", "CONTAINS_OP", "IS_OP", "LOAD_CONST", "LOAD_SMALL", "RETURN_CONST")

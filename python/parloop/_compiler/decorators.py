@@ -4,8 +4,8 @@ import types
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, overload
 
-from . import _settings
-from ._dispatcher import Dispatcher
+from .._runtime import settings
+from .dispatcher import Dispatcher
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -29,7 +29,7 @@ OPTIONS = (
     "no_cpython_wrapper",
     "no_cfunc_wrapper",
 )
-_CHOICES = {"target": (None, *_settings.TARGETS), "error_model": (None, "python", "numpy")}
+_CHOICES = {"target": (None, *settings.TARGETS), "error_model": (None, "python", "numpy")}
 
 
 def check_options(options: dict[str, Any]) -> None:
@@ -39,7 +39,7 @@ def check_options(options: dict[str, Any]) -> None:
         if name in _CHOICES and value not in _CHOICES[name]:
             raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(filter(None, _CHOICES[name]))}")
     if options.get("locals"):
-        from ._signatures import as_type
+        from .._typing.signatures import as_type
 
         options["locals"] = {name: as_type(kind) for name, kind in dict(options["locals"]).items()}
 
@@ -57,7 +57,7 @@ def decorate(function: Any, options: dict[str, Any]) -> Any:
         function = function.py_func
     if not isinstance(function, types.FunctionType):
         raise TypeError(f"only Python functions can be compiled, not {type(function).__name__}")
-    return function if _settings.jit_is_disabled() or options.get("forceobj") else Dispatcher(function, options)
+    return function if settings.jit_is_disabled() or options.get("forceobj") else Dispatcher(function, options)
 
 
 @overload
@@ -69,7 +69,7 @@ def njit(function: Any = None, /, **options: Any) -> Any:
     function = options.pop("signature_or_function", function)
     check_options(options)
     if _is_signature(function):
-        from ._matching import parse_all
+        from .._typing.matching import parse_all
 
         function, options["_signatures"] = None, parse_all(function)
     if function is None:

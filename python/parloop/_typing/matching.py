@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import NoMatchError, TypingError
-from ._prelude import typed
-from ._questions import Question, call, name, parameters, placed, with_body
-from ._resolver import Definition
-from ._signatures import Array, BaseTuple, List, Optional, Scalar, Signature, Type, none, parse, string
-from ._source import Tree
+from .._compiler.resolver import Definition
+from .._compiler.source import Tree
+from .._errors import NoMatchError, TypingError
+from .._prelude import typed
+from .questions import Question, call, name, parameters, placed, with_body
+from .signatures import Array, BaseTuple, List, Optional, Scalar, Signature, Type, none, parse, string
 
 # As in Numba, one conversion of a kind outweighs any number of the milder ones.
 EXACT, PROMOTION, SAFE, UNSAFE = 0, 1, 1 << 10, 1 << 20

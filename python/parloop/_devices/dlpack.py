@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _engine
+from .. import _engine
 
 _CUDA = 2
 # Where dlpack.h puts the DLDevice: after the tensor's data pointer, which the versioned form has 32 bytes in.

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _prelude, _source, _types
-from ._errors import UnsupportedError
+from .. import _prelude
+from .._errors import UnsupportedError
+from .._runtime import codes
+from . import source
 
 Description = tuple[int, str, object, int, bool]
 
@@ -31,9 +33,9 @@ class Definition:
         self.options = options
         self.local_types = local_types or {}
         self.name = name or function.__name__
-        self.lines = _source.lines_of(function) if options & _types.DECORATED else None
+        self.lines = source.lines_of(function) if options & codes.DECORATED else None
         self.original: object = function
-        self.rewrite: Callable[[_source.Tree], _source.Tree] | None = None
+        self.rewrite: Callable[[source.Tree], source.Tree] | None = None
         self.names: dict[str, object] = {}  # the globals that `rewrite` brings in
 
 
@@ -70,9 +72,9 @@ def _name_of(value: object) -> str:
 
 def _dtype_number(value: object) -> int | None:
     if isinstance(value, np.dtype) or (isinstance(value, type) and value in np.sctypeDict.values()):
-        return _types.DTYPE_NUMBERS.get(np.dtype(value))
+        return codes.DTYPE_NUMBERS.get(np.dtype(value))
     dtype = getattr(value, "_parloop_dtype", None)
-    return _types.DTYPE_NUMBERS.get(dtype) if isinstance(dtype, np.dtype) else None
+    return codes.DTYPE_NUMBERS.get(dtype) if isinstance(dtype, np.dtype) else None
 
 
 class Resolver:
@@ -83,13 +85,13 @@ class Resolver:
 
     def find(self, kind: int, within: Any, name: str) -> tuple[object, ...]:
         """The object as a tuple of one, or an empty tuple."""
-        if kind == _types.FIND_GLOBAL:
+        if kind == codes.FIND_GLOBAL:
             return _found(within.names, name) or _global(within.function, name)
-        if kind == _types.FIND_LIBRARY:
+        if kind == codes.FIND_LIBRARY:
             return (function,) if (function := _prelude.find(name)) else ()
-        if kind == _types.FIND_LOCAL_TYPE:
+        if kind == codes.FIND_LOCAL_TYPE:
             return _found(within.local_types, name)
-        if kind == _types.FIND_DEFAULT:
+        if kind == codes.FIND_DEFAULT:
             return _found(
                 defaults_of(within.function) if isinstance(within, Definition) else within._field_defaults, name
             )
@@ -106,7 +108,7 @@ class Resolver:
             items = [self.freeze(item) for item in value]
             return value._make(items) if hasattr(value, "_make") else tuple(items)
         if isinstance(value, np.ndarray):
-            from ._hooks import plain_array
+            from .hooks import plain_array
 
             return self.freeze(plain_array(value))
         return value if isinstance(value, np.generic | int | float | complex | slice | range | None) else Opaque(value)
@@ -115,29 +117,29 @@ class Resolver:
         if id(original) not in self._definitions:
             library = _prelude.holds(function)
             name = _prelude.display_name(function) if library else None
-            definition = Definition(function, _types.LIBRARY if library else 0, name=name)
+            definition = Definition(function, codes.LIBRARY if library else 0, name=name)
             definition.original = original
             self._definitions[id(original)] = definition
         return self._definitions[id(original)]
 
     def _describe_callable(self, value: Any) -> Description | None:
         if name := _prelude.intrinsic_name(value):
-            return (_types.INTRINSIC, name, value, 0, False)
+            return (codes.INTRINSIC, name, value, 0, False)
         if _prelude.is_run_by_host(value):
-            return (_types.DEFERRED, _name_of(value), value, 0, False)
+            return (codes.DEFERRED, _name_of(value), value, 0, False)
         definition = getattr(value, "_parloop_definition", None)
         if not isinstance(definition, Definition) or isinstance(value, types.FunctionType | type):
             definition = self._undecorated(value)
-        return (_types.FUNCTION, definition.name, definition, 0, False) if definition else None
+        return (codes.FUNCTION, definition.name, definition, 0, False) if definition else None
 
     def _undecorated(self, value: Any) -> Definition | None:
         function = getattr(value, "_parloop_stand_in", None) or _prelude.stand_in(value) or value
         value = function if isinstance(value, types.MethodType) and function is not value else value  # made afresh
         is_ours = isinstance(function, types.FunctionType) and _prelude.holds(function)
         if self._follows_numba and not is_ours and id(value) not in self._definitions:
-            from . import _overloads
+            from .._typing import overloads
 
-            if overloaded := _overloads.definition_for(value):
+            if overloaded := overloads.definition_for(value):
                 self._definitions[id(value)] = overloaded
         if id(value) in self._definitions or self._is_compilable(function):
             return self._definition(function, value)
@@ -149,9 +151,9 @@ class Resolver:
         if "numba" not in sys.modules or not any(str(module).startswith("numba.") for module in modules):
             return value
         if id(value) not in self._counterparts:
-            from . import _numba_objects
+            from .._typing import numba_objects
 
-            self._counterparts[id(value)] = (value, _numba_objects.counterpart(value))
+            self._counterparts[id(value)] = (value, numba_objects.counterpart(value))
         return self._counterparts[id(value)][1]
 
     @staticmethod
@@ -165,23 +167,23 @@ class Resolver:
         if isinstance(value, str):
             if "\0" in value:
                 raise UnsupportedError("a string in compiled code cannot hold a zero character")
-            return (_types.STRING, value, value, 0, False)
+            return (codes.STRING, value, value, 0, False)
         value = self._counterpart(value)
-        if isinstance(value, type) and value in _types.WEAK_NUMBERS:
-            return (_types.DTYPE, "", value, _types.WEAK_NUMBERS[value], True)
+        if isinstance(value, type) and value in codes.WEAK_NUMBERS:
+            return (codes.DTYPE, "", value, codes.WEAK_NUMBERS[value], True)
         if (number := _dtype_number(value)) is not None:
-            return (_types.DTYPE, "", value, number, False)
+            return (codes.DTYPE, "", value, number, False)
         if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
-            return (_types.TUPLE_CLASS, value.__name__, value, 0, False)
+            return (codes.TUPLE_CLASS, value.__name__, value, 0, False)
         described = self._describe_callable(value) if callable(value) else None
-        return described or (_types.ELLIPSIS if value is ... else _types.OTHER, _name_of(value), value, 0, False)
+        return described or (codes.ELLIPSIS if value is ... else codes.OTHER, _name_of(value), value, 0, False)
 
     def define(self, definition: Definition) -> tuple[object, str, str, int]:
         function = definition.function
-        library = definition.options & _types.LIBRARY
-        tree = _source.library_tree(function) if library else _source.tree_of(function, definition.lines)
+        library = definition.options & codes.LIBRARY
+        tree = source.library_tree(function) if library else source.tree_of(function, definition.lines)
         tree = definition.rewrite(tree) if definition.rewrite else tree
-        self._follows_numba |= bool(definition.options & _types.NUMBA_RULES)
+        self._follows_numba |= bool(definition.options & codes.NUMBA_RULES)
         return (tree, function.__code__.co_filename, definition.name, definition.options)
 
 

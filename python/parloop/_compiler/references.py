@@ -4,7 +4,7 @@ import dis
 import types
 from collections.abc import Iterator
 
-from ._source import nested_code
+from .source import nested_code
 
 
 def names_in(code: types.CodeType) -> set[str]:

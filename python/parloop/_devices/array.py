@@ -5,14 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _engine, _types
-from ._errors import UnsupportedError
+from .. import _engine
+from .._errors import UnsupportedError
+from .._runtime import codes
+from .._stored import stored
 
 # address, number of the dtype, whether writable, shape, strides in elements
 Layout = tuple[int, int, bool, tuple[int, ...], tuple[int, ...]]
 _DEFAULT_STREAM = 1
 
 
+@stored
 class Device(NamedTuple):
     """A GPU that parloop can use."""
 
@@ -43,7 +46,6 @@ def _check(failure: str | None) -> None:
 class DeviceArray:
     """An array in the GPU's memory. Make one with `to_device`, and read it with `np.asarray`."""
 
-    __module__ = "parloop"
     __slots__ = ("__weakref__", "_layout", "_owner")
     _owner: object
     _layout: Layout
@@ -63,7 +65,7 @@ class DeviceArray:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return _types.DTYPES[self._layout[1]]
+        return codes.DTYPES[self._layout[1]]
 
     @property
     def strides(self) -> tuple[int, ...]:
@@ -134,9 +136,9 @@ class DeviceArray:
         return {"version": 3, "shape": self.shape, "typestr": self.dtype.str, "data": data, "strides": self.strides}
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        from . import _dlpack
+        from . import dlpack
 
-        return _dlpack.device()
+        return dlpack.device()
 
     def __dlpack__(
         self,
@@ -146,12 +148,12 @@ class DeviceArray:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        from . import _dlpack
+        from . import dlpack
 
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
             return np.asarray(self).__dlpack__(max_version=max_version, dl_device=dl_device)
         source = to_device(np.asarray(self)) if copy else self
-        return _dlpack.export(source, source._shadow(), max_version)
+        return dlpack.export(source, source._shadow(), max_version)
 
     def __reduce__(self) -> tuple[object, ...]:
         return to_device, (np.asarray(self),)
@@ -161,7 +163,7 @@ def _foreign_layout(array: Any, interface: dict[str, Any]) -> Layout:
     dtype, shape = np.dtype(interface["typestr"]), tuple(interface["shape"])
     address, read_only = interface["data"]
     strides = interface.get("strides")
-    if dtype not in _types.DTYPE_NUMBERS or interface.get("mask") is not None or len(shape) > _types.MAX_RANK:
+    if dtype not in codes.DTYPE_NUMBERS or interface.get("mask") is not None or len(shape) > codes.MAX_RANK:
         raise UnsupportedError(f"a masked GPU array, or one of dtype {dtype}, is not supported")
     if address % dtype.alignment or (strides and any(stride % dtype.itemsize for stride in strides)):
         raise UnsupportedError("the GPU array is unaligned, or its strides are not whole elements: pass a copy")
@@ -174,7 +176,7 @@ def _foreign_layout(array: Any, interface: dict[str, Any]) -> Layout:
     if failure := _engine.device_accept(address, stream if stream and stream != _DEFAULT_STREAM else 0):
         raise UnsupportedError(f"this GPU array cannot be used: {failure}")
     steps = tuple(stride // dtype.itemsize for stride in strides) if strides else _dense_strides(shape)
-    return address, _types.DTYPE_NUMBERS[dtype], not read_only, shape, steps
+    return address, codes.DTYPE_NUMBERS[dtype], not read_only, shape, steps
 
 
 def layout_of(value: Any) -> Layout | None:
@@ -189,11 +191,11 @@ def to_device(array: Any) -> Any:
     """Copies an array to the GPU, or wraps one that is already there. Without a GPU it gives a NumPy array."""
     if (layout := layout_of(array)) is not None:
         return array if type(array) is DeviceArray else DeviceArray._over(array, layout)
-    from ._hooks import plain_array
+    from .._compiler.hooks import plain_array
 
     host = plain_array(array) if isinstance(array, np.ndarray) else np.asarray(array)
     dtype = host.dtype.newbyteorder("=")
-    if dtype not in _types.DTYPE_NUMBERS:
+    if dtype not in codes.DTYPE_NUMBERS:
         raise UnsupportedError(f"arrays of dtype {host.dtype} are not supported: convert with astype()")
     if not devices():
         return np.array(host, dtype, order="C")
@@ -203,5 +205,5 @@ def to_device(array: Any) -> Any:
         raise MemoryError(memory)
     _check(_engine.device_copy(memory[1], host.ctypes.data, host.nbytes, True))
     return DeviceArray._over(
-        memory[0], (memory[1], _types.DTYPE_NUMBERS[dtype], True, host.shape, _dense_strides(host.shape))
+        memory[0], (memory[1], codes.DTYPE_NUMBERS[dtype], True, host.shape, _dense_strides(host.shape))
     )

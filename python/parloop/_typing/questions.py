@@ -4,8 +4,8 @@ import ast
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from ._signatures import NUMBERS, Array, List, Tuple, Type, UniTuple, none, string
-from ._source import Tree
+from .._compiler.source import Tree
+from .signatures import NUMBERS, Array, List, Tuple, Type, UniTuple, none, string
 
 Node = TypeVar("Node", bound=ast.AST)
 

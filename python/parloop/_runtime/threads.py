@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from . import _engine
+from .. import _engine
 
 
 def prange(*bounds: SupportsIndex) -> range:

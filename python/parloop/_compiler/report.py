@@ -3,8 +3,10 @@
 import linecache
 from typing import Any, NamedTuple
 
-from . import _engine, _types
-from ._errors import Chain
+from .. import _engine
+from .._errors import Chain
+from .._runtime import codes
+from .._stored import stored
 
 
 class LoopPlan(NamedTuple):
@@ -45,6 +47,7 @@ class Run(NamedTuple):
     bytes_to_host: int
 
 
+@stored
 class Loop(NamedTuple):
     """One loop after fusion. `lines` are the function's own; `notes` tell of fusion, reductions and checks."""
 
@@ -60,18 +63,18 @@ def _time(seconds: float) -> str:
 
 def _placement(run: Run, target: str) -> str:
     cpu, device = _time(run.cpu_time), _time(run.device_time)
-    if run.why == _types.BY_TIMES:
+    if run.why == codes.BY_TIMES:
         return f"calls of this size took {device} on the GPU" + (f" and {cpu} on the CPU" if run.cpu_time else "")
-    if run.why in (_types.NOT_YET, _types.BY_ESTIMATE):
+    if run.why in (codes.NOT_YET, codes.BY_ESTIMATE):
         estimate = (
             f"the call takes about {cpu} on the CPU, and the GPU would need at least {device} for copies and launches"
         )
-        waiting = run.why == _types.NOT_YET and run.device_time < run.cpu_time
+        waiting = run.why == codes.NOT_YET and run.device_time < run.cpu_time
         return f"{estimate}; the saving so far does not cover starting the GPU and compiling" if waiting else estimate
     return {
-        _types.SMALL: "too little work to consider a GPU",
-        _types.NO_DEVICE: "there is no usable GPU",
-        _types.BY_DATA: "the arguments are on the GPU",
+        codes.SMALL: "too little work to consider a GPU",
+        codes.NO_DEVICE: "there is no usable GPU",
+        codes.BY_DATA: "the arguments are on the GPU",
     }.get(run.why, f'target="{target}"')
 
 
@@ -95,17 +98,17 @@ def _planned(plan: LoopPlan, target: str) -> tuple[str, str]:
 
 
 def _observed(plan: LoopPlan, outcome: Outcome, run: Run, target: str) -> tuple[str, str]:
-    if outcome.ran == _types.RAN_IN_ORDER:
+    if outcome.ran == codes.RAN_IN_ORDER:
         return "serial", plan.why_ordered or "its iterations meet in memory"
     if outcome.fallback:
         return "cpu", f"fell back to the CPU: {outcome.fallback}"
     if not plan.threaded:
         return _planned(plan, target)
-    return "cuda" if outcome.ran == _types.RAN_DEVICE else "cpu", _placement(run, target)
+    return "cuda" if outcome.ran == codes.RAN_DEVICE else "cpu", _placement(run, target)
 
 
 def _how_it_ran(outcome: Outcome) -> list[str]:
-    if outcome.ran == _types.RAN_DEVICE:
+    if outcome.ran == codes.RAN_DEVICE:
         notes = [
             f"{outcome.workers} GPU threads share each iteration"
             if outcome.workers > 1
@@ -118,7 +121,7 @@ def _how_it_ran(outcome: Outcome) -> list[str]:
         else:
             notes.append("not run in lanes: they would not pay, or the body allocates, calls or updates atomically")
     if outcome.private_copies:
-        worker = "group of threads" if outcome.ran == _types.RAN_DEVICE else "thread"
+        worker = "group of threads" if outcome.ran == codes.RAN_DEVICE else "thread"
         notes.append(f"each {worker} accumulates into a private copy")
     if outcome.checked:
         notes.append("indices are checked inside the loop: the range test before it did not pass")
@@ -142,8 +145,6 @@ def _loop(plan: LoopPlan, run: Run | None, target: str) -> Loop | None:
 
 class Report:
     """The loops of one compiled function. Printing it gives the annotated source."""
-
-    __module__ = "parloop"
 
     def __init__(self, name: str, source: dict[int, str], plan: Plan, run: Run | None, target: str) -> None:
         self.loops = [loop for each in plan.loops if (loop := _loop(each, run, target))]

@@ -3,15 +3,17 @@
 import sys
 from typing import Any
 
-from . import _decorators, _signatures, _threads
-from ._prelude import typed
+from .._compiler import decorators
+from .._prelude import typed
+from .._runtime import threads
+from . import signatures
 
 _BY_NAME = {
-    "prange": _threads.prange,
-    "pndindex": _threads.pndindex,
-    "get_num_threads": _threads.get_num_threads,
-    "set_num_threads": _threads.set_num_threads,
-    "get_thread_id": _threads.get_thread_id,
+    "prange": threads.prange,
+    "pndindex": threads.pndindex,
+    "get_num_threads": threads.get_num_threads,
+    "set_num_threads": threads.set_num_threads,
+    "get_thread_id": threads.get_thread_id,
     "literal_unroll": typed.unchanged,
     "literally": typed.unchanged,
 }
@@ -26,20 +28,20 @@ def is_typed_list(value: object) -> bool:
 
 
 def _from_dispatcher(theirs: Any) -> object:
-    options = {name: value for name, value in theirs.targetoptions.items() if name in _decorators.OPTIONS}
-    signatures = None if theirs._can_compile else theirs.nopython_signatures
-    return _decorators.njit(signatures, **options, locals=theirs.locals, _numba_rules=True)(theirs.py_func)
+    options = {name: value for name, value in theirs.targetoptions.items() if name in decorators.OPTIONS}
+    declared = None if theirs._can_compile else theirs.nopython_signatures
+    return decorators.njit(declared, **options, locals=theirs.locals, _numba_rules=True)(theirs.py_func)
 
 
 def _from_ufunc(theirs: Any) -> object:
-    from . import vectorize
+    from .. import vectorize
 
-    signatures = [result.signature for result in theirs._dispatcher.overloads.values()] if theirs._frozen else []
-    return vectorize(signatures, _numba_rules=True)(theirs._dispatcher.py_func)
+    declared = [result.signature for result in theirs._dispatcher.overloads.values()] if theirs._frozen else []
+    return vectorize(declared, _numba_rules=True)(theirs._dispatcher.py_func)
 
 
 def _from_gufunc(theirs: Any) -> object:
-    from . import guvectorize
+    from .. import guvectorize
 
     builder = theirs.gufunc_builder
     return guvectorize([] if theirs.is_dynamic else builder._sigs, builder.signature, _numba_rules=True)(
@@ -48,7 +50,7 @@ def _from_gufunc(theirs: Any) -> object:
 
 
 def _from_stencil(theirs: Any) -> object:
-    from . import stencil
+    from .. import stencil
 
     return stencil(**theirs.options, _numba_rules=True)(theirs.kernel_ir.func_id.func)
 
@@ -60,19 +62,19 @@ def counterpart(value: Any) -> object:
     if _is_a(value, "np.ufunc.dufunc", "DUFunc"):
         return _from_ufunc(value)
     if _is_a(value, "core.ccallback", "CFunc"):
-        return _decorators.njit(value._sig, _numba_rules=True)(value._pyfunc)
+        return decorators.njit(value._sig, _numba_rules=True)(value._pyfunc)
     if _is_a(value, "np.ufunc.gufunc", "GUFunc"):
         return _from_gufunc(value)
     if _is_a(value, "stencils.stencil", "StencilFunc"):
         return _from_stencil(value)
     if _is_a(value, "core.extending", "_Intrinsic") and not value.__module__.startswith("numba."):
-        from ._numba_intrinsics import translated
+        from .numba_intrinsics import translated
 
         return translated(value)
     if _is_a(value, "core.types", "Type"):
-        return _signatures.as_type(value)
+        return signatures.as_type(value)
     if value is (list_class := getattr(sys.modules.get("numba.typed.typedlist"), "List", typed)):
-        from .numba.typed import List
+        from ..numba.typed import List
 
         return List
     if value == getattr(list_class, "empty_list", None):
@@ -87,7 +89,7 @@ class BorrowedList(list[Any]):
     def __init__(self, original: Any) -> None:
         self.original = original
         self._before: list[Any] = []
-        item_type = _signatures.as_type(original._numba_type_.item_type) if len(original) else _signatures.none
+        item_type = signatures.as_type(original._numba_type_.item_type) if len(original) else signatures.none
         self._before = [item_type.cast(item) if item_type.sample is not None else item for item in original]
         self.extend(self._before)  # cast, because Numba hands out Python's numbers
 

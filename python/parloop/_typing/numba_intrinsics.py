@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import TypingError, UnsupportedError
-from ._overloads import as_numbas
-from ._prelude import instructions
-from ._questions import Question
-from ._signatures import Type, as_type
+from .._errors import TypingError, UnsupportedError
+from .._prelude import instructions
+from .overloads import as_numbas
+from .questions import Question
+from .signatures import Type, as_type
 
 # LLVM's integers have no sign, and a half is only ever held as its bits.
 _DTYPES = {"i1": "?", "i8": "u1", "i16": "u2", "i32": "u4", "i64": "u8", "half": "u2", "float": "f4", "double": "f8"}

@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._stored import stored
 
+
+@stored
 class Type:
     """A type in a signature. One of this class itself is known by its name alone."""
 
@@ -34,6 +37,7 @@ class Type:
         return value
 
 
+@stored
 class Signature(NamedTuple):
     arguments: tuple[Type, ...]
     result: Type | None  # None where it is left to inference
@@ -50,6 +54,7 @@ class Signature(NamedTuple):
         return f"{self.result or ''}({', '.join(map(repr, self.arguments))})"
 
 
+@stored
 class Scalar(Type):
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -75,32 +80,39 @@ class Scalar(Type):
         return Array(self, len(axes), "C" if axes and axes[-1].step else "F" if axes and axes[0].step else "A")
 
 
+@stored
 class Boolean(Scalar):
     pass
 
 
+@stored
 class Number(Scalar):
     pass
 
 
+@stored
 class Integer(Number):
     @property
     def signed(self) -> bool:
         return bool(self.dtype.kind == "i")
 
 
+@stored
 class Float(Number):
     pass
 
 
+@stored
 class Complex(Number):
     pass
 
 
+@stored
 class NoneType(Type):
     pass
 
 
+@stored
 class Array(Type):
     def __init__(self, dtype: Any, ndim: int, layout: str, readonly: bool = False, aligned: bool = True) -> None:
         element = as_type(dtype)
@@ -111,6 +123,7 @@ class Array(Type):
         self.dtype, self.ndim, self.layout, self.mutable = element.dtype, ndim, layout, not readonly
 
 
+@stored
 class BaseTuple(Type):
     def __init__(self, types: Iterable[Any]) -> None:
         self.types = tuple(map(as_type, types))
@@ -124,21 +137,25 @@ class BaseTuple(Type):
         return value._make(items) if hasattr(value, "_make") else tuple(items)
 
 
+@stored
 class Tuple(BaseTuple):
     pass
 
 
+@stored
 class UniTuple(BaseTuple):
     def __init__(self, dtype: Any, count: int) -> None:
         super().__init__([dtype] * count)
 
 
+@stored
 class List(Type):
     def __init__(self, dtype: Any, reflected: bool = False) -> None:
         self.item_type = as_type(dtype)
         super().__init__(f"list({self.item_type})")
 
 
+@stored
 class Optional(Type):
     """Also a parameter that may be left out."""
 

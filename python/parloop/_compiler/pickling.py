@@ -1,19 +1,17 @@
 """Pickling compiled functions: by name where the receiver can import them, else with their source and all they use."""
 
-import functools
-import importlib
 import importlib.util
 import io
 import marshal
 import pickle
 import sys
 import types
-from collections import namedtuple
 from typing import Any
 
-from . import _references, _source
-from ._dispatcher import Dispatcher
-from ._kernels import Kernel
+from .._stored import _fill_class, _fill_function, _fill_module, _import, _new_class, _new_function, _unpack
+from .._ufuncs.kernel import Kernel
+from . import references, source
+from .dispatcher import Dispatcher
 
 _MARSHAL_VERSION = 2  # later ones depend on reference counts, and equal functions must give equal bytes
 
@@ -39,53 +37,6 @@ def _is_importable(value: Any) -> bool:
     return found is value
 
 
-def _new_function(code: bytes, module: str, source: str, cell_count: int) -> types.FunctionType:
-    cells = tuple(types.CellType() for _ in range(cell_count))
-    function = types.FunctionType(marshal.loads(code), {"__name__": module}, closure=cells)
-    vars(function)["_parloop_source"] = io.StringIO(source, newline="\n").readlines()
-    return function
-
-
-def _fill_function(function: types.FunctionType, state: tuple[Any, ...]) -> None:
-    """A second step, since what a function refers to may refer to it."""
-    names, cells, function.__defaults__, function.__kwdefaults__, function.__name__, function.__doc__ = state
-    function.__globals__.update(names)
-    for k, cell in enumerate(function.__closure__ or ()):
-        if k in cells:
-            cell.cell_contents = cells[k]
-
-
-def _fill_module(module: types.ModuleType, members: dict[str, object]) -> None:
-    vars(module).update(members)
-
-
-def _import(name: str, submodules: list[str]) -> types.ModuleType:
-    for submodule in submodules:
-        importlib.import_module(submodule)
-    return importlib.import_module(name)
-
-
-def _same_class(module: str, name: str, bases: tuple[type, ...], fields: object) -> type | None:
-    """The receiver's own class, if it has one like the sender's: under multiprocessing, results then pickle back."""
-    found = getattr(sys.modules.get(module), name, None)
-    alike = isinstance(found, type) and issubclass(found, bases) and getattr(found, "_fields", None) == fields
-    return found if alike else None
-
-
-def _new_class(module: str, name: str, bases: tuple[type, ...], fields: Any, defaults: tuple[Any, ...]) -> type:
-    if found := _same_class(module, name, bases, fields):
-        return found
-    if fields is None:
-        return type(name, bases, {"__module__": module})
-    return namedtuple(name, fields, rename=True, defaults=defaults, module=module)
-
-
-def _fill_class(kind: type, members: dict[str, object]) -> None:
-    for name, member in members.items():
-        if name not in vars(kind):
-            setattr(kind, name, member)
-
-
 class _Packer(pickle.Pickler):
     """Sends by value the functions, named tuples and exception classes that the receiver cannot import."""
 
@@ -104,21 +55,20 @@ class _Packer(pickle.Pickler):
 
     def _function(self, function: types.FunctionType) -> Any:
         code = function.__code__
-        self._names |= _references.names_in(code)
-        text = "".join(self._sources.get(function) or _source.lines_of(function))
-        source = self._texts.setdefault(text, text)  # one object is written once
-        arguments = (marshal.dumps(code, _MARSHAL_VERSION), function.__module__, source, len(code.co_freevars))
-        uses = (_references.globals_of(function), _references.cells_of(function))
+        self._names |= references.names_in(code)
+        text = "".join(self._sources.get(function) or source.lines_of(function))
+        text = self._texts.setdefault(text, text)  # one object is written once
+        arguments = (marshal.dumps(code, _MARSHAL_VERSION), function.__module__, text, len(code.co_freevars))
+        uses = (references.globals_of(function), references.cells_of(function))
         state = (*uses, function.__defaults__, function.__kwdefaults__, function.__name__, function.__doc__)
         return _new_function, arguments, state, None, None, _fill_function
 
     def _module(self, module: types.ModuleType) -> Any:
         name = module.__name__
         if _is_importable_module(name):
-            return _import, (
-                name,
-                [f"{name}.{part}" for part in sorted(self._names) if f"{name}.{part}" in sys.modules],
-            )
+            # The function may use `package.part`, which the receiver then has to import too.
+            parts = (f"{name}.{part}" for part in sorted(self._names))
+            return _import, (name, [part for part in parts if part in sys.modules and not part.startswith("parloop._")])
         members = {key: value for key, value in vars(module).items() if not key.startswith("__")}
         return types.ModuleType, (name,), members, None, None, _fill_module
 
@@ -144,16 +94,6 @@ class _Packer(pickle.Pickler):
             return self._class(value)
         cloudpickle = sys.modules.get("cloudpickle")
         return (pickle.loads, (cloudpickle.dumps(value),)) if cloudpickle else NotImplemented
-
-
-@functools.lru_cache(maxsize=128)
-def _unpack(magic: bytes, packed: bytes) -> Any:
-    """Dask unpickles a function for every task, and it should be compiled only once."""
-    if magic != importlib.util.MAGIC_NUMBER:
-        raise pickle.UnpicklingError(
-            "this function was pickled by another version of Python: use the same on both sides"
-        )
-    return pickle.loads(packed)
 
 
 def reduce_dispatcher(function: Any) -> str | tuple[Any, ...]:

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 from types import ModuleType
 
-from . import _engine
+from .. import _engine
 
 TARGETS = ("auto", "cpu", "cuda")
 MAX_THREADS = 1024
-_PACKAGE = os.path.dirname(os.path.abspath(__file__))
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 def _choice(name: str, allowed: Sequence[str], default: str) -> str:

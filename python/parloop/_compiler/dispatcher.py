@@ -7,10 +7,13 @@ import types
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 
-from . import _engine, _errors, _report, _settings, _types
-from ._errors import AccumulatorWarning, Chain, FallbackWarning, SerialLoopWarning
-from ._report import Report
-from ._resolver import Definition, Resolver
+from .. import _engine, _errors
+from .._errors import AccumulatorWarning, Chain, FallbackWarning, SerialLoopWarning
+from .._runtime import codes, settings
+from .._stored import stored
+from . import report
+from .report import Report
+from .resolver import Definition, Resolver
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -22,41 +25,42 @@ def _fastmath_bits(fastmath: Any) -> int:
     names = ["fast"] if fastmath is True else [] if not fastmath else fastmath
     if isinstance(names, dict):
         names = [name for name, on in names.items() if on]
-    if not isinstance(names, set | frozenset | list | tuple) or not set(names) <= set(_types.FASTMATH):
-        raise ValueError(f"fastmath must be a bool or a set of {', '.join(_types.FASTMATH)}, not {fastmath!r}")
-    return functools.reduce(int.__or__, (_types.FASTMATH[name] for name in names), 0)
+    if not isinstance(names, set | frozenset | list | tuple) or not set(names) <= set(codes.FASTMATH):
+        raise ValueError(f"fastmath must be a bool or a set of {', '.join(codes.FASTMATH)}, not {fastmath!r}")
+    return functools.reduce(int.__or__, (codes.FASTMATH[name] for name in names), 0)
 
 
 def _option_bits(options: dict[str, Any]) -> int:
     flags = {
-        _types.DECORATED: True,
-        _types.PARALLEL: options.get("parallel"),
-        _types.UNCHECKED: options.get("boundscheck") is False,
-        _types.NUMPY_ERRORS: options.get("error_model") == "numpy",
-        _types.PYTHON_ERRORS: options.get("error_model") == "python",
-        _types.STRICT_MATH: options.get("fastmath") is False,
-        _types.NUMBA_RULES: options.get("_numba_rules"),
+        codes.DECORATED: True,
+        codes.PARALLEL: options.get("parallel"),
+        codes.UNCHECKED: options.get("boundscheck") is False,
+        codes.NUMPY_ERRORS: options.get("error_model") == "numpy",
+        codes.PYTHON_ERRORS: options.get("error_model") == "python",
+        codes.STRICT_MATH: options.get("fastmath") is False,
+        codes.NUMBA_RULES: options.get("_numba_rules"),
     }
     return sum(bit for bit, on in flags.items() if on)
 
 
 def _type_name(nodes: Iterator[tuple[int, int, int, int, int, object]]) -> str:
     kind, number, layout, flag, count, value = next(nodes)
-    if kind == _types.SIG_ARRAY:
+    if kind == codes.SIG_ARRAY:
         axes = ["::1" if (layout, k) in ((1, count - 1), (2, 0)) else ":" for k in range(count)]
-        return f"{'readonly ' * flag}{_types.DTYPES[number]}[{', '.join(axes) or '()'}]"
-    if kind == _types.SIG_SCALAR:
+        return f"{'readonly ' * flag}{codes.DTYPES[number]}[{', '.join(axes) or '()'}]"
+    if kind == codes.SIG_SCALAR:
         return (
-            next(t.__name__ for t, n in _types.WEAK_NUMBERS.items() if n == number)
+            next(t.__name__ for t, n in codes.WEAK_NUMBERS.items() if n == number)
             if flag
-            else str(_types.DTYPES[number])
+            else str(codes.DTYPES[number])
         )
-    if kind in (_types.SIG_NONE, _types.SIG_OBJECT):
+    if kind in (codes.SIG_NONE, codes.SIG_OBJECT):
         return repr(value)
-    name = {_types.SIG_LIST: "list", _types.SIG_SLICE: "slice", _types.SIG_RANGE: "range"}.get(kind, "tuple")
+    name = {codes.SIG_LIST: "list", codes.SIG_SLICE: "slice", codes.SIG_RANGE: "range"}.get(kind, "tuple")
     return f"{getattr(value, '__name__', name)}({', '.join(_type_name(nodes) for _ in range(count))})"
 
 
+@stored
 class Dispatcher(_engine.Dispatcher, Generic[P, R]):
     """A function that is compiled for each set of argument types at its first call with them."""
 
@@ -70,26 +74,26 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         functools.update_wrapper(self, function)
         self.py_func = function
         self.targetoptions = options
-        self._target = options.get("target") or _settings.default_target()
+        self._target = options.get("target") or settings.default_target()
         self._parloop_definition = Definition(function, _option_bits(options), options.get("locals"))
         self._parloop_definition.original = self
         self._declared = self._declare(options["_signatures"]) if options.get("_signatures") else []
-        self._plans: dict[int, _report.Plan] = {}
+        self._plans: dict[int, report.Plan] = {}
         self._signatures: dict[int, tuple[str, ...]] = {}
         self._warned: set[tuple[object, ...]] = set()
         self.recompile()
 
     def _declare(self, signatures: list[Any]) -> list[Any]:
-        from . import _matching
+        from .._typing import matching
 
-        _matching.impose(self._parloop_definition, signatures)
+        matching.impose(self._parloop_definition, signatures)
         return [signature.arguments for signature in signatures]
 
     def recompile(self) -> None:
         """Forgets the compiled code, so that the next call reads the globals again."""
         code = self.py_func.__code__
         plain = not code.co_kwonlyargcount and not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
-        target = _settings.TARGETS.index(self._target)
+        target = settings.TARGETS.index(self._target)
         self._configure(code.co_argcount if plain else -1, target, _fastmath_bits(self.targetoptions.get("fastmath")))
         self._signatures.clear()
 
@@ -97,9 +101,9 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         return self if instance is None else types.MethodType(self, instance)
 
     def __reduce__(self) -> Any:
-        from . import _pickling
+        from . import pickling
 
-        return _pickling.reduce_dispatcher(self)
+        return pickling.reduce_dispatcher(self)
 
     def __repr__(self) -> str:
         return f"<compiled function {self.__qualname__}>"
@@ -139,13 +143,13 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
             self._warned.add((category, key))
             _errors.warn(message, category, chain)
 
-    def _warn_of_order(self, loop: _report.LoopPlan, cause: str | None) -> None:
+    def _warn_of_order(self, loop: report.LoopPlan, cause: str | None) -> None:
         message = f"the prange loop on line {loop.chain[0][2]} of {loop.chain[0][1]}() runs in order: {cause}"
         self._warn(message, SerialLoopWarning, loop.chain, loop.chain[0])
 
     def _compiled(self, number: int, description: tuple[Any, ...]) -> None:
         loops, temporaries, notes, remarks, nodes = description
-        plan = self._plans[number] = _report.Plan([_report.LoopPlan(*loop) for loop in loops], temporaries, notes)
+        plan = self._plans[number] = report.Plan([report.LoopPlan(*loop) for loop in loops], temporaries, notes)
         types_left = iter(nodes[1:])
         self._signatures[number] = tuple(_type_name(types_left) for _ in range(nodes[0][4]))
         for loop in plan.loops:
@@ -157,22 +161,22 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
     def _warn_of_last_run(self) -> None:
         number, run = self._last_run() or (-1, ())
         for loop in self._plans[number].loops if run else ():
-            outcome = _report.Outcome(*run[0][loop.kernel]) if loop.kernel >= 0 else None
-            if outcome and outcome.ran == _types.RAN_IN_ORDER and not loop.library:
+            outcome = report.Outcome(*run[0][loop.kernel]) if loop.kernel >= 0 else None
+            if outcome and outcome.ran == codes.RAN_IN_ORDER and not loop.library:
                 self._warn_of_order(loop, loop.why_ordered)
             if outcome and outcome.fallback and self._target == "cuda":
                 message = f"{self.__name__}() ran a loop on the CPU instead of the GPU: {outcome.fallback}"
                 self._warn(message, FallbackWarning, loop.chain[-1:], outcome.fallback)
 
-    def _report(self, number: int, run: _report.Run | None) -> Report:
-        source = _report.numbered_source(self.py_func.__code__, self._parloop_definition.lines)
+    def _report(self, number: int, run: report.Run | None) -> Report:
+        source = report.numbered_source(self.py_func.__code__, self._parloop_definition.lines)
         return Report(self.__name__, source, self._plans[number], run, self._target)
 
     @property
     def last_run(self) -> Report | None:
         """The report of this thread's latest call, with what really happened; None before the first."""
         last = self._last_run()
-        return self._report(last[0], _report.Run(*last[1])) if last else None
+        return self._report(last[0], report.Run(*last[1])) if last else None
 
     def explain(self, *args: Any, **keywords: Any) -> Report:
         """Compiles for these arguments without running, and reports the loops."""

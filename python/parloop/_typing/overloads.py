@@ -8,13 +8,13 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from . import _signatures
-from ._errors import TypingError
-from ._prelude import typed
-from ._questions import Question, call, name, parameters, placed, with_body
-from ._resolver import Definition, defaults_of
-from ._signatures import Array, BaseTuple, List, Type
-from ._source import Tree
+from .._compiler.resolver import Definition, defaults_of
+from .._compiler.source import Tree
+from .._errors import TypingError
+from .._prelude import typed
+from . import signatures
+from .questions import Question, call, name, parameters, placed, with_body
+from .signatures import Array, BaseTuple, List, Type
 
 # Each function, and a chooser for it. Those registered with Numba itself are looked up there.
 REGISTERED: list[tuple[object, types.FunctionType]] = []
@@ -24,14 +24,14 @@ def _as_ours(given: Type) -> Type:
     """A chooser expects an array's dtype to be a type object, not NumPy's."""
     if isinstance(given, Array):
         given = copy.copy(given)
-        given.dtype = _signatures.as_type(given.dtype)
+        given.dtype = signatures.as_type(given.dtype)
     return given
 
 
 def as_numbas(given: Type) -> Any:
     theirs = sys.modules["numba.core.types"]
     if isinstance(given, Array):
-        return theirs.Array(as_numbas(_signatures.as_type(given.dtype)), given.ndim, given.layout)
+        return theirs.Array(as_numbas(signatures.as_type(given.dtype)), given.ndim, given.layout)
     if isinstance(given, BaseTuple):
         return theirs.BaseTuple.from_types([as_numbas(item) for item in given.types])
     if isinstance(given, List):
@@ -55,7 +55,7 @@ def _choose(choosers: list[types.FunctionType], convert: Callable[[Type], Any], 
         code, defaults = chooser.__code__, defaults_of(chooser)
         named = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         values = [
-            None if kind == _signatures.none and defaults.get(parameter, ...) is None else convert(kind)
+            None if kind == signatures.none and defaults.get(parameter, ...) is None else convert(kind)
             for parameter, kind in zip(named, given, strict=False)
         ]
         rest = [convert(item) for kind in given[len(named) :] for item in getattr(kind, "types", ())]

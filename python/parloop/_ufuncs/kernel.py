@@ -7,11 +7,12 @@ import types
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from . import _references, _report, _source, _types
-from ._decorators import check_options
-from ._dispatcher import Dispatcher
-from ._report import Report
-from ._resolver import Definition
+from .._compiler import references, report, source
+from .._compiler.decorators import check_options
+from .._compiler.dispatcher import Dispatcher
+from .._compiler.report import Report
+from .._compiler.resolver import Definition
+from .._runtime import codes
 
 TARGETS = ("cpu", "parallel", "cuda", "auto")
 _ENTRY = "def entry(operands): return routine(*constants, *operands)\n"
@@ -41,10 +42,10 @@ class Driver(Dispatcher[..., Any]):
         entry = _entry(owner.py_func, routine, constants)
         options = {name: value for name, value in owner.targetoptions.items() if name in ("fastmath", "_numba_rules")}
         super().__init__(entry, options | {"target": target})
-        self._parloop_definition = Definition(entry, _types.LIBRARY | _types.PARALLEL * owner._threaded)
-        self._shown = _report.numbered_source(owner.py_func.__code__, owner._lines)
+        self._parloop_definition = Definition(entry, codes.LIBRARY | codes.PARALLEL * owner._threaded)
+        self._shown = report.numbered_source(owner.py_func.__code__, owner._lines)
 
-    def _report(self, number: int, run: _report.Run | None) -> Report:
+    def _report(self, number: int, run: report.Run | None) -> Report:
         return Report(self.__name__, self._shown, self._plans[number], run, self._target)
 
 
@@ -80,7 +81,7 @@ class Kernel(abc.ABC):
         self._threaded = bool(options.get("parallel", self._target != "cpu"))
         own = {name: value for name, value in self.targetoptions.items() if name not in ("parallel", "target")}
         self._kernel: Dispatcher[..., Any] = Dispatcher(function, own)
-        self._lines = _source.lines_of(function)
+        self._lines = source.lines_of(function)
         self._drivers: dict[Hashable, Driver] = {}
         self._thread = threading.local()
 
@@ -99,7 +100,7 @@ class Kernel(abc.ABC):
     def _define(self, function: types.FunctionType, original: object) -> Definition:
         """In compiled code a kernel is threaded if its caller is, or if its own target says so."""
         threaded = self._threaded and self._target is not None
-        definition = Definition(function, _types.LIBRARY | _types.PARALLEL * threaded, name=self.__name__)
+        definition = Definition(function, codes.LIBRARY | codes.PARALLEL * threaded, name=self.__name__)
         definition.original = original
         return definition
 
@@ -109,7 +110,7 @@ class Kernel(abc.ABC):
 
     @functools.cached_property
     def _ordered(self) -> bool:
-        return _references.has_effects(self.py_func)
+        return references.has_effects(self.py_func)
 
     def _plan(self, routine: Callable[..., Any], constants: tuple[Hashable, ...], operands: tuple[Any, ...]) -> Call:
         target = self._target
@@ -140,6 +141,6 @@ class Kernel(abc.ABC):
         return driver.inspect(stage, operands, arch=arch)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        from . import _pickling
+        from .._compiler import pickling
 
-        return _pickling.reduce_dispatcher(self)
+        return pickling.reduce_dispatcher(self)

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple, overload
 
 import numpy as np
 
-from . import _references, _source
-from ._kernels import Call, Kernel, check_kernel_options
-from ._ufuncs import operands
+from .._compiler import references, source
+from .._stored import stored
+from . import operands
+from .kernel import Call, Kernel, check_kernel_options
 
 # The lowest and the highest offset on each axis.
 Neighborhood = tuple[tuple[int, int], ...]
@@ -42,7 +43,7 @@ class Constants(NamedTuple):
 
 @functools.cache
 def _routines() -> Any:
-    from ._prelude import stencils
+    from .._prelude import stencils
 
     return stencils
 
@@ -57,8 +58,8 @@ class _Offsets:
 
     def __init__(self, function: types.FunctionType, tree: ast.AST) -> None:
         self._nodes = list(ast.walk(tree))
-        cells = {function.__code__.co_freevars[k]: value for k, value in _references.cells_of(function).items()}
-        self._outer = _references.globals_of(function) | cells
+        cells = {function.__code__.co_freevars[k]: value for k, value in references.cells_of(function).items()}
+        self._outer = references.globals_of(function) | cells
         self._bindings = Counter(n.id for n in self._nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
         self._bindings.update(n.arg for n in self._nodes if isinstance(n, ast.arg))
         self._assigned = {
@@ -119,6 +120,7 @@ def _checked_neighborhood(given: Any) -> Neighborhood:
     return spans
 
 
+@stored
 class Stencil(Kernel):
     """A kernel that is applied around each element whose neighborhood lies within the array."""
 
@@ -146,7 +148,7 @@ class Stencil(Kernel):
 
     @functools.cached_property
     def _constants(self) -> Constants:
-        offsets = _Offsets(self.py_func, _source.tree_of(self.py_func, self._lines))
+        offsets = _Offsets(self.py_func, source.tree_of(self.py_func, self._lines))
         reach, standard = tuple(map(offsets.reach, self._names)), tuple(map(self._names.index, self._standard))
         return Constants(self.__name__, self._kernel, self._ordered, self._neighborhood, reach, standard, self._cval)
 

@@ -6,7 +6,7 @@ import threading
 import types
 import weakref
 
-from . import _engine
+from .. import _engine
 
 
 def _on_worker(limit: int) -> int | None:

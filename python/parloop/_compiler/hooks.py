@@ -9,9 +9,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from . import _device, _errors, _types
-from ._errors import Chain, NoMatchError, TypingError, UnsupportedError
-from ._resolver import Definition, Opaque
+from .. import _errors
+from .._devices.array import DeviceArray, layout_of
+from .._errors import Chain, NoMatchError, TypingError, UnsupportedError
+from .._runtime import codes
+from .resolver import Definition, Opaque
 
 READ_INSTEAD, BY_IDENTITY, NAMED_TUPLE, ON_DEVICE = range(4)
 _thread = threading.local()
@@ -31,10 +33,10 @@ def plain_array(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
 def _refuse_array(array: np.ndarray[Any, Any]) -> NoReturn:
     if not array.dtype.isnative:
         raise UnsupportedError("the array is byte-swapped: pass a.astype(a.dtype.newbyteorder('='))")
-    if array.dtype not in _types.DTYPE_NUMBERS:
+    if array.dtype not in codes.DTYPE_NUMBERS:
         raise UnsupportedError(f"arrays of dtype {array.dtype} are not supported: convert with astype()")
-    if array.ndim > _types.MAX_RANK:
-        raise UnsupportedError(f"arrays may have up to {_types.MAX_RANK} dimensions")
+    if array.ndim > codes.MAX_RANK:
+        raise UnsupportedError(f"arrays may have up to {codes.MAX_RANK} dimensions")
     raise UnsupportedError("the array is unaligned, or its strides are not whole elements: pass a.copy()")
 
 
@@ -44,7 +46,7 @@ def adapt(value: Any) -> tuple[int, object]:
         return BY_IDENTITY, value.value
     if type(value) is np.ndarray:
         _refuse_array(value)
-    if (layout := _device.layout_of(value)) is not None:
+    if (layout := layout_of(value)) is not None:
         return ON_DEVICE, layout
     if isinstance(value, str):
         return BY_IDENTITY, sys.intern(str(value))
@@ -56,12 +58,12 @@ def adapt(value: Any) -> tuple[int, object]:
         plain: type = next(number for number in (int, float, complex) if isinstance(value, number))
         return READ_INSTEAD, plain(value)
     if isinstance(value, np.dtype):
-        return BY_IDENTITY, _types.DTYPES[_types.DTYPE_NUMBERS[value]] if value in _types.DTYPE_NUMBERS else value
+        return BY_IDENTITY, codes.DTYPES[codes.DTYPE_NUMBERS[value]] if value in codes.DTYPE_NUMBERS else value
     if type(value).__module__.startswith("numba."):
-        from . import _numba_objects
+        from .._typing import numba_objects
 
-        if _numba_objects.is_typed_list(value):
-            return READ_INSTEAD, _numba_objects.BorrowedList(value)
+        if numba_objects.is_typed_list(value):
+            return READ_INSTEAD, numba_objects.BorrowedList(value)
     if value is ... or isinstance(value, types.ModuleType) or (callable(value) and not hasattr(value, "to_numpy")):
         return BY_IDENTITY, value
     kind = type(value)
@@ -81,13 +83,13 @@ def original(handle: object) -> object:
 
 
 def dtype(number: int, weak: bool) -> object:
-    return next(kind for kind, n in _types.WEAK_NUMBERS.items() if n == number) if weak else _types.DTYPES[number]
+    return next(kind for kind, n in codes.WEAK_NUMBERS.items() if n == number) if weak else codes.DTYPES[number]
 
 
 def device_array(
     owner: object, address: int, number: int, writable: bool, shape: tuple[int, ...], strides: tuple[int, ...]
-) -> _device.DeviceArray:
-    return _device.DeviceArray._over(owner, (address, number, writable, shape, strides))
+) -> DeviceArray:
+    return DeviceArray._over(owner, (address, number, writable, shape, strides))
 
 
 def random_state() -> np.ndarray[Any, Any]:
@@ -100,15 +102,15 @@ def random_state() -> np.ndarray[Any, Any]:
 
 
 def compile_error(kind: int, message: str, chain: Chain, cause: BaseException | None) -> BaseException:
-    if kind == _types.ERROR_HOST and cause is not None:
+    if kind == codes.ERROR_HOST and cause is not None:
         if isinstance(cause, NoMatchError) and len(chain) > 1:  # the fault is a caller's, not the arguments'
             cause = TypingError(*cause.args)
         if isinstance(cause, TypingError | OverflowError):
             return (type(cause) if isinstance(cause, TypingError) else TypingError)(_errors.located(str(cause), chain))
         return cause
-    if kind == _types.ERROR_INTERNAL:
+    if kind == codes.ERROR_INTERNAL:
         return UnsupportedError(_errors.located(f"parloop failed on this code; please report it: {message}", chain))
-    return (TypingError if kind == _types.ERROR_TYPING else UnsupportedError)(_errors.located(message, chain))
+    return (TypingError if kind == codes.ERROR_TYPING else UnsupportedError)(_errors.located(message, chain))
 
 
 def runtime_error(name: str | None, template: str | None, value: Any, chain: Chain) -> BaseException:

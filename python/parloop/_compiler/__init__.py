@@ -1,0 +1,6 @@
+"""The Python side of compiling a function.
+
+`decorators` wraps a function in a `dispatcher.Dispatcher`. At a call with new argument types the engine compiles it,
+asking `resolver` for syntax trees and globals. `hooks` converts what the extension cannot, `report` explains the
+result, and `pickling` sends the function to another process.
+"""

@@ -1,0 +1,1 @@
+"""GPUs as the user sees them: the list of devices, and arrays in their memory."""
