@@ -41,6 +41,7 @@ class Place(NamedTuple):
     column: int  # in UTF-8 bytes, as the syntax tree counts
 
 
+# A source position, followed by the calls that led there, innermost first. Each item has the fields of a Place.
 Chain = list[tuple[str, str, int, int]]
 
 

@@ -1,4 +1,4 @@
-"""njit and jit."""
+"""The `njit` and `jit` decorators, and the checks on their options."""
 
 import types
 from collections.abc import Callable
@@ -10,7 +10,8 @@ from .dispatcher import Dispatcher
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# Those from "nopython" on change nothing here: code is always compiled, cached, inlined and run without the GIL.
+# "nopython" and the options after it are accepted for Numba's sake and have no effect: code is always compiled, cached,
+# inlined and run without the GIL.
 OPTIONS = (
     "parallel",
     "target",
@@ -33,6 +34,7 @@ _CHOICES = {"target": (None, *settings.TARGETS), "error_model": (None, "python",
 
 
 def check_options(options: dict[str, Any]) -> None:
+    """Raises for an unknown option or value. Also replaces the types in `locals` by type objects, in place."""
     for name, value in options.items():
         if name not in OPTIONS and name not in ("_numba_rules", "_signatures"):
             raise TypeError(f"unknown option {name!r}; the options are {', '.join(OPTIONS)}")
@@ -49,6 +51,7 @@ def _is_signature(value: Any) -> bool:
 
 
 def decorate(function: Any, options: dict[str, Any]) -> Any:
+    """Wraps a function in a Dispatcher, or returns it plain if compiling is turned off."""
     if isinstance(function, staticmethod):
         return staticmethod(decorate(function.__func__, options))
     if isinstance(function, Dispatcher):

@@ -1,4 +1,9 @@
-"""A compiled function."""
+"""The object that `njit` returns.
+
+Its base class is in the extension (dispatcher.c), which looks up the argument types and runs the compiled code. This
+half holds the options, issues warnings and builds reports. The extension calls `_call_slowly`, `_resolver`, `_compiled`
+and `_warn_of_last_run` by name.
+"""
 
 import functools
 import inspect
@@ -44,6 +49,7 @@ def _option_bits(options: dict[str, Any]) -> int:
 
 
 def _type_name(nodes: Iterator[tuple[int, int, int, int, int, object]]) -> str:
+    """Spells one argument type, such as `float64[:, ::1]`. `nodes` lists each type followed by those of its items."""
     kind, number, layout, flag, count, value = next(nodes)
     if kind == codes.SIG_ARRAY:
         axes = ["::1" if (layout, k) in ((1, count - 1), (2, 0)) else ":" for k in range(count)]
@@ -115,7 +121,10 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
 
     @functools.cached_property
     def _binder(self) -> Any:
-        """A function with the same parameters that returns them all, so that Python itself matches the arguments."""
+        """A function with the same parameters that returns them as a tuple.
+
+        Calling it lets Python itself match keywords, fill in defaults and raise the usual errors.
+        """
         code = self.py_func.__code__
         named = code.co_argcount + code.co_kwonlyargcount
         names = list(code.co_varnames[: named + bool(code.co_flags & inspect.CO_VARARGS)])
@@ -133,6 +142,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         return bound
 
     def _call_slowly(self, args: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
+        """Handles a call whose arguments are not simply one positional value for each parameter."""
         return self._call_bound(self._bind(args, keywords))
 
     def _resolver(self) -> tuple[Resolver, Definition]:
@@ -148,6 +158,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         self._warn(message, SerialLoopWarning, loop.chain, loop.chain[0])
 
     def _compiled(self, number: int, description: tuple[Any, ...]) -> None:
+        """Records the engine's description of a newly compiled signature, and issues its warnings."""
         loops, temporaries, notes, remarks, nodes = description
         plan = self._plans[number] = report.Plan([report.LoopPlan(*loop) for loop in loops], temporaries, notes)
         types_left = iter(nodes[1:])

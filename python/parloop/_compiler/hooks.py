@@ -1,4 +1,4 @@
-"""What the extension calls when it needs Python: adapting arguments, and making results and exceptions."""
+"""Functions that the extension calls by name, to convert unusual arguments and to build results and exceptions."""
 
 import builtins
 import os
@@ -15,12 +15,14 @@ from .._errors import Chain, NoMatchError, TypingError, UnsupportedError
 from .._runtime import codes
 from .resolver import Definition, Opaque
 
+# What `adapt` can ask for: pass another value in its place; treat the object as a compile-time constant; read it as a
+# named tuple of the given class; use the GPU memory at the given layout.
 READ_INSTEAD, BY_IDENTITY, NAMED_TUPLE, ON_DEVICE = range(4)
 _thread = threading.local()
 
 
 def plain_array(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    """A subclass as a plain array, unless it gives the operators a meaning of its own."""
+    """Views an ndarray subclass as a plain array. Refuses one that redefines operators, such as a masked array."""
     kind = type(array)
     special = ("__array_ufunc__", "__array_function__", "__mul__", "__getitem__")
     if kind is not np.memmap and any(getattr(kind, name) is not getattr(np.ndarray, name) for name in special):
@@ -41,7 +43,7 @@ def _refuse_array(array: np.ndarray[Any, Any]) -> NoReturn:
 
 
 def adapt(value: Any) -> tuple[int, object]:
-    """How to pass a value that the extension does not know."""
+    """Tells the extension how to pass a value that it does not know: one of the actions above, and its object."""
     if type(value) is Opaque:
         return BY_IDENTITY, value.value
     if type(value) is np.ndarray:
@@ -93,7 +95,7 @@ def device_array(
 
 
 def random_state() -> np.ndarray[Any, Any]:
-    """This thread's key and counter. A forked child gets a stream of its own."""
+    """The key and counter of this thread's random number generator. A forked child gets a new key."""
     if getattr(_thread, "process", None) != os.getpid():
         _thread.process = os.getpid()
         _thread.state = np.array([int.from_bytes(os.urandom(8)), 0], np.uint64)
@@ -102,8 +104,9 @@ def random_state() -> np.ndarray[Any, Any]:
 
 
 def compile_error(kind: int, message: str, chain: Chain, cause: BaseException | None) -> BaseException:
+    """The exception for a failed compilation. `cause` is what Python code raised during it, if anything."""
     if kind == codes.ERROR_HOST and cause is not None:
-        if isinstance(cause, NoMatchError) and len(chain) > 1:  # the fault is a caller's, not the arguments'
+        if isinstance(cause, NoMatchError) and len(chain) > 1:  # a call inside compiled code failed to match
             cause = TypingError(*cause.args)
         if isinstance(cause, TypingError | OverflowError):
             return (type(cause) if isinstance(cause, TypingError) else TypingError)(_errors.located(str(cause), chain))
@@ -114,6 +117,7 @@ def compile_error(kind: int, message: str, chain: Chain, cause: BaseException | 
 
 
 def runtime_error(name: str | None, template: str | None, value: Any, chain: Chain) -> BaseException:
+    """The exception for a failure in compiled code: the builtin `name` with a formatted message, or else `value`."""
     if name and template is not None:
         value = getattr(builtins, name)(template.format(*value))
     if not isinstance(value, BaseException):

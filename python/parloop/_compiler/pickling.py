@@ -1,4 +1,8 @@
-"""Pickling compiled functions: by name where the receiver can import them, else with their source and all they use."""
+"""Pickles compiled functions, ufuncs and stencils.
+
+One that the receiver can import goes by name. Any other goes by value: its bytecode, its source and everything that it
+uses are packed into an inner pickle. What is written here is a stored format, and _stored.py has the loaders.
+"""
 
 import importlib.util
 import io
@@ -13,7 +17,8 @@ from .._ufuncs.kernel import Kernel
 from . import references, source
 from .dispatcher import Dispatcher
 
-_MARSHAL_VERSION = 2  # later ones depend on reference counts, and equal functions must give equal bytes
+# Equal functions must give equal bytes, for the receiver's cache. Later versions' output depends on reference counts.
+_MARSHAL_VERSION = 2
 
 
 def _is_sent_by_value(module: str) -> bool:
@@ -38,7 +43,7 @@ def _is_importable(value: Any) -> bool:
 
 
 class _Packer(pickle.Pickler):
-    """Sends by value the functions, named tuples and exception classes that the receiver cannot import."""
+    """Writes the inner pickle. Functions, modules and classes that the receiver cannot import go by value."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
@@ -57,7 +62,7 @@ class _Packer(pickle.Pickler):
         code = function.__code__
         self._names |= references.names_in(code)
         text = "".join(self._sources.get(function) or source.lines_of(function))
-        text = self._texts.setdefault(text, text)  # one object is written once
+        text = self._texts.setdefault(text, text)  # share one string, so that pickle writes each file once
         arguments = (marshal.dumps(code, _MARSHAL_VERSION), function.__module__, text, len(code.co_freevars))
         uses = (references.globals_of(function), references.cells_of(function))
         state = (*uses, function.__defaults__, function.__kwdefaults__, function.__name__, function.__doc__)

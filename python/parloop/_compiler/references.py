@@ -1,4 +1,4 @@
-"""What a function refers to outside itself."""
+"""Finds the globals and closure variables that a function uses, by reading its bytecode."""
 
 import dis
 import types
@@ -30,6 +30,7 @@ def cells_of(function: types.FunctionType) -> dict[int, object]:
 
 
 def _reached_from(function: types.FunctionType) -> Iterator[object]:
+    """The values that a function uses from outside, including items of tuples and the module members that it names."""
     names, modules = names_in(function.__code__), set()
     pending = [*globals_of(function).values(), *cells_of(function).values(), function.__defaults__]
     pending += (function.__kwdefaults__ or {}).values()

@@ -1,4 +1,7 @@
-"""Reports: where each loop runs, and why."""
+"""Reports: where each loop runs, and why.
+
+The engine gives a `Plan` when it compiles a function and a `Run` after each call. `Report` turns them into words.
+"""
 
 import linecache
 from typing import Any, NamedTuple
@@ -10,7 +13,7 @@ from .._stored import stored
 
 
 class LoopPlan(NamedTuple):
-    """What the compiler decided about one loop; see describe.c."""
+    """What the compiler decided about one loop. describe.c fills in the fields, in this order."""
 
     kernel: int
     serial: str | None
@@ -24,12 +27,16 @@ class LoopPlan(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """What the compiler decided about a function. `temporaries` counts the intermediate arrays that it allocates."""
+
     loops: list[LoopPlan]
     temporaries: int
     notes: list[str]
 
 
 class Outcome(NamedTuple):
+    """How one loop ran in a call. `ran` is one of the RAN_ codes."""
+
     ran: int
     lanes: int
     checked: bool
@@ -39,6 +46,8 @@ class Outcome(NamedTuple):
 
 
 class Run(NamedTuple):
+    """What happened in one call: an Outcome for each kernel, and `why` the call ran on the CPU or the GPU."""
+
     outcomes: list[Any]
     why: int
     cpu_time: float
@@ -49,7 +58,7 @@ class Run(NamedTuple):
 
 @stored
 class Loop(NamedTuple):
-    """One loop after fusion. `lines` are the function's own; `notes` tell of fusion, reductions and checks."""
+    """One loop after fusion. `lines` are in the reported function; `notes` describe fusion, reductions and checks."""
 
     lines: tuple[int, ...]
     target: str
@@ -62,6 +71,7 @@ def _time(seconds: float) -> str:
 
 
 def _placement(run: Run, target: str) -> str:
+    """Says why a call ran on the CPU or on the GPU."""
     cpu, device = _time(run.cpu_time), _time(run.device_time)
     if run.why == codes.BY_TIMES:
         return f"calls of this size took {device} on the GPU" + (f" and {cpu} on the CPU" if run.cpu_time else "")
@@ -79,6 +89,7 @@ def _placement(run: Run, target: str) -> str:
 
 
 def _planned(plan: LoopPlan, target: str) -> tuple[str, str]:
+    """Where a loop would run and why, judging by the plan alone."""
     if plan.serial:
         return "serial", plan.serial
     if not plan.threaded:
@@ -98,6 +109,7 @@ def _planned(plan: LoopPlan, target: str) -> tuple[str, str]:
 
 
 def _observed(plan: LoopPlan, outcome: Outcome, run: Run, target: str) -> tuple[str, str]:
+    """Where a loop did run, and why."""
     if outcome.ran == codes.RAN_IN_ORDER:
         return "serial", plan.why_ordered or "its iterations meet in memory"
     if outcome.fallback:

@@ -1,4 +1,9 @@
-"""Answers the front end's questions about Python objects during one compilation."""
+"""Answers the front end's questions about Python objects during one compilation.
+
+The front end is C and holds Python objects only as handles. It asks a `Resolver` to look up a name (`find`), to say
+what kind of thing an object is (`describe`), to copy a global's value (`freeze`), and for a function's syntax tree
+(`define`).
+"""
 
 import builtins
 import sys
@@ -17,9 +22,9 @@ Description = tuple[int, str, object, int, bool]
 
 
 class Definition:
-    """A function to compile, with its options.
+    """A function to compile, with its options as bits from codes.py.
 
-    Any object with one of these as `_parloop_definition` can be called from compiled code.
+    Compiled code can call any object whose `_parloop_definition` attribute is a Definition.
     """
 
     def __init__(
@@ -36,7 +41,7 @@ class Definition:
         self.lines = source.lines_of(function) if options & codes.DECORATED else None
         self.original: object = function
         self.rewrite: Callable[[source.Tree], source.Tree] | None = None
-        self.names: dict[str, object] = {}  # the globals that `rewrite` brings in
+        self.names: dict[str, object] = {}  # extra globals, for the code that `rewrite` adds
 
 
 def _found(mapping: Any, name: str) -> tuple[object, ...]:
@@ -84,7 +89,7 @@ class Resolver:
         self._follows_numba = False
 
     def find(self, kind: int, within: Any, name: str) -> tuple[object, ...]:
-        """The object as a tuple of one, or an empty tuple."""
+        """Looks up `name` in `within`. Returns `(value,)`, or `()` if it is missing, since None is a valid value."""
         if kind == codes.FIND_GLOBAL:
             return _found(within.names, name) or _global(within.function, name)
         if kind == codes.FIND_LIBRARY:
@@ -101,7 +106,7 @@ class Resolver:
         return (getattr(owner, name),) if hasattr(owner, name) else ()
 
     def freeze(self, value: Any) -> object:
-        """A global as it is now. Later changes to an array or a list must not reach the compiled code."""
+        """Copies a global's value, so that later changes to an array or a list do not reach the compiled code."""
         if type(value) is np.ndarray:
             return np.array(value, dtype=value.dtype.newbyteorder("="), order="C")
         if isinstance(value, tuple | list):
@@ -133,8 +138,10 @@ class Resolver:
         return (codes.FUNCTION, definition.name, definition, 0, False) if definition else None
 
     def _undecorated(self, value: Any) -> Definition | None:
+        """The definition for a callable with none of its own: an overload, the prelude's version, or its source."""
         function = getattr(value, "_parloop_stand_in", None) or _prelude.stand_in(value) or value
-        value = function if isinstance(value, types.MethodType) and function is not value else value  # made afresh
+        # A bound method is a new object at each lookup, so its id cannot be the key of a definition.
+        value = function if isinstance(value, types.MethodType) and function is not value else value
         is_ours = isinstance(function, types.FunctionType) and _prelude.holds(function)
         if self._follows_numba and not is_ours and id(value) not in self._definitions:
             from .._typing import overloads
@@ -146,7 +153,7 @@ class Resolver:
         return None
 
     def _counterpart(self, value: Any) -> object:
-        """Numba's own functions, types and lists are read as ours."""
+        """Replaces a function, type or list class of the real Numba by ours. Other values are returned as given."""
         modules = (type(value).__module__, getattr(value, "__module__", None))
         if "numba" not in sys.modules or not any(str(module).startswith("numba.") for module in modules):
             return value
@@ -158,12 +165,13 @@ class Resolver:
 
     @staticmethod
     def _is_compilable(function: object) -> bool:
-        """NumPy's own Python is no use to us: an error about the call is clearer than one from deep inside it."""
+        """Functions of NumPy, SciPy and Numba are left out: an error at the call is clearer than one deep inside."""
         return isinstance(function, types.FunctionType) and not (function.__module__ or "").startswith(
             ("numpy.", "scipy.", "numba.")
         )
 
     def describe(self, value: Any) -> Description:
+        """Classifies an object as (kind, name, handle, dtype number, whether the dtype is a Python number type)."""
         if isinstance(value, str):
             if "\0" in value:
                 raise UnsupportedError("a string in compiled code cannot hold a zero character")
@@ -179,6 +187,7 @@ class Resolver:
         return described or (codes.ELLIPSIS if value is ... else codes.OTHER, _name_of(value), value, 0, False)
 
     def define(self, definition: Definition) -> tuple[object, str, str, int]:
+        """The function's syntax tree, file name, name for messages, and option bits."""
         function = definition.function
         library = definition.options & codes.LIBRARY
         tree = source.library_tree(function) if library else source.tree_of(function, definition.lines)

@@ -1,4 +1,8 @@
-"""A function's syntax tree, from its source."""
+"""Finds a function's syntax tree by parsing the file or notebook cell that defined it.
+
+The file may have been edited since Python loaded it. So the text is compiled again, and the tree is used only if the
+new bytecode agrees with the function's.
+"""
 
 import ast
 import contextlib
@@ -22,8 +26,11 @@ os.register_at_fork(before=_parsing.acquire, after_in_parent=_parsing.release, a
 
 
 def _parse(text: str, file: str) -> ast.Module:
-    """Python 3.11 counts a tree's depth in one variable for all threads, and fails if another parse comes between.
-    The lock keeps ours apart, and trying again gets past other libraries'."""
+    """Parses text, working around a race in Python 3.11.
+
+    That version counts a tree's depth in one variable for all threads, and raises SystemError when two parses overlap.
+    The lock keeps our own parses apart, and the retries get past those of other libraries.
+    """
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT | ast.PyCF_ONLY_AST
     with _parsing:
         for _ in range(_PARSE_ATTEMPTS - 1):
@@ -33,7 +40,7 @@ def _parse(text: str, file: str) -> ast.Module:
 
 
 def lines_of(function: types.FunctionType) -> list[str]:
-    """The source file as it is known now. Taken when a function is decorated, it outlasts later edits."""
+    """The lines of the function's file. Decorators keep this list, so that later edits to the file do no harm."""
     lines: list[str] | None = getattr(function, "_parloop_source", None)
     return lines or linecache.getlines(function.__code__.co_filename, function.__globals__)
 
@@ -47,6 +54,7 @@ def nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
 
 @functools.lru_cache(maxsize=8)
 def _parse_file(text: str, file: str) -> tuple[dict[tuple[str, int], list[Tree]], list[types.CodeType]]:
+    """The trees of a file's functions by (name, first line), and the code objects that the file compiles to."""
     with _parsing, warnings.catch_warnings(action="ignore"):
         module = _parse(text, file)
         code = compile(module, file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
@@ -68,7 +76,10 @@ def _parse_file(text: str, file: str) -> tuple[dict[tuple[str, int], list[Tree]]
 
 
 def _essence(code: types.CodeType) -> list[Any]:
-    """What an edit would change, but not the context in which a notebook happened to compile the function."""
+    """The operators, constants and names in the bytecode.
+
+    An edit changes these, but they do not depend on how a notebook happened to compile the cell.
+    """
     return [
         _essence(i.argval) if isinstance(i.argval, types.CodeType) else repr(i.argval)
         for i in dis.get_instructions(code)
@@ -77,7 +88,7 @@ def _essence(code: types.CodeType) -> list[Any]:
 
 
 def _is_rewritten(code: types.CodeType) -> bool:
-    """pytest rewrites assertions, and leaves names that no source could hold."""
+    """Whether pytest rewrote the function's assertions, which leaves names that start with `@`."""
     return any(name.startswith("@") for c in (code, *nested_code(code)) for name in c.co_names + c.co_varnames)
 
 
@@ -88,7 +99,7 @@ def _matches(fresh: types.CodeType, code: types.CodeType) -> bool:
 
 
 def _holds(tree: Tree, code: types.CodeType) -> bool:
-    """Tells apart lambdas that start on one line."""
+    """Whether all of the code's positions lie inside the tree. This tells apart lambdas that start on one line."""
     body = tree.body if isinstance(tree, ast.Lambda) else tree
     start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
     return all(start <= (a, c) and (b, d) <= end for a, b, c, d in code.co_positions() if c is not None and d)
@@ -125,7 +136,7 @@ def tree_of(function: types.FunctionType, lines: list[str] | None) -> Tree:
 
 
 def library_tree(function: types.FunctionType) -> Tree:
-    """The prelude is trusted to match its files, so only the function's own lines are parsed."""
+    """The tree of a prelude function. Those files are not edited, so only its own lines are parsed, with no check."""
     lines, first = lines_of(function), function.__code__.co_firstlineno - 1
     margin = len(lines[first]) - len(lines[first].lstrip())
     end = first + 1

@@ -1,4 +1,4 @@
-"""Arrays that stay on the GPU between calls."""
+"""The list of GPUs, and `DeviceArray`: an array that stays on the GPU between calls."""
 
 import math
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from .._errors import UnsupportedError
 from .._runtime import codes
 from .._stored import stored
 
-# address, number of the dtype, whether writable, shape, strides in elements
+# Where an array is in GPU memory: (address, position in codes.DTYPES, writable, shape, strides in elements).
 Layout = tuple[int, int, bool, tuple[int, ...], tuple[int, ...]]
 _DEFAULT_STREAM = 1
 
@@ -55,6 +55,7 @@ class DeviceArray:
 
     @classmethod
     def _over(cls, owner: object, layout: Layout) -> "DeviceArray":
+        """An array over existing GPU memory, which `owner` keeps alive."""
         array = object.__new__(cls)
         array._owner, array._layout = owner, layout
         return array
@@ -97,7 +98,7 @@ class DeviceArray:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
 
     def _shadow(self) -> np.ndarray[Any, Any]:
-        """A NumPy array at the device's address, for working out views. Its elements must never be touched."""
+        """A NumPy array that points at the GPU address, so NumPy can work out views. Never touch its elements."""
         interface = self.__cuda_array_interface__ | {"data": (self._layout[0] or 16, not self._layout[2])}
         return np.asarray(type("Shadow", (), {"__array_interface__": interface})())
 
@@ -131,7 +132,7 @@ class DeviceArray:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        """Calls return only once their kernels are done, so there is no stream to wait for."""
+        """This names no stream for the consumer to wait on, because our calls return only when their kernels end."""
         data = (self._layout[0] if self.size else 0, not self._layout[2])
         return {"version": 3, "shape": self.shape, "typestr": self.dtype.str, "data": data, "strides": self.strides}
 
@@ -160,6 +161,7 @@ class DeviceArray:
 
 
 def _foreign_layout(array: Any, interface: dict[str, Any]) -> Layout:
+    """The layout of another library's GPU array. Also waits for that library's pending work on it."""
     dtype, shape = np.dtype(interface["typestr"]), tuple(interface["shape"])
     address, read_only = interface["data"]
     strides = interface.get("strides")
@@ -180,7 +182,7 @@ def _foreign_layout(array: Any, interface: dict[str, Any]) -> Layout:
 
 
 def layout_of(value: Any) -> Layout | None:
-    """Where an array of ours or of another library is on the GPU; None for anything else."""
+    """The layout of a GPU array, whether ours or another library's. None for any other value."""
     if type(value) is DeviceArray:
         return value._layout
     interface = None if isinstance(value, type) else getattr(value, "__cuda_array_interface__", None)

@@ -1,4 +1,4 @@
-"""The numbers that the package shares with the engine's headers."""
+"""Python's copies of the engine's enums and flags. Each group must match the C header named above it."""
 
 import numpy as np
 
@@ -7,6 +7,8 @@ DTYPES = tuple(
     np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
 )
 DTYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
+# Python's own number types, with their dtypes' numbers. They are "weak": in arithmetic they adopt the other
+# operand's precision, as in NumPy 2.
 WEAK_NUMBERS: dict[type, int] = {bool: 0, int: 4, float: 10, complex: 12}
 MAX_RANK = 32
 
@@ -21,7 +23,7 @@ DECORATED, PARALLEL, LIBRARY, UNCHECKED, NUMPY_ERRORS, PYTHON_ERRORS, STRICT_MAT
 # base/context.h
 ERROR_TYPING, ERROR_UNSUPPORTED, ERROR_MEMORY, ERROR_HOST, ERROR_INTERNAL = range(1, 6)
 
-# lower/lower.h. That no NaN or infinity occurs is never assumed: a wrong promise would give silent nonsense.
+# lower/lower.h. "nnan" and "ninf" are accepted but ignored: a NaN or infinity would then give wrong results silently.
 FASTMATH = {"nsz": 1, "arcp": 2, "contract": 4, "afn": 8, "reassoc": 16, "fast": 31, "nnan": 0, "ninf": 0}
 
 # runtime/runtime.h

@@ -1,4 +1,7 @@
-"""Keeps Dask's task threads from each starting as many threads as there are cores. Dask is never imported here."""
+"""Divides the cores among Dask's task threads.
+
+Otherwise each task would start a thread for every core. This module looks only at a Dask that is already imported.
+"""
 
 import os
 import sys
@@ -10,7 +13,10 @@ from .. import _engine
 
 
 def _on_worker(limit: int) -> int | None:
-    """A nanny sets OMP_NUM_THREADS for its worker, which may share the machine with others."""
+    """This task's share of `limit` threads on a dask.distributed worker, or None elsewhere.
+
+    Several workers may share a machine, so the OMP_NUM_THREADS that Dask's nanny process sets is also a limit.
+    """
     state = getattr(sys.modules.get("distributed.worker"), "thread_state", None)
     worker = getattr(state, "execution_state", {}).get("worker")
     if worker is None:
@@ -21,7 +27,11 @@ def _on_worker(limit: int) -> int | None:
 
 
 def _in_local_pool(limit: int) -> int | None:
-    """The threaded scheduler tells a task nothing, but a pool's thread is started with a reference to its pool."""
+    """This task's share of `limit` threads under Dask's threaded scheduler, or None elsewhere.
+
+    That scheduler does not tell a task its pool's size. The pool is found through the weak reference that its threads
+    are started with.
+    """
     frame: types.FrameType | None = sys._getframe()
     while frame and frame.f_globals.get("__name__") != "dask.local":
         frame = frame.f_back
@@ -33,7 +43,7 @@ def _in_local_pool(limit: int) -> int | None:
 
 
 def share_cores() -> None:
-    """Runs at a thread's first call of a compiled function. A count that the user has lowered stays."""
+    """The extension calls this at a thread's first compiled call. It keeps a count that the user has lowered."""
     if "dask" not in sys.modules:
         return
     count, limit, _ = _engine.threads()

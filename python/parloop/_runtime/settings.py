@@ -1,4 +1,4 @@
-"""The PARLOOP_* environment variables."""
+"""Reads and checks the PARLOOP_* environment variables, and configures the engine with them."""
 
 import math
 import os
@@ -50,7 +50,7 @@ def _quota(words: list[str]) -> float:
 
 
 def cpu_quota(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
-    """The cores' worth of time that this process's cgroup and those above it allow."""
+    """The CPU limit, in cores, that this process's cgroup and its ancestors set. Infinite if there is none."""
     quota = _quota(_words(f"{root}/cpu/cpu.cfs_quota_us") + _words(f"{root}/cpu/cpu.cfs_period_us"))
     group = next((line[3:] for line in _words(membership) if line.startswith("0::/")), "/").rstrip("/")
     while True:
@@ -73,7 +73,7 @@ def cache_folder() -> str | None:
 
 
 def _toolkit_folders() -> list[str]:
-    """Where libNVVM may be. A toolkit that the user names is the only one tried."""
+    """The folders to search for libNVVM. If CUDA_HOME is set, no other is tried."""
     if named := os.environ.get("CUDA_HOME"):
         return [named]
     wheels = [os.path.join(entry, "nvidia", "cu13") for entry in sys.path if entry]
@@ -81,6 +81,7 @@ def _toolkit_folders() -> list[str]:
 
 
 def apply(hooks: ModuleType) -> None:
+    """Configures the engine, once at import. The first two calls only check their variables, to fail early."""
     default_target()
     jit_is_disabled()
     wants_tbb = _choice("THREADING_LAYER", ("omp", "tbb"), "omp") == "tbb"

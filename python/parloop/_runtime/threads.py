@@ -1,4 +1,7 @@
-"""Parallel ranges and the number of threads, as they are outside compiled code."""
+"""`prange`, `pndindex` and the thread count.
+
+These bodies run only when Python calls them. In compiled code the compiler substitutes its own versions.
+"""
 
 import operator
 from collections.abc import Iterator
@@ -25,7 +28,7 @@ def get_num_threads() -> int:
 
 
 def set_num_threads(n: int) -> None:
-    """Sets that number for this thread, from 1 to PARLOOP_NUM_THREADS."""
+    """Sets how many threads this thread's parallel loops may use, from 1 to PARLOOP_NUM_THREADS."""
     limit = _engine.threads()[1]
     if not 1 <= operator.index(n) <= limit:
         raise ValueError(f"The number of threads must be between 1 and {limit}")

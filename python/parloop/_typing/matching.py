@@ -1,6 +1,12 @@
 """Explicit signatures: choosing one for a call, and casting the arguments and the result to it.
 
-The casts are written into the function's own tree, so they hold for calls from compiled code too.
+The casts are added to the function's syntax tree, so they also apply when compiled code calls it. In outline:
+
+    def f(a, b):          def f(a, b):
+        return a + b  ->      (a, b), result = conform(arguments, (a, b))
+                              return conform(result, (a + b,))[0][0]
+
+`conform` is in _prelude/typed.py. `arguments` and `result` are Questions (see questions.py) that this module answers.
 """
 
 import ast
@@ -18,9 +24,10 @@ from .._prelude import typed
 from .questions import Question, call, name, parameters, placed, with_body
 from .signatures import Array, BaseTuple, List, Optional, Scalar, Signature, Type, none, parse, string
 
-# As in Numba, one conversion of a kind outweighs any number of the milder ones.
+# The cost of each kind of conversion. As in Numba, one conversion costs more than any number of milder ones.
 EXACT, PROMOTION, SAFE, UNSAFE = 0, 1, 1 << 10, 1 << 20
-# A cost, and a plan: None to leave a value alone, a dtype to cast it, "C" or "F" to check it, or a tuple of plans.
+# The cost of converting a value, and a plan for it. A plan is None to leave the value alone, a dtype to cast it,
+# "C" or "F" to check at run time that an array has that layout, or a tuple of plans for a tuple's items.
 Match = tuple[int, object]
 
 
@@ -72,6 +79,7 @@ def _match(given: Type, wanted: Type) -> Match | None:
 
 
 def _is_required(wanted: Type | None) -> bool:
+    """Whether a value of this declared type cannot be None."""
     return isinstance(wanted, Scalar | Array | BaseTuple | List)
 
 
@@ -115,6 +123,7 @@ def parse_all(signatures: Any) -> list[Signature]:
 
 
 def impose(definition: Definition, signatures: list[Signature]) -> None:
+    """Makes a definition accept only these signatures, and cast to the one that fits best."""
     code = definition.function.__code__
     count = code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & inspect.CO_VARARGS)
     for signature in signatures:

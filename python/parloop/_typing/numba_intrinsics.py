@@ -1,7 +1,7 @@
-"""Numba's `intrinsic` functions, where they are plain arithmetic on numbers or only a hint to the cache.
+"""Supports Numba's `intrinsic` functions that only do arithmetic on numbers or prefetch memory.
 
-Numba writes the intrinsic's LLVM instructions, without compiling them. They are then restated as steps
-that _prelude/instructions.py follows, so the result is inlined like any helper.
+Numba is asked to generate the intrinsic's LLVM instructions, but not to compile them. They are translated to a list of
+steps, which _prelude/instructions.py carries out in compiled code. So the intrinsic is inlined like any helper.
 """
 
 import functools
@@ -16,7 +16,7 @@ from .overloads import as_numbas
 from .questions import Question
 from .signatures import Type, as_type
 
-# LLVM's integers have no sign, and a half is only ever held as its bits.
+# The dtype that holds each LLVM type. LLVM's integers have no sign, and we have no float16, so a half is held as bits.
 _DTYPES = {"i1": "?", "i8": "u1", "i16": "u2", "i32": "u4", "i64": "u8", "half": "u2", "float": "f4", "double": "f8"}
 _HARMLESS = ("alloca", "load", "getelementptr", "extractvalue", "insertvalue", "icmp", "select", "ptrtoint", "inttoptr")
 
@@ -52,7 +52,10 @@ def _has_no_effect(instruction: Any) -> bool:
 
 
 class _Steps:
-    """Each is (operation, dtype, constant, positions of the operands). Raises LookupError for what cannot be one."""
+    """Translates LLVM values to steps. Raises LookupError for an instruction that has no translation.
+
+    A step is (operation, dtype, constant, positions of the operands). Positions number the arguments, then the steps.
+    """
 
     def __init__(self, arguments: tuple[Any, ...]) -> None:
         self._positions = {id(argument): k for k, argument in enumerate(arguments)}
@@ -72,7 +75,11 @@ class _Steps:
 
 
 def _program(intrinsic: Any, given: tuple[Type, ...]) -> object:
-    """The arguments' dtypes and those that hold their bits, the steps, and the result's position and dtype."""
+    """Translates an intrinsic for the given argument types. Gives None if it returns nothing.
+
+    Otherwise gives (the arguments' dtypes, the dtypes that hold their bits, the steps, the result's position, its
+    dtype).
+    """
     signature, function, value = _emit(intrinsic, given)
     result, steps = as_type(signature.return_type), _Steps(function.args)
     try:

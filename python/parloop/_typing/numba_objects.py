@@ -1,4 +1,7 @@
-"""Objects of the real Numba, met as helpers, globals or arguments. Numba itself is never imported here."""
+"""Converts objects of the real Numba to ours, when compiled code calls them or receives them.
+
+Numba is never imported here: a program that has such an object has imported it already.
+"""
 
 import sys
 from typing import Any
@@ -84,14 +87,14 @@ def counterpart(value: Any) -> object:
 
 
 class BorrowedList(list[Any]):
-    """The items of a typed list of Numba's for one call. Changes go back when the call lets go of it."""
+    """A plain copy of one of Numba's typed lists, for one call. Changes are written back when the copy is freed."""
 
     def __init__(self, original: Any) -> None:
         self.original = original
         self._before: list[Any] = []
         item_type = signatures.as_type(original._numba_type_.item_type) if len(original) else signatures.none
         self._before = [item_type.cast(item) if item_type.sample is not None else item for item in original]
-        self.extend(self._before)  # cast, because Numba hands out Python's numbers
+        self.extend(self._before)  # the items were cast because Numba returns them as Python numbers
 
     def give_back(self) -> Any:
         if len(self) != len(self._before) or any(a is not b for a, b in zip(self, self._before, strict=True)):

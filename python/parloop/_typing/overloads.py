@@ -1,4 +1,8 @@
-"""`overload`: a Python function that picks an implementation for the types of a call's arguments."""
+"""Numba's `overload`: compiled code calls an implementation that is picked by the argument types.
+
+A *chooser* is the function that the user decorates with `overload`. It takes the types, and returns the function to
+compile or None.
+"""
 
 import ast
 import copy
@@ -16,12 +20,12 @@ from . import signatures
 from .questions import Question, call, name, parameters, placed, with_body
 from .signatures import Array, BaseTuple, List, Type
 
-# Each function, and a chooser for it. Those registered with Numba itself are looked up there.
+# The (function, chooser) pairs from parloop.numba.extending.overload. The real Numba keeps its own registry.
 REGISTERED: list[tuple[object, types.FunctionType]] = []
 
 
 def _as_ours(given: Type) -> Type:
-    """A chooser expects an array's dtype to be a type object, not NumPy's."""
+    """The type to give a chooser, which expects an array's `dtype` to be a type object and not a NumPy dtype."""
     if isinstance(given, Array):
         given = copy.copy(given)
         given.dtype = signatures.as_type(given.dtype)
@@ -29,6 +33,7 @@ def _as_ours(given: Type) -> Type:
 
 
 def as_numbas(given: Type) -> Any:
+    """The real Numba's type object for one of ours."""
     theirs = sys.modules["numba.core.types"]
     if isinstance(given, Array):
         return theirs.Array(as_numbas(signatures.as_type(given.dtype)), given.ndim, given.layout)
@@ -43,7 +48,7 @@ def as_numbas(given: Type) -> Any:
 
 
 def _registered_with_numba(function: object) -> list[types.FunctionType]:
-    """Numba's own overloads are left out: they are built on its internals."""
+    """The choosers registered with the real Numba, except its own, which depend on its internals."""
     templates = sys.modules.get("numba.core.typing.templates")
     kinds = [kind for value, kind in templates.builtin_registry.globals if value is function] if templates else []
     choosers = [getattr(t, "_overload_func", None) for kind in kinds for t in getattr(kind, "templates", ())]
@@ -66,6 +71,7 @@ def _choose(choosers: list[types.FunctionType], convert: Callable[[Type], Any], 
 
 
 def _calling_the_choice(tree: Tree) -> Tree:
+    """Replaces a chooser's body by a call that passes all its arguments to the chosen implementation."""
     given = tree.args
     forward = call(call(name("<ask>"), name("<choice>"), ast.Tuple(parameters(tree))))
     forward.args = [name(a.arg) for a in (*given.posonlyargs, *given.args)]
@@ -75,7 +81,7 @@ def _calling_the_choice(tree: Tree) -> Tree:
 
 
 def definition_for(function: object) -> Definition | None:
-    """A function with the chooser's parameters that calls what it chooses, if there is a chooser."""
+    """What to compile for a call of an overloaded function, or None if the function has no chooser."""
     ours = [chooser for known, chooser in REGISTERED if known is function]
     choosers = ours or _registered_with_numba(function)
     if not choosers:

@@ -1,4 +1,7 @@
-"""Python's decisions about types during a compilation, and the syntax that asks for them."""
+"""Lets compiled code ask Python to make a decision about types while it is being compiled.
+
+The helpers at the end build the syntax with which matching.py and overloads.py add such questions to a function.
+"""
 
 import ast
 from collections.abc import Callable, Iterator
@@ -11,6 +14,7 @@ Node = TypeVar("Node", bound=ast.AST)
 
 
 def _read(words: Iterator[str]) -> Type | None:
+    """Reads one type from the words that describe it. Returns None at the word that ends a tuple."""
     kind = next(words)
     if kind == "scalar":
         return NUMBERS[next(words)]
@@ -26,9 +30,14 @@ def _read(words: Iterator[str]) -> Type | None:
 
 
 class Question:
-    """Compiled code spells the types of some values as a chain of attributes, and then reads `answer`.
+    """A callback that the compiler reaches by reading attributes, which is all that it can do with a Python object.
 
-    That needs nothing of the engine but constant attributes. _prelude/typed.py does the spelling.
+    Compiled code describes the types of some values with one attribute for each word, and then reads `answer`, which
+    calls the callback with those types. For a float64 and a 2-D C-ordered int32 array, the words are:
+
+        tuple  scalar float64  array int32 2 C  end  answer
+
+    _prelude/typed.py produces the words. `required` says which of the values must not be None.
     """
 
     def __init__(self, answer: Callable[[tuple[Type, ...]], object], required: tuple[bool, ...] = ()) -> None:

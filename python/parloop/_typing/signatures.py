@@ -1,4 +1,7 @@
-"""Numba's type objects, and the signatures that are written with them or as strings."""
+"""Our versions of Numba's type objects, and a parser for signatures.
+
+A signature is written with the objects, as in `float64(int32[:])`, or as a string of the same text.
+"""
 
 import ast
 from collections.abc import Iterable
@@ -11,12 +14,12 @@ from .._stored import stored
 
 @stored
 class Type:
-    """A type in a signature. One of this class itself is known by its name alone."""
+    """A type in a signature. Types are equal if their names are; one with no subclass has nothing but its name."""
 
-    dtype: Any = None  # NumPy's, of a number or of an array's elements
+    dtype: Any = None  # the NumPy dtype of a number, or of an array's elements
     ndim: int | None = None
     layout: str | None = None
-    sample: Any = None  # a value of the type, if it is made of numbers alone
+    sample: Any = None  # an example value, for a number or a tuple of numbers
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -68,7 +71,7 @@ class Scalar(Type):
         return np.asarray(value).astype(self.dtype)[()]
 
     def __call__(self, *arguments: Any) -> Any:
-        """A cast of one number, or else a signature."""
+        """`float32(1.5)` casts a number, and `float32(int64)` makes a signature."""
         if len(arguments) == 1 and isinstance(arguments[0], int | float | complex | np.generic | np.ndarray):
             return self.cast(arguments[0])
         return super().__call__(*arguments)
@@ -157,7 +160,7 @@ class List(Type):
 
 @stored
 class Optional(Type):
-    """Also a parameter that may be left out."""
+    """A value of the given type, or None. It also describes a parameter that may be left out."""
 
     def __init__(self, type: Any) -> None:
         self.type = as_type(type)
@@ -239,6 +242,7 @@ def as_type(value: Any) -> Type:
 
 
 def _evaluate(node: ast.expr | None) -> Any:
+    """Evaluates a signature's text without `eval`. Only the names in NAMES are known."""
     match node:
         case None:
             return None

@@ -1,4 +1,4 @@
-"""vectorize and guvectorize."""
+"""Decorators that apply a function across whole arrays: vectorize and guvectorize here, and stencil in stencil.py."""
 
 from collections.abc import Callable
 from typing import Any, overload

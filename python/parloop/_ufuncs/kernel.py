@@ -1,4 +1,8 @@
-"""What vectorize, guvectorize and stencil share: a user's kernel, and the compiled loops that drive it."""
+"""The base of vectorize, guvectorize and stencil.
+
+A *kernel* is the user's function of one element or slice. A *driver* is a loop from the prelude that applies it to
+whole arrays, compiled with the kernel inlined.
+"""
 
 import abc
 import functools
@@ -25,7 +29,10 @@ def check_kernel_options(options: dict[str, Any]) -> None:
 
 
 def _entry(kernel: types.FunctionType, routine: Callable[..., Any], constants: tuple[Any, ...]) -> types.FunctionType:
-    """A function that stands on the kernel's first line, so that reports and messages point there."""
+    """Makes the function that a driver compiles: it calls `routine` with the constants and the operands.
+
+    It claims the kernel's file and first line, so that reports and messages point there.
+    """
     lines = ["\n"] * (kernel.__code__.co_firstlineno - 1) + [_ENTRY]
     namespace: dict[str, Any] = {"routine": routine, "constants": constants}
     exec(compile("".join(lines), kernel.__code__.co_filename, "exec"), namespace)
@@ -36,7 +43,7 @@ def _entry(kernel: types.FunctionType, routine: Callable[..., Any], constants: t
 
 
 class Driver(Dispatcher[..., Any]):
-    """A routine of the prelude with its constants, for calls from Python. It takes the operands as one tuple."""
+    """A compiled prelude loop with its constants fixed, for calls from Python. It takes the operands as one tuple."""
 
     def __init__(self, owner: "Kernel", routine: Callable[..., Any], constants: tuple[Any, ...], target: Any) -> None:
         entry = _entry(owner.py_func, routine, constants)
@@ -87,7 +94,7 @@ class Kernel(abc.ABC):
 
     @abc.abstractmethod
     def _inline(self) -> types.FunctionType:
-        """What a call from compiled code stands for."""
+        """The function to inline where compiled code calls this object."""
 
     @abc.abstractmethod
     def _prepare(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
@@ -95,7 +102,7 @@ class Kernel(abc.ABC):
 
     @abc.abstractmethod
     def _recipe(self) -> tuple[Any, ...]:
-        """The arguments that make this object again."""
+        """The constructor's arguments that rebuild this object. Pickles hold them, so they are a stored format."""
 
     def _define(self, function: types.FunctionType, original: object) -> Definition:
         """In compiled code a kernel is threaded if its caller is, or if its own target says so."""
@@ -110,11 +117,13 @@ class Kernel(abc.ABC):
 
     @functools.cached_property
     def _ordered(self) -> bool:
+        """Whether the elements must be computed in order, because the kernel prints or draws random numbers."""
         return references.has_effects(self.py_func)
 
     def _plan(self, routine: Callable[..., Any], constants: tuple[Hashable, ...], operands: tuple[Any, ...]) -> Call:
+        """Finds or makes the driver for a routine and its constants."""
         target = self._target
-        if target == "parallel":  # which is no reason to fetch arrays from the GPU
+        if target == "parallel":  # this means CPU threads, unless the arrays are already on the GPU
             target = "auto" if _holds_device_array(operands) else "cpu"
         key = (routine, constants, target)
         driver = self._drivers.get(key) or self._drivers.setdefault(key, Driver(self, routine, constants, target))

@@ -1,4 +1,4 @@
-"""stencil: a kernel whose indices are relative to the element that it computes."""
+"""`stencil`: applies a kernel whose indices are offsets from the element that it computes."""
 
 import ast
 import functools
@@ -36,8 +36,8 @@ class Constants(NamedTuple):
     kernel: object
     ordered: bool
     neighborhood: Neighborhood | None
-    reach: tuple[Neighborhood | None, ...]  # of each parameter's constant indices; None if it has others
-    standard: tuple[int, ...]
+    reach: tuple[Neighborhood | None, ...]  # the offsets used on each parameter; None unless all are constant
+    standard: tuple[int, ...]  # the positions of the parameters whose indices are absolute
     cval: Any
 
 
@@ -49,7 +49,7 @@ def _routines() -> Any:
 
 
 def _offset(value: Any) -> int:
-    """Bounded, so that the arithmetic on shapes cannot wrap."""
+    """An offset as an int, clamped so that 64-bit arithmetic on shapes cannot overflow."""
     return max(-_FARTHEST, min(operator.index(value), _FARTHEST))
 
 
@@ -69,7 +69,7 @@ class _Offsets:
         }
 
     def _value(self, node: ast.expr | None, within: tuple[str, ...] = ()) -> Any:
-        """Raises LookupError unless it is a constant."""
+        """Evaluates a constant expression, or raises LookupError. `within` holds the names being evaluated."""
         match node:
             case ast.Constant(value):
                 return value
@@ -96,6 +96,8 @@ class _Offsets:
         return [(_offset(low), _offset(high)) for low, high in ends]
 
     def reach(self, name: str) -> Neighborhood | None:
+        """The lowest and highest offsets at which a parameter is indexed, or None if they are not all constant."""
+
         def is_it(node: ast.AST) -> bool:
             return isinstance(node, ast.Name) and node.id == name
 
