@@ -40,5 +40,10 @@ def test_a_library_stays_in_its_folder(pattern, folders):
 
 def test_only_the_driver_file_calls_cuda():
     driver_call = re.compile(r"\bcu[A-Z][a-z]")
-    users = [str(path.relative_to(ROOT)) for folder in ORDER for path in sources(folder) if driver_call.search(path.read_text())]
+    users = [
+        str(path.relative_to(ROOT))
+        for folder in ORDER
+        for path in sources(folder)
+        if driver_call.search(path.read_text())
+    ]
     assert users == ["device/cuda/driver.c"]
