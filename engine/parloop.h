@@ -1,7 +1,7 @@
 /* parloop's C API: compile a function for some argument types, then call it. */
 #pragma once
 #include "frontend/frontend.h"
-#include "gufunc/kernel.h"
+#include "gufunc/launch.h"
 
 typedef struct {
     int threads;
@@ -25,10 +25,9 @@ typedef struct {
     pl_plan plan;
     pl_kernel *kernels;
     pl_entry *entry;
-    int argument_slots, result_slots;
-    pl_ints result_buffers;    /* the results that hold a reference */
-    uint64_t integer_slots[2]; /* which of the first arguments are sizes or counts */
-    uint64_t products;         /* see pl_call */
+    int result_slots;
+    pl_ints result_buffers; /* the results that hold a reference */
+    uint64_t products;      /* see pl_launcher */
     pl_history history;
 } pl_program;
 
@@ -48,10 +47,9 @@ void pl_program_free(pl_program *program);
 
 /* A call in progress. It lives on the caller's stack. */
 typedef struct {
-    pl_call call;
+    pl_launcher launcher;
     pl_frame frame;
     pl_program *program;
-    pl_slot *arguments;
 } pl_invocation;
 
 void pl_invocation_begin(pl_invocation *invocation, const pl_callbacks *callbacks, pl_target target);
@@ -59,6 +57,6 @@ void pl_invocation_begin(pl_invocation *invocation, const pl_callbacks *callback
 int pl_invocation_run(pl_invocation *invocation, pl_program *program, pl_slot *arguments, pl_slot *results,
                       pl_outcome *outcomes);
 /* Waits for the device, once results and arguments are where they belong. Returns as above. */
-int pl_invocation_settle(pl_invocation *invocation, bool succeeded);
+int pl_invocation_finish(pl_invocation *invocation, bool succeeded);
 /* Frees what the call still owns, and returns how many buffers that was. */
 int pl_invocation_end(pl_invocation *invocation);

@@ -15,8 +15,10 @@ static void export_runtime(void)
     EXPORT(pl_rt_address);
     EXPORT(pl_rt_poll);
     EXPORT(pl_rt_launch);
-    for (int k = 0; k < pl_service_count; k++)
-        pl_host_export(pl_services[k].spelling, (void *)pl_rt_services[k]);
+    for (int k = 0; k < pl_service_count; k++) {
+        pl_service_fn *service = k == PL_SERVICE_FOREIGN ? pl_rt_launch_foreign : pl_rt_services[k];
+        pl_host_export(pl_services[k].spelling, (void *)service);
+    }
 }
 
 const char *pl_engine_configure(const pl_settings *settings)
@@ -119,7 +121,7 @@ static void analyse(pl_ctx *cx, void *data)
     j->plan = pl_pipeline_analyse(j->unit.ir);
     j->fastmath = j->unit.strict_math ? 0 : j->request->fastmath;
     pl_host *host = j->request->host;
-    for (int k = 0; k < PL_MIN(j->unit.routines.count, 64); k++)
+    for (int k = 0; k < PL_MIN(j->unit.routines.count, PL_MAX_PRODUCT_ROUTINES); k++)
         j->products |=
             (uint64_t)(host->find(host, cx, PL_FIND_ATTRIBUTE, j->unit.routines.items[k], "is_matrix_product") != NULL)
             << k;
@@ -150,13 +152,13 @@ static void fill_program(pl_ctx *kept, void *data)
     p->kernels = PL_NEW(kept, pl_kernel, p->plan.kernels.count);
     for (int k = 0; k < p->plan.kernels.count; k++)
         p->kernels[k] = (pl_kernel){p->plan.kernels.items[k], NULL, compile_variant, j->fastmath};
-    p->argument_slots = entry->params.count;
     p->result_slots = entry->results.count;
     for (int k = 0; k < entry->results.count; k++)
         if (entry->results.items[k]->type == PL_BUF)
             PL_PUSH(kept, p->result_buffers, k);
-    for (int k = 0; k < PL_MIN(entry->params.count, 128); k++)
-        p->integer_slots[k / 64] |= (uint64_t)(entry->params.items[k]->type == PL_I64) << (k % 64);
+    for (int k = 0; k < PL_MIN(entry->params.count, PL_HISTORY_SLOTS); k++)
+        if (entry->params.items[k]->type == PL_I64)
+            p->history.size_slots[p->history.size_count++] = (uint8_t)k;
 }
 
 static bool with_lock(pl_ctx *cx, void (*work)(pl_ctx *, void *), job *j)

@@ -1,33 +1,43 @@
-/* Merging the partial results of workers. */
+#include "gufunc/combine.h"
+
 #include <complex.h>
 #include <math.h>
 #include <string.h>
 
-#include "gufunc/kernel.h"
+static int64_t integer_identity(pl_op op, pl_type type)
+{
+    if (op == PL_OP_MIN || op == PL_OP_LESSER)
+        return pl_type_highest(type);
+    if (op == PL_OP_MAX || op == PL_OP_GREATER)
+        return pl_type_lowest(type);
+    return op == PL_OP_AND ? pl_type_wrap(type, -1) : op == PL_OP_MUL;
+}
+
+/* A sum starts from -0.0, since 0.0 + -0.0 would lose the sign. */
+static double real_identity(pl_op op)
+{
+    if (op == PL_OP_MIN || op == PL_OP_LESSER)
+        return INFINITY;
+    if (op == PL_OP_MAX || op == PL_OP_GREATER)
+        return -INFINITY;
+    return op == PL_OP_MUL ? 1.0 : -0.0;
+}
 
 pl_slot pl_combine_identity(pl_op op, pl_type type)
 {
-    bool least = op == PL_OP_MIN || op == PL_OP_LESSER, greatest = op == PL_OP_MAX || op == PL_OP_GREATER;
     pl_slot slot = {.c128 = {0, 0}};
-    if (!pl_is_inexact(type)) {
-        slot.i64 = least             ? pl_type_highest(type)
-                   : greatest        ? pl_type_lowest(type)
-                   : op == PL_OP_AND ? pl_type_wrap(type, -1)
-                                     : op == PL_OP_MUL;
-        return slot;
-    }
-    double real = least             ? INFINITY
-                  : greatest        ? -INFINITY
-                  : op == PL_OP_MUL ? 1.0
-                                    : -0.0,
-           imag = op == PL_OP_ADD ? -0.0 : 0.0;
-    if (pl_real_type(type) == PL_F32)
+    double real = real_identity(op), imag = op == PL_OP_ADD ? -0.0 : 0.0;
+    if (!pl_is_inexact(type))
+        slot.i64 = integer_identity(op, type);
+    else if (pl_real_type(type) == PL_F32)
         memcpy(&slot, (float[]){(float)real, (float)imag}, 2 * sizeof(float));
     else
         slot = (pl_slot){.c128 = {real, imag}};
     return slot;
 }
 
+/* Replaces each element `a` of `into` by `value`, in which `b` is the element of `from`, and returns. Sums get a loop
+ * of their own, which the C compiler can vectorise. */
 #define EACH(type, value)                                                                                              \
     for (int64_t k = 0; k < count; k++) {                                                                              \
         type a = ((type *)into)[k], b = ((const type *)from)[k];                                                       \
@@ -80,18 +90,23 @@ DEFINE_COMPLEX(combine_c128, double complex)
 void pl_combine_elements(pl_op op, pl_type type, void *into, const void *from, int64_t count)
 {
     static void (*const by_type[])(pl_op, void *, const void *, int64_t) = {
-        combine_u8,  combine_i8,  combine_i16, combine_i32, combine_i64, combine_u8,  combine_u16,
-        combine_u32, combine_u64, combine_f32, combine_f64, combine_c64, combine_c128};
+        [PL_BOOL] = combine_u8,   [PL_I8] = combine_i8,   [PL_I16] = combine_i16, [PL_I32] = combine_i32,
+        [PL_I64] = combine_i64,   [PL_U8] = combine_u8,   [PL_U16] = combine_u16, [PL_U32] = combine_u32,
+        [PL_U64] = combine_u64,   [PL_F32] = combine_f32, [PL_F64] = combine_f64, [PL_C64] = combine_c64,
+        [PL_C128] = combine_c128,
+    };
     by_type[type](op, into, from, count);
 }
 
+/* A variable that is only assigned (PL_OP_SELECT) keeps the value whose stamp, the iteration that assigned it, is the
+ * latest. The stamp is a later carried value, so it has not been combined yet. */
 static void combine_row(const pl_kernel_plan *plan, pl_slot *into, const pl_slot *from)
 {
     for (int k = 0; k < plan->carried.count; k++) {
         const pl_carried_use *use = &plan->carried.items[k];
         if (use->combine != PL_OP_SELECT)
             pl_combine_elements(use->combine, use->type, &into[k], &from[k], 1);
-        else if (from[use->stamp].i64 > into[use->stamp].i64) /* the stamp comes later, and is not yet combined */
+        else if (from[use->stamp].i64 > into[use->stamp].i64)
             into[k] = from[k];
     }
 }

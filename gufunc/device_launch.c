@@ -1,203 +1,226 @@
-/* Runs a kernel on the device. Whatever fails before the kernel starts sends the loop to the CPU instead.
+/* Runs a kernel on the device.
  *
- * The host waits only for kernels that can raise or that carry values. Both come back through the call's mailbox:
- * an error record, then one row of carried values for each group of threads. */
-#include <string.h>
-
+ * A worker is one thread, or a team of threads that share an iteration; parfor/gpu/grid.c tells how workers divide the
+ * loop. The host waits only for a kernel that can raise or that carries values. Both come back through the call's
+ * mailbox. */
 #include "base/memory.h"
 #include "base/messages.h"
-#include "gufunc/kernel.h"
-#include "threading/threads.h"
+#include "base/os.h"
+#include "gufunc/combine.h"
+#include "gufunc/copies.h"
+#include "gufunc/residency.h"
+#include "gufunc/steps.h"
 
-enum { MAX_WORDS = 480, RESIDENT_GROUPS = 8, WAVES = 8, MAX_CARRIED = 64, MAX_COPY_BYTES = 40 << 10 };
-static const double MAX_SLAB_BYTES = 0x1p30;
+enum {
+    MAX_SLOTS = 480,  /* a kernel's parameters may take 4 KB */
+    MAX_CARRIED = 64, /* with MAX_COPY_BYTES, these fill the 48 KB of shared memory that a group may have */
+    MAX_COPY_BYTES = 40 << 10,
+    WORK_PER_COPY_BYTE = 64, /* the least that repays clearing and merging a copy in every group */
+    RESIDENT_GROUPS = 8,     /* on each of the device's units at once */
+    WAVES = 8,               /* more groups than are resident, so that uneven ones balance out */
+    MAX_SLAB_BYTES = 1 << 30,
+};
+/* No device has this much for each worker, and the product with their number might overflow. */
+static const int64_t IMPOSSIBLE_SCRATCH_BYTES = (int64_t)1 << 40;
 
+/* How one launch is spread over the device. */
 typedef struct {
-    pl_frame *frame;
-    pl_kernel *kernel;
-    const pl_kernel_plan *plan;
+    int groups;
+    int64_t shares, run; /* the first axis is cut into shares, whose first rows are `run` apart */
+    size_t slab_bytes;   /* all workers' scratch memory */
+} layout;
+
+static int64_t divide_up(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+/* The shared memory that a group's copies of the contended buffers take, or 0 if it had better use none. */
+static int shared_copy_bytes(const pl_launch *launch)
+{
+    int64_t bytes = pl_copies_bytes(launch->plan, launch->slots);
+    bool pays =
+        bytes > 0 && bytes <= MAX_COPY_BYTES && launch->slots[PL_SLOT_WORK].f64 > (double)(WORK_PER_COPY_BYTE * bytes);
+    return pays ? (int)bytes : 0;
+}
+
+const char *pl_gpu_plan(const pl_launch *launch, pl_variant_key *key)
+{
     const pl_device *device;
-    const pl_variant *variant;
-    pl_slot *slots;
-    int64_t words[MAX_WORDS];
-    int groups, copy_bytes;
-    size_t slab_bytes, reply_bytes;
-    pl_device_address slab;
-} launch;
+    bool first = !pl_device_was_tried();
+    double start = first ? pl_os_seconds() : 0;
+    const char *why = pl_device_open(&device);
+    if (first)
+        pl_placement_discount(&pl_launcher_of(launch->frame)->placement, start);
+    if (why)
+        return why;
+    if (launch->plan->slot_count > MAX_SLOTS || launch->plan->carried.count > MAX_CARRIED)
+        return "it uses too many values from outside the loop";
+    *key = (pl_variant_key){.device = true,
+                            .fast = launch->slots[PL_SLOT_FAST].flag,
+                            .atomic = launch->plan->contended,
+                            .shared = shared_copy_bytes(launch) > 0};
+    return NULL;
+}
 
 static int64_t operand_value(const pl_slot *slots, pl_operand operand)
 {
     return operand.slot < 0 ? operand.constant : slots[operand.slot].i64;
 }
 
-static int64_t extent(const launch *l, int axis)
+static int64_t extent(const pl_launch *launch, int axis)
 {
-    const pl_grid *grid = &l->variant->grid;
-    return PL_MAX(operand_value(l->slots, grid->highs[axis]) - operand_value(l->slots, grid->lows[axis]), 1);
+    const pl_grid *grid = &launch->variant->grid;
+    return PL_MAX(operand_value(launch->slots, grid->highs[axis]) - operand_value(launch->slots, grid->lows[axis]), 1);
 }
 
-static int64_t ceiling(int64_t a, int64_t b)
+static int64_t most_groups(const pl_launch *launch, const pl_device *device, int64_t workers_per_group)
 {
-    return (a + b - 1) / b;
+    int64_t scratch = launch->slots[PL_SLOT_SCRATCH].i64;
+    bool groups_cost = launch->plan->carried.count || scratch || launch->variant->key.shared;
+    int64_t groups = (int64_t)device->units * RESIDENT_GROUPS * (groups_cost ? 1 : WAVES);
+    return scratch ? PL_MAX(PL_MIN(groups, MAX_SLAB_BYTES / scratch / workers_per_group), 1) : groups;
 }
 
-static void plan_grid(launch *l)
+static layout lay_out(const pl_launch *launch, const pl_device *device)
 {
-    const pl_grid *grid = &l->variant->grid;
-    int64_t per_group = PL_GROUP_SIZE / grid->team, scratch = l->slots[PL_SLOT_SCRATCH].i64, places = 1;
-    bool frugal = l->plan->carried.count || scratch || l->copy_bytes; /* each group then has a cost of its own */
-    int64_t most_groups = (int64_t)l->device->units * RESIDENT_GROUPS * (frugal ? 1 : WAVES);
-    if (scratch)
-        most_groups = PL_MAX(PL_MIN(most_groups, (int64_t)(MAX_SLAB_BYTES / (double)scratch) / per_group), 1);
+    const pl_grid *grid = &launch->variant->grid;
+    int64_t per_group = PL_GROUP_SIZE / grid->team, limit = most_groups(launch, device, per_group);
+    int64_t rows = extent(launch, 0), places = 1, scratch = launch->slots[PL_SLOT_SCRATCH].i64;
     for (int axis = 1; axis < grid->rank; axis++)
-        places *= extent(l, axis);
-    int64_t rows = extent(l, 0), shares = PL_MAX(PL_MIN(most_groups * per_group / places, rows), 1), run = 1;
+        places *= extent(launch, axis);
+    layout l = {.shares = PL_MAX(PL_MIN(limit * per_group / places, rows), 1), .run = 1};
+    /* Where one row fills a warp, accesses coalesce anyway, and a run of neighbouring rows reuses the caches. */
     if (grid->rank > 1 && places * grid->team >= PL_WARP_SIZE) {
-        run = ceiling(rows, shares);
-        shares = ceiling(rows, run);
+        l.run = divide_up(rows, l.shares);
+        l.shares = divide_up(rows, l.run);
     }
-    l->words[PL_SLOT_BEGIN] = run;
-    l->words[PL_SLOT_END] = shares;
-    l->groups = (int)PL_MIN(ceiling(shares * places, per_group), most_groups);
-    l->slab_bytes = scratch < (int64_t)1 << 40 ? (size_t)(scratch * per_group * l->groups) : SIZE_MAX;
-    l->reply_bytes = sizeof(pl_error) + sizeof(pl_slot) * (size_t)l->plan->carried.count * (size_t)l->groups;
+    l.groups = (int)PL_MIN(divide_up(l.shares * places, per_group), limit);
+    l.slab_bytes = scratch < IMPOSSIBLE_SCRATCH_BYTES ? (size_t)(scratch * per_group * l.groups) : SIZE_MAX;
+    return l;
 }
 
-static const char *need_mailbox(pl_call *call, size_t bytes)
+/* What the kernel leaves in the mailbox, or 0 if it leaves nothing. */
+static size_t reply_bytes(const pl_launch *launch, int groups)
 {
-    if (bytes <= call->mailbox_bytes)
-        return NULL;
-    pl_device_free(call->mailbox, call->mailbox_bytes);
-    call->mailbox = call->mailbox_bytes = 0;
-    pl_device_address mailbox;
-    const char *why = pl_device_alloc(bytes, &mailbox);
-    if (why)
-        return why;
-    call->mailbox = mailbox;
-    call->mailbox_bytes = bytes;
-    call->mailbox_is_clear = false;
-    return NULL;
+    size_t carried = (size_t)launch->plan->carried.count;
+    return launch->variant->raises || carried ? sizeof(pl_error) + sizeof(pl_slot) * carried * (size_t)groups : 0;
 }
 
-static const char *send_buffers(launch *l)
+static const char *grow_mailbox(pl_mailbox *mailbox, size_t bytes)
 {
-    for (int k = 0; k < l->plan->buffers.count; k++) {
-        const pl_buffer_use *use = &l->plan->buffers.items[k];
-        pl_buffer *buffer = l->slots[use->slot].pointer;
-        bool overwritten =
-            buffer && use->covered >= 0 && l->slots[use->covered].i64 == buffer->bytes && !buffer->copy_back;
-        const char *why = buffer ? pl_buffer_to_device(l->frame->call, buffer, overwritten) : NULL;
-        if (why)
-            return why;
-        l->words[use->slot] = buffer ? (int64_t)buffer->device : 0;
-    }
-    return NULL;
-}
-
-static const char *start(launch *l)
-{
-    pl_call *call = l->frame->call;
-    for (int k = 0; k < l->plan->slot_count; k++)
-        l->words[k] = l->slots[k].i64;
-    plan_grid(l);
-    const char *why = send_buffers(l);
-    if (!why && (l->variant->raises || l->plan->carried.count))
-        why = need_mailbox(call, l->reply_bytes);
-    if (!why && l->variant->raises && !call->mailbox_is_clear) {
-        why = pl_device_zero(call->mailbox, sizeof(pl_error));
-        call->mailbox_is_clear = !why;
-    }
-    if (!why && l->slab_bytes)
-        why = pl_device_alloc(l->slab_bytes, &l->slab);
-    if (why)
-        return why;
-    l->words[PL_SLOT_SLAB] = (int64_t)l->slab;
-    l->words[PL_SLOT_PARTIALS] = (int64_t)(call->mailbox + sizeof(pl_error));
-    void *arguments[1 + MAX_WORDS] = {&call->mailbox};
-    for (int k = 0; k < l->plan->slot_count; k++)
-        arguments[1 + k] = &l->words[k];
-    why = pl_device_launch(l->variant->device_code, l->groups, PL_GROUP_SIZE,
-                           l->variant->grid.shared_bytes + l->copy_bytes, arguments);
-    pl_device_free(l->slab, l->slab_bytes);
+    pl_device_address address;
+    pl_device_free(mailbox->address, mailbox->bytes);
+    const char *why = pl_device_alloc(bytes, &address);
+    *mailbox = why ? (pl_mailbox){0} : (pl_mailbox){address, bytes};
     return why;
 }
 
-static int read_reply(launch *l, pl_slot *results)
+/* An error ends the call, so a record that was cleared once stays clear for all its launches. */
+static const char *prepare_mailbox(pl_mailbox *mailbox, size_t bytes, bool raises)
 {
-    pl_error *reply = pl_memory_alloc(l->reply_bytes);
-    if (!reply)
-        return pl_frame_fail(l->frame, PL_FAILED_MEMORY);
-    const char *why = pl_device_download(reply, l->frame->call->mailbox, l->reply_bytes);
-    if (why) /* a copy can be tried again safely */
-        why = pl_device_download(reply, l->frame->call->mailbox, l->reply_bytes);
-    int status = why || (l->variant->raises && reply->taken);
+    const char *why = bytes > mailbox->bytes ? grow_mailbox(mailbox, bytes) : NULL;
+    if (why || !raises || mailbox->is_clear)
+        return why;
+    why = pl_device_zero(mailbox->address, sizeof(pl_error));
+    mailbox->is_clear = !why;
+    return why;
+}
+
+static const char *queue_kernel(const pl_launch *launch, const layout *l, pl_device_address slab)
+{
+    const pl_kernel_plan *plan = launch->plan;
+    pl_device_address mailbox = pl_launcher_of(launch->frame)->mailbox.address;
+    uint64_t parameters[1 + MAX_SLOTS], *words = parameters + 1;
+    parameters[0] = mailbox;
+    for (int k = 0; k < plan->slot_count; k++)
+        words[k] = (uint64_t)launch->slots[k].i64;
+    for (int k = 0; k < plan->buffers.count; k++) {
+        const pl_buffer *buffer = launch->slots[plan->buffers.items[k].slot].pointer;
+        words[plan->buffers.items[k].slot] = buffer ? buffer->device : 0;
+    }
+    words[PL_SLOT_SLAB] = slab;
+    words[PL_SLOT_BEGIN] = (uint64_t)l->run;
+    words[PL_SLOT_END] = (uint64_t)l->shares;
+    words[PL_SLOT_PARTIALS] = mailbox + sizeof(pl_error);
+    void *arguments[1 + MAX_SLOTS];
+    for (int k = 0; k <= plan->slot_count; k++)
+        arguments[k] = &parameters[k];
+    int shared_bytes = launch->variant->grid.shared_bytes + shared_copy_bytes(launch);
+    return pl_device_launch(launch->variant->device_code, l->groups, PL_GROUP_SIZE, shared_bytes, arguments);
+}
+
+const char *pl_gpu_start(pl_launch *launch, int *groups)
+{
+    pl_launcher *launcher = pl_launcher_of(launch->frame);
+    const pl_variant *variant = launch->variant;
+    const pl_device *device;
+    pl_device_open(&device);
+    layout l = lay_out(launch, device);
+    pl_device_address slab = 0;
+    const char *why = prepare_mailbox(&launcher->mailbox, reply_bytes(launch, l.groups), variant->raises);
+    if (!why && l.slab_bytes)
+        why = pl_device_alloc(l.slab_bytes, &slab);
     if (why)
-        pl_frame_fail_with(l->frame, pl_lasting_message("a kernel failed on the GPU: %s", why));
-    else if (status)
-        l->frame->error = *reply;
-    else
-        pl_combine_rows(l->plan, (pl_slot *)(reply + 1), l->groups, l->slots + PL_SLOT_CARRIED, results);
-    pl_memory_free(reply);
-    return status;
+        return why;
+    why = queue_kernel(launch, &l, slab);
+    pl_device_free(slab, l.slab_bytes); /* whoever gets it next is behind this kernel in the queue */
+    if (why)
+        return why;
+    launcher->used_device = true;
+    launch->outcome = (pl_outcome){.ran = PL_RAN_DEVICE,
+                                   .checked = !variant->key.fast,
+                                   .private_copies = variant->key.shared,
+                                   .workers = variant->grid.team};
+    *groups = l.groups;
+    return NULL;
 }
 
 /* The tests' stand-in cannot run a kernel, so the CPU does its work in the stand-in's memory. */
-static int emulate(launch *l, pl_slot *results)
+static int emulate(pl_launch launch)
 {
-    const pl_kernel_plan *plan = l->plan;
+    const pl_kernel_plan *plan = launch.plan;
     pl_buffer *buffers = pl_memory_alloc(sizeof *buffers * (size_t)plan->buffers.count);
     if (!buffers)
-        return pl_frame_fail(l->frame, PL_FAILED_MEMORY);
+        return pl_frame_fail(launch.frame, PL_FAILED_MEMORY);
     for (int k = 0; k < plan->buffers.count; k++) {
-        pl_buffer_wrap(&buffers[k], PL_ON_HOST, (uintptr_t)l->words[plan->buffers.items[k].slot], 0);
-        l->slots[plan->buffers.items[k].slot].pointer = &buffers[k];
+        const pl_buffer *buffer = launch.slots[plan->buffers.items[k].slot].pointer;
+        pl_buffer_wrap(&buffers[k], PL_ON_HOST, buffer ? buffer->device : 0, 0);
+        launch.slots[plan->buffers.items[k].slot].pointer = &buffers[k];
     }
-    int status = pl_launch_on_cpu(l->frame, l->kernel, l->slots, results, &(pl_outcome){0});
+    launch.variant = pl_variant_choose(&launch, pl_cpu_plan(&launch));
+    int status = launch.variant ? pl_cpu_run(&launch, &(pl_chunk){0}) : pl_frame_fail(launch.frame, PL_FAILED_MEMORY);
     pl_memory_free(buffers);
     return status;
 }
 
-static const char *prepare(launch *l)
+static int read_reply(const pl_launch *launch, int groups, pl_error *reply, size_t bytes)
 {
-    pl_call *call = l->frame->call;
-    double begin = pl_device_was_tried() ? 0 : pl_seconds();
-    const char *why = pl_device_open(&l->device);
-    call->overhead += begin > 0 ? pl_seconds() - begin : 0;
+    pl_frame *frame = launch->frame;
+    pl_device_address mailbox = pl_launcher_of(frame)->mailbox.address;
+    const char *why = pl_device_download(reply, mailbox, bytes);
+    if (why) /* unlike a kernel, a copy can safely be tried again */
+        why = pl_device_download(reply, mailbox, bytes);
     if (why)
-        return why;
-    if (l->plan->slot_count > MAX_WORDS || l->plan->carried.count > MAX_CARRIED)
-        return "it uses too many values from outside the loop";
-    int64_t copies = pl_private_bytes(l->plan, l->slots);
-    l->copy_bytes =
-        copies > 0 && copies <= MAX_COPY_BYTES && l->slots[PL_SLOT_WORK].f64 > 64.0 * (double)copies ? (int)copies : 0;
-    pl_variant_key key = {true, l->slots[PL_SLOT_FAST].flag, .atomic = l->plan->contended, .shared = l->copy_bytes > 0};
-    l->variant = pl_kernel_variant(call, l->kernel, l->slots, key);
-    return l->variant ? l->variant->failure : "the host ran out of memory while compiling";
+        return pl_frame_fail_with(frame, pl_lasting_message("a kernel failed on the GPU: %s", why));
+    if (launch->variant->raises && reply->taken) {
+        frame->error = *reply;
+        return 1;
+    }
+    pl_combine_rows(launch->plan, (pl_slot *)(reply + 1), groups, launch->slots + PL_SLOT_CARRIED, launch->results);
+    return 0;
 }
 
-int pl_launch_on_device(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot *results, pl_outcome *outcome)
+int pl_gpu_collect(const pl_launch *launch, int groups)
 {
-    launch l;
-    l.frame = frame;
-    l.kernel = kernel;
-    l.plan = &kernel->plan;
-    l.slots = slots;
-    l.slab = 0;
-    const char *why = prepare(&l);
-    outcome->fallback = why ? why : start(&l);
-    if (outcome->fallback)
+    const pl_device *device;
+    if (!pl_device_open(&device) && device->emulated)
+        return emulate(*launch);
+    size_t bytes = reply_bytes(launch, groups);
+    if (!bytes)
         return 0;
-    frame->call->used_device = true;
-    *outcome = (pl_outcome){.ran = PL_RAN_DEVICE,
-                            .checked = !l.variant->key.fast,
-                            .private_copies = l.copy_bytes > 0,
-                            .workers = l.variant->grid.team};
-    for (int k = 0; k < l.plan->buffers.count; k++) {
-        pl_buffer *buffer = slots[l.plan->buffers.items[k].slot].pointer;
-        if (buffer && l.plan->buffers.items[k].writes)
-            buffer->valid = PL_ON_DEVICE;
-    }
-    if (l.device->emulated)
-        return emulate(&l, results);
-    return l.variant->raises || l.plan->carried.count ? read_reply(&l, results) : 0;
+    pl_error *reply = pl_memory_alloc(bytes);
+    int status = reply ? read_reply(launch, groups, reply, bytes) : pl_frame_fail(launch->frame, PL_FAILED_MEMORY);
+    pl_memory_free(reply);
+    return status;
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include "analysis/cost/cost.h"
 #include "ir/kernel.h"
-#include "runtime/runtime.h"
+#include "runtime/buffer.h"
 
 enum { PL_FAST_NSZ = 1, PL_FAST_ARCP = 2, PL_FAST_CONTRACT = 4, PL_FAST_AFN = 8, PL_FAST_REASSOC = 16 };
 typedef enum { PL_EFFORT_NONE, PL_EFFORT_LIGHT, PL_EFFORT_FULL } pl_effort;

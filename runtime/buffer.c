@@ -1,12 +1,21 @@
 /* The life of buffers. A small one keeps its data behind its header, and a frame keeps the last few that it freed,
  * so a loop that allocates in each iteration rarely reaches the heap. A large one gets pages only once the host
  * needs it, which a temporary of the device never does. */
-#include <string.h>
+#include "runtime/buffer.h"
+
+#include <stddef.h>
 
 #include "base/memory.h"
-#include "runtime/runtime.h"
+#include "runtime/list.h"
+#include "runtime/pages.h"
 
-enum { ALIGNMENT = 64, MAX_SPARE = 8 };
+enum {
+    ALIGNMENT = 64,
+    MAX_SPARE = 8,
+    SPARE_SLACK = 256, /* a spare buffer may be twice the size asked for, and this many bytes more */
+    BOTH_SIDES = PL_ON_HOST | PL_ON_DEVICE,
+};
+static const int64_t ADDRESS_SPACE_BYTES = (int64_t)1 << 47;
 
 static _Atomic int64_t live_count;
 
@@ -15,26 +24,15 @@ int64_t pl_buffer_live_count(void)
     return live_count;
 }
 
-static void lock(pl_frame *frame)
-{
-    while (atomic_flag_test_and_set_explicit(&frame->lock, memory_order_acquire))
-        continue;
-}
-
-static void unlock(pl_frame *frame)
-{
-    atomic_flag_clear_explicit(&frame->lock, memory_order_release);
-}
-
 static void adopt(pl_frame *frame, pl_buffer *buffer)
 {
-    lock(frame);
+    pl_spin_lock(&frame->lock);
     buffer->owner = frame;
     buffer->next = frame->live;
     if (frame->live)
         frame->live->prev = buffer;
     frame->live = buffer;
-    unlock(frame);
+    pl_spin_unlock(&frame->lock);
 }
 
 static void disown(pl_buffer *buffer)
@@ -42,12 +40,12 @@ static void disown(pl_buffer *buffer)
     pl_frame *frame = buffer->owner;
     if (!frame)
         return;
-    lock(frame);
+    pl_spin_lock(&frame->lock);
     *(buffer->prev ? &buffer->prev->next : &frame->live) = buffer->next;
     if (buffer->next)
         buffer->next->prev = buffer->prev;
     buffer->owner = NULL;
-    unlock(frame);
+    pl_spin_unlock(&frame->lock);
 }
 
 static char *inline_data(pl_buffer *buffer)
@@ -64,7 +62,7 @@ static pl_buffer *take_spare(pl_frame *frame, int64_t bytes)
 {
     for (pl_buffer **link = &frame->spare; *link; link = &(*link)->next) {
         pl_buffer *buffer = *link;
-        if (buffer->capacity >= bytes && buffer->capacity <= 2 * bytes + 256) {
+        if (buffer->capacity >= bytes && buffer->capacity <= 2 * bytes + SPARE_SLACK) {
             *link = buffer->next;
             return buffer;
         }
@@ -72,12 +70,25 @@ static pl_buffer *take_spare(pl_frame *frame, int64_t bytes)
     return NULL;
 }
 
+/* Returns the oldest spare buffer if there are now too many, or else NULL. */
+static pl_buffer *add_spare(pl_frame *frame, pl_buffer *buffer)
+{
+    buffer->next = frame->spare;
+    frame->spare = buffer;
+    pl_buffer **link = &frame->spare;
+    for (int kept = 0; *link && kept < MAX_SPARE; kept++)
+        link = &(*link)->next;
+    pl_buffer *oldest = *link;
+    *link = NULL;
+    return oldest;
+}
+
 pl_buffer *pl_rt_alloc(pl_frame *frame, int64_t bytes, int64_t zeroed)
 {
     bool small = bytes < PL_LARGE_BYTES;
     pl_buffer *buffer = small ? take_spare(frame, bytes) : NULL;
     int64_t capacity = buffer ? buffer->capacity : small ? bytes : 0;
-    if (!buffer && bytes < (int64_t)1 << 47) {
+    if (!buffer && bytes < ADDRESS_SPACE_BYTES) {
         buffer = pl_memory_alloc(sizeof *buffer + (small ? (size_t)bytes + ALIGNMENT : 0));
         atomic_fetch_add_explicit(&live_count, buffer != NULL, memory_order_relaxed);
     }
@@ -94,23 +105,14 @@ pl_buffer *pl_rt_alloc(pl_frame *frame, int64_t bytes, int64_t zeroed)
     return buffer;
 }
 
-bool pl_buffer_need_host_memory(pl_buffer *buffer)
+/* Frees the copies on these sides, except for data that lies behind the header. */
+static void free_copies(pl_buffer *buffer, int sides, bool soon_needed)
 {
-    bool zero = buffer->zeroed && !buffer->valid;
-    if (!buffer->host)
-        buffer->host = pl_pages_alloc(buffer->bytes, zero, &buffer->capacity);
-    else if (zero)
-        memset(buffer->host, 0, (size_t)buffer->bytes);
-    return buffer->host != NULL;
-}
-
-static void free_memory(pl_buffer *buffer, int place, bool soon_needed)
-{
-    if (place & PL_ON_DEVICE && buffer->device) {
+    if (sides & PL_ON_DEVICE && buffer->device) {
         pl_device_free(buffer->device, (size_t)buffer->bytes);
         buffer->device = 0;
     }
-    if (place & PL_ON_HOST && buffer->host && !is_inline(buffer)) {
+    if (sides & PL_ON_HOST && buffer->host && !is_inline(buffer)) {
         if (buffer->is_list)
             pl_memory_free(buffer->host);
         else
@@ -121,20 +123,13 @@ static void free_memory(pl_buffer *buffer, int place, bool soon_needed)
 
 void pl_buffer_destroy(pl_frame *frame, pl_buffer *buffer)
 {
-    free_memory(buffer, PL_ON_HOST | PL_ON_DEVICE, frame != NULL);
-    if (frame && buffer->host) {
-        buffer->next = frame->spare;
-        frame->spare = buffer;
-        for (int kept = 1; buffer && kept < MAX_SPARE; kept++)
-            buffer = buffer->next;
-        pl_buffer *last = buffer;
-        if (!last || !last->next)
-            return;
-        buffer = last->next;
-        last->next = NULL;
+    free_copies(buffer, BOTH_SIDES, frame != NULL);
+    if (frame && is_inline(buffer))
+        buffer = add_spare(frame, buffer);
+    if (buffer) {
+        atomic_fetch_sub_explicit(&live_count, 1, memory_order_relaxed);
+        pl_memory_free(buffer);
     }
-    atomic_fetch_sub_explicit(&live_count, 1, memory_order_relaxed);
-    pl_memory_free(buffer);
 }
 
 void pl_rt_retain(pl_buffer *buffer)
@@ -164,13 +159,13 @@ void pl_buffer_wrap(pl_buffer *buffer, int home, uintptr_t address, int64_t byte
 
 void pl_buffer_unwrap(pl_buffer *buffer)
 {
-    free_memory(buffer, (PL_ON_HOST | PL_ON_DEVICE) & ~buffer->home, false);
+    free_copies(buffer, BOTH_SIDES & ~buffer->home, false);
 }
 
-void pl_buffer_detach(pl_buffer *buffer, int place)
+void pl_buffer_detach(pl_buffer *buffer, int side)
 {
     pl_rt_retain(buffer);
     disown(buffer);
-    free_memory(buffer, (PL_ON_HOST | PL_ON_DEVICE) & ~place, false);
-    buffer->valid = (uint8_t)place;
+    free_copies(buffer, BOTH_SIDES & ~side, false);
+    buffer->valid = (uint8_t)side;
 }

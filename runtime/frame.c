@@ -1,7 +1,10 @@
-/* Frames: errors, interrupts, and the buffers that each thread of a call owns. */
-#include "runtime/runtime.h"
-#include "threading/threads.h"
+#include "runtime/frame.h"
 
+#include "base/os.h"
+#include "ir/ir.h"
+#include "runtime/buffer.h"
+
+/* How often the host is asked about interrupts, each time at the cost of taking its lock. */
 static const double POLL_SECONDS = 0.05;
 
 void pl_frame_init(pl_frame *frame, pl_call *call, int worker)
@@ -11,8 +14,7 @@ void pl_frame_init(pl_frame *frame, pl_call *call, int worker)
     frame->poll_countdown = PL_POLL_INTERVAL;
     frame->call = call;
     frame->live = frame->spare = NULL;
-    atomic_flag_clear_explicit(&frame->lock, memory_order_relaxed);
-    frame->is_caller = worker == 0;
+    pl_spin_unlock(&frame->lock);
     frame->stop = NULL;
 }
 
@@ -64,19 +66,25 @@ int pl_frame_fail_with(pl_frame *frame, const char *message)
     return pl_frame_fail(frame, PL_FAILED_INTERNAL);
 }
 
+/* The first poll of a call only starts the clock. */
+static void look_for_interrupt(pl_call *call)
+{
+    double now = pl_os_seconds();
+    if (now <= call->next_poll)
+        return;
+    bool due = call->next_poll > 0;
+    call->next_poll = now + POLL_SECONDS;
+    if (due && !call->interrupted && call->callbacks->interrupted(call))
+        call->interrupted = true;
+}
+
 int pl_rt_poll(pl_frame *frame)
 {
-    pl_call *call = frame->call;
     frame->poll_countdown = PL_POLL_INTERVAL;
-    pl_call_takes_long(call);
-    double now = frame->is_caller ? pl_seconds() : 0;
-    if (now > call->next_poll) {
-        bool due = call->next_poll > 0;
-        call->next_poll = now + POLL_SECONDS;
-        if (due && !call->cancelled && call->callbacks->interrupted(call))
-            call->cancelled = true;
-    }
-    if (call->cancelled)
+    pl_call_takes_long(frame->call);
+    if (frame->worker == 0) /* the host delivers interrupts only to the thread that made the call */
+        look_for_interrupt(frame->call);
+    if (frame->call->interrupted)
         return pl_frame_fail(frame, PL_FAILED_HOST);
     return frame->stop && frame->begin >= *frame->stop ? pl_frame_fail(frame, PL_FAILED_CANCELLED) : 0;
 }

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "runtime/runtime.h"
+#include "runtime/pages.h"
 
 enum { HUGE_PAGE = 2 << 20, SMALL_PAGE = 64 << 10, MAX_KEPT = 8, MAX_CLEARED = 32 << 20 };
 

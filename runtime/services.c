@@ -1,14 +1,10 @@
-/* The services of ir/services.def. */
-#include <string.h>
+#include "runtime/services.h"
 
-#include "base/memory.h"
-#include "runtime/runtime.h"
+#include "runtime/list.h"
 #include "threading/threads.h"
 
 #define SERVICE(name)                                                                                                  \
     static int name(__attribute__((unused)) pl_frame *frame, pl_slot *slots, __attribute__((unused)) int64_t count)
-
-enum { MAX_FOREIGN_ARRAYS = 6 };
 
 SERVICE(thread_id)
 {
@@ -24,10 +20,10 @@ SERVICE(thread_count)
 
 SERVICE(set_threads)
 {
-    if (!frame->stop) { /* inside a parallel loop it could affect only nested ones, which use no threads */
-        frame->call->threads = (int)slots[0].i64;
-        pl_threads_set_count(frame->call->threads);
-    }
+    if (pl_frame_is_in_parallel_loop(frame)) /* it could affect only nested loops, which use no threads */
+        return 0;
+    frame->call->threads = (int)slots[0].i64;
+    pl_threads_set_count(frame->call->threads);
     return 0;
 }
 
@@ -39,8 +35,8 @@ SERVICE(thread_limit)
 
 SERVICE(print)
 {
-    return frame->call->callbacks->print(frame, (int)slots[0].i64, slots + 1) ? 0
-                                                                              : pl_frame_fail(frame, PL_FAILED_HOST);
+    bool printed = frame->call->callbacks->print(frame, (int)slots[0].i64, slots + 1);
+    return printed ? 0 : pl_frame_fail(frame, PL_FAILED_HOST);
 }
 
 SERVICE(overlap)
@@ -51,68 +47,31 @@ SERVICE(overlap)
     return 0;
 }
 
+void pl_foreign_read(const pl_slot *slots, int64_t count, pl_foreign_call *foreign)
+{
+    foreign->routine = (int)slots[0].i64;
+    foreign->count = 0;
+    for (const pl_slot *next = slots + 1; next < slots + count && foreign->count < PL_MAX_FOREIGN_ARRAYS;)
+        next = pl_view_read(next, &foreign->arrays[foreign->count++]);
+}
+
+int pl_foreign_run(pl_frame *frame, const pl_foreign_call *foreign, int inputs)
+{
+    for (int k = 0; k < foreign->count; k++) {
+        pl_buffer *buffer = foreign->arrays[k].buffer;
+        bool may_write = k >= inputs && !buffer->home; /* routines write only arrays that were made for them */
+        if (!pl_rt_address(frame, buffer, may_write))
+            return 1;
+    }
+    bool done = frame->call->callbacks->foreign(frame, foreign->routine, foreign->count, foreign->arrays);
+    return done ? 0 : pl_frame_fail(frame, PL_FAILED_HOST);
+}
+
 SERVICE(foreign)
 {
-    pl_view views[MAX_FOREIGN_ARRAYS];
-    int arrays = 0;
-    for (const pl_slot *next = slots + 1; next < slots + count && arrays < MAX_FOREIGN_ARRAYS; arrays++)
-        next = pl_view_read(next, &views[arrays]);
-    bool product = slots[0].i64 < 64 && frame->call->products >> slots[0].i64 & 1;
-    if (product && arrays == 3 && !frame->stop && pl_multiply_on_device(frame->call, views))
-        return 0;
-    for (int k = 0; k < arrays; k++)
-        if (!pl_rt_address(frame, views[k].buffer, !views[k].buffer->home && (!product || k == 2)))
-            return 1;
-    return frame->call->callbacks->foreign(frame, (int)slots[0].i64, arrays, views)
-               ? 0
-               : pl_frame_fail(frame, PL_FAILED_HOST);
-}
-
-pl_buffer *pl_list_new(pl_frame *frame)
-{
-    pl_buffer *list = pl_rt_alloc(frame, 0, false);
-    if (list) {
-        list->is_list = list->held = true;
-        list->host = NULL;
-        list->capacity = 0;
-        list->valid = PL_ON_HOST;
-    }
-    return list;
-}
-
-static bool reserve(pl_buffer *list, int64_t bytes)
-{
-    if (bytes <= list->capacity)
-        return true;
-    int64_t capacity = PL_MAX(bytes, PL_MAX(64, list->capacity * 2));
-    char *items = pl_memory_alloc((size_t)capacity);
-    if (!items)
-        return false;
-    if (list->host)
-        memcpy(items, list->host, (size_t)list->bytes);
-    pl_memory_free(list->host);
-    list->host = items;
-    list->capacity = capacity;
-    return true;
-}
-
-int pl_list_resize(pl_frame *frame, pl_buffer *list, int64_t length, int64_t format)
-{
-    int64_t width = format & 0xFF, bytes = length * width * 8;
-    uint64_t buffers = (uint64_t)format >> 8;
-    if (length > (int64_t)1 << 44 || !reserve(list, bytes))
-        return pl_frame_fail(frame, PL_FAILED_MEMORY);
-    for (int64_t item = length; buffers && item < list->length; item++)
-        for (int64_t word = 0; word < width; word++)
-            if (buffers >> word & 1)
-                pl_rt_release(frame, ((pl_buffer **)list->host)[item * width + word]);
-    if (bytes > list->bytes)
-        memset(list->host + list->bytes, 0, (size_t)(bytes - list->bytes));
-    list->length = length;
-    list->bytes = bytes;
-    list->format = format;
-    list->written = true;
-    return 0;
+    pl_foreign_call call;
+    pl_foreign_read(slots, count, &call);
+    return pl_foreign_run(frame, &call, 0);
 }
 
 SERVICE(list_new)
@@ -134,14 +93,9 @@ SERVICE(list_resize)
 
 SERVICE(list_hold)
 {
-    pl_buffer *buffer = slots[0].pointer;
-    if (buffer && !buffer->held) {
-        if (!pl_rt_address(frame, buffer, false))
-            return 1;
-        buffer->held = true;
-    }
-    pl_rt_retain(buffer);
-    pl_rt_release(frame, slots[1].pointer);
+    if (pl_list_hold(frame, slots[0].pointer))
+        return 1;
+    pl_rt_release(frame, slots[1].pointer); /* the buffer that it replaces */
     return 0;
 }
 
@@ -151,28 +105,9 @@ SERVICE(list_take)
     return 0;
 }
 
-/* Sets the mark of each list inside, and returns whether one had that mark already. */
-static bool mark_lists(const pl_buffer *list, bool mark)
-{
-    int64_t width = list->format & 0xFF;
-    bool repeats = false;
-    for (int64_t word = 0; word < list->length * width; word++) {
-        pl_buffer *item = (uint64_t)list->format >> (8 + word % width) & 1 ? ((pl_buffer **)list->host)[word] : NULL;
-        if (!item || !item->is_list)
-            continue;
-        bool had = item->marked == mark;
-        item->marked = mark;
-        repeats |= had || mark_lists(item, mark);
-    }
-    return repeats;
-}
-
 SERVICE(list_repeats)
 {
-    const pl_buffer *list = slots[0].pointer;
-    slots[0].i64 = list && mark_lists(list, true);
-    if (list)
-        mark_lists(list, false);
+    slots[0].i64 = slots[0].pointer && pl_list_repeats(slots[0].pointer);
     return 0;
 }
 

@@ -2,9 +2,10 @@
 
 #include <dlfcn.h>
 #include <omp.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <time.h>
+
+#include "base/os.h"
+
+typedef void layer_fn(int workers, pl_task *task, void *data);
 
 static void run_openmp(int workers, pl_task *task, void *data)
 {
@@ -12,20 +13,21 @@ static void run_openmp(int workers, pl_task *task, void *data)
     task(data, omp_get_thread_num());
 }
 
-static pl_layer *layer = run_openmp;
+static layer_fn *layer = run_openmp;
 static int limit = 1;
-static _Thread_local int count;
-static _Thread_local bool has_team;
+static _Thread_local int count; /* 0 until this thread sets one */
+static _Thread_local bool has_openmp_workers;
 
-/* A child would wait for ever for the threads that it did not inherit. OpenMP starts them again on demand. */
+/* A child would wait for ever for the workers that it did not inherit, so they are stopped first. OpenMP starts them
+ * again on demand. */
 static void before_fork(void)
 {
-    if (has_team)
+    if (has_openmp_workers)
         omp_pause_resource_all(omp_pause_hard);
-    has_team = false;
+    has_openmp_workers = false;
 }
 
-/* TBB cannot be restarted. */
+/* TBB cannot be restarted, so a child uses OpenMP. */
 static void in_child(void)
 {
     layer = run_openmp;
@@ -33,18 +35,18 @@ static void in_child(void)
 
 static void watch_forks(void)
 {
-    pthread_atfork(before_fork, NULL, in_child);
+    pl_os_on_fork(before_fork, NULL, in_child);
 }
 
 const char *pl_threads_configure(int most, const char *tbb_library)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
+    static pl_once once = PL_ONCE_INIT;
+    pl_os_once(&once, watch_forks);
     limit = most;
     if (!tbb_library)
         return NULL;
     void *library = dlopen(tbb_library, RTLD_NOW | RTLD_LOCAL);
-    pl_layer *found = library ? (pl_layer *)dlsym(library, "pl_tbb_run") : NULL;
+    layer_fn *found = library ? (layer_fn *)dlsym(library, "pl_tbb_run") : NULL;
     if (found)
         layer = found;
     return found ? NULL : dlerror();
@@ -76,34 +78,27 @@ void pl_threads_run(int workers, pl_task *task, void *data)
         task(data, 0);
         return;
     }
-    has_team |= layer == run_openmp;
+    has_openmp_workers |= layer == run_openmp;
     layer(workers, task, data);
 }
 
-void pl_stretches_init(pl_stretch *stretches, int workers, int64_t pieces)
+void pl_chunks_deal(pl_chunk_queue *queues, int workers, int64_t chunks)
 {
     for (int k = 0; k < workers; k++) {
-        atomic_init(&stretches[k].next, pieces * k / workers);
-        stretches[k].end = pieces * (k + 1) / workers;
+        atomic_init(&queues[k].next, chunks * k / workers);
+        queues[k].end = chunks * (k + 1) / workers;
     }
 }
 
-int64_t pl_stretches_claim(pl_stretch *stretches, int workers, int *current)
+int64_t pl_chunks_claim(pl_chunk_queue *queues, int workers, int *current)
 {
     for (int tried = 0; tried < workers; tried++, *current = (*current + 1) % workers) {
-        pl_stretch *stretch = &stretches[*current];
-        if (atomic_load_explicit(&stretch->next, memory_order_relaxed) >= stretch->end)
+        pl_chunk_queue *queue = &queues[*current];
+        if (atomic_load_explicit(&queue->next, memory_order_relaxed) >= queue->end)
             continue;
-        int64_t piece = atomic_fetch_add_explicit(&stretch->next, 1, memory_order_relaxed);
-        if (piece < stretch->end)
-            return piece;
+        int64_t chunk = atomic_fetch_add_explicit(&queue->next, 1, memory_order_relaxed);
+        if (chunk < queue->end)
+            return chunk;
     }
     return -1;
-}
-
-double pl_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }

@@ -1,4 +1,4 @@
-/* The host's dialect: the calling convention of runtime.h, the runtime's functions, and vector math. */
+/* The host's dialect: the calling convention of runtime/frame.h, the runtime's functions, and vector math. */
 #include <inttypes.h>
 
 #include "lower/emitter.h"

@@ -10,6 +10,8 @@
 #include <numpy/arrayobject.h>
 
 #include "engine/parloop.h"
+#include "gufunc/residency.h"
+#include "runtime/list.h"
 
 /* module.c */
 extern PyObject *pl_py_hooks;    /* parloop._compiler.hooks */
@@ -84,7 +86,8 @@ const char *pl_py_text(pl_ctx *cx, PyObject *string);
 /* describe.c: what the package's reports and messages are made from. */
 PyObject *pl_py_chain(const pl_loc *loc);
 PyObject *pl_py_describe_program(const pl_program *program, const pl_sig *arguments, int count);
-PyObject *pl_py_describe_run(const pl_program *program, const pl_decision *decision, const pl_outcome *outcomes);
+PyObject *pl_py_describe_run(const pl_program *program, const pl_decision *decision, const pl_traffic *traffic,
+                             const pl_outcome *outcomes);
 void pl_py_raise_compile_error(const pl_ctx *cx);
 
 /* call.c */

@@ -122,7 +122,7 @@ static bool bring_to(pl_frame *frame, pl_buffer *buffer, int place)
     if (buffer->valid & place)
         return true;
     PyThreadState *state = buffer->bytes >= PL_LARGE_BYTES ? PyEval_SaveThread() : NULL;
-    const char *why = place == PL_ON_DEVICE ? pl_buffer_to_device(frame->call, buffer, false) : NULL;
+    const char *why = place == PL_ON_DEVICE ? pl_residency_send(pl_launcher_of(frame), buffer, false) : NULL;
     bool brought = why ? !pl_frame_fail_with(frame, why) : place == PL_ON_DEVICE || pl_rt_address(frame, buffer, false);
     if (state)
         PyEval_RestoreThread(state);
@@ -132,15 +132,15 @@ static bool bring_to(pl_frame *frame, pl_buffer *buffer, int place)
 /* The object that keeps a buffer's memory alive. A buffer that the call made leaves the call here. */
 static PyObject *owner_of(pl_py_boxer *b, pl_buffer *buffer)
 {
-    pl_call *call = &b->invocation->call;
+    pl_placement *placement = &b->invocation->launcher.placement;
     if (buffer->views)
         return ((pl_py_array *)buffer->views)->object;
     if (buffer->handle)
         return buffer->handle;
-    int place = call->has_device_data && !buffer->held ? PL_ON_DEVICE : PL_ON_HOST;
+    int place = placement->has_device_data && !buffer->held ? PL_ON_DEVICE : PL_ON_HOST;
     if (!bring_to(&b->invocation->frame, buffer, place))
         return NULL;
-    call->bytes_touched += buffer->bytes;
+    placement->bytes += buffer->bytes;
     pl_buffer_detach(buffer, place);
     return remember(b, buffer, pl_py_owner(buffer)) ? buffer->handle : NULL;
 }
@@ -198,7 +198,7 @@ static PyObject *box_rows(pl_py_boxer *b, const pl_sig *item, const pl_buffer *l
     const pl_slot *slot = b->slot;
     for (int64_t k = 0; items && item && k < list->length; k++) {
         pl_slot slots[PL_LIST_MAX_WIDTH];
-        unpack_row(item, (const int64_t *)list->host + k * (list->format & 0xFF), slots);
+        unpack_row(item, (const int64_t *)list->host + k * pl_list_width(list->format), slots);
         b->sig = item;
         b->slot = slots;
         PyObject *object = pl_py_box(b);
@@ -215,7 +215,7 @@ static PyObject *box_list(pl_py_boxer *b, const pl_sig *sig)
 {
     pl_buffer *list = b->slot++->pointer;
     b->sig = pl_sig_skip(sig);
-    bool has_parts = list->format >> 8 != 0;
+    bool has_parts = pl_list_buffer_words(list->format) != 0;
     if (list->handle && !list->written && !has_parts)
         return Py_NewRef(list->handle);
     PyObject *items = box_rows(b, sig->count ? sig + 1 : NULL, list);

@@ -19,7 +19,7 @@ static bool leave_python(pl_py_call *call, PyGILState_STATE state, PyObject *res
     return result != NULL;
 }
 
-static void let_go(pl_call *call)
+static void release_lock(pl_call *call)
 {
     ((pl_py_call *)call)->thread = PyEval_SaveThread();
 }
@@ -57,13 +57,13 @@ static bool foreign(pl_frame *frame, int routine, int count, const pl_view *view
 
 bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments)
 {
-    static const pl_callbacks callbacks = {let_go, interrupted, print, foreign};
+    static const pl_callbacks callbacks = {release_lock, interrupted, print, foreign};
     pl_invocation_begin(&call->invocation, &callbacks, target);
     call->error_type = call->error_value = call->error_traceback = NULL;
     call->succeeded = false;
     if (!pl_py_unbox(&call->values, &call->invocation.frame, arguments))
         return false;
-    call->invocation.call.has_device_data = call->values.has_device_data;
+    call->invocation.launcher.placement.has_device_data = call->values.has_device_data;
     return pl_py_group_arrays(&call->values);
 }
 
@@ -127,7 +127,7 @@ static int go_home(pl_frame *frame, pl_py_array *arrays, int count, int status)
         if (!arrays[k].buffer.home || arrays[k].buffer.valid & arrays[k].buffer.home)
             continue;
         pl_error first = frame->error;
-        int failed = pl_buffer_go_home(frame, &arrays[k].buffer);
+        int failed = pl_residency_go_home(frame, &arrays[k].buffer);
         frame->error = status ? first : frame->error;
         status |= failed;
     }
@@ -164,11 +164,11 @@ static PyObject *hand_back(pl_py_call *call, const pl_program *program, int stat
     for (int k = 0; !status && k < program->result_buffers.count; k++)
         pl_rt_release(&invocation->frame, results[program->result_buffers.items[k]].pointer);
     Py_XDECREF(boxer.made);
-    PyThreadState *state = invocation->call.used_device ? PyEval_SaveThread() : NULL;
-    int unsettled = pl_invocation_settle(invocation, result != NULL);
+    PyThreadState *state = invocation->launcher.used_device ? PyEval_SaveThread() : NULL;
+    int failed_late = pl_invocation_finish(invocation, result != NULL);
     if (state)
         PyEval_RestoreThread(state);
-    if (unsettled)
+    if (failed_late)
         Py_CLEAR(result);
     if (!result && !PyErr_Occurred())
         raise_error(call, &invocation->frame.error);
@@ -185,13 +185,13 @@ PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outc
     if (arguments) {
         pl_frame *frame = &call->invocation.frame;
         call->thread = NULL;
-        frame->call->holds_host = true;
+        frame->call->holds_host_lock = true;
         if (call->values.bytes > BRIEF_BYTES || call->values.list_count || call->values.has_device_data)
             pl_call_takes_long(frame->call);
         int status = pl_invocation_run(&call->invocation, program, arguments, results, outcomes);
         status = go_home(frame, call->values.arrays, call->values.array_count, status);
         status = go_home(frame, hidden, program->unit.hidden.count, status);
-        frame->call->holds_host = false;
+        frame->call->holds_host_lock = false;
         if (call->thread)
             PyEval_RestoreThread(call->thread);
         result = hand_back(call, program, status, results);

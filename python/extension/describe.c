@@ -52,14 +52,15 @@ PyObject *pl_py_describe_program(const pl_program *program, const pl_sig *argume
     return Py_BuildValue("NiNNN", loops, program->plan.temporaries, strings(&program->plan.notes), warnings, types);
 }
 
-PyObject *pl_py_describe_run(const pl_program *program, const pl_decision *d, const pl_outcome *outcomes)
+PyObject *pl_py_describe_run(const pl_program *program, const pl_decision *d, const pl_traffic *traffic,
+                             const pl_outcome *outcomes)
 {
     PyObject *list = PyList_New(0);
     for (const pl_outcome *o = outcomes; o < outcomes + program->plan.kernels.count; o++)
         list = append(
             list, Py_BuildValue("iiiiiz", o->ran, o->lanes, o->checked, o->private_copies, o->workers, o->fallback));
-    return Py_BuildValue("NiddLL", list, (int)d->why, d->cpu_time, d->device_time, (long long)d->bytes_to_device,
-                         (long long)d->bytes_to_host);
+    return Py_BuildValue("NiddLL", list, (int)d->why, d->cpu_time, d->device_time, (long long)traffic->to_device,
+                         (long long)traffic->to_host);
 }
 
 void pl_py_raise_compile_error(const pl_ctx *cx)

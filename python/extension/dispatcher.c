@@ -21,6 +21,7 @@ typedef struct {
     uint64_t thread;
     const specialisation *specialisation;
     pl_decision decision;
+    pl_traffic traffic;
     pl_outcome *outcomes;
     int capacity;
 } run;
@@ -63,7 +64,7 @@ static run *add_run(dispatcher *d)
     return &runs[d->run_count++];
 }
 
-static void record_run(dispatcher *d, const specialisation *s, const pl_decision *decision, const pl_outcome *outcomes)
+static void record_run(dispatcher *d, const specialisation *s, const pl_launcher *launcher, const pl_outcome *outcomes)
 {
     run *r = find_run(d);
     int count = s->program->plan.kernels.count;
@@ -76,7 +77,8 @@ static void record_run(dispatcher *d, const specialisation *s, const pl_decision
     }
     r->thread = count <= r->capacity ? this_thread() : 0;
     r->specialisation = s;
-    r->decision = *decision;
+    r->decision = launcher->placement.decision;
+    r->traffic = launcher->call.traffic;
     for (int k = 0; r->thread && k < count; k++)
         r->outcomes[k] = outcomes[k];
 }
@@ -192,7 +194,7 @@ static PyObject *call_bound(dispatcher *d, PyObject *arguments)
         size_t bytes = sizeof(pl_outcome) * (size_t)(s->program->plan.kernels.count + 1);
         pl_outcome *outcomes = memset(alloca(bytes), 0, bytes);
         result = pl_py_call_run(&call, s->program, outcomes);
-        record_run(d, s, &call.invocation.call.decision, outcomes);
+        record_run(d, s, &call.invocation.launcher, outcomes);
         if (result && !warn(d, s, outcomes))
             Py_CLEAR(result);
     }
@@ -245,7 +247,7 @@ static PyObject *dispatcher_last_run(PyObject *self, __attribute__((unused)) PyO
     if (!r)
         Py_RETURN_NONE;
     return Py_BuildValue("iN", r->specialisation->number,
-                         pl_py_describe_run(r->specialisation->program, &r->decision, r->outcomes));
+                         pl_py_describe_run(r->specialisation->program, &r->decision, &r->traffic, r->outcomes));
 }
 
 /* Also forgets what was compiled so far. */

@@ -104,11 +104,11 @@ FUNCTION(device_alloc)
     long long bytes;
     if (!PyArg_ParseTuple(args, "L", &bytes))
         return NULL;
-    pl_call call = {0};
+    pl_launcher launcher = {0};
     pl_frame frame;
-    pl_frame_init(&frame, &call, 0);
+    pl_frame_init(&frame, &launcher.call, 0);
     pl_buffer *buffer = pl_rt_alloc(&frame, bytes, false);
-    const char *why = buffer ? pl_buffer_to_device(&call, buffer, true) : "out of memory";
+    const char *why = buffer ? pl_residency_send(&launcher, buffer, true) : "out of memory";
     if (!why) {
         pl_buffer_detach(buffer, PL_ON_DEVICE);
         pl_rt_release(&frame, buffer);

@@ -258,7 +258,7 @@ static bool read_item(pl_py_values *v, PyObject *object, pl_buffer *list, Py_ssi
     if (!read_value(v, PyList_GetItem(object, k)))
         return false;
     pack_item(v, sig, slot, array, &r, NULL);
-    int64_t format = (int64_t)(r.buffers << 8) | r.width;
+    int64_t format = (int64_t)(r.buffers << PL_LIST_WIDTH_BITS) | r.width;
     if (!k && r.width < PL_LIST_MAX_WIDTH && pl_list_resize(v->frame, list, PyList_Size(object), format))
         return PyErr_NoMemory();
     bool fits = format == list->format && k < list->length && is_packable(v, sig);
@@ -312,7 +312,7 @@ static bool read_list(pl_py_values *v, PyObject *object)
     v->list_count++;
     slot->pointer = first_copy(v, object, v->depth > 1 ? v->path[v->depth - 2] : NULL, list);
     /* The list may lose its items before the results that refer to them are made. */
-    return slot->pointer && (!(list->format >> 8) || keep(v, PyList_GetSlice(object, 0, count)));
+    return slot->pointer && (!pl_list_buffer_words(list->format) || keep(v, PyList_GetSlice(object, 0, count)));
 }
 
 /* The package answers with (what to do, an object): see hooks.adapt. */

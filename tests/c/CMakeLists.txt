@@ -13,7 +13,7 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 target_link_options(test_placement PRIVATE
-                    LINKER:--wrap=pl_seconds,--wrap=pl_device_is_started,--wrap=pl_device_may_exist)
+                    LINKER:--wrap=pl_os_seconds,--wrap=pl_device_is_started,--wrap=pl_device_may_exist)
 
 add_executable(golden golden.c)
 target_link_libraries(golden core)

@@ -1,7 +1,7 @@
 /* Merging the partial results of workers. */
 #include <math.h>
 
-#include "gufunc/kernel.h"
+#include "gufunc/combine.h"
 #include "tests/c/test.h"
 
 TEST(an_integer_identity_changes_nothing)

@@ -1,13 +1,15 @@
 /* Choosing between the CPU and the device. The linker gives placement.c this file's clock and device. */
-#include "runtime/runtime.h"
+#include "gufunc/placement.h"
 #include "tests/c/test.h"
+
+enum { THREADS = 8 };
 
 static double now;
 static bool device_started, device_exists;
 static pl_history history;
 static pl_decision decision;
 
-double __wrap_pl_seconds(void)
+double __wrap_pl_os_seconds(void)
 {
     return now;
 }
@@ -35,12 +37,7 @@ static void reset(void)
     now = 1;
     device_started = false;
     device_exists = true;
-    history = (pl_history){0};
-}
-
-static uint64_t size_class(const pl_call *call)
-{
-    return (uint64_t)call->bytes_touched << 1;
+    history = (pl_history){.size_count = 1};
 }
 
 /* Returns how many launches were sent to the device. */
@@ -48,23 +45,22 @@ static int run(const program *p, int calls)
 {
     int offloaded = 0;
     while (calls--) {
-        pl_call call = {.target = p->target, .threads = 8, .history = &history, .size_class = size_class};
-        call.bytes_touched = p->bytes;
-        call.has_device_data = p->resident;
+        pl_slot size = {p->bytes};
+        pl_placement call = {p->target, p->resident, &history, &size, .bytes = p->bytes};
         for (int k = 0; k <= p->more_launches; k++) {
-            bool on_device = pl_place_launch(&call, p->work, p->resident);
+            bool on_device = pl_placement_offloads(&call, p->work, p->resident, THREADS);
             now += on_device && !p->fails ? p->device_time : p->cpu_time;
             device_started |= on_device;
-            call.used_device |= on_device && !p->fails;
             offloaded += on_device;
         }
-        pl_place_finish(&call, call.on_device && p->fails);
+        if (call.record)
+            pl_placement_learn(&call, call.on_device && p->fails);
         decision = call.decision;
     }
     return offloaded;
 }
 
-static const program heavy = {.work = 1e9, .cpu_time = 0.05, .device_time = 0.002, .bytes = 1 << 20};
+static const program costly = {.work = 1e9, .cpu_time = 0.05, .device_time = 0.002, .bytes = 1 << 20};
 
 TEST(small_work_stays_on_the_cpu)
 {
@@ -85,15 +81,15 @@ TEST(without_a_device_nothing_moves)
 {
     reset();
     device_exists = false;
-    CHECK(!run(&heavy, 1000) && decision.why == PL_PLACED_NO_DEVICE);
+    CHECK(!run(&costly, 1000) && decision.why == PL_PLACED_NO_DEVICE);
 }
 
 TEST(the_device_starts_once_the_saving_covers_it)
 {
     reset();
-    CHECK(!run(&heavy, 3) && decision.why == PL_PLACED_NOT_YET);
-    run(&heavy, 30);
-    CHECK(run(&heavy, 1000) >= 990 && decision.why == PL_PLACED_BY_TIMES);
+    CHECK(!run(&costly, 3) && decision.why == PL_PLACED_NOT_YET);
+    run(&costly, 30);
+    CHECK(run(&costly, 1000) >= 990 && decision.why == PL_PLACED_BY_TIMES);
 }
 
 TEST(a_huge_first_call_moves_at_once)
@@ -112,7 +108,7 @@ TEST(an_estimate_that_wronged_the_cpu_is_corrected)
 
 TEST(a_long_time_loop_moves_part_way)
 {
-    program steps = heavy;
+    program steps = costly;
     steps.more_launches = 999;
     reset();
     int offloaded = run(&steps, 1);
@@ -134,18 +130,18 @@ TEST(a_slower_device_costs_little)
 
 TEST(a_change_in_the_data_is_noticed)
 {
-    program changed = heavy;
+    program changed = costly;
     changed.device_time = 0.2;
     reset();
-    run(&heavy, 100);
+    run(&costly, 100);
     CHECK(run(&changed, 100) < 20);
-    run(&heavy, 2000);
-    CHECK(run(&heavy, 100) >= 98);
+    run(&costly, 2000);
+    CHECK(run(&costly, 100) >= 98);
 }
 
 TEST(a_device_that_fails_is_left_alone)
 {
-    program failing = heavy;
+    program failing = costly;
     failing.fails = true;
     reset();
     CHECK(run(&failing, 1000) == 1);
@@ -155,6 +151,6 @@ TEST(sizes_are_judged_apart)
 {
     program bulky = {.work = 1e8, .cpu_time = 0.01, .device_time = 0.1, .bytes = 1 << 30};
     reset();
-    run(&heavy, 100);
-    CHECK(!run(&bulky, 100) && run(&heavy, 10) >= 9);
+    run(&costly, 100);
+    CHECK(!run(&bulky, 100) && run(&costly, 10) >= 9);
 }

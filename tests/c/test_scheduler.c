@@ -1,35 +1,35 @@
-/* Every piece of work is claimed once, however many workers turn up. */
+/* Every chunk of work is claimed once, however many workers turn up. */
 #include "tests/c/test.h"
 #include "threading/threads.h"
 
-enum { MAX_WORKERS = 5, MAX_PIECES = 3001 };
+enum { MAX_WORKERS = 5, MAX_CHUNKS = 3001 };
 
 typedef struct {
-    pl_stretch stretches[MAX_WORKERS];
+    pl_chunk_queue queues[MAX_WORKERS];
     int workers;
-    _Atomic int claims[MAX_PIECES + 1];
+    _Atomic int claims[MAX_CHUNKS + 1];
 } job;
 
 static void claim_all(void *data, int worker)
 {
     job *j = data;
     CHECK(worker >= 0 && worker < j->workers);
-    for (int64_t piece; (piece = pl_stretches_claim(j->stretches, j->workers, &worker)) >= 0;)
-        j->claims[piece]++;
+    for (int64_t chunk; (chunk = pl_chunks_claim(j->queues, j->workers, &worker)) >= 0;)
+        j->claims[chunk]++;
 }
 
-static void check_claims(int pieces, int workers, int present)
+static void check_claims(int chunks, int workers, int present)
 {
     job j = {.workers = workers};
-    pl_stretches_init(j.stretches, workers, pieces);
+    pl_chunks_deal(j.queues, workers, chunks);
     pl_threads_run(present, claim_all, &j);
-    for (int piece = 0; piece <= MAX_PIECES; piece++)
-        CHECK(j.claims[piece] == (piece < pieces));
+    for (int chunk = 0; chunk <= MAX_CHUNKS; chunk++)
+        CHECK(j.claims[chunk] == (chunk < chunks));
 }
 
-TEST(each_piece_is_claimed_once)
+TEST(each_chunk_is_claimed_once)
 {
-    static const int sizes[] = {0, 1, 4, 7, MAX_PIECES};
+    static const int sizes[] = {0, 1, 4, 7, MAX_CHUNKS};
     CHECK(!pl_threads_configure(MAX_WORKERS, NULL));
     for (int k = 0; k < PL_COUNT(sizes); k++)
         for (int workers = 1; workers <= MAX_WORKERS; workers++)
@@ -37,13 +37,13 @@ TEST(each_piece_is_claimed_once)
                 check_claims(sizes[k], workers, present);
 }
 
-TEST(a_worker_starts_on_its_own_stretch)
+TEST(a_worker_starts_on_its_own_queue)
 {
-    pl_stretch stretches[4];
+    pl_chunk_queue queues[4];
     int current = 2;
-    pl_stretches_init(stretches, 4, 100);
-    CHECK(pl_stretches_claim(stretches, 4, &current) == 50);
-    CHECK(pl_stretches_claim(stretches, 4, &current) == 51);
+    pl_chunks_deal(queues, 4, 100);
+    CHECK(pl_chunks_claim(queues, 4, &current) == 50);
+    CHECK(pl_chunks_claim(queues, 4, &current) == 51);
 }
 
 TEST(a_missing_layer_is_reported)

@@ -1,5 +1,5 @@
 /* Spans and overlap, against the bytes that views really touch. */
-#include "runtime/runtime.h"
+#include "runtime/view.h"
 #include "tests/c/test.h"
 
 enum { BYTES = 2048 };

@@ -1,19 +1,21 @@
-/* The geometry of arrays at run time. */
+#include "runtime/view.h"
+
 #include <stdlib.h>
 
-#include "runtime/runtime.h"
+/* An array among a service's operands. The extents are followed by the strides. */
+enum { SLOT_BUFFER, SLOT_OFFSET, SLOT_TYPE, SLOT_RANK, SLOT_EXTENTS };
 
 const pl_slot *pl_view_read(const pl_slot *slots, pl_view *view)
 {
-    view->buffer = slots[0].pointer;
-    view->offset = slots[1].i64;
-    view->type = (pl_type)slots[2].i64;
-    view->rank = (int)slots[3].i64;
+    view->buffer = slots[SLOT_BUFFER].pointer;
+    view->offset = slots[SLOT_OFFSET].i64;
+    view->type = (pl_type)slots[SLOT_TYPE].i64;
+    view->rank = (int)slots[SLOT_RANK].i64;
     for (int axis = 0; axis < view->rank; axis++) {
-        view->extents[axis] = slots[4 + axis].i64;
-        view->strides[axis] = slots[4 + view->rank + axis].i64;
+        view->extents[axis] = slots[SLOT_EXTENTS + axis].i64;
+        view->strides[axis] = slots[SLOT_EXTENTS + view->rank + axis].i64;
     }
-    return slots + 4 + 2 * (ptrdiff_t)view->rank;
+    return slots + SLOT_EXTENTS + 2 * (ptrdiff_t)view->rank;
 }
 
 /* The span of the axes whose strides are not multiples of `period` bytes; of all axes, if that is zero. */
@@ -45,7 +47,8 @@ static bool same_layout(const pl_view *a, const pl_view *b)
     return same;
 }
 
-/* Columns of one matrix, or its even and odd elements, keep to different parts of each period. */
+/* Whether the views keep to different parts of every `period` bytes, as two columns of one matrix do, or its even and
+ * its odd elements. */
 static bool interleave(const pl_view *a, const pl_view *b, int64_t period)
 {
     int64_t a_first, a_end, b_first, b_end;

@@ -1,0 +1,54 @@
+/* Launching kernels: what a call keeps from one launch to the next, and what compiled code calls to start one. */
+#pragma once
+#include "gufunc/kernel.h"
+#include "gufunc/placement.h"
+#include "runtime/services.h"
+
+/* In rising order of what the user needs to know. */
+typedef enum { PL_RAN_NOT, PL_RAN_CPU, PL_RAN_DEVICE, PL_RAN_IN_ORDER } pl_ran;
+
+/* What happened to one kernel in one call, for the report. */
+typedef struct {
+    uint8_t ran, lanes;
+    bool checked, private_copies;
+    int workers;          /* CPU threads, or the size of a device's teams */
+    const char *fallback; /* why the device was not used, though it was wanted */
+} pl_outcome;
+
+/* Device memory in which kernels answer: an error record, then a row of carried values for each group of threads. */
+typedef struct {
+    pl_device_address address;
+    size_t bytes;
+    bool is_clear; /* its error record is zero */
+} pl_mailbox;
+
+/* How many of a program's routines, counted from the first, may be offloaded as products. */
+enum { PL_MAX_PRODUCT_ROUTINES = 64 };
+
+/* A call that can launch kernels. */
+typedef struct {
+    pl_call call; /* first, so that a frame leads to the rest */
+    pl_kernel *kernels;
+    pl_outcome *outcomes; /* one for each kernel */
+    uint64_t products;    /* a bit for each of the host's routines that is a matrix product */
+    pl_placement placement;
+    bool used_device;
+    pl_mailbox mailbox;
+} pl_launcher;
+
+static inline pl_launcher *pl_launcher_of(const pl_frame *frame)
+{
+    return (pl_launcher *)frame->call;
+}
+
+/* Loops estimated below this much work stay on the calling thread. */
+extern double pl_min_parallel_work;
+
+/* Runs a kernel, and leaves the final carried values in `results`. Returns 0, or 1 with the error in the frame. */
+int pl_rt_launch(pl_frame *frame, int64_t kernel, pl_slot *slots, pl_slot *results);
+/* PL_SERVICE_FOREIGN for a call that can launch: a large matrix product may go to the device. */
+pl_service_fn pl_rt_launch_foreign;
+
+/* Waits for the kernels that the call has started. Returns 0, or 1 with the error in the frame. */
+int pl_launcher_wait(pl_frame *frame);
+void pl_launcher_free(pl_launcher *launcher);

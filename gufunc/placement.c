@@ -1,0 +1,192 @@
+/* Chooses between the CPU and the device for target="auto".
+ *
+ * Calls are judged whole, by size, so a time-step loop pays for its transfers once. A call starts on the CPU, and
+ * is timed. The device cannot beat the time that its transfers and launches would take, so the difference is what
+ * it might have saved. Once those savings add up to the cost of starting it and compiling, it is tried, and from
+ * then on the faster of the two measured times wins. The loser is tried again whenever that costs little, since
+ * trip counts can depend on the data. A long first call does the same sums while it runs. */
+#include "gufunc/placement.h"
+
+#include "base/context.h"
+#include "base/os.h"
+
+static const double SMALL_CALL_WORK = 1e6;   /* below this the device is not even considered */
+static const double SMALL_LAUNCH_WORK = 1e5; /* a launch below this goes to the device only if its data is there */
+static const double START_SECONDS = 0.5;     /* driver and context */
+static const double COMPILE_SECONDS = 0.1;   /* a call's kernels */
+static const double LAUNCH_SECONDS = 5e-6;
+static const double CALL_SECONDS = 30e-6;
+static const double BYTES_PER_SECOND = 50e9;  /* the link at its best */
+static const double WORK_PER_SECOND = 1e10;   /* one core at its best */
+static const double RETRY_SHARE = 0.01;       /* of the time, spent on trying the slower side */
+static const double RETRY_SECONDS = 1e-3;     /* what changing sides costs, however close they are */
+static const double ESTIMATE_TEST_FACTOR = 4; /* an estimate is tested after so many times its length has been spent */
+static const double CLOSE_FACTOR = 4;         /* a first time within this factor of the other side's may yet win */
+static const double NEW_TIME_WEIGHT = 0.3;
+enum { WARM_UP_CALLS = 3 };
+
+/* A number's two leading bits, and their position. */
+static uint64_t magnitude(uint64_t size)
+{
+    int dropped = size < 4 ? 0 : 62 - __builtin_clzll(size);
+    return (size >> dropped) + 4 * (uint64_t)dropped;
+}
+
+/* Calls whose sizes and counts agree in magnitude are expected to take about as long. Never 0. */
+static uint64_t size_class(const pl_placement *p, int threads)
+{
+    static const uint64_t SCRAMBLER = 0x9E3779B97F4A7C15u; /* 2^64 over the golden ratio */
+    uint64_t hash = (uint64_t)threads * SCRAMBLER;
+    for (int k = 0; k < p->history->size_count; k++)
+        hash = (hash + magnitude((uint64_t)p->arguments[p->history->size_slots[k]].i64)) * SCRAMBLER;
+    return hash | 1;
+}
+
+static pl_record *record_for(pl_history *history, uint64_t size_class)
+{
+    for (int k = 0; k < PL_HISTORY_RECORDS; k++)
+        if (history->records[k].size_class == size_class)
+            return &history->records[k];
+    pl_record *record = &history->records[history->next++ % PL_HISTORY_RECORDS];
+    *record = (pl_record){.size_class = size_class};
+    return record;
+}
+
+static bool pays_for_starting(double saving)
+{
+    return saving > COMPILE_SECONDS && (saving > COMPILE_SECONDS + START_SECONDS || pl_device_is_started());
+}
+
+static double least_device_time(const pl_placement *p)
+{
+    return CALL_SECONDS + (double)p->launches * LAUNCH_SECONDS + (double)p->bytes / BYTES_PER_SECOND;
+}
+
+static double elapsed(const pl_placement *p)
+{
+    return pl_os_seconds() - p->started - p->overhead;
+}
+
+/* A side's first calls pay for cold caches and fresh pages, so one that came close gets some more. */
+static bool deserves_another_call(int calls, double time, double rival)
+{
+    return calls < WARM_UP_CALLS && time < CLOSE_FACTOR * rival;
+}
+
+/* The choice once the device has been timed. */
+static bool prefers_device_by_times(pl_record *r)
+{
+    if (!r->cpu_calls) /* the first call went to the device by an estimate */
+        return r->forgone < ESTIMATE_TEST_FACTOR * r->cpu_estimate;
+    if (deserves_another_call(r->device_calls, r->device_time, r->cpu_time))
+        return true;
+    if (deserves_another_call(r->cpu_calls, r->cpu_time, r->device_time))
+        return false;
+    bool faster = r->device_time < r->cpu_time;
+    double loss = faster ? r->cpu_time - r->device_time : r->device_time - r->cpu_time;
+    if (r->forgone * RETRY_SHARE < loss + RETRY_SECONDS)
+        return faster;
+    r->forgone = 0;
+    return !faster;
+}
+
+static bool prefers_device(pl_record *r, pl_placed *why)
+{
+    *why = r->device_calls ? PL_PLACED_BY_TIMES : PL_PLACED_BY_ESTIMATE;
+    if (r->failed)
+        return false;
+    if (r->device_calls)
+        return prefers_device_by_times(r);
+    if (r->least_device_time >= r->cpu_time)
+        return false;
+    if (pays_for_starting(r->forgone))
+        return true;
+    *why = PL_PLACED_NOT_YET;
+    return false;
+}
+
+/* Chooses the call's side from the history, and starts its clock. */
+static void consult_history(pl_placement *p, int threads)
+{
+    pl_spin_lock(&p->history->lock);
+    pl_record *r = p->record = record_for(p->history, size_class(p, threads));
+    p->on_device = prefers_device(r, &p->decision.why);
+    p->decision.cpu_time = r->cpu_time;
+    p->decision.device_time = r->device_calls ? r->device_time : r->least_device_time;
+    p->first_of_its_size = !r->cpu_calls && !r->device_calls && !r->failed;
+    pl_spin_unlock(&p->history->lock);
+    p->started = pl_os_seconds();
+    p->overhead = 0;
+}
+
+/* With no history to go by, a call moves once its time so far and that of the next launch would pay for it. */
+static void reconsider(pl_placement *p, double work, int threads)
+{
+    double on_cpu = elapsed(p) + work / WORK_PER_SECOND / threads;
+    p->on_device = pays_for_starting(on_cpu - least_device_time(p));
+    p->decision = (pl_decision){p->on_device ? PL_PLACED_BY_ESTIMATE : PL_PLACED_NOT_YET, on_cpu, least_device_time(p)};
+}
+
+/* The buffer's tag has the sides to which a copy has been counted. Only the caller's memory has to move. */
+void pl_placement_count(pl_placement *p, pl_buffer *buffer, bool reads, bool writes)
+{
+    int sides = ((reads ? PL_ON_DEVICE : 0) | (writes ? PL_ON_HOST : 0)) & ~buffer->tag;
+    if (buffer->home)
+        p->bytes += buffer->bytes * __builtin_popcount((unsigned)sides);
+    buffer->tag |= (uint8_t)sides;
+}
+
+bool pl_placement_offloads(pl_placement *p, double work, bool resident, int threads)
+{
+    if (p->target != PL_TARGET_AUTO)
+        return p->target == PL_TARGET_DEVICE;
+    if (p->has_device_data) {
+        p->decision.why = PL_PLACED_BY_DATA;
+        return resident || work >= SMALL_CALL_WORK;
+    }
+    p->launches++;
+    p->work += work;
+    if (!p->record && (p->work < SMALL_CALL_WORK || !pl_device_may_exist())) {
+        p->decision.why = p->work < SMALL_CALL_WORK ? PL_PLACED_SMALL : PL_PLACED_NO_DEVICE;
+        return false;
+    }
+    if (!p->record)
+        consult_history(p, threads);
+    if (p->first_of_its_size && !p->on_device)
+        reconsider(p, work, threads);
+    return p->on_device && (resident || work >= SMALL_LAUNCH_WORK);
+}
+
+void pl_placement_discount(pl_placement *p, double start)
+{
+    p->overhead += pl_os_seconds() - start;
+}
+
+/* The known time falls at once and rises slowly, because disturbances only ever add time. */
+static void update_time(double *known, int *calls, double time)
+{
+    if (!*calls || time < *known)
+        *known = time;
+    else
+        *known += NEW_TIME_WEIGHT * (PL_MIN(time, 2 * *known) - *known);
+    ++*calls;
+}
+
+void pl_placement_learn(pl_placement *p, bool device_failed)
+{
+    pl_record *r = p->record;
+    double time = elapsed(p);
+    pl_spin_lock(&p->history->lock);
+    r->least_device_time = least_device_time(p);
+    if (p->first_of_its_size)
+        r->cpu_estimate = p->decision.cpu_time;
+    r->failed |= device_failed;
+    if (p->on_device)
+        update_time(&r->device_time, &r->device_calls, time);
+    else
+        update_time(&r->cpu_time, &r->cpu_calls, time);
+    r->forgone += r->device_calls ? time : PL_MAX(time - r->least_device_time, 0);
+    if (p->on_device && r->device_calls == 1)
+        r->forgone = 0;
+    pl_spin_unlock(&p->history->lock);
+}

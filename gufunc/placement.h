@@ -1,0 +1,79 @@
+/* Placement: whether a launch runs on the CPU or on the device. placement.c tells how target="auto" decides.
+ * Work is counted in additions, and times are in seconds. */
+#pragma once
+#include "runtime/buffer.h"
+
+typedef enum { PL_TARGET_AUTO, PL_TARGET_CPU, PL_TARGET_DEVICE } pl_target;
+
+typedef enum {
+    PL_PLACED_BY_TARGET,
+    PL_PLACED_SMALL,
+    PL_PLACED_NO_DEVICE,
+    PL_PLACED_BY_DATA,
+    PL_PLACED_NOT_YET, /* the device might be faster, but not yet by enough to pay for starting it */
+    PL_PLACED_BY_ESTIMATE,
+    PL_PLACED_BY_TIMES,
+} pl_placed;
+
+/* How a call was placed, for the report. A time is 0 where it is unknown. */
+typedef struct {
+    pl_placed why;
+    double cpu_time, device_time;
+} pl_decision;
+
+/* What is known about a program's calls of about one size. */
+typedef struct {
+    uint64_t size_class;          /* 0 if the record is unused */
+    double cpu_time, device_time; /* of whole calls, as measured */
+    double cpu_estimate;          /* what the first call went by */
+    double least_device_time;     /* what moving the data and launching would take */
+    double forgone;               /* the time that the other choice might have saved so far */
+    int cpu_calls, device_calls;
+    bool failed; /* the device was chosen, and could not be used at all */
+} pl_record;
+
+enum { PL_HISTORY_RECORDS = 16, PL_HISTORY_SLOTS = 128 };
+
+/* What placement keeps for a program. It starts out as {0}. */
+typedef struct {
+    int size_count;
+    uint8_t size_slots[PL_HISTORY_SLOTS]; /* the arguments that are sizes or counts, among the first so many */
+    pl_spinlock lock;                     /* guards the rest */
+    unsigned next;                        /* the record to replace, in turn */
+    pl_record records[PL_HISTORY_RECORDS];
+} pl_history;
+
+/* What placement keeps for one call. The caller sets the first four members, and the rest start out as zero. */
+typedef struct {
+    pl_target target;
+    bool has_device_data; /* some argument is in the device's memory */
+    pl_history *history;
+    const pl_slot *arguments;
+
+    pl_decision decision;
+    double work;             /* of the launches so far */
+    int64_t launches, bytes; /* bytes: what offloading the call would copy */
+    pl_record *record;       /* NULL until the call has enough work to be timed */
+    bool on_device, first_of_its_size;
+    double started, overhead; /* overhead: time spent starting the device and compiling */
+} pl_placement;
+
+/* Whether a launch stays on the CPU without further thought, because even counting it would cost too much. */
+static inline bool pl_placement_dismisses(pl_placement *placement, double work)
+{
+    enum { NEGLIGIBLE_WORK = 1000 };
+    bool dismissed = work < NEGLIGIBLE_WORK && placement->target != PL_TARGET_DEVICE && !placement->has_device_data &&
+                     !placement->record;
+    if (dismissed && placement->target == PL_TARGET_AUTO && placement->decision.why == PL_PLACED_BY_TARGET)
+        placement->decision.why = PL_PLACED_SMALL;
+    return dismissed;
+}
+
+/* Counts a buffer among the bytes that offloading the call would copy, once for each direction. */
+void pl_placement_count(pl_placement *placement, pl_buffer *buffer, bool reads, bool writes);
+/* Whether a launch should go to the device. `resident` says that some of its data is only there. */
+bool pl_placement_offloads(pl_placement *placement, double work, bool resident, int threads);
+/* Leaves the time since `start` out of the call's measured time, as later calls will not spend it. */
+void pl_placement_discount(pl_placement *placement, double start);
+/* Learns from a call that has a record and has ended well. `device_failed`: it was wanted, and never used. */
+void pl_placement_learn(pl_placement *placement, bool device_failed);

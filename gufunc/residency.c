@@ -1,0 +1,74 @@
+#include "gufunc/residency.h"
+
+#include "base/messages.h"
+
+int pl_residency_on_host(pl_frame *frame, const pl_kernel_plan *plan, const pl_slot *slots)
+{
+    for (int k = 0; k < plan->buffers.count; k++) {
+        const pl_buffer_use *use = &plan->buffers.items[k];
+        if (!pl_rt_address(frame, slots[use->slot].pointer, use->writes))
+            return 1;
+    }
+    return 0;
+}
+
+static const char *fill_device_copy(pl_call *call, const pl_buffer *buffer)
+{
+    if (!buffer->valid)
+        return pl_device_zero(buffer->device, (size_t)buffer->bytes);
+    const char *why = pl_device_upload(buffer->device, buffer->host, (size_t)buffer->bytes);
+    if (!why)
+        call->traffic.to_device += buffer->bytes;
+    return why;
+}
+
+const char *pl_residency_send(pl_launcher *launcher, pl_buffer *buffer, bool overwritten)
+{
+    if (buffer->valid & PL_ON_DEVICE)
+        return NULL;
+    launcher->used_device = true;
+    const char *why = buffer->device ? NULL : pl_device_alloc((size_t)buffer->bytes, &buffer->device);
+    bool undefined = !buffer->valid && !buffer->zeroed;
+    if (why || overwritten || undefined)
+        return why;
+    why = fill_device_copy(&launcher->call, buffer);
+    if (!why)
+        buffer->valid |= PL_ON_DEVICE;
+    return why;
+}
+
+/* Whether the kernel writes every byte of the buffer without reading any. */
+static bool overwrites(const pl_buffer_use *use, const pl_buffer *buffer, const pl_slot *slots)
+{
+    return use->covered >= 0 && slots[use->covered].i64 == buffer->bytes && !buffer->copy_back;
+}
+
+const char *pl_residency_on_device(pl_launcher *launcher, const pl_kernel_plan *plan, const pl_slot *slots)
+{
+    for (int k = 0; k < plan->buffers.count; k++) {
+        const pl_buffer_use *use = &plan->buffers.items[k];
+        pl_buffer *buffer = slots[use->slot].pointer;
+        const char *why = buffer ? pl_residency_send(launcher, buffer, overwrites(use, buffer, slots)) : NULL;
+        if (why)
+            return why;
+    }
+    return NULL;
+}
+
+void pl_residency_note_writes(const pl_kernel_plan *plan, const pl_slot *slots)
+{
+    for (int k = 0; k < plan->buffers.count; k++) {
+        const pl_buffer_use *use = &plan->buffers.items[k];
+        pl_buffer *buffer = slots[use->slot].pointer;
+        if (buffer && use->writes)
+            buffer->valid = PL_ON_DEVICE;
+    }
+}
+
+int pl_residency_go_home(pl_frame *frame, pl_buffer *buffer)
+{
+    if (buffer->home == PL_ON_HOST)
+        return pl_buffer_fetch(frame, buffer);
+    const char *why = pl_residency_send(pl_launcher_of(frame), buffer, false);
+    return why ? pl_frame_fail_with(frame, pl_lasting_message("results could not be written to the GPU: %s", why)) : 0;
+}

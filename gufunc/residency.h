@@ -1,0 +1,18 @@
+/* Residency: having a buffer's current contents on the side where a kernel is about to run.
+ *
+ * Contents move only when the other side needs them. After a read both copies are current, and after a write only the
+ * writer's. Functions that give an int return 0, or 1 with the error in the frame. Those that give a text return NULL,
+ * or why the device cannot be used. */
+#pragma once
+#include "gufunc/launch.h"
+
+/* For all the buffers of a launch. */
+int pl_residency_on_host(pl_frame *frame, const pl_kernel_plan *plan, const pl_slot *slots);
+const char *pl_residency_on_device(pl_launcher *launcher, const pl_kernel_plan *plan, const pl_slot *slots);
+/* Once a kernel has started on the device, the host's copies of what it writes are out of date. */
+void pl_residency_note_writes(const pl_kernel_plan *plan, const pl_slot *slots);
+
+/* Gives one buffer device memory, and its contents there unless they are about to be `overwritten`. */
+const char *pl_residency_send(pl_launcher *launcher, pl_buffer *buffer, bool overwritten);
+/* At the end of a call: brings the caller's memory up to date. */
+int pl_residency_go_home(pl_frame *frame, pl_buffer *buffer);

@@ -1,0 +1,50 @@
+/* The steps of a launch. launch.c takes them in turn, and none of them calls back into it. */
+#pragma once
+#include "gufunc/launch.h"
+
+/* One launch in progress. */
+typedef struct {
+    pl_frame *frame;
+    pl_kernel *kernel;
+    const pl_kernel_plan *plan; /* the kernel's */
+    pl_slot *slots, *results;
+    const pl_variant *variant; /* once it is chosen */
+    pl_outcome outcome;
+} pl_launch;
+
+/* Iterations from `begin` to before `end`. */
+typedef struct {
+    int64_t begin, end;
+} pl_chunk;
+
+/* A launch below this much work is too brief to specialise for. */
+static const double PL_BRIEF_WORK = 1e5;
+
+/* The most work that a launch is likely to be. Where trip counts were guessed, the estimate may be far too low. */
+static inline double pl_launch_likely_work(const pl_launch *launch)
+{
+    enum { GUESS_MARGIN = 16 };
+    return launch->slots[PL_SLOT_WORK].f64 * (launch->plan->guessed ? GUESS_MARGIN : 1);
+}
+
+/* variants.c. These find or compile a variant, and give NULL if memory ran out. */
+/* The variant with this key. */
+const pl_variant *pl_variant_exactly(const pl_launch *launch, pl_variant_key key);
+/* The variant with the `general` key, or one that is specialised further for the launch's sizes. */
+const pl_variant *pl_variant_choose(const pl_launch *launch, pl_variant_key general);
+
+/* cpu_launch.c. Those that run code return 0, or 1 with the error in the frame. */
+/* Decides on threads and private copies, notes that in the outcome, and returns the key of the code that it takes. */
+pl_variant_key pl_cpu_plan(pl_launch *launch);
+/* Runs all iterations and combines their carried values. On failure, `failed` is the chunk with the first error. */
+int pl_cpu_run(const pl_launch *launch, pl_chunk *failed);
+/* Runs one chunk on the calling thread. */
+int pl_cpu_run_chunk(pl_frame *frame, const pl_variant *variant, pl_slot *slots, pl_chunk chunk, pl_slot *results);
+
+/* device_launch.c. The first two return NULL, or why the loop must run on the CPU instead. */
+/* Opens the device, and gives the key of the code that the launch takes there. */
+const char *pl_gpu_plan(const pl_launch *launch, pl_variant_key *key);
+/* Queues the kernel, whose buffers must be resident, and fills in the outcome. `groups` is how many will answer. */
+const char *pl_gpu_start(pl_launch *launch, int *groups);
+/* Waits for the kernel if it has anything to say, and combines the groups' carried values. Returns 0 or 1. */
+int pl_gpu_collect(const pl_launch *launch, int groups);

@@ -1,0 +1,76 @@
+/* The host's access to a buffer's contents. Compiled code asks for the address before it reads or writes, and that is
+ * when a large buffer gets its pages, zeros are written, and results come back from the device. */
+#include <string.h>
+
+#include "base/messages.h"
+#include "runtime/buffer.h"
+#include "runtime/pages.h"
+
+/* Clearing or copying this many bytes is worth releasing the host's lock for. */
+enum { SLOW_BYTES = 64 << 10 };
+
+static bool need_host_memory(pl_buffer *buffer)
+{
+    bool zero = buffer->zeroed && !buffer->valid;
+    if (!buffer->host)
+        buffer->host = pl_pages_alloc(buffer->bytes, zero, &buffer->capacity);
+    else if (zero)
+        memset(buffer->host, 0, (size_t)buffer->bytes);
+    return buffer->host != NULL;
+}
+
+static const char *download(pl_buffer *buffer)
+{
+    if (!buffer->copy_back)
+        return pl_device_download(buffer->host, buffer->device, (size_t)buffer->bytes);
+    int64_t capacity;
+    char *whole = pl_pages_alloc(buffer->bytes, false, &capacity);
+    if (!whole)
+        return "out of host memory";
+    const char *why = pl_device_download(whole, buffer->device, (size_t)buffer->bytes);
+    if (!why)
+        buffer->copy_back(buffer, whole);
+    pl_pages_free(whole, capacity, false);
+    return why;
+}
+
+int pl_buffer_fetch(pl_frame *frame, pl_buffer *buffer)
+{
+    if (buffer->valid & PL_ON_HOST)
+        return 0;
+    if (buffer->bytes >= SLOW_BYTES)
+        pl_call_takes_long(frame->call);
+    if (!need_host_memory(buffer))
+        return pl_frame_fail(frame, PL_FAILED_MEMORY);
+    if (buffer->valid & PL_ON_DEVICE) {
+        const char *why = download(buffer);
+        if (why) /* unlike a kernel, a copy can safely be tried again */
+            why = download(buffer);
+        if (why)
+            return pl_frame_fail_with(frame, pl_lasting_message("results could not be read from the GPU: %s", why));
+        frame->call->traffic.to_host += buffer->bytes;
+    }
+    buffer->valid |= PL_ON_HOST;
+    return 0;
+}
+
+void *pl_rt_address(pl_frame *frame, pl_buffer *buffer, int64_t writes)
+{
+    static pl_slot nothing; /* for an array that is not there, and so is never indexed */
+    if (!buffer)
+        return &nothing;
+    if (!(buffer->valid & PL_ON_HOST) && pl_buffer_fetch(frame, buffer))
+        return NULL;
+    /* All workers of a loop come here, so nothing is stored unless it changes. */
+    if (writes && (buffer->valid != PL_ON_HOST || !buffer->written)) {
+        buffer->valid = PL_ON_HOST;
+        buffer->written = true;
+    }
+    return buffer->host ? (void *)buffer->host : &nothing;
+}
+
+pl_buffer *pl_buffer_alloc_on_host(pl_frame *frame, int64_t bytes)
+{
+    pl_buffer *buffer = pl_rt_alloc(frame, bytes, false);
+    return buffer && pl_rt_address(frame, buffer, true) ? buffer : NULL;
+}

@@ -1,0 +1,40 @@
+/* What all threads of one call share, and how they reach the host: the program that made the call, such as Python. */
+#pragma once
+#include <stdatomic.h>
+
+#include "ir/types.h"
+
+typedef struct pl_call pl_call;
+typedef struct pl_frame pl_frame;
+typedef struct pl_view pl_view;
+
+/* Where `print` or `foreign` returns false, or `interrupted` true, the host holds an exception. */
+typedef struct {
+    void (*release_lock)(pl_call *); /* the host gives up its lock (the GIL) for the rest of the call */
+    bool (*interrupted)(pl_call *);
+    bool (*print)(pl_frame *, int site, const pl_slot *values);
+    bool (*foreign)(pl_frame *, int routine, int count, const pl_view *views);
+} pl_callbacks;
+
+/* The bytes of buffers that a call has copied. */
+typedef struct {
+    int64_t to_device, to_host;
+} pl_traffic;
+
+struct pl_call {
+    const pl_callbacks *callbacks;
+    int threads;
+    bool holds_host_lock; /* a brief call keeps it, since releasing it would cost more than the call */
+    _Atomic bool interrupted;
+    double next_poll; /* when to ask the host about interrupts again */
+    pl_traffic traffic;
+};
+
+/* Must precede anything that may take long, or that other threads take part in. */
+static inline void pl_call_takes_long(pl_call *call)
+{
+    if (call->holds_host_lock) {
+        call->holds_host_lock = false;
+        call->callbacks->release_lock(call);
+    }
+}

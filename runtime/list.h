@@ -1,0 +1,27 @@
+/* A list is a buffer on the host that can grow. Each item is a row of 64-bit words.
+ *
+ * Its format gives the number of words in the low byte, and above that a bit for each word that refers to a buffer.
+ * The list holds a reference to each such buffer. */
+#pragma once
+#include "runtime/buffer.h"
+
+enum { PL_LIST_WIDTH_BITS = 8 };
+
+static inline int64_t pl_list_width(int64_t format)
+{
+    return format & ((1 << PL_LIST_WIDTH_BITS) - 1);
+}
+
+static inline uint64_t pl_list_buffer_words(int64_t format)
+{
+    return (uint64_t)format >> PL_LIST_WIDTH_BITS;
+}
+
+/* NULL, with the error in the frame, if there is no memory. */
+pl_buffer *pl_list_new(pl_frame *frame);
+/* New items are zero, and dropped ones release their buffers. Returns 0, or 1 with the error in the frame. */
+int pl_list_resize(pl_frame *frame, pl_buffer *list, int64_t length, int64_t format);
+/* Takes a reference to a buffer that is about to be stored in a list. Returns as above. */
+int pl_list_hold(pl_frame *frame, pl_buffer *buffer);
+/* Whether some list occurs twice inside this one, at any depth. */
+bool pl_list_repeats(const pl_buffer *list);
