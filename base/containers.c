@@ -16,10 +16,11 @@ struct pl_map_entry {
     const void *key, *value;
 };
 
+/* The key's entry, or the empty one where it belongs. The table is open-addressed, and at most half full. */
 static struct pl_map_entry *find_entry(const pl_map *map, const void *key)
 {
     size_t mask = (size_t)map->capacity - 1;
-    size_t at = (((uintptr_t)key * 0x9E3779B97F4A7C15u) >> 32) & mask;
+    size_t at = (((uintptr_t)key * PL_HASH_MULTIPLIER) >> 32) & mask;
     while (map->entries[at].key && map->entries[at].key != key)
         at = (at + 1) & mask;
     return &map->entries[at];

@@ -23,6 +23,10 @@ typedef PL_VEC(int) pl_ints;
 typedef PL_VEC(int64_t) pl_words;
 typedef PL_VEC(const char *) pl_strings;
 
+/* 2^64 over the golden ratio. Multiplying by it spreads nearby numbers over the high bits. */
+#define PL_HASH_MULTIPLIER UINT64_C(0x9E3779B97F4A7C15)
+
+/* From pointers that are not NULL to pointers. A missing key gives NULL. */
 typedef struct {
     struct pl_map_entry *entries;
     int count, capacity;

@@ -1,12 +1,16 @@
 #include "base/context.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/os.h"
 
-enum { BLOCK_BYTES = 1 << 16, STACK_RESERVE = 192 << 10 };
+enum {
+    BLOCK_BYTES = 64 << 10,
+    ALIGNMENT = 2 * sizeof(void *),
+    STACK_RESERVE = 192 << 10, /* left for LLVM, Python and the C library, which do not check */
+};
 
 struct pl_arena_block {
     pl_arena_block *previous;
@@ -16,14 +20,10 @@ struct pl_arena_block {
 uintptr_t pl_stack_floor(void)
 {
     static _Thread_local uintptr_t floor;
-    pthread_attr_t attributes;
-    if (!floor && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        void *low;
-        size_t bytes;
-        pthread_attr_getstack(&attributes, &low, &bytes);
-        pthread_attr_destroy(&attributes);
-        floor = (uintptr_t)low + PL_MIN((size_t)STACK_RESERVE, bytes / 2);
-    }
+    uintptr_t low;
+    size_t bytes;
+    if (!floor && pl_os_stack(&low, &bytes))
+        floor = low + PL_MIN((size_t)STACK_RESERVE, bytes / 2);
     return floor;
 }
 
@@ -74,7 +74,7 @@ void pl_guard_stack(pl_ctx *cx)
 /* Always rounds up, so that at least one zero byte follows. */
 static void *try_alloc(pl_ctx *cx, size_t bytes)
 {
-    bytes = (bytes + sizeof(void *) * 2) & ~(sizeof(void *) * 2 - 1);
+    bytes = (bytes + ALIGNMENT) & -(size_t)ALIGNMENT;
     if (!cx->next || bytes > (size_t)(cx->end - cx->next)) {
         size_t room = PL_MAX(bytes, (size_t)BLOCK_BYTES);
         pl_arena_block *block = pl_memory_zeroed(sizeof *block + room);

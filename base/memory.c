@@ -4,27 +4,36 @@
 #include <stdlib.h>
 #include <string.h>
 
-static _Atomic int64_t failure_countdown = -1;
+#include "base/pages.h"
 
-int64_t pl_memory_fail_after(int64_t countdown)
+static void *default_allocator(void *block, size_t *bytes, int flags)
 {
-    return atomic_exchange(&failure_countdown, countdown);
+    if (!block && flags & PL_MEMORY_PAGES)
+        return pl_pages_alloc(bytes, flags & PL_MEMORY_ZEROED);
+    if (!block) /* never of no bytes, for which NULL would be a valid answer */
+        return flags & PL_MEMORY_ZEROED ? calloc(1, *bytes ?: 1) : malloc(*bytes ?: 1);
+    if (flags & PL_MEMORY_PAGES)
+        pl_pages_free(block, *bytes, flags & PL_MEMORY_SOON_NEEDED);
+    else
+        free(block);
+    return NULL;
 }
 
-bool pl_memory_must_fail(void)
+static pl_allocator *_Atomic current = default_allocator;
+
+pl_allocator *pl_memory_set_allocator(pl_allocator *allocator)
 {
-    return atomic_load_explicit(&failure_countdown, memory_order_relaxed) >= 0 &&
-           atomic_fetch_sub(&failure_countdown, 1) == 0;
+    return atomic_exchange(&current, allocator);
 }
 
 void *pl_memory_alloc(size_t bytes)
 {
-    return pl_memory_must_fail() ? NULL : malloc(bytes ? bytes : 1);
+    return current(NULL, &bytes, 0);
 }
 
 void *pl_memory_zeroed(size_t bytes)
 {
-    return pl_memory_must_fail() ? NULL : calloc(1, bytes ? bytes : 1);
+    return current(NULL, &bytes, PL_MEMORY_ZEROED);
 }
 
 char *pl_memory_copy_text(const char *text)
@@ -36,5 +45,19 @@ char *pl_memory_copy_text(const char *text)
 
 void pl_memory_free(void *block)
 {
-    free(block);
+    if (block)
+        current(block, &(size_t){0}, 0);
+}
+
+void *pl_memory_alloc_pages(int64_t bytes, bool zeroed, int64_t *capacity)
+{
+    size_t size = (size_t)bytes;
+    void *pages = current(NULL, &size, PL_MEMORY_PAGES | (zeroed ? PL_MEMORY_ZEROED : 0));
+    *capacity = (int64_t)size;
+    return pages;
+}
+
+void pl_memory_free_pages(void *pages, int64_t capacity, bool soon_needed)
+{
+    current(pages, &(size_t){(size_t)capacity}, PL_MEMORY_PAGES | (soon_needed ? PL_MEMORY_SOON_NEEDED : 0));
 }

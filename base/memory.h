@@ -1,15 +1,25 @@
-/* The heap, behind one door so that tests can make any one allocation fail. */
+/* The host's memory. The engine's arenas and arrays all come through one allocator, which an embedder can replace. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+/* These give NULL if there is no memory. */
 void *pl_memory_alloc(size_t bytes);
 void *pl_memory_zeroed(size_t bytes);
 char *pl_memory_copy_text(const char *text);
-void pl_memory_free(void *block);
+void pl_memory_free(void *block); /* it may be NULL */
 
-/* Makes the allocation after the next `countdown` ones fail; a negative count disarms. Returns the old count. */
-int64_t pl_memory_fail_after(int64_t countdown);
-/* For allocators that take their memory elsewhere: whether this allocation is the one that must fail. */
-bool pl_memory_must_fail(void);
+/* A large block, in whole pages. `capacity` receives its size, which freeing it needs. */
+void *pl_memory_alloc_pages(int64_t bytes, bool zeroed, int64_t *capacity);
+/* `soon_needed`: a block like it will probably be asked for again at once. */
+void pl_memory_free_pages(void *pages, int64_t capacity, bool soon_needed);
+
+enum { PL_MEMORY_ZEROED = 1, PL_MEMORY_PAGES = 2, PL_MEMORY_SOON_NEEDED = 4 };
+
+/* Given a block, an allocator frees it. Given NULL, it returns a new block of `*bytes`, or NULL. For PL_MEMORY_PAGES it
+ * may raise `*bytes`, and gets that size back with the block. Any thread may call it. */
+typedef void *pl_allocator(void *block, size_t *bytes, int flags);
+/* Returns the allocator that was in use. The new one is also given that one's blocks to free, so it usually wraps it.
+ */
+__attribute__((visibility("default"))) pl_allocator *pl_memory_set_allocator(pl_allocator *allocator);

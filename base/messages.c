@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MAX_MESSAGE_BYTES = 768 };
+
 typedef struct message {
     struct message *next;
     char text[];
@@ -13,7 +15,7 @@ typedef struct message {
 const char *pl_lasting_message(const char *format, ...)
 {
     static message *_Atomic messages;
-    char text[768];
+    char text[MAX_MESSAGE_BYTES];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
@@ -22,7 +24,7 @@ const char *pl_lasting_message(const char *format, ...)
         if (!strcmp(m->text, text))
             return m->text;
     size_t bytes = strlen(text) + 1;
-    message *added = malloc(sizeof *added + bytes);
+    message *added = malloc(sizeof *added + bytes); /* it may have to tell of the allocator's own failure */
     if (!added)
         return "out of memory";
     memcpy(added->text, text, bytes);

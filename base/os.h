@@ -23,3 +23,45 @@ bool pl_os_stack(uintptr_t *low, size_t *bytes);
 double pl_os_seconds(void);
 void pl_os_sleep(double seconds);
 void pl_os_yield(void);
+
+/* os_memory.c */
+enum { PL_HUGE_PAGE_BYTES = 2 << 20 };
+/* Zeroed pages, huge ones where the size and the system allow. NULL if there are none. */
+void *pl_os_map(size_t bytes);
+void pl_os_unmap(void *pages, size_t bytes);
+/* The contents no longer matter, so the system may take the pages back until they are next written. */
+void pl_os_discard(void *pages, size_t bytes);
+int64_t pl_os_physical_bytes(void);
+
+/* os_libraries.c. A library keeps its symbols to itself. These give NULL on failure. */
+void *pl_os_load(const char *name);
+/* Why this thread's last pl_os_load or pl_os_symbol failed. The text is valid until the next. */
+const char *pl_os_load_error(void);
+void *pl_os_symbol(void *library, const char *name);
+/* A function of a library that something has already loaded. The library then stays loaded. */
+void *pl_os_loaded_symbol(const char *library, const char *name);
+/* Whether a driver has made a device node of this name. */
+bool pl_os_has_device_node(const char *name);
+
+/* os_files.c: a folder of files that many processes may use at once. Links in it are never followed. */
+typedef struct {
+    int handle;
+} pl_folder;
+
+typedef struct {
+    const char *name;
+    int64_t bytes;
+    int64_t age; /* seconds since it was last written or read whole */
+} pl_file;
+
+/* False unless the folder belongs to this user, and no other can write to it. */
+bool pl_os_open_private_folder(const char *path, bool create, pl_folder *folder);
+void pl_os_close_folder(pl_folder folder);
+/* The whole file in a block from pl_memory_alloc, or NULL. A file of `limit` bytes or more is not read. */
+void *pl_os_read_file(pl_folder folder, const char *name, size_t limit, size_t *bytes);
+/* The file appears whole or not at all. While it is written, its name continues with PL_PARTIAL_SUFFIX. */
+void pl_os_replace_file(pl_folder folder, const char *name, const void *data, size_t bytes);
+#define PL_PARTIAL_SUFFIX ".part"
+bool pl_os_remove_file(pl_folder folder, const char *name);
+/* `visit` may remove the file that it is shown. */
+void pl_os_list_folder(pl_folder folder, void (*visit)(void *data, const pl_file *file), void *data);

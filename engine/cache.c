@@ -1,31 +1,40 @@
-/* The disk cache: one file for each piece of code, named by its key.
+/* The disk cache: one file for each compiled module, named by its key.
  *
- * A file is a digest of its key and contents, then the contents, so a truncated, damaged or misplaced one is never
- * used. Files appear by renaming, which is safe among many processes. The cache is only ever an aid: whatever goes
+ * A file is a seal (a digest of its key and contents), then the contents, so a truncated, damaged or misplaced one is
+ * never used. Files appear whole, which is safe among many processes. The cache is only ever an aid: whatever goes
  * wrong here, the code is simply compiled. It holds machine code, so a folder that others can write is not used. */
-#include <dirent.h>
-#include <fcntl.h>
 #include <llvm-c/blake3.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "base/memory.h"
+#include "base/os.h"
 #include "engine/internal.h"
 
-enum { MAX_CACHE_BYTES = 256 << 20, MAX_ENTRY_BYTES = 64 << 20, SWEEP_ONE_IN = 64, BLOCK = 4096 };
+enum {
+    MAX_CACHE_BYTES = 256 << 20,
+    MAX_ENTRY_BYTES = 64 << 20,
+    FILE_OVERHEAD_BYTES = 4096, /* a block of the file system */
+    SWEEP_ONE_IN = 64,          /* writes */
+    MAX_SWEEP_ROUNDS = 24,
+    SEAL_BYTES = PL_DIGEST_BYTES,
+};
 
-static char *folder, *version;
+static char *path, *version;
 
-void pl_cache_configure(const char *new_folder, const char *new_version)
+void pl_cache_configure(const char *folder, const char *new_version)
 {
-    pl_memory_free(folder);
+    pl_memory_free(path);
     pl_memory_free(version);
-    folder = new_folder ? pl_memory_copy_text(new_folder) : NULL;
+    path = folder ? pl_memory_copy_text(folder) : NULL;
     version = pl_memory_copy_text(new_version);
+}
+
+/* With its final zero, so that ("ab", "c") and ("a", "bc") differ. */
+static void digest_text(llvm_blake3_hasher *hasher, const char *text)
+{
+    llvm_blake3_hasher_update(hasher, text, strlen(text) + 1);
 }
 
 pl_key pl_cache_key(int count, const char *const *parts)
@@ -34,133 +43,106 @@ pl_key pl_cache_key(int count, const char *const *parts)
     uint8_t digest[PL_DIGEST_BYTES];
     pl_key key;
     llvm_blake3_hasher_init(&hasher);
-    for (int k = -1; k < count; k++) {
-        const char *part = k >= 0 ? parts[k] : version ? version : "";
-        llvm_blake3_hasher_update(&hasher, part, strlen(part) + 1);
-    }
+    digest_text(&hasher, version ?: "");
+    for (int k = 0; k < count; k++)
+        digest_text(&hasher, parts[k]);
     llvm_blake3_hasher_finalize(&hasher, digest, sizeof digest);
     for (size_t k = 0; k < sizeof digest; k++)
-        snprintf(key.hex + 2 * k, 3, "%02x", digest[k]);
+        snprintf(key.hex + 2 * k, sizeof key.hex - 2 * k, "%02x", digest[k]);
     return key;
 }
 
-static void seal(const pl_key *key, pl_bytes bytes, uint8_t *digest)
+static void make_seal(const pl_key *key, pl_bytes contents, uint8_t *seal)
 {
     llvm_blake3_hasher hasher;
     llvm_blake3_hasher_init(&hasher);
-    llvm_blake3_hasher_update(&hasher, key->hex, sizeof key->hex);
-    llvm_blake3_hasher_update(&hasher, bytes.data, bytes.size);
-    llvm_blake3_hasher_finalize(&hasher, digest, PL_DIGEST_BYTES);
+    digest_text(&hasher, key->hex);
+    llvm_blake3_hasher_update(&hasher, contents.data, contents.size);
+    llvm_blake3_hasher_finalize(&hasher, seal, SEAL_BYTES);
 }
 
-static void make_folders(char *path)
+/* A copy of a file's contents in the arena. It is empty if the seal is wrong or memory has run out. */
+static pl_bytes unseal(pl_ctx *cx, const pl_key *key, const uint8_t *file, size_t bytes)
 {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = 0;
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-    mkdir(path, 0700);
-}
-
-static int open_folder(bool create)
-{
-    if (!folder || !*folder)
-        return -1;
-    if (create && access(folder, F_OK))
-        make_folders(folder);
-    int directory = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct stat status;
-    if (directory < 0 ||
-        (!fstat(directory, &status) && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH))))
-        return directory;
-    close(directory);
-    return -1;
+    if (bytes <= SEAL_BYTES)
+        return (pl_bytes){0};
+    uint8_t seal[SEAL_BYTES];
+    pl_bytes contents = {file + SEAL_BYTES, bytes - SEAL_BYTES};
+    make_seal(key, contents, seal);
+    contents.data = memcmp(seal, file, SEAL_BYTES) == 0 ? pl_try_copy(cx, contents.data, contents.size) : NULL;
+    return contents.data ? contents : (pl_bytes){0};
 }
 
 pl_bytes pl_cache_read(pl_ctx *cx, const pl_key *key)
 {
-    int directory = open_folder(false);
-    int file = directory < 0 ? -1 : openat(directory, key->hex, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    struct stat status;
-    pl_bytes bytes = {0};
-    if (file >= 0 && !fstat(file, &status) && status.st_size > PL_DIGEST_BYTES && status.st_size < MAX_ENTRY_BYTES) {
-        uint8_t *whole = pl_memory_alloc((size_t)status.st_size), digest[PL_DIGEST_BYTES];
-        if (whole && read(file, whole, (size_t)status.st_size) == status.st_size) {
-            pl_bytes contents = {whole + PL_DIGEST_BYTES, (size_t)status.st_size - PL_DIGEST_BYTES};
-            seal(key, contents, digest);
-            bytes.data = memcmp(digest, whole, sizeof digest) ? NULL : pl_try_copy(cx, contents.data, contents.size);
-            bytes.size = bytes.data ? contents.size : 0;
-            futimens(file, NULL); /* recently used */
-        }
-        pl_memory_free(whole);
-    }
-    if (file >= 0)
-        close(file);
-    if (directory >= 0)
-        close(directory);
-    return bytes;
+    pl_folder folder;
+    if (!path || !pl_os_open_private_folder(path, false, &folder))
+        return (pl_bytes){0};
+    size_t bytes;
+    uint8_t *file = pl_os_read_file(folder, key->hex, MAX_ENTRY_BYTES, &bytes);
+    pl_os_close_folder(folder);
+    pl_bytes contents = file ? unseal(cx, key, file, bytes) : (pl_bytes){0};
+    pl_memory_free(file);
+    return contents;
 }
 
 static bool is_ours(const char *name)
 {
     size_t digits = strspn(name, "0123456789abcdef");
-    return digits == 2 * (size_t)PL_DIGEST_BYTES && (!name[digits] || !strncmp(name + digits, ".part", 5));
+    const char *rest = name + digits;
+    return digits == 2 * (size_t)PL_DIGEST_BYTES &&
+           (!*rest || strncmp(rest, PL_PARTIAL_SUFFIX, strlen(PL_PARTIAL_SUFFIX)) == 0);
 }
 
-/* Removes our files that were last used before `cutoff`. Returns the size and the oldest time of the rest. */
-static int64_t sweep(DIR *entries, time_t cutoff, time_t *oldest)
+/* One pass over the folder. It removes our files that are older than `max_age`, and measures the rest. */
+typedef struct {
+    pl_folder folder;
+    int64_t max_age, bytes, oldest;
+} sweep;
+
+static void sweep_file(void *data, const pl_file *file)
 {
-    int64_t total = 0;
-    *oldest = time(NULL);
-    rewinddir(entries);
-    for (const struct dirent *entry; (entry = readdir(entries));) {
-        struct stat status;
-        if (!is_ours(entry->d_name) || fstatat(dirfd(entries), entry->d_name, &status, AT_SYMLINK_NOFOLLOW))
-            continue;
-        if (status.st_mtime < cutoff && !unlinkat(dirfd(entries), entry->d_name, 0))
-            continue;
-        total += status.st_size + BLOCK;
-        *oldest = PL_MIN(*oldest, status.st_mtime);
+    sweep *s = data;
+    if (!is_ours(file->name) || (file->age > s->max_age && pl_os_remove_file(s->folder, file->name)))
+        return;
+    s->bytes += file->bytes + FILE_OVERHEAD_BYTES;
+    s->oldest = PL_MAX(s->oldest, file->age);
+}
+
+/* The first round only measures. Each further one removes the oldest third of the span of ages. */
+static void keep_small(pl_folder folder)
+{
+    int64_t max_age = INT64_MAX;
+    for (int round = 0; round < MAX_SWEEP_ROUNDS; round++) {
+        sweep s = {folder, max_age};
+        pl_os_list_folder(folder, sweep_file, &s);
+        if (s.bytes <= MAX_CACHE_BYTES)
+            return;
+        max_age = s.oldest - s.oldest / 3 - 1;
     }
-    return total;
 }
 
-static void keep_small(int directory)
-{
-    DIR *entries = fdopendir(directory);
-    time_t cutoff = 0, oldest;
-    for (int round = 0; entries && round < 24 && sweep(entries, cutoff, &oldest) > MAX_CACHE_BYTES; round++)
-        cutoff = oldest + (time(NULL) - oldest) / 3 + 1;
-    if (entries)
-        closedir(entries);
-    else
-        close(directory);
-}
-
-/* Listing the folder costs more than a write, so only some writes do it: those whose key says so. */
+/* Listing the folder costs more than a write, so only some writes do it. The key's first byte is as good as a random
+ * number, and needs no count that short-lived processes would have to share. */
 static bool is_time_to_sweep(const pl_key *key)
 {
     char digits[] = {key->hex[0], key->hex[1], 0};
-    return strtol(digits, NULL, 16) % SWEEP_ONE_IN == 0 || getenv("PARLOOP_TEST_SWEEP");
+    return strtol(digits, NULL, 16) % SWEEP_ONE_IN == 0;
 }
 
-void pl_cache_write(const pl_key *key, pl_bytes bytes)
+void pl_cache_write(const pl_key *key, pl_bytes contents)
 {
-    int directory = open_folder(true);
-    if (directory < 0)
+    pl_folder folder;
+    if (!path || !pl_os_open_private_folder(path, true, &folder))
         return;
-    char partial[sizeof key->hex + 32];
-    uint8_t digest[PL_DIGEST_BYTES];
-    snprintf(partial, sizeof partial, "%s.part%d", key->hex, (int)getpid());
-    seal(key, bytes, digest);
-    int file = openat(directory, partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
-    bool whole = file >= 0 && write(file, digest, sizeof digest) == sizeof digest &&
-                 write(file, bytes.data, bytes.size) == (ssize_t)bytes.size;
-    if (file >= 0 && (close(file) || !whole || renameat(directory, partial, directory, key->hex)))
-        unlinkat(directory, partial, 0);
+    uint8_t *file = pl_memory_alloc(SEAL_BYTES + contents.size);
+    if (file) {
+        make_seal(key, contents, file);
+        memcpy(file + SEAL_BYTES, contents.data, contents.size);
+        pl_os_replace_file(folder, key->hex, file, SEAL_BYTES + contents.size);
+    }
+    pl_memory_free(file);
     if (is_time_to_sweep(key))
-        keep_small(directory);
-    else
-        close(directory);
+        keep_small(folder);
+    pl_os_close_folder(folder);
 }

@@ -1,10 +1,10 @@
 /* Machine code by content. The key is a digest of the text that LLVM or libNVVM would be given, so whatever changes
  * the code changes the key: a helper in another file, a frozen global, an option, the machine. */
-#include <pthread.h>
 #include <search.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/os.h"
 #include "engine/internal.h"
 
 typedef struct {
@@ -13,22 +13,22 @@ typedef struct {
 } loaded;
 
 static void *table;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pl_mutex lock = PL_MUTEX_INIT;
 
 void pl_code_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    pl_os_lock(&lock);
 }
 
 void pl_code_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    pl_os_unlock(&lock);
 }
 
 /* A child must not inherit a compiler that another thread was in the middle of. */
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(pl_code_lock, pl_code_unlock, pl_code_unlock);
+    pl_os_on_fork(pl_code_lock, pl_code_unlock, pl_code_unlock);
 }
 
 static int compare(const void *a, const void *b)

@@ -7,6 +7,7 @@ typedef struct {
     int threads;
     const char *tbb_library;   /* NULL for OpenMP */
     double min_work;           /* negative for the default */
+    const char *cpu;           /* the x86-64 level to compile for, or NULL for this machine's processor */
     const char *cache_folder;  /* NULL for no disk cache */
     const char *version;       /* entries of other versions are never found */
     const char *device_search; /* folders that may hold the device's compiler, separated by newlines */
@@ -14,6 +15,8 @@ typedef struct {
 
 /* NULL, or what is wrong. */
 const char *pl_engine_configure(const pl_settings *settings);
+/* The x86-64 levels that this machine can run, by number from 0; NULL after the last. */
+const char *pl_engine_cpu_level(int number);
 /* What the engine found: the host's compiler, and the device's or why there is none. */
 const char *pl_engine_host_description(void);
 const char *pl_engine_device_compiler(const char **description);

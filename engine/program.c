@@ -24,6 +24,8 @@ static void export_runtime(void)
 const char *pl_engine_configure(const pl_settings *settings)
 {
     static bool exported;
+    if (settings->cpu && !pl_host_choose_level(settings->cpu))
+        return pl_lasting_message("this processor cannot run code for %s", settings->cpu);
     pl_code_lock();
     if (!exported)
         export_runtime();
@@ -34,6 +36,11 @@ const char *pl_engine_configure(const pl_settings *settings)
     if (settings->min_work >= 0)
         pl_min_parallel_work = settings->min_work;
     return pl_threads_configure(settings->threads, settings->tbb_library);
+}
+
+const char *pl_engine_cpu_level(int number)
+{
+    return pl_host_level(number);
 }
 
 const char *pl_engine_host_description(void)

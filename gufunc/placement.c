@@ -7,7 +7,7 @@
  * trip counts can depend on the data. A long first call does the same sums while it runs. */
 #include "gufunc/placement.h"
 
-#include "base/context.h"
+#include "base/containers.h"
 #include "base/os.h"
 
 static const double SMALL_CALL_WORK = 1e6;   /* below this the device is not even considered */
@@ -35,10 +35,9 @@ static uint64_t magnitude(uint64_t size)
 /* Calls whose sizes and counts agree in magnitude are expected to take about as long. Never 0. */
 static uint64_t size_class(const pl_placement *p, int threads)
 {
-    static const uint64_t SCRAMBLER = 0x9E3779B97F4A7C15u; /* 2^64 over the golden ratio */
-    uint64_t hash = (uint64_t)threads * SCRAMBLER;
+    uint64_t hash = (uint64_t)threads * PL_HASH_MULTIPLIER;
     for (int k = 0; k < p->history->size_count; k++)
-        hash = (hash + magnitude((uint64_t)p->arguments[p->history->size_slots[k]].i64)) * SCRAMBLER;
+        hash = (hash + magnitude((uint64_t)p->arguments[p->history->size_slots[k]].i64)) * PL_HASH_MULTIPLIER;
     return hash | 1;
 }
 

@@ -17,9 +17,19 @@ typedef struct {
 const char *pl_emit_for_host(pl_ir *ir, pl_value *entry, int fastmath);
 const char *pl_emit_for_device(pl_ir *ir, pl_value *entry, int fastmath);
 
-/* llvm.c. Callers hold one lock around these. Failures go through pl_fail, once LLVM has been left. */
+/* What the cost model takes a trip count to be that is fixed but not constant. */
+enum { PL_ASSUMED_TRIPS = 1000 };
+
+/* host/processor.c */
+/* The names of the x86-64 levels that this machine can run, by number from 0; NULL after the last. */
+const char *pl_host_level(int number);
+/* Has code compiled for one of those levels, or returns false. It has no effect once the next two have been used. */
+bool pl_host_choose_level(const char *name);
 const pl_machine *pl_host_machine(void);
+/* A line for people, then all else about the compiler and the processor that affects the code. */
 const char *pl_host_description(void);
+
+/* host/llvm.c. Callers hold one lock around these. Failures go through pl_fail, once LLVM has been left. */
 bool pl_host_has_symbol(const char *name);
 /* Gives the entry point `name`. With `assembly`, the result is text. */
 pl_bytes pl_host_compile(pl_ctx *cx, const char *text, const char *name, pl_effort effort, bool assembly);

@@ -2,9 +2,9 @@
  * when a large buffer gets its pages, zeros are written, and results come back from the device. */
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/messages.h"
 #include "runtime/buffer.h"
-#include "runtime/pages.h"
 
 /* Clearing or copying this many bytes is worth releasing the host's lock for. */
 enum { SLOW_BYTES = 64 << 10 };
@@ -13,7 +13,7 @@ static bool need_host_memory(pl_buffer *buffer)
 {
     bool zero = buffer->zeroed && !buffer->valid;
     if (!buffer->host)
-        buffer->host = pl_pages_alloc(buffer->bytes, zero, &buffer->capacity);
+        buffer->host = pl_memory_alloc_pages(buffer->bytes, zero, &buffer->capacity);
     else if (zero)
         memset(buffer->host, 0, (size_t)buffer->bytes);
     return buffer->host != NULL;
@@ -24,13 +24,13 @@ static const char *download(pl_buffer *buffer)
     if (!buffer->copy_back)
         return pl_device_download(buffer->host, buffer->device, (size_t)buffer->bytes);
     int64_t capacity;
-    char *whole = pl_pages_alloc(buffer->bytes, false, &capacity);
+    char *whole = pl_memory_alloc_pages(buffer->bytes, false, &capacity);
     if (!whole)
         return "out of host memory";
     const char *why = pl_device_download(whole, buffer->device, (size_t)buffer->bytes);
     if (!why)
         buffer->copy_back(buffer, whole);
-    pl_pages_free(whole, capacity, false);
+    pl_memory_free_pages(whole, capacity, false);
     return why;
 }
 

@@ -7,7 +7,6 @@
 
 #include "base/memory.h"
 #include "runtime/list.h"
-#include "runtime/pages.h"
 
 enum {
     ALIGNMENT = 64,
@@ -116,7 +115,7 @@ static void free_copies(pl_buffer *buffer, int sides, bool soon_needed)
         if (buffer->is_list)
             pl_memory_free(buffer->host);
         else
-            pl_pages_free(buffer->host, buffer->capacity, soon_needed);
+            pl_memory_free_pages(buffer->host, buffer->capacity, soon_needed);
         buffer->host = NULL;
     }
 }

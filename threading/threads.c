@@ -1,6 +1,5 @@
 #include "threading/threads.h"
 
-#include <dlfcn.h>
 #include <omp.h>
 
 #include "base/os.h"
@@ -45,11 +44,11 @@ const char *pl_threads_configure(int most, const char *tbb_library)
     limit = most;
     if (!tbb_library)
         return NULL;
-    void *library = dlopen(tbb_library, RTLD_NOW | RTLD_LOCAL);
-    layer_fn *found = library ? (layer_fn *)dlsym(library, "pl_tbb_run") : NULL;
+    void *library = pl_os_load(tbb_library);
+    layer_fn *found = library ? (layer_fn *)pl_os_symbol(library, "pl_tbb_run") : NULL;
     if (found)
         layer = found;
-    return found ? NULL : dlerror();
+    return found ? NULL : pl_os_load_error();
 }
 
 const char *pl_threads_layer_name(void)

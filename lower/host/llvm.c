@@ -1,26 +1,19 @@
 /* The LLVM C API: text to an object file, and object files into the process. */
-#include <dlfcn.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
-#include <llvm/Config/llvm-config.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/messages.h"
-#include "lower/lower.h"
+#include "base/os.h"
+#include "lower/host/processor.h"
 
-enum { MAX_EXPORTS = 32 };
+enum { MAX_EXPORTS = 64 };
 
 static struct {
-    pl_machine machine;
-    char *triple, *cpu, *features, *description;
-    void *vector_math;
     LLVMTargetMachineRef generators[2]; /* without and with optimisation */
     LLVMOrcLLJITRef jit;
     struct {
@@ -30,73 +23,39 @@ static struct {
     int export_count;
 } host;
 
-/* Set by tests, to run the code that older machines get. */
-static const char *cpu_override(void)
-{
-    return getenv("PARLOOP_TEST_CPU");
-}
-
-static void inspect_host(void)
-{
-    LLVMInitializeNativeTarget();
-    LLVMInitializeNativeAsmPrinter();
-    host.triple = LLVMGetDefaultTargetTriple();
-    host.cpu = cpu_override() ? LLVMCreateMessage(cpu_override()) : LLVMGetHostCPUName();
-    host.features =
-        cpu_override() ? LLVMCreateMessage(strcmp(host.cpu, "x86-64-v3") ? "" : "+avx2") : LLVMGetHostCPUFeatures();
-    bool wide =
-        strstr(host.features, "+avx512vl") && strstr(host.features, "+avx512dq") && strstr(host.features, "+avx512bw");
-    int bytes = wide ? 64 : strstr(host.features, "+avx2") ? 32 : 16;
-    /* Gathers are slow on AMD's processors and, by a microcode fix, on Intel's from before this instruction. */
-    bool gathers = strstr(host.features, "+serialize");
-    host.machine = (pl_machine){bytes, wide, gathers, .gather = gathers ? 2.5 : 4, .long_trips = 1000};
-    char *tuned;
-    if (bytes > 16 && !gathers && asprintf(&tuned, "%s,+prefer-no-gather", host.features) >= 0) {
-        LLVMDisposeMessage(host.features);
-        host.features = tuned;
-    }
-    host.vector_math = strncmp(host.triple, "x86_64", 6) ? NULL : dlopen("libmvec.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (asprintf(&host.description, "LLVM %s, %s, %d-bit vectors, %s\n%s", LLVM_VERSION_STRING, host.cpu, 8 * bytes,
-                 host.vector_math ? "vector math from libmvec" : "no vector math library", host.features) < 0)
-        host.description = host.features;
-}
-
-const pl_machine *pl_host_machine(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, inspect_host);
-    return &host.machine;
-}
-
-const char *pl_host_description(void)
-{
-    pl_host_machine();
-    return host.description;
-}
-
 void pl_host_export(const char *name, void *function)
 {
+    if (host.export_count == MAX_EXPORTS) /* code that calls it then fails to load, with its name in the message */
+        return;
     host.exports[host.export_count].name = name;
     host.exports[host.export_count++].function = function;
 }
 
 static void *find_symbol(const char *name)
 {
+    static const char VECTOR_PREFIX[] = "_ZGV"; /* of the vector function ABI */
     static void *math;
     for (int k = 0; k < host.export_count; k++)
         if (!strcmp(host.exports[k].name, name))
             return host.exports[k].function;
-    math = math ? math : dlopen("libm.so.6", RTLD_NOW | RTLD_LOCAL);
-    void *library = strncmp(name, "_ZGV", 4) ? math : host.vector_math;
-    return library ? dlsym(library, name) : NULL;
+    math = math ?: pl_os_load("libm.so.6");
+    void *library = strncmp(name, VECTOR_PREFIX, strlen(VECTOR_PREFIX)) ? math : pl_host_processor()->vector_math;
+    return library ? pl_os_symbol(library, name) : NULL;
 }
 
 bool pl_host_has_symbol(const char *name)
 {
-    pl_host_machine();
     return find_symbol(name) != NULL;
 }
 
+/* It does no harm to repeat this. */
+static void start_llvm(void)
+{
+    LLVMInitializeNativeTarget();
+    LLVMInitializeNativeAsmPrinter();
+}
+
+/* These two free LLVM's message, and return a lasting copy. */
 static const char *take_message(char *message)
 {
     const char *kept = pl_lasting_message("%s", message ? message : "unknown error");
@@ -116,18 +75,20 @@ static const char *take_error(LLVMErrorRef error)
 
 static LLVMTargetMachineRef new_generator(bool optimising)
 {
+    const pl_processor *processor = pl_host_processor();
     LLVMTargetRef target;
     char *message = NULL;
-    pl_host_machine();
-    if (LLVMGetTargetFromTriple(host.triple, &target, &message)) {
+    start_llvm();
+    if (LLVMGetTargetFromTriple(processor->triple, &target, &message)) {
         LLVMDisposeMessage(message);
         return NULL;
     }
-    return LLVMCreateTargetMachine(target, host.triple, host.cpu, host.features,
+    return LLVMCreateTargetMachine(target, processor->triple, processor->name, processor->features,
                                    optimising ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone, LLVMRelocPIC,
                                    LLVMCodeModelSmall);
 }
 
+/* What one compilation holds of LLVM's. Its steps return NULL or a message, since a jump would lose these. */
 typedef struct {
     LLVMContextRef context;
     LLVMModuleRef module;
@@ -146,7 +107,7 @@ static const char *parse(job *j, const char *text)
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(j->generator);
     LLVMSetModuleDataLayout(j->module, layout);
     LLVMDisposeTargetData(layout);
-    LLVMSetTarget(j->module, host.triple);
+    LLVMSetTarget(j->module, pl_host_processor()->triple);
     return NULL;
 }
 
@@ -169,6 +130,7 @@ static const char *optimise(job *j, const char *text, pl_effort effort)
     return why;
 }
 
+/* Frees the job, and then fails if there is a reason or no result. */
 static void end_job(pl_ctx *cx, job *j, const char *why, const void *result)
 {
     if (j->module)
@@ -237,7 +199,7 @@ static LLVMErrorRef supply_symbols(LLVMOrcDefinitionGeneratorRef generator, void
 
 static const char *start_jit(void)
 {
-    pl_host_machine();
+    start_llvm();
     const char *why = take_error(LLVMOrcCreateLLJIT(&host.jit, NULL));
     if (!why)
         LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(host.jit),

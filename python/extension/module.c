@@ -1,6 +1,5 @@
 /* The module's functions: settings, threads, the device and its memory, and counts for tests. */
 #define PL_IMPORTS_NUMPY
-#include "base/memory.h"
 #include "python/extension/binding.h"
 #include "threading/threads.h"
 
@@ -50,8 +49,8 @@ FUNCTION(configure)
 {
     pl_settings s;
     PyObject *hooks;
-    if (!PyArg_ParseTuple(args, "Oizdzss", &hooks, &s.threads, &s.tbb_library, &s.min_work, &s.cache_folder, &s.version,
-                          &s.device_search))
+    if (!PyArg_ParseTuple(args, "Oizdzzss", &hooks, &s.threads, &s.tbb_library, &s.min_work, &s.cpu, &s.cache_folder,
+                          &s.version, &s.device_search))
         return NULL;
     pl_py_hooks = Py_NewRef(hooks);
     return text_or_none(pl_engine_configure(&s));
@@ -69,6 +68,18 @@ FUNCTION(set_threads)
         return NULL;
     pl_threads_set_count(count);
     Py_RETURN_NONE;
+}
+
+FUNCTION(cpu_levels)
+{
+    PyObject *levels = PyList_New(0);
+    for (int k = 0; levels && pl_engine_cpu_level(k); k++) {
+        PyObject *name = PyUnicode_FromString(pl_engine_cpu_level(k));
+        if (!name || PyList_Append(levels, name))
+            Py_CLEAR(levels);
+        Py_XDECREF(name);
+    }
+    return levels;
 }
 
 FUNCTION(host_description)
@@ -154,19 +165,12 @@ FUNCTION(live_counts)
                          (long long)pl_py_stragglers);
 }
 
-FUNCTION(fail_allocation_after)
-{
-    long long countdown;
-    return PyArg_ParseTuple(args, "L", &countdown) ? PyLong_FromLongLong(pl_memory_fail_after(countdown)) : NULL;
-}
-
 #define ROW(name) {#name, name, METH_VARARGS, NULL}
 
 static PyMethodDef functions[] = {
-    ROW(configure),        ROW(threads),       ROW(set_threads),      ROW(host_description),
-    ROW(device_compiler),  ROW(open_device),   ROW(device_may_exist), ROW(device_alloc),
-    ROW(device_copy),      ROW(device_accept), ROW(live_counts),      ROW(fail_allocation_after),
-    {NULL, NULL, 0, NULL},
+    ROW(configure),   ROW(threads),          ROW(set_threads),      ROW(host_description), ROW(device_compiler),
+    ROW(open_device), ROW(device_may_exist), ROW(device_alloc),     ROW(device_copy),      ROW(device_accept),
+    ROW(live_counts), ROW(cpu_levels),       {NULL, NULL, 0, NULL},
 };
 
 PyMODINIT_FUNC PyInit__engine(void)

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "parfor/cpu/passes.h"
 #include "parfor/gpu/passes.h"
+#include "tests/support/failing_allocator.h"
 
 static const char PASSES[] = "; passes:", EXPECT[] = "; --- expect ---\n", UNCHANGED[] = "; --- unchanged ---\n";
 
@@ -91,8 +91,8 @@ static void fail_each_allocation(pl_ctx *outer, trial t)
     for (int64_t countdown = 0;; countdown++) {
         pl_ctx cx;
         pl_ctx_init(&cx);
-        pl_memory_fail_after(countdown);
-        bool finished = pl_protect(&cx, run_trial, &t), untouched = pl_memory_fail_after(-1) >= 0;
+        failing_allocator_fail_after(countdown);
+        bool finished = pl_protect(&cx, run_trial, &t), untouched = failing_allocator_fail_after(-1) >= 0;
         bool reported = !finished && cx.error == PL_ERR_MEMORY;
         pl_ctx_free(&cx);
         PL_ASSERT(outer, untouched ? finished && countdown > 0 : reported);
@@ -138,6 +138,7 @@ static void run_case(pl_ctx *cx, void *path)
 int main(int count, char **arguments)
 {
     int failures = 0;
+    failing_allocator_install(pl_memory_set_allocator);
     rewrite = count > 1 && !strcmp(arguments[1], "--rewrite");
     for (int k = 1 + rewrite; k < count; k++) {
         pl_ctx cx;

@@ -21,6 +21,17 @@ PROGRAM = """
     print(total(np.arange(100.0)))
 """
 
+# One write in 64 sweeps the folder, so that none of this many should do so is out of the question.
+WRITE_UNTIL_SWEPT = """
+    import os
+    from parloop import njit
+
+    for k in range(2000):
+        if not os.path.exists(OLDEST):
+            break
+        assert njit(lambda x: x + k)(1) == k + 1
+"""
+
 
 class Cache:
     def __init__(self, python, folder):
@@ -71,7 +82,7 @@ def test_an_edited_helper_or_global_is_noticed(warm):
     assert warm.run(SCALE=4) == 20_100
 
 
-@pytest.mark.parametrize("change", [{"FAST": 1}, {"PARLOOP_TEST_CPU": "x86-64"}], ids=["options", "processor"])
+@pytest.mark.parametrize("change", [{"FAST": 1}, {"PARLOOP_CPU": "x86-64"}], ids=["options", "processor"])
 def test_other_settings_get_other_entries(warm, change):
     before = warm.inodes()
     assert warm.run(**change) == 10_000
@@ -140,7 +151,7 @@ def test_the_oldest_entries_go_when_it_is_too_large(cache):
         with path.open("wb") as file:
             file.truncate(50 << 20)
         os.utime(path, (0, path.stat().st_mtime - age * 86_400))
-    assert cache.run(PARLOOP_TEST_SWEEP=1) == 10_000
+    assert cache.run(f"OLDEST = {str(old[-1])!r}{WRITE_UNTIL_SWEPT}") == 10_000
     left = [path for path in old if path.exists()]
     assert 0 < len(left) <= 5 and left == old[: len(left)]
     assert (cache.folder / "notes.txt").exists()

@@ -1,13 +1,11 @@
 """Loops in lanes: strides, gathers, division and edges, at lengths that leave partial steps."""
 
-import platform
-
 import numpy as np
 import pytest
 
 from language.support import floats, integers
 from oracle import check
-from parloop import prange
+from parloop import _engine, prange
 from processes import ROOT, run_python
 
 
@@ -82,7 +80,7 @@ def test_an_argument_that_is_one_column():
     check_lanes(lambda a, b: a * b + b, floats(50, 203), floats(50, 1))
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+@pytest.mark.skipif("x86-64-v3" not in _engine.cpu_levels(), reason="needs AVX2")
 def test_the_same_without_masked_instructions():
     arguments = ("-q", "-p", "no:cacheprovider", __file__, "-k", "short_rows or idle or beyond")
-    assert " passed" in run_python("-m", "pytest", *arguments, cwd=ROOT, PARLOOP_TEST_CPU="x86-64-v3")
+    assert " passed" in run_python("-m", "pytest", *arguments, cwd=ROOT, PARLOOP_CPU="x86-64-v3")

@@ -10,6 +10,7 @@ import workloads
 from oracle import assert_same, check
 from parloop import _engine, njit, prange
 from runtime.scratch_programs import scratch_programs
+from support import allocator
 
 cpu = njit(parallel=True, target="cpu")
 
@@ -17,9 +18,9 @@ cpu = njit(parallel=True, target="cpu")
 def allocations(function, *arguments):
     """How many heap allocations the engine makes in a call, once it is compiled."""
     function(*arguments)
-    _engine.fail_allocation_after(1 << 60)
+    allocator.fail_after(1 << 60)
     function(*arguments)
-    return (1 << 60) - _engine.fail_allocation_after(-1)
+    return (1 << 60) - allocator.fail_after(-1)
 
 
 def test_black_scholes_is_one_loop_without_temporaries():
@@ -77,13 +78,13 @@ def test_each_failed_allocation_gives_memory_error(stage):
     before = _engine.live_counts()
     for countdown in itertools.count():
         function = function if stage == "running" else cpu(plain)
-        _engine.fail_allocation_after(countdown)
+        allocator.fail_after(countdown)
         try:
             result = function(*arguments)
         except MemoryError:
             result = None
         finally:
-            all_succeeded = _engine.fail_allocation_after(-1) >= 0
+            all_succeeded = allocator.fail_after(-1) >= 0
         failures += result is None
         assert_same(function(*arguments) if result is None else result, expected)
         del result

@@ -26,6 +26,7 @@ IMPORT = "try:\n    import parloop\nexcept ValueError as error:\n    print(error
         ("NUM_THREADS", "0", "from 1 to 1024"),
         ("NUM_THREADS", "²", "from 1 to 1024"),
         ("MIN_WORK", "-1", "from 0 to"),
+        ("CPU", "skylake", "one of native"),
     ],
 )
 def test_a_bad_value_lists_the_good_ones(python, name, value, advice):
@@ -106,7 +107,27 @@ def test_workloads_on_older_processors(python, processor, registers):
         code = workloads.compiled("mandelbrot").inspect("asm", *workloads.arguments("mandelbrot"))
         print(*sorted(set(re.findall("[xyz]mm", code))))
     """
-    assert python(script, PARLOOP_TEST_CPU=processor).strip() == registers
+    assert python(script, PARLOOP_CPU=processor).strip() == registers
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+@pytest.mark.parametrize(
+    ("level", "flag", "bits"),
+    [("x86-64", "sse2", 128), ("x86-64-v2", "sse4_2", 128), ("x86-64-v3", "avx2", 256), ("x86-64-v4", "avx512vl", 512)],
+)
+def test_a_level_is_used_only_if_the_processor_has_it(python, level, flag, bits):
+    if flag not in Path("/proc/cpuinfo").read_text().split():
+        assert f"PARLOOP_CPU is {level!r}; it must be one of native, x86-64" in python(IMPORT, PARLOOP_CPU=level)
+        return
+    script = """
+        import numpy as np
+        import parloop
+
+        a = np.arange(1000.0)
+        assert np.allclose(parloop.njit(lambda a: np.sin(a) + np.floor(a / 3))(a), np.sin(a) + a // 3)
+        print(parloop._engine.host_description())
+    """
+    assert f", {level}, {bits}-bit vectors" in python(script, PARLOOP_CPU=level)
 
 
 def test_info_says_what_is_missing_and_why(tmp_path):

@@ -37,6 +37,14 @@ def jit_is_disabled() -> bool:
     return _choice("DISABLE_JIT", ("0", "1"), "0") == "1"
 
 
+def _cpu_level() -> str | None:
+    """The x86-64 level to compile for, or None for this machine's own processor. Only levels that it can run pass."""
+    if not os.environ.get("PARLOOP_CPU"):
+        return None
+    level = _choice("CPU", ["native", *_engine.cpu_levels()], "native")
+    return None if level == "native" else level
+
+
 def _words(path: str) -> list[str]:
     try:
         with open(path) as file:
@@ -91,6 +99,7 @@ def apply(hooks: ModuleType) -> None:
         _number("NUM_THREADS", 1, MAX_THREADS) or _default_threads(),
         os.path.join(_PACKAGE, "libparloop_tbb.so") if wants_tbb else None,
         -1 if min_work is None else min_work,
+        _cpu_level(),
         cache_folder(),
         f"{_engine.version} {os.confstr('CS_GNU_LIBC_VERSION')}",
         "\n".join(_toolkit_folders()),
