@@ -11,6 +11,12 @@
 #define PL_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PL_MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* Bytes that may hold zeros, such as machine code. */
+typedef struct {
+    const void *data;
+    size_t size;
+} pl_bytes;
+
 typedef struct {
     const char *file, *name;
     bool library; /* part of the prelude: messages point at its caller instead */

@@ -1,68 +1,57 @@
-/* The one interface to an accelerator. All work goes into one queue, in order.
+/* A device is an accelerator with memory of its own, such as a GPU. All work for it goes into one queue, in order.
  *
  * Functions that can fail return NULL on success, and otherwise a sentence that lives as long as the process. */
 #pragma once
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/os.h"
+#include "device/driver.h"
 
-#include "ir/types.h"
+enum { PL_POOL_BLOCKS = 128, PL_STAGING_BLOCKS = 16 };
 
-typedef uint64_t pl_device_address;
-
+/* Freed device memory that is kept for reuse, oldest first. */
 typedef struct {
+    pl_mutex lock;
+    int count;
+    size_t bytes;
+    struct {
+        pl_device_address address;
+        size_t bytes;
+    } blocks[PL_POOL_BLOCKS];
+} pl_pool;
+
+/* A driver makes its devices, and they live as long as the process. */
+struct pl_device {
+    const pl_driver *driver;
+    const char *unusable; /* why all that is asked of it fails, or NULL */
     char name[96];
-    int architecture; /* 90 for sm_90 */
-    int units;        /* multiprocessors */
-    int ordinal;
+    int architecture; /* the vendor's number for its instruction set */
+    int ordinal;      /* the driver's number for it */
+    int units;        /* each runs groups of threads on its own */
+    int lanes;        /* of a warp: the threads that can exchange values without going through memory */
     size_t memory;
-    bool emulated; /* a test's stand-in, whose memory the host can reach and whose kernels do nothing */
-} pl_device;
 
-/* Starts the driver at the first call. */
-const char *pl_device_open(const pl_device **device);
-/* Whether pl_device_open has run, and so is now quick. */
-bool pl_device_was_tried(void);
-/* Whether we or another library have already paid for starting the driver. */
-bool pl_device_is_started(void);
-/* Whether a driver may be there, found without loading it. */
+    pl_pool pool;
+    pl_mutex staging_lock;
+    pl_staging staging[PL_STAGING_BLOCKS]; /* one for each thread of a transfer, made at first need */
+};
+
+#define PL_DEVICE_INIT(its_driver) {.driver = (its_driver), .pool.lock = PL_MUTEX_INIT, .staging_lock = PL_MUTEX_INIT}
+
+/* drivers.c */
+/* The device for calls whose arguments are all on the host. The first use starts its driver. It is never NULL, but it
+ * may be unusable. */
+pl_device *pl_device_default(void);
+/* Whether there may be a device, found without loading any driver. */
 bool pl_device_may_exist(void);
-
-const char *pl_device_load(const char *code, const char *name, void **kernel);
-const char *pl_device_launch(void *kernel, int groups, int group_size, int shared_bytes, void **arguments);
-const char *pl_device_zero(pl_device_address address, size_t bytes);
-const char *pl_device_finish(void);
-/* Makes the queue wait for all that another library has put on one of its own. */
-const char *pl_device_wait_for(uintptr_t queue);
-/* Whether an address of another library is on our device. */
-bool pl_device_owns(pl_device_address address);
-
-/* Where the vendor's toolkit may be: folders separated by newlines. */
-void pl_device_set_search_path(const char *folders);
-const char *pl_device_search_path(void);
-
-/* Matrix products: c = a @ b for each of `batches`. Distances are in elements. */
-typedef struct {
-    pl_device_address address;
-    bool by_columns; /* neighbours in memory are in one column, not in one row */
-    int lead;        /* from one row, or column, to the next */
-    int64_t step;    /* from one batch to the next */
-} pl_device_matrix;
-
-typedef struct {
-    pl_type type;
-    int rows, columns, inner, batches;
-    pl_device_matrix a, b, c;
-} pl_device_product;
-
-const char *pl_device_open_products(void);
-const char *pl_device_multiply(const pl_device_product *product);
+/* Whether we or another library have already paid for starting a driver. */
+bool pl_device_is_started(void);
 
 /* pool.c */
-const char *pl_device_alloc(size_t bytes, pl_device_address *address);
-void pl_device_free(pl_device_address address, size_t bytes);
+const char *pl_device_alloc(pl_device *device, size_t bytes, pl_device_address *address);
+/* Queued work may still use the block. Address 0 is ignored. */
+void pl_device_free(pl_device *device, pl_device_address address, size_t bytes);
+/* The blocks in use, on all devices. */
 int64_t pl_device_live_blocks(void);
 
-/* transfer.c. Host memory may be reused, or is filled, when these return. */
-const char *pl_device_upload(pl_device_address to, const void *from, size_t bytes);
-const char *pl_device_download(void *to, pl_device_address from, size_t bytes);
+/* transfer.c. When these return, the host's memory may be reused, or is filled. */
+const char *pl_device_upload(pl_device *device, pl_device_address to, const void *from, size_t bytes);
+const char *pl_device_download(pl_device *device, void *to, pl_device_address from, size_t bytes);

@@ -1,21 +1,72 @@
-/* What a vendor's driver gives the pool and the transfers, beside its share of device.h. */
+/* What a vendor's folder provides: a table of functions. They report failure as device.h says, and any thread may call
+ * them. */
 #pragma once
-#include "device/device.h"
+#include "base/context.h"
+#include "ir/types.h"
 
-/* For the vendor's other libraries, which work on the thread's current device. */
-const char *pl_driver_enter(void);
-void pl_driver_leave(void);
+typedef struct pl_device pl_device;
+typedef uint64_t pl_device_address;
 
-const char *pl_driver_alloc(size_t bytes, pl_device_address *address);
-void pl_driver_free(pl_device_address address);
+/* A kernel's parameters are 64-bit words, and may take a little under 4 KB. */
+enum { PL_MAX_KERNEL_WORDS = 481 };
+
+typedef struct {
+    void *kernel; /* as `load` gave it */
+    int groups, group_size, shared_bytes;
+    int word_count;
+    uint64_t *words;
+} pl_device_job;
 
 /* Pinned host memory, with a marker for the last copy that used it. */
 typedef struct {
     void *memory, *marker;
 } pl_staging;
 
-const char *pl_driver_make_staging(size_t bytes, pl_staging *staging);
-/* Without staging, these take any host memory and wait. With it, they return before the copy is done. */
-const char *pl_driver_upload(pl_device_address to, const void *from, size_t bytes, const pl_staging *staging);
-const char *pl_driver_download(void *to, pl_device_address from, size_t bytes, const pl_staging *staging);
-const char *pl_driver_wait(const pl_staging *staging);
+/* Distances are in elements. */
+typedef struct {
+    pl_device_address address;
+    bool by_columns; /* neighbours in memory are in one column, not in one row */
+    int lead;        /* from one row, or column, to the next */
+    int64_t step;    /* from one batch to the next */
+} pl_device_matrix;
+
+/* c = a @ b for each of `batches`. */
+typedef struct {
+    pl_type type;
+    int rows, columns, inner, batches;
+    pl_device_matrix a, b, c;
+} pl_device_product;
+
+typedef struct {
+    const char *target; /* the name that users know it by, which also finds its compiler */
+
+    /* These three are as in device.h, for this vendor. */
+    bool (*may_exist)(void);
+    bool (*is_started)(void);
+    pl_device *(*default_device)(void);
+
+    const char *(*load)(pl_device *, pl_bytes code, const char *name, void **kernel);
+    const char *(*launch)(pl_device *, const pl_device_job *job);
+    /* Waits until the queue is empty. */
+    const char *(*finish)(pl_device *);
+
+    /* Others get memory from the pool, which calls these. */
+    const char *(*alloc)(pl_device *, size_t bytes, pl_device_address *address);
+    void (*free)(pl_device *, pl_device_address address);
+    const char *(*zero)(pl_device *, pl_device_address address, size_t bytes);
+
+    /* Others copy through transfer.c, which calls these. Without staging, a copy takes any host memory, and waits. With
+     * it, a copy is only queued, and `wait_for_staging` waits for it. */
+    const char *(*make_staging)(pl_device *, size_t bytes, pl_staging *staging);
+    const char *(*upload)(pl_device *, pl_device_address to, const void *from, size_t bytes, const pl_staging *);
+    const char *(*download)(pl_device *, void *to, pl_device_address from, size_t bytes, const pl_staging *);
+    const char *(*wait_for_staging)(pl_device *, const pl_staging *staging);
+
+    /* For another library's arrays: whether an address is on this device, and waiting for that library's queue. */
+    bool (*owns)(pl_device *, pl_device_address address);
+    const char *(*wait_for_queue)(pl_device *, uintptr_t queue);
+
+    /* The vendor's BLAS. `open_blas` takes long the first time, and must have succeeded before `multiply`. */
+    const char *(*open_blas)(pl_device *);
+    const char *(*multiply)(pl_device *, const pl_device_product *product);
+} pl_driver;

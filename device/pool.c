@@ -1,76 +1,83 @@
 /* Keeps freed device memory for reuse, since the driver takes far longer to allocate than most kernels to run.
  * A block may be handed out again at once, because all work that uses it is in one queue. */
-#include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/memory.h"
-#include "device/driver.h"
+#include "device/device.h"
 
-enum { MAX_SPARE = 128 };
+enum {
+    SMALLEST_BLOCK = 512,
+    SIZES_PER_DOUBLING = 8, /* few enough that similar requests share blocks, and enough that little is wasted */
+    KEPT_SHARE = 4,         /* the pool keeps at most a quarter of the memory, as other libraries need room too */
+};
 
-static struct {
-    pl_device_address address;
-    size_t bytes;
-} spare[MAX_SPARE];
-static int spare_count;
-static size_t spare_bytes;
 static _Atomic int64_t live;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Eight sizes to each doubling, so that similar requests share blocks and little is wasted. */
-static size_t size_class(size_t bytes)
+static size_t block_size(size_t bytes)
 {
-    size_t step = bytes < 4096 ? 512 : (size_t)1 << (60 - __builtin_clzll(bytes));
-    return bytes ? (bytes + step - 1) & ~(step - 1) : step;
+    if (bytes <= SMALLEST_BLOCK)
+        return SMALLEST_BLOCK;
+    size_t power_of_two = (size_t)1 << (63 - __builtin_clzll(bytes));
+    size_t step = PL_MAX(power_of_two / SIZES_PER_DOUBLING, (size_t)SMALLEST_BLOCK);
+    return (bytes + step - 1) & -step;
 }
 
-static pl_device_address take(int k)
+static pl_device_address take(pl_pool *pool, int k)
 {
-    pl_device_address address = spare[k].address;
-    spare_bytes -= spare[k].bytes;
-    for (spare_count--; k < spare_count; k++)
-        spare[k] = spare[k + 1];
+    pl_device_address address = pool->blocks[k].address;
+    pool->bytes -= pool->blocks[k].bytes;
+    for (pool->count--; k < pool->count; k++)
+        pool->blocks[k] = pool->blocks[k + 1];
     return address;
 }
 
-const char *pl_device_alloc(size_t bytes, pl_device_address *address)
+static void release_oldest(pl_device *device)
 {
-    const pl_device *device;
-    const char *why = pl_device_open(&device);
-    if (why || bytes > device->memory)
-        return why ? why : "the GPU is out of memory";
-    bytes = size_class(bytes);
-    pthread_mutex_lock(&lock);
-    int k = spare_count - 1;
-    while (k >= 0 && spare[k].bytes != bytes)
-        k--;
-    if (k >= 0)
-        *address = take(k);
-    else if ((why = pl_driver_alloc(bytes, address)) && spare_count) {
-        while (spare_count)
-            pl_driver_free(take(0));
-        why = pl_driver_alloc(bytes, address);
+    device->driver->free(device, take(&device->pool, 0));
+}
+
+static const char *reuse_or_allocate(pl_device *device, size_t bytes, pl_device_address *address)
+{
+    pl_pool *pool = &device->pool;
+    for (int k = pool->count - 1; k >= 0; k--) {
+        if (pool->blocks[k].bytes == bytes) {
+            *address = take(pool, k);
+            return NULL;
+        }
     }
-    pthread_mutex_unlock(&lock);
+    const char *why = device->driver->alloc(device, bytes, address);
+    if (!why || !pool->count)
+        return why;
+    while (pool->count)
+        release_oldest(device);
+    return device->driver->alloc(device, bytes, address);
+}
+
+const char *pl_device_alloc(pl_device *device, size_t bytes, pl_device_address *address)
+{
+    if (device->unusable || bytes > device->memory)
+        return device->unusable ?: "the GPU is out of memory";
+    pl_os_lock(&device->pool.lock);
+    const char *why = reuse_or_allocate(device, block_size(bytes), address);
+    pl_os_unlock(&device->pool.lock);
     live += !why;
     return why;
 }
 
-void pl_device_free(pl_device_address address, size_t bytes)
+void pl_device_free(pl_device *device, pl_device_address address, size_t bytes)
 {
-    const pl_device *device;
-    if (!address || pl_device_open(&device))
+    if (!address || device->unusable)
         return;
+    pl_pool *pool = &device->pool;
     live--;
-    pthread_mutex_lock(&lock);
-    if (spare_count == MAX_SPARE)
-        pl_driver_free(take(0));
-    spare[spare_count].address = address;
-    spare[spare_count].bytes = size_class(bytes);
-    spare_bytes += spare[spare_count++].bytes;
-    while (spare_bytes > device->memory / 4) /* other libraries need room too */
-        pl_driver_free(take(0));
-    pthread_mutex_unlock(&lock);
+    pl_os_lock(&pool->lock);
+    if (pool->count == PL_POOL_BLOCKS)
+        release_oldest(device);
+    pool->blocks[pool->count].address = address;
+    pool->blocks[pool->count].bytes = block_size(bytes);
+    pool->bytes += pool->blocks[pool->count++].bytes;
+    while (pool->bytes > device->memory / KEPT_SHARE)
+        release_oldest(device);
+    pl_os_unlock(&pool->lock);
 }
 
 int64_t pl_device_live_blocks(void)

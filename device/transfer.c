@@ -1,76 +1,98 @@
-/* Copies between ordinary host memory and the device. The driver's own copy uses one thread and reaches a fraction
- * of the link's speed, so each of our workers passes pieces through a pinned block of its own. While one waits for
+/* Copies between ordinary host memory and a device. The driver's own copy uses one thread and reaches a fraction of
+ * the link's speed, so each of our workers passes chunks through a pinned staging block of its own. While one waits for
  * the link, the others fill or drain theirs. */
-#include <pthread.h>
 #include <string.h>
 
-#include "base/context.h"
-#include "device/driver.h"
+#include "device/device.h"
 #include "threading/threads.h"
 
-enum { BLOCK_BYTES = 4 << 20, SMALLEST_PIECE = 256 << 10, MAX_WORKERS = 16 };
-
-static pl_staging blocks[MAX_WORKERS];
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+enum {
+    BLOCK_BYTES = 4 << 20,
+    SMALLEST_CHUNK = 256 << 10,
+    LEAST_CHUNKS_PER_WORKER = 2,
+    USUAL_CHUNKS_PER_WORKER = 4,
+};
 
 typedef struct {
+    pl_device *device;
+    pl_device_address address;
     char *host;
-    pl_device_address device;
-    size_t bytes, piece;
-    bool up;
-    _Atomic size_t next;
+    size_t bytes;
+    bool to_device;
+    size_t chunk_bytes;
+    _Atomic size_t next; /* the first byte that no worker has claimed */
     const char *_Atomic failure;
 } transfer;
 
-static const char *copy_piece(const transfer *t, const pl_staging *block, size_t at, size_t bytes)
+static const char *upload_chunk(const transfer *t, const pl_staging *block, size_t at, size_t bytes)
 {
-    const char *why = t->up ? NULL : pl_driver_download(block->memory, t->device + at, bytes, block);
-    why = why ? why : pl_driver_wait(block);
+    const pl_driver *driver = t->device->driver;
+    const char *why = driver->wait_for_staging(t->device, block);
     if (why)
         return why;
-    memcpy(t->up ? block->memory : t->host + at, t->up ? t->host + at : block->memory, bytes);
-    return t->up ? pl_driver_upload(t->device + at, block->memory, bytes, block) : NULL;
+    memcpy(block->memory, t->host + at, bytes);
+    return driver->upload(t->device, t->address + at, block->memory, bytes, block);
 }
 
-static void copy_pieces(void *data, int worker)
+static const char *download_chunk(const transfer *t, const pl_staging *block, size_t at, size_t bytes)
+{
+    const pl_driver *driver = t->device->driver;
+    const char *why = driver->download(t->device, block->memory, t->address + at, bytes, block);
+    why = why ?: driver->wait_for_staging(t->device, block);
+    if (!why)
+        memcpy(t->host + at, block->memory, bytes);
+    return why;
+}
+
+static void copy_chunks(void *data, int worker)
 {
     transfer *t = data;
-    for (size_t at; !t->failure && (at = atomic_fetch_add(&t->next, t->piece)) < t->bytes;) {
-        const char *why = copy_piece(t, &blocks[worker], at, PL_MIN(t->piece, t->bytes - at));
+    const pl_staging *block = &t->device->staging[worker];
+    for (size_t at; !t->failure && (at = atomic_fetch_add(&t->next, t->chunk_bytes)) < t->bytes;) {
+        size_t bytes = PL_MIN(t->chunk_bytes, t->bytes - at);
+        const char *why = t->to_device ? upload_chunk(t, block, at, bytes) : download_chunk(t, block, at, bytes);
         if (why)
             t->failure = why;
     }
 }
 
-/* Whether the copy was done. If not, the driver's own copy may still work. */
-static bool staged(transfer *t)
+/* Whole huge pages, where there are enough to go round, so that no two workers fault on the same one. */
+static size_t chunk_bytes(size_t bytes, int workers)
 {
-    int workers = (int)PL_MIN((size_t)PL_MIN(pl_threads_count(), MAX_WORKERS), t->bytes / SMALLEST_PIECE / 2);
-    if (workers < 2)
+    size_t chunk = SMALLEST_CHUNK;
+    while (chunk < BLOCK_BYTES && 2 * chunk * USUAL_CHUNKS_PER_WORKER * (size_t)workers <= bytes)
+        chunk *= 2;
+    return chunk;
+}
+
+/* Whether the copy was done. If not, the driver's own copy may still work. */
+static bool copy_through_staging(transfer *t)
+{
+    pl_device *device = t->device;
+    size_t threads = (size_t)PL_MIN(pl_threads_count(), PL_STAGING_BLOCKS);
+    int workers = (int)PL_MIN(threads, t->bytes / SMALLEST_CHUNK / LEAST_CHUNKS_PER_WORKER);
+    if (workers < 2 || device->unusable)
         return false;
-    /* Whole huge pages, where there are enough to go round, so that no two workers fault on the same one. */
-    t->piece = SMALLEST_PIECE;
-    while (t->piece < BLOCK_BYTES && t->piece * 8 * (size_t)workers <= t->bytes)
-        t->piece *= 2;
-    pthread_mutex_lock(&lock);
+    t->chunk_bytes = chunk_bytes(t->bytes, workers);
+    pl_os_lock(&device->staging_lock);
     for (int k = 0; k < workers && !t->failure; k++)
-        if (!blocks[k].memory)
-            t->failure = pl_driver_make_staging(BLOCK_BYTES, &blocks[k]);
-    pl_threads_run(workers, copy_pieces, t);
+        if (!device->staging[k].memory)
+            t->failure = device->driver->make_staging(device, BLOCK_BYTES, &device->staging[k]);
+    pl_threads_run(workers, copy_chunks, t);
     if (t->failure) /* no copy may still be using a block */
-        pl_device_finish();
-    pthread_mutex_unlock(&lock);
+        device->driver->finish(device);
+    pl_os_unlock(&device->staging_lock);
     return !t->failure;
 }
 
-const char *pl_device_upload(pl_device_address to, const void *from, size_t bytes)
+const char *pl_device_upload(pl_device *device, pl_device_address to, const void *from, size_t bytes)
 {
-    transfer t = {.host = (char *)from, .device = to, .bytes = bytes, .up = true};
-    return !bytes || staged(&t) ? NULL : pl_driver_upload(to, from, bytes, NULL);
+    transfer t = {device, to, (char *)from, bytes, .to_device = true};
+    return !bytes || copy_through_staging(&t) ? NULL : device->driver->upload(device, to, from, bytes, NULL);
 }
 
-const char *pl_device_download(void *to, pl_device_address from, size_t bytes)
+const char *pl_device_download(pl_device *device, void *to, pl_device_address from, size_t bytes)
 {
-    transfer t = {.host = to, .device = from, .bytes = bytes};
-    return !bytes || staged(&t) ? NULL : pl_driver_download(to, from, bytes, NULL);
+    transfer t = {device, from, to, bytes};
+    return !bytes || copy_through_staging(&t) ? NULL : device->driver->download(device, to, from, bytes, NULL);
 }

@@ -1,5 +1,6 @@
-/* Machine code by content. The key is a digest of the text that LLVM or libNVVM would be given, so whatever changes
- * the code changes the key: a helper in another file, a frozen global, an option, the machine. */
+/* Machine code by content. The key is a digest of the text that LLVM or a device's compiler would be given, so whatever
+ * changes the code changes the key: a helper in another file, a frozen global, an option, the machine. Code is looked
+ * for among what this process has loaded, then in the disk cache, and only then compiled. It is never unloaded. */
 #include <search.h>
 #include <string.h>
 
@@ -9,10 +10,11 @@
 
 typedef struct {
     pl_key key;
-    void *code;
+    const pl_device *device; /* NULL for the host */
+    void *code;              /* NULL until it is loaded */
 } loaded;
 
-static void *table;
+static void *table; /* a search tree of `loaded` */
 static pl_mutex lock = PL_MUTEX_INIT;
 
 void pl_code_lock(void)
@@ -31,20 +33,23 @@ __attribute__((constructor)) static void watch_forks(void)
     pl_os_on_fork(pl_code_lock, pl_code_unlock, pl_code_unlock);
 }
 
-static int compare(const void *a, const void *b)
+static int compare(const void *x, const void *y)
 {
-    return strcmp(((const loaded *)a)->key.hex, ((const loaded *)b)->key.hex);
+    const loaded *a = x, *b = y;
+    if (a->device != b->device)
+        return (uintptr_t)a->device < (uintptr_t)b->device ? -1 : 1;
+    return strcmp(a->key.hex, b->key.hex);
 }
 
-/* Made before the code is loaded, since loading cannot be undone or repeated. */
-static loaded *entry_for(pl_ctx *cx, pl_key key)
+/* An entry is made before its code is loaded, since loading cannot be undone or repeated. */
+static loaded *entry_for(pl_ctx *cx, pl_key key, const pl_device *device)
 {
-    loaded *const *found = tfind(&(loaded){key}, &table, compare);
+    loaded wanted = {key, device}, *const *found = tfind(&wanted, &table, compare);
     if (found)
         return *found;
     loaded *entry = pl_memory_alloc(sizeof *entry);
     if (entry)
-        *entry = (loaded){key, NULL};
+        *entry = wanted;
     if (!entry || !tsearch(entry, &table, compare)) {
         pl_memory_free(entry);
         pl_fail_memory(cx);
@@ -55,10 +60,10 @@ static loaded *entry_for(pl_ctx *cx, pl_key key)
 pl_entry *pl_code_for_host(pl_ctx *cx, const char *text, pl_effort effort)
 {
     const char *parts[] = {pl_host_description(), pl_format(cx, "%d", effort), text};
-    loaded *entry = entry_for(cx, pl_cache_key(PL_COUNT(parts), parts));
+    loaded *entry = entry_for(cx, pl_cache_key(PL_COUNT(parts), parts), NULL);
     if (entry->code)
         return (pl_entry *)entry->code;
-    const char *name = pl_format(cx, "parloop_%s", entry->key.hex);
+    const char *name = pl_format(cx, "parloop_%s", entry->key.hex); /* all modules share one namespace */
     pl_bytes object = pl_cache_read(cx, &entry->key);
     if (!object.size) {
         object = pl_host_compile(cx, text, name, effort, false);
@@ -68,25 +73,28 @@ pl_entry *pl_code_for_host(pl_ctx *cx, const char *text, pl_effort effort)
     return (pl_entry *)entry->code;
 }
 
-void *pl_code_for_device(pl_ctx *cx, const char *text, int fastmath)
+static void fail_if(pl_ctx *cx, const char *why)
 {
-    const pl_device *device;
-    const char *compiler, *why = pl_device_open(&device);
-    why = why ? why : pl_device_compiler_open(&compiler);
     if (why)
         pl_fail(cx, NULL, PL_ERR_UNSUPPORTED, "%s", why);
+}
+
+void *pl_code_for_device(pl_ctx *cx, pl_device *device, const char *text, int fastmath)
+{
+    const pl_backend *backend = pl_backend_for(device);
+    const char *compiler = NULL;
+    PL_ASSERT(cx, device->driver && strcmp(backend->target, device->driver->target) == 0);
+    fail_if(cx, backend->open(&compiler));
     const char *parts[] = {compiler, pl_format(cx, "%d %d", device->architecture, fastmath), text};
-    loaded *entry = entry_for(cx, pl_cache_key(PL_COUNT(parts), parts));
+    loaded *entry = entry_for(cx, pl_cache_key(PL_COUNT(parts), parts), device);
     if (entry->code)
         return entry->code;
-    const char *code = pl_cache_read(cx, &entry->key).data;
-    if (!code) {
-        code = pl_device_compile(cx, text, device->architecture, fastmath);
-        pl_cache_write(&entry->key, (pl_bytes){code, strlen(code)});
+    pl_bytes code = pl_cache_read(cx, &entry->key);
+    if (!code.size) {
+        code = backend->compile(cx, text, device->architecture, fastmath);
+        pl_cache_write(&entry->key, code);
     }
     void *kernel = NULL;
-    why = pl_device_load(code, PL_ENTRY_NAME, &kernel);
-    if (why)
-        pl_fail(cx, NULL, PL_ERR_UNSUPPORTED, "%s", why);
+    fail_if(cx, device->driver->load(device, code, PL_ENTRY_NAME, &kernel));
     return entry->code = kernel;
 }

@@ -14,7 +14,7 @@ pl_value *pl_pipeline_lower_kernel(pl_ir *ir, const pl_kernel_plan *plan, pl_var
 void pl_code_lock(void);
 void pl_code_unlock(void);
 pl_entry *pl_code_for_host(pl_ctx *cx, const char *text, pl_effort effort);
-void *pl_code_for_device(pl_ctx *cx, const char *text, int fastmath);
+void *pl_code_for_device(pl_ctx *cx, pl_device *device, const char *text, int fastmath);
 
 /* cache.c */
 enum { PL_DIGEST_BYTES = 20 };

@@ -4,16 +4,16 @@
 #include "gufunc/launch.h"
 
 typedef struct {
-    int threads;
-    const char *tbb_library;   /* NULL for OpenMP */
-    double min_work;           /* negative for the default */
-    const char *cpu;           /* the x86-64 level to compile for, or NULL for this machine's processor */
-    const char *cache_folder;  /* NULL for no disk cache */
-    const char *version;       /* entries of other versions are never found */
-    const char *device_search; /* folders that may hold the device's compiler, separated by newlines */
+    int threads;                 /* the most that a launch may use */
+    const char *tbb_library;     /* NULL for OpenMP */
+    double min_work;             /* below this a loop stays on the calling thread; negative for the default */
+    const char *cpu;             /* the x86-64 level to compile for, or NULL for this machine's processor */
+    const char *cache_folder;    /* NULL for no disk cache */
+    const char *version;         /* cache entries of other versions are never found */
+    const char *toolkit_folders; /* where a device's compiler and libraries may be, separated by newlines */
 } pl_settings;
 
-/* NULL, or what is wrong. */
+/* Must come before anything else. Returns NULL, or what is wrong. */
 const char *pl_engine_configure(const pl_settings *settings);
 /* The x86-64 levels that this machine can run, by number from 0; NULL after the last. */
 const char *pl_engine_cpu_level(int number);
@@ -41,7 +41,7 @@ typedef struct {
     int fastmath;
 } pl_request;
 
-typedef enum { PL_STAGE_IR, PL_STAGE_LLVM, PL_STAGE_ASM, PL_STAGE_NVVM, PL_STAGE_PTX } pl_stage;
+typedef enum { PL_STAGE_IR, PL_STAGE_LLVM, PL_STAGE_ASM, PL_STAGE_DEVICE_LLVM, PL_STAGE_DEVICE_ASM } pl_stage;
 
 /* These return NULL on failure, with the error in `cx`, which the caller initialises and frees. */
 pl_program *pl_program_compile(pl_ctx *cx, const pl_request *request);

@@ -188,7 +188,8 @@ pl_value *pl_pipeline_lower_kernel(pl_ir *ir, const pl_kernel_plan *plan, pl_var
     pl_value *fast = ir->funcs.items[--ir->funcs.count], *func = key->fast ? fast : ir->funcs.items[0];
     specialise(ir, func, plan, key);
     if (key->device) {
-        variant->grid = lower_for_device(ir, func, &pl_device_machine, grid_options(ir->cx, plan, key));
+        pl_machine machine = pl_device_machine(key->device);
+        variant->grid = lower_for_device(ir, func, &machine, grid_options(ir->cx, plan, key));
         variant->raises = pl_effects(func) & PL_FX_RAISE;
         return func;
     }

@@ -1,67 +1,15 @@
 /* Compiling a program, its kernels' variants on demand, and the text of each stage. */
-#include <string.h>
-
 #include "base/memory.h"
 #include "base/messages.h"
 #include "engine/internal.h"
-#include "threading/threads.h"
-
-static void export_runtime(void)
-{
-#define EXPORT(name) pl_host_export(#name, (void *)(name))
-    EXPORT(pl_rt_alloc);
-    EXPORT(pl_rt_retain);
-    EXPORT(pl_rt_release);
-    EXPORT(pl_rt_address);
-    EXPORT(pl_rt_poll);
-    EXPORT(pl_rt_launch);
-    for (int k = 0; k < pl_service_count; k++) {
-        pl_service_fn *service = k == PL_SERVICE_FOREIGN ? pl_rt_launch_foreign : pl_rt_services[k];
-        pl_host_export(pl_services[k].spelling, (void *)service);
-    }
-}
-
-const char *pl_engine_configure(const pl_settings *settings)
-{
-    static bool exported;
-    if (settings->cpu && !pl_host_choose_level(settings->cpu))
-        return pl_lasting_message("this processor cannot run code for %s", settings->cpu);
-    pl_code_lock();
-    if (!exported)
-        export_runtime();
-    exported = true;
-    pl_cache_configure(settings->cache_folder, settings->version);
-    pl_device_set_search_path(settings->device_search);
-    pl_code_unlock();
-    if (settings->min_work >= 0)
-        pl_min_parallel_work = settings->min_work;
-    return pl_threads_configure(settings->threads, settings->tbb_library);
-}
-
-const char *pl_engine_cpu_level(int number)
-{
-    return pl_host_level(number);
-}
-
-const char *pl_engine_host_description(void)
-{
-    return pl_host_description();
-}
-
-const char *pl_engine_device_compiler(const char **description)
-{
-    pl_code_lock();
-    const char *why = pl_device_compiler_open(description);
-    pl_code_unlock();
-    return why;
-}
 
 static const char *variant_text(pl_ctx *cx, const pl_kernel_plan *plan, int fastmath, pl_variant *variant,
                                 pl_effort *effort)
 {
     pl_ir *ir = pl_ir_new(cx);
     pl_value *entry = pl_pipeline_lower_kernel(ir, plan, variant, effort);
-    return (variant->key.device ? pl_emit_for_device : pl_emit_for_host)(ir, entry, fastmath);
+    const pl_device *device = variant->key.device;
+    return device ? pl_backend_for(device)->emit(ir, entry, fastmath) : pl_emit_for_host(ir, entry, fastmath);
 }
 
 typedef struct {
@@ -75,11 +23,12 @@ static void build_variant(pl_ctx *cx, void *data)
     pl_effort effort;
     const char *text = variant_text(cx, &job->kernel->plan, job->kernel->fastmath, job->variant, &effort);
     if (job->variant->key.device)
-        job->variant->device_code = pl_code_for_device(cx, text, job->kernel->fastmath);
+        job->variant->device_code = pl_code_for_device(cx, job->variant->key.device, text, job->kernel->fastmath);
     else
         job->variant->entry = pl_code_for_host(cx, text, effort);
 }
 
+/* A variant that fails to compile is kept with its reason, so that it is not tried again. Lack of memory may pass. */
 static const pl_variant *add_variant(pl_kernel *kernel, pl_variant_key key)
 {
     pl_variant *variant = pl_memory_alloc(sizeof *variant);
@@ -99,15 +48,16 @@ static const pl_variant *add_variant(pl_kernel *kernel, pl_variant_key key)
     return variant;
 }
 
+/* Another thread may have compiled it while this one waited for the lock. */
 static const pl_variant *compile_variant(pl_kernel *kernel, pl_variant_key key)
 {
     pl_code_lock();
-    const pl_variant *variant = pl_kernel_find(kernel, key);
-    variant = variant ? variant : add_variant(kernel, key);
+    const pl_variant *variant = pl_kernel_find(kernel, key) ?: add_variant(kernel, key);
     pl_code_unlock();
     return variant;
 }
 
+/* What the steps of one compilation hand on. Each step runs under pl_protect. */
 typedef struct {
     const pl_request *request;
     pl_unit unit;
@@ -117,9 +67,19 @@ typedef struct {
     pl_effort effort;
     uint64_t products;
     pl_program *program;
-    pl_stage stage;
+    pl_stage stage; /* for inspection, like the next */
     int architecture;
 } job;
+
+/* See pl_launcher. */
+static uint64_t find_products(pl_ctx *cx, pl_host *host, const pl_unit *unit)
+{
+    uint64_t products = 0;
+    for (int k = 0; k < PL_MIN(unit->routines.count, PL_MAX_PRODUCT_ROUTINES); k++)
+        if (host->find(host, cx, PL_FIND_ATTRIBUTE, unit->routines.items[k], "is_matrix_product"))
+            products |= (uint64_t)1 << k;
+    return products;
+}
 
 static void analyse(pl_ctx *cx, void *data)
 {
@@ -127,11 +87,7 @@ static void analyse(pl_ctx *cx, void *data)
     j->unit = pl_frontend_translate(cx, j->request->host, j->request->function, j->request->arguments);
     j->plan = pl_pipeline_analyse(j->unit.ir);
     j->fastmath = j->unit.strict_math ? 0 : j->request->fastmath;
-    pl_host *host = j->request->host;
-    for (int k = 0; k < PL_MIN(j->unit.routines.count, PL_MAX_PRODUCT_ROUTINES); k++)
-        j->products |=
-            (uint64_t)(host->find(host, cx, PL_FIND_ATTRIBUTE, j->unit.routines.items[k], "is_matrix_product") != NULL)
-            << k;
+    j->products = find_products(cx, j->request->host, &j->unit);
 }
 
 static void lower(__attribute__((unused)) pl_ctx *cx, void *data)
@@ -147,18 +103,8 @@ static void load(pl_ctx *cx, void *data)
     j->program->entry = pl_code_for_host(cx, j->text, j->effort);
 }
 
-static void fill_program(pl_ctx *kept, void *data)
+static void describe_slots(pl_ctx *kept, pl_program *p, const pl_value *entry)
 {
-    job *j = data;
-    pl_program *p = j->program;
-    const pl_value *entry = j->unit.ir->funcs.items[0];
-    p->unit = j->unit;
-    p->plan = j->plan;
-    p->products = j->products;
-    pl_keep_descriptions(kept, &p->unit, &p->plan);
-    p->kernels = PL_NEW(kept, pl_kernel, p->plan.kernels.count);
-    for (int k = 0; k < p->plan.kernels.count; k++)
-        p->kernels[k] = (pl_kernel){p->plan.kernels.items[k], NULL, compile_variant, j->fastmath};
     p->result_slots = entry->results.count;
     for (int k = 0; k < entry->results.count; k++)
         if (entry->results.items[k]->type == PL_BUF)
@@ -166,6 +112,20 @@ static void fill_program(pl_ctx *kept, void *data)
     for (int k = 0; k < PL_MIN(entry->params.count, PL_HISTORY_SLOTS); k++)
         if (entry->params.items[k]->type == PL_I64)
             p->history.size_slots[p->history.size_count++] = (uint8_t)k;
+}
+
+static void fill_program(pl_ctx *kept, void *data)
+{
+    job *j = data;
+    pl_program *p = j->program;
+    p->unit = j->unit;
+    p->plan = j->plan;
+    p->products = j->products;
+    pl_keep_descriptions(kept, &p->unit, &p->plan);
+    p->kernels = PL_NEW(kept, pl_kernel, p->plan.kernels.count);
+    for (int k = 0; k < p->plan.kernels.count; k++)
+        p->kernels[k] = (pl_kernel){p->plan.kernels.items[k], NULL, compile_variant, j->fastmath};
+    describe_slots(kept, p, j->unit.ir->funcs.items[0]);
 }
 
 static bool with_lock(pl_ctx *cx, void (*work)(pl_ctx *, void *), job *j)
@@ -212,25 +172,36 @@ static const char *host_stage(pl_ctx *cx, pl_stage stage, const char *text, pl_e
                                   : pl_host_compile(cx, text, PL_ENTRY_NAME, effort, true).data;
 }
 
+/* The text of the variant that a launch with many iterations gets once its range test has passed. */
 static const char *kernel_stage(pl_ctx *cx, const job *j, const pl_kernel_plan *plan)
 {
-    bool device = j->stage >= PL_STAGE_NVVM;
+    bool on_device = j->stage >= PL_STAGE_DEVICE_LLVM;
     if (j->stage == PL_STAGE_IR)
         return plan->ir;
-    if (device && (plan->host_only || !plan->threaded))
+    if (on_device && (plan->host_only || !plan->threaded))
         return "";
-    pl_variant variant = {.key = {.device = device, .fast = true, .atomic = device && plan->contended, .trips = 16}};
+    pl_device absent = {0};
+    pl_variant variant = {.key = {.device = on_device ? &absent : NULL,
+                                  .fast = true,
+                                  .atomic = on_device && plan->contended,
+                                  .trips = PL_TRIPS_MANY}};
     pl_effort effort;
     const char *text = variant_text(cx, plan, j->fastmath, &variant, &effort);
-    if (!device)
+    if (!on_device)
         return host_stage(cx, j->stage, text, effort);
-    return j->stage == PL_STAGE_PTX ? pl_device_compile(cx, text, j->architecture, j->fastmath) : text;
+    if (j->stage == PL_STAGE_DEVICE_LLVM)
+        return text;
+    return pl_backend_for(&absent)->compile(cx, text, j->architecture, j->fastmath).data;
 }
 
 static void write_stage(pl_ctx *cx, void *data)
 {
-    static const char *const comments[] = {";", ";", "#", ";", "//"};
+    static const char *const comments[] = {
+        [PL_STAGE_IR] = ";",          [PL_STAGE_LLVM] = ";",        [PL_STAGE_ASM] = "#",
+        [PL_STAGE_DEVICE_LLVM] = ";", [PL_STAGE_DEVICE_ASM] = "//",
+    };
     job *j = data;
+    PL_ASSERT(cx, (unsigned)j->stage < PL_COUNT(comments));
     pl_text text = {0};
     if (j->stage == PL_STAGE_IR) {
         pl_text_add(cx, &text, "%s", pl_print_module(j->unit.ir));

@@ -51,7 +51,7 @@ bool pl_copies_make(pl_frame *frame, const pl_kernel_plan *plan, pl_slot *slots,
             return false;
         fill_with_identity(use, memory->host, bytes);
         /* The kernel's offsets count from the start of the original, so the copy is said to start that far back. */
-        pl_buffer_wrap(&copies[k], PL_ON_HOST, (uintptr_t)memory->host - (uintptr_t)span_start(use, slots), bytes);
+        pl_buffer_wrap(&copies[k], NULL, (uintptr_t)memory->host - (uintptr_t)span_start(use, slots), bytes);
         copies[k].handle = memory;
         slots[use->slot].pointer = &copies[k];
     }

@@ -5,14 +5,12 @@
  * mailbox. */
 #include "base/memory.h"
 #include "base/messages.h"
-#include "base/os.h"
 #include "gufunc/combine.h"
 #include "gufunc/copies.h"
-#include "gufunc/residency.h"
 #include "gufunc/steps.h"
 
 enum {
-    MAX_SLOTS = 480,  /* a kernel's parameters may take 4 KB */
+    MAX_SLOTS = PL_MAX_KERNEL_WORDS - 1, /* the mailbox's address comes first */
     MAX_CARRIED = 64, /* with MAX_COPY_BYTES, these fill the 48 KB of shared memory that a group may have */
     MAX_COPY_BYTES = 40 << 10,
     WORK_PER_COPY_BYTE = 64, /* the least that repays clearing and merging a copy in every group */
@@ -46,17 +44,13 @@ static int shared_copy_bytes(const pl_launch *launch)
 
 const char *pl_gpu_plan(const pl_launch *launch, pl_variant_key *key)
 {
-    const pl_device *device;
-    bool first = !pl_device_was_tried();
-    double start = first ? pl_os_seconds() : 0;
-    const char *why = pl_device_open(&device);
-    if (first)
-        pl_placement_discount(&pl_launcher_of(launch->frame)->placement, start);
+    pl_launcher *launcher = pl_launcher_of(launch->frame);
+    const char *why = pl_launcher_open_device(launcher);
     if (why)
         return why;
     if (launch->plan->slot_count > MAX_SLOTS || launch->plan->carried.count > MAX_CARRIED)
         return "it uses too many values from outside the loop";
-    *key = (pl_variant_key){.device = true,
+    *key = (pl_variant_key){.device = launcher->device,
                             .fast = launch->slots[PL_SLOT_FAST].flag,
                             .atomic = launch->plan->contended,
                             .shared = shared_copy_bytes(launch) > 0};
@@ -91,7 +85,7 @@ static layout lay_out(const pl_launch *launch, const pl_device *device)
         places *= extent(launch, axis);
     layout l = {.shares = PL_MAX(PL_MIN(limit * per_group / places, rows), 1), .run = 1};
     /* Where one row fills a warp, accesses coalesce anyway, and a run of neighbouring rows reuses the caches. */
-    if (grid->rank > 1 && places * grid->team >= PL_WARP_SIZE) {
+    if (grid->rank > 1 && places * grid->team >= device->lanes) {
         l.run = divide_up(rows, l.shares);
         l.shares = divide_up(rows, l.run);
     }
@@ -107,64 +101,65 @@ static size_t reply_bytes(const pl_launch *launch, int groups)
     return launch->variant->raises || carried ? sizeof(pl_error) + sizeof(pl_slot) * carried * (size_t)groups : 0;
 }
 
-static const char *grow_mailbox(pl_mailbox *mailbox, size_t bytes)
+static const char *grow_mailbox(pl_device *device, pl_mailbox *mailbox, size_t bytes)
 {
     pl_device_address address;
-    pl_device_free(mailbox->address, mailbox->bytes);
-    const char *why = pl_device_alloc(bytes, &address);
+    pl_device_free(device, mailbox->address, mailbox->bytes);
+    const char *why = pl_device_alloc(device, bytes, &address);
     *mailbox = why ? (pl_mailbox){0} : (pl_mailbox){address, bytes};
     return why;
 }
 
 /* An error ends the call, so a record that was cleared once stays clear for all its launches. */
-static const char *prepare_mailbox(pl_mailbox *mailbox, size_t bytes, bool raises)
+static const char *prepare_mailbox(pl_device *device, pl_mailbox *mailbox, size_t bytes, bool raises)
 {
-    const char *why = bytes > mailbox->bytes ? grow_mailbox(mailbox, bytes) : NULL;
+    const char *why = bytes > mailbox->bytes ? grow_mailbox(device, mailbox, bytes) : NULL;
     if (why || !raises || mailbox->is_clear)
         return why;
-    why = pl_device_zero(mailbox->address, sizeof(pl_error));
+    why = device->driver->zero(device, mailbox->address, sizeof(pl_error));
     mailbox->is_clear = !why;
     return why;
 }
 
-static const char *queue_kernel(const pl_launch *launch, const layout *l, pl_device_address slab)
+static const char *queue_kernel(const pl_launch *launch, pl_device *device, const layout *l, pl_device_address slab)
 {
     const pl_kernel_plan *plan = launch->plan;
     pl_device_address mailbox = pl_launcher_of(launch->frame)->mailbox.address;
-    uint64_t parameters[1 + MAX_SLOTS], *words = parameters + 1;
+    uint64_t parameters[PL_MAX_KERNEL_WORDS], *words = parameters + 1;
     parameters[0] = mailbox;
     for (int k = 0; k < plan->slot_count; k++)
         words[k] = (uint64_t)launch->slots[k].i64;
     for (int k = 0; k < plan->buffers.count; k++) {
         const pl_buffer *buffer = launch->slots[plan->buffers.items[k].slot].pointer;
-        words[plan->buffers.items[k].slot] = buffer ? buffer->device : 0;
+        words[plan->buffers.items[k].slot] = buffer ? buffer->device_address : 0;
     }
     words[PL_SLOT_SLAB] = slab;
     words[PL_SLOT_BEGIN] = (uint64_t)l->run;
     words[PL_SLOT_END] = (uint64_t)l->shares;
     words[PL_SLOT_PARTIALS] = mailbox + sizeof(pl_error);
-    void *arguments[1 + MAX_SLOTS];
-    for (int k = 0; k <= plan->slot_count; k++)
-        arguments[k] = &parameters[k];
-    int shared_bytes = launch->variant->grid.shared_bytes + shared_copy_bytes(launch);
-    return pl_device_launch(launch->variant->device_code, l->groups, PL_GROUP_SIZE, shared_bytes, arguments);
+    pl_device_job job = {.kernel = launch->variant->device_code,
+                         .groups = l->groups,
+                         .group_size = PL_GROUP_SIZE,
+                         .shared_bytes = launch->variant->grid.shared_bytes + shared_copy_bytes(launch),
+                         .word_count = 1 + plan->slot_count,
+                         .words = parameters};
+    return device->driver->launch(device, &job);
 }
 
 const char *pl_gpu_start(pl_launch *launch, int *groups)
 {
     pl_launcher *launcher = pl_launcher_of(launch->frame);
     const pl_variant *variant = launch->variant;
-    const pl_device *device;
-    pl_device_open(&device);
+    pl_device *device = launcher->device;
     layout l = lay_out(launch, device);
     pl_device_address slab = 0;
-    const char *why = prepare_mailbox(&launcher->mailbox, reply_bytes(launch, l.groups), variant->raises);
+    const char *why = prepare_mailbox(device, &launcher->mailbox, reply_bytes(launch, l.groups), variant->raises);
     if (!why && l.slab_bytes)
-        why = pl_device_alloc(l.slab_bytes, &slab);
+        why = pl_device_alloc(device, l.slab_bytes, &slab);
     if (why)
         return why;
-    why = queue_kernel(launch, &l, slab);
-    pl_device_free(slab, l.slab_bytes); /* whoever gets it next is behind this kernel in the queue */
+    why = queue_kernel(launch, device, &l, slab);
+    pl_device_free(device, slab, l.slab_bytes); /* whoever gets it next is behind this kernel in the queue */
     if (why)
         return why;
     launcher->used_device = true;
@@ -176,31 +171,13 @@ const char *pl_gpu_start(pl_launch *launch, int *groups)
     return NULL;
 }
 
-/* The tests' stand-in cannot run a kernel, so the CPU does its work in the stand-in's memory. */
-static int emulate(pl_launch launch)
-{
-    const pl_kernel_plan *plan = launch.plan;
-    pl_buffer *buffers = pl_memory_alloc(sizeof *buffers * (size_t)plan->buffers.count);
-    if (!buffers)
-        return pl_frame_fail(launch.frame, PL_FAILED_MEMORY);
-    for (int k = 0; k < plan->buffers.count; k++) {
-        const pl_buffer *buffer = launch.slots[plan->buffers.items[k].slot].pointer;
-        pl_buffer_wrap(&buffers[k], PL_ON_HOST, buffer ? buffer->device : 0, 0);
-        launch.slots[plan->buffers.items[k].slot].pointer = &buffers[k];
-    }
-    launch.variant = pl_variant_choose(&launch, pl_cpu_plan(&launch));
-    int status = launch.variant ? pl_cpu_run(&launch, &(pl_chunk){0}) : pl_frame_fail(launch.frame, PL_FAILED_MEMORY);
-    pl_memory_free(buffers);
-    return status;
-}
-
 static int read_reply(const pl_launch *launch, int groups, pl_error *reply, size_t bytes)
 {
     pl_frame *frame = launch->frame;
-    pl_device_address mailbox = pl_launcher_of(frame)->mailbox.address;
-    const char *why = pl_device_download(reply, mailbox, bytes);
+    const pl_launcher *launcher = pl_launcher_of(frame);
+    const char *why = pl_device_download(launcher->device, reply, launcher->mailbox.address, bytes);
     if (why) /* unlike a kernel, a copy can safely be tried again */
-        why = pl_device_download(reply, mailbox, bytes);
+        why = pl_device_download(launcher->device, reply, launcher->mailbox.address, bytes);
     if (why)
         return pl_frame_fail_with(frame, pl_lasting_message("a kernel failed on the GPU: %s", why));
     if (launch->variant->raises && reply->taken) {
@@ -213,9 +190,6 @@ static int read_reply(const pl_launch *launch, int groups, pl_error *reply, size
 
 int pl_gpu_collect(const pl_launch *launch, int groups)
 {
-    const pl_device *device;
-    if (!pl_device_open(&device) && device->emulated)
-        return emulate(*launch);
     size_t bytes = reply_bytes(launch, groups);
     if (!bytes)
         return 0;

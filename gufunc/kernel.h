@@ -4,6 +4,7 @@
  * iterations BEGIN to END, starting from the carried values in its slots. On a device it takes the address of an error
  * record, then one 64-bit word for each slot. */
 #pragma once
+#include "device/device.h"
 #include "ir/kernel.h"
 #include "runtime/frame.h"
 
@@ -21,16 +22,16 @@ enum {
     PL_TRIPS_MANY = 16,
 };
 
-/* Keys are compared byte by byte, so they must have no padding. */
+/* Keys are compared byte by byte up to the end of `sizes`, so there must be no padding before that. */
 typedef struct {
-    bool device;
-    bool fast;      /* without the checks that the launch has tested for */
-    bool ordered;   /* its own loop must run in order */
-    bool atomic;    /* contended accums need atomic updates */
-    bool shared;    /* on a device, contended buffers have a copy in each group's shared memory */
-    bool large;     /* its work repays a longer compilation */
-    bool streaming; /* its results are far larger than the caches */
-    uint8_t trips;  /* a class from above; known only for a large launch with inner loops */
+    pl_device *device; /* NULL for the CPU */
+    bool fast;         /* without the checks that the launch has tested for */
+    bool ordered;      /* its own loop must run in order */
+    bool atomic;       /* contended accums need atomic updates */
+    bool shared;       /* on a device, contended buffers have a copy in each group's shared memory */
+    bool large;        /* its work repays a longer compilation */
+    bool streaming;    /* its results are far larger than the caches */
+    uint8_t trips;     /* a class from above; known only for a large launch with inner loops */
     uint8_t sizes[PL_MAX_SIZED];
 } pl_variant_key;
 

@@ -1,6 +1,5 @@
 /* A launch, from top to bottom: place it, make its buffers resident on that side, choose a variant, run it, and
  * combine the workers' results. Whatever fails on a device before the kernel starts sends the loop to the CPU. */
-#include "base/messages.h"
 #include "gufunc/combine.h"
 #include "gufunc/residency.h"
 #include "gufunc/steps.h"
@@ -157,18 +156,4 @@ int pl_rt_launch(pl_frame *frame, int64_t index, pl_slot *slots, pl_slot *result
     if (negligible && is_tiny(&kernel->plan, slots))
         return launch_tiny(frame, kernel, slots, results, &launcher->outcomes[index]);
     return launch_in_full(frame, kernel, slots, results, &launcher->outcomes[index], negligible);
-}
-
-int pl_launcher_wait(pl_frame *frame)
-{
-    if (!pl_launcher_of(frame)->used_device || !pl_device_finish())
-        return 0;
-    const char *why = pl_device_finish(); /* a kernel's failure stays, so asking twice tells it from a passing one */
-    return why ? pl_frame_fail_with(frame, pl_lasting_message("a kernel failed on the GPU: %s", why)) : 0;
-}
-
-void pl_launcher_free(pl_launcher *launcher)
-{
-    if (launcher->mailbox.address)
-        pl_device_free(launcher->mailbox.address, launcher->mailbox.bytes);
 }

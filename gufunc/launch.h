@@ -32,7 +32,8 @@ typedef struct {
     pl_outcome *outcomes; /* one for each kernel */
     uint64_t products;    /* a bit for each of the host's routines that is a matrix product */
     pl_placement placement;
-    bool used_device;
+    pl_device *device; /* that of the arguments, or else NULL until one is needed */
+    bool used_device;  /* some work for it has been queued, or tried */
     pl_mailbox mailbox;
 } pl_launcher;
 
@@ -49,6 +50,9 @@ int pl_rt_launch(pl_frame *frame, int64_t kernel, pl_slot *slots, pl_slot *resul
 /* PL_SERVICE_FOREIGN for a call that can launch: a large matrix product may go to the device. */
 pl_service_fn pl_rt_launch_foreign;
 
+/* launcher.c */
+/* Makes sure that the call has a device. Returns NULL, or why that cannot be used. */
+const char *pl_launcher_open_device(pl_launcher *launcher);
 /* Waits for the kernels that the call has started. Returns 0, or 1 with the error in the frame. */
 int pl_launcher_wait(pl_frame *frame);
 void pl_launcher_free(pl_launcher *launcher);

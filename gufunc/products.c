@@ -57,6 +57,17 @@ static bool place_on_device(pl_launcher *launcher, const pl_view *views, const p
     return pl_placement_offloads(&launcher->placement, work, resident, launcher->call.threads);
 }
 
+static const char *open_blas(pl_launcher *launcher)
+{
+    const char *why = pl_launcher_open_device(launcher);
+    if (why)
+        return why;
+    double start = pl_os_seconds();
+    why = launcher->device->driver->open_blas(launcher->device);
+    pl_placement_discount(&launcher->placement, start);
+    return why;
+}
+
 /* False if the host must do it. */
 static bool multiply_on_device(pl_launcher *launcher, const pl_view *views)
 {
@@ -64,14 +75,12 @@ static bool multiply_on_device(pl_launcher *launcher, const pl_view *views)
     if (launcher->placement.target == PL_TARGET_CPU || !describe_product(views, &product) ||
         !place_on_device(launcher, views, &product))
         return false;
-    double start = pl_os_seconds();
-    const char *why = pl_device_open_products();
-    pl_placement_discount(&launcher->placement, start);
+    const char *why = open_blas(launcher);
     for (int k = 0; k < PRODUCT_ARRAYS && !why; k++) {
         why = pl_residency_send(launcher, views[k].buffer, k == RESULT);
-        matrix_of(&product, k)->address = views[k].buffer->device + (uint64_t)views[k].offset;
+        matrix_of(&product, k)->address = views[k].buffer->device_address + (uint64_t)views[k].offset;
     }
-    if (why || pl_device_multiply(&product))
+    if (why || launcher->device->driver->multiply(launcher->device, &product))
         return false;
     views[RESULT].buffer->valid = PL_ON_DEVICE;
     return true;

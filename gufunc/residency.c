@@ -12,11 +12,22 @@ int pl_residency_on_host(pl_frame *frame, const pl_kernel_plan *plan, const pl_s
     return 0;
 }
 
+static const char *need_device_memory(pl_launcher *launcher, pl_buffer *buffer)
+{
+    const char *why = pl_launcher_open_device(launcher);
+    if (why || buffer->device)
+        return why;
+    why = pl_device_alloc(launcher->device, (size_t)buffer->bytes, &buffer->device_address);
+    buffer->device = why ? NULL : launcher->device;
+    return why;
+}
+
 static const char *fill_device_copy(pl_call *call, const pl_buffer *buffer)
 {
+    pl_device *device = buffer->device;
     if (!buffer->valid)
-        return pl_device_zero(buffer->device, (size_t)buffer->bytes);
-    const char *why = pl_device_upload(buffer->device, buffer->host, (size_t)buffer->bytes);
+        return device->driver->zero(device, buffer->device_address, (size_t)buffer->bytes);
+    const char *why = pl_device_upload(device, buffer->device_address, buffer->host, (size_t)buffer->bytes);
     if (!why)
         call->traffic.to_device += buffer->bytes;
     return why;
@@ -26,8 +37,8 @@ const char *pl_residency_send(pl_launcher *launcher, pl_buffer *buffer, bool ove
 {
     if (buffer->valid & PL_ON_DEVICE)
         return NULL;
+    const char *why = need_device_memory(launcher, buffer);
     launcher->used_device = true;
-    const char *why = buffer->device ? NULL : pl_device_alloc((size_t)buffer->bytes, &buffer->device);
     bool undefined = !buffer->valid && !buffer->zeroed;
     if (why || overwritten || undefined)
         return why;

@@ -21,7 +21,7 @@ enum { MANY_CPU_TRIPS = 512 };
 const pl_variant *pl_kernel_find(const pl_kernel *kernel, pl_variant_key key)
 {
     const pl_variant *variant = atomic_load_explicit(&kernel->variants, memory_order_acquire);
-    while (variant && memcmp(&variant->key, &key, sizeof key) != 0)
+    while (variant && memcmp(&variant->key, &key, offsetof(pl_variant_key, sizes) + sizeof key.sizes) != 0)
         variant = variant->next;
     return variant;
 }

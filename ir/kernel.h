@@ -90,7 +90,7 @@ typedef struct {
     pl_operand lows[PL_MAX_RANK], highs[PL_MAX_RANK];
 } pl_grid;
 
-enum { PL_GROUP_SIZE = 256, PL_WARP_SIZE = 32 };
+enum { PL_GROUP_SIZE = 256 };
 /* Bytes of shared memory that a copy takes. */
 static inline int64_t pl_shared_copy_bytes(int64_t span)
 {

@@ -1,5 +1,5 @@
 /* The text emitter, shared by both dialects. It writes typed pointers and nothing newer than LLVM 7 in shared code,
- * because that is what libNVVM reads. */
+ * because that is what some vendors' compilers read. */
 #pragma once
 #include "lower/lower.h"
 

@@ -4,18 +4,14 @@
 #include "ir/kernel.h"
 #include "runtime/buffer.h"
 
+/* The fastmath flags, named as in LLVM. */
 enum { PL_FAST_NSZ = 1, PL_FAST_ARCP = 2, PL_FAST_CONTRACT = 4, PL_FAST_AFN = 8, PL_FAST_REASSOC = 16 };
+/* How much LLVM optimises host code. */
 typedef enum { PL_EFFORT_NONE, PL_EFFORT_LIGHT, PL_EFFORT_FULL } pl_effort;
-
-typedef struct {
-    const void *data;
-    size_t size;
-} pl_bytes;
 
 /* The entry point is named PL_ENTRY_NAME; recursive helpers are the module's other functions that it calls. */
 #define PL_ENTRY_NAME "parloop_entry"
 const char *pl_emit_for_host(pl_ir *ir, pl_value *entry, int fastmath);
-const char *pl_emit_for_device(pl_ir *ir, pl_value *entry, int fastmath);
 
 /* What the cost model takes a trip count to be that is fixed but not constant. */
 enum { PL_ASSUMED_TRIPS = 1000 };
@@ -38,8 +34,17 @@ pl_entry *pl_host_load(pl_ctx *cx, pl_bytes object, const char *name);
 /* Lets compiled code call a function of the engine. */
 void pl_host_export(const char *name, void *function);
 
-/* nvvm.c */
-extern const pl_machine pl_device_machine;
-/* NULL, or why there is none. `description` names its file and version. */
-const char *pl_device_compiler_open(const char **description);
-const char *pl_device_compile(pl_ctx *cx, const char *text, int architecture, int fastmath);
+/* What makes code for one vendor's devices. Callers hold the same lock around `open` and `compile`. */
+typedef struct {
+    const char *target; /* that of the driver whose devices run the code */
+    pl_machine machine; /* its `warp_lanes` are the usual ones; a device has the last word */
+    const char *(*emit)(pl_ir *ir, pl_value *entry, int fastmath);
+    /* Finds the vendor's compiler. Returns NULL, or why there is none. `description` tells its versions apart. */
+    const char *(*open)(const char **description);
+    /* Compiles what `emit` wrote. A zero byte follows the result, so code that is text can be used as a string. */
+    pl_bytes (*compile)(pl_ctx *cx, const char *text, int architecture, int fastmath);
+} pl_backend;
+
+/* backends.c. A device without a driver stands for one that is not there, and gets the first backend. */
+const pl_backend *pl_backend_for(const pl_device *device);
+pl_machine pl_device_machine(const pl_device *device);

@@ -22,12 +22,12 @@ static bool need_host_memory(pl_buffer *buffer)
 static const char *download(pl_buffer *buffer)
 {
     if (!buffer->copy_back)
-        return pl_device_download(buffer->host, buffer->device, (size_t)buffer->bytes);
+        return pl_device_download(buffer->device, buffer->host, buffer->device_address, (size_t)buffer->bytes);
     int64_t capacity;
     char *whole = pl_memory_alloc_pages(buffer->bytes, false, &capacity);
     if (!whole)
         return "out of host memory";
-    const char *why = pl_device_download(whole, buffer->device, (size_t)buffer->bytes);
+    const char *why = pl_device_download(buffer->device, whole, buffer->device_address, (size_t)buffer->bytes);
     if (!why)
         buffer->copy_back(buffer, whole);
     pl_memory_free_pages(whole, capacity, false);

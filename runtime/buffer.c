@@ -108,8 +108,8 @@ pl_buffer *pl_rt_alloc(pl_frame *frame, int64_t bytes, int64_t zeroed)
 static void free_copies(pl_buffer *buffer, int sides, bool soon_needed)
 {
     if (sides & PL_ON_DEVICE && buffer->device) {
-        pl_device_free(buffer->device, (size_t)buffer->bytes);
-        buffer->device = 0;
+        pl_device_free(buffer->device, buffer->device_address, (size_t)buffer->bytes);
+        buffer->device = NULL;
     }
     if (sides & PL_ON_HOST && buffer->host && !is_inline(buffer)) {
         if (buffer->is_list)
@@ -147,13 +147,14 @@ void pl_rt_release(pl_frame *frame, pl_buffer *buffer)
     pl_buffer_destroy(frame, buffer);
 }
 
-void pl_buffer_wrap(pl_buffer *buffer, int home, uintptr_t address, int64_t bytes)
+void pl_buffer_wrap(pl_buffer *buffer, pl_device *device, uintptr_t address, int64_t bytes)
 {
-    *buffer = (pl_buffer){.bytes = bytes, .valid = (uint8_t)home, .home = (uint8_t)home};
-    if (home == PL_ON_HOST)
-        buffer->host = (char *)address;
+    uint8_t home = device ? PL_ON_DEVICE : PL_ON_HOST;
+    *buffer = (pl_buffer){.bytes = bytes, .device = device, .valid = home, .home = home};
+    if (device)
+        buffer->device_address = address;
     else
-        buffer->device = address;
+        buffer->host = (char *)address;
 }
 
 void pl_buffer_unwrap(pl_buffer *buffer)

@@ -16,7 +16,8 @@ struct pl_buffer {
     int64_t length; /* of a list; compiled code reads it */
     _Atomic int64_t references;
     int64_t bytes, capacity;
-    pl_device_address device;
+    pl_device *device; /* the one that has a copy, or NULL */
+    pl_device_address device_address;
     int64_t format; /* of a list's items; see list.h */
     uint8_t valid;  /* the sides whose copy is current; none while the contents are undefined or all zero */
     uint8_t home;   /* for the caller's memory: the side that it is on, which must be current when the call ends */
@@ -39,8 +40,8 @@ struct pl_buffer {
 pl_buffer *pl_rt_alloc(pl_frame *frame, int64_t bytes, int64_t zeroed);
 void pl_rt_retain(pl_buffer *buffer);
 void pl_rt_release(pl_frame *frame, pl_buffer *buffer); /* the frame may be NULL */
-/* Describes memory that the caller owns, on the host or on the device. */
-void pl_buffer_wrap(pl_buffer *buffer, int home, uintptr_t address, int64_t bytes);
+/* Describes memory that the caller owns, on a device or, if that is NULL, on the host. */
+void pl_buffer_wrap(pl_buffer *buffer, pl_device *device, uintptr_t address, int64_t bytes);
 /* Frees the copy that a wrapped buffer may have gained on the other side. */
 void pl_buffer_unwrap(pl_buffer *buffer);
 /* Takes a reference that outlives the call, and drops the copy that is not on `side`. */

@@ -1,4 +1,4 @@
-"""The C folders depend on each other in one direction."""
+"""The C folders depend on each other in one direction, and keep systems and vendors in their places."""
 
 import re
 
@@ -38,12 +38,44 @@ def test_a_library_stays_in_its_folder(pattern, folders):
     assert users and users <= folders
 
 
-def test_only_the_driver_file_calls_cuda():
-    driver_call = re.compile(r"\bcu[A-Z][a-z]")
-    users = [
-        str(path.relative_to(ROOT))
-        for folder in ORDER
-        for path in sources(folder)
-        if driver_call.search(path.read_text())
-    ]
-    assert users == ["device/cuda/driver.c"]
+def files_with(pattern, folders=ORDER):
+    paths = (path for folder in folders for path in sources(folder))
+    return {str(path.relative_to(ROOT)) for path in paths if re.search(pattern, path.read_text())}
+
+
+def strays(files, *homes):
+    assert files, "the pattern finds nothing, even at home"
+    return sorted(name for name in files if not name.startswith(homes))
+
+
+SYSTEM_HEADERS = r"#\s*include\s*<(sys/.*|dirent|dlfcn|fcntl|pthread|sched|semaphore|signal|threads|time|unistd)\.h>"
+SYSTEM_CALLS = (
+    r"(?<![\w.>])(dl(open|sym|close|error)|mmap|munmap|madvise|mprotect|clock(_\w+)?|time|gettimeofday|(nano|u)?sleep"
+    r"|sched_\w+|sysconf|getpid|access|syscall)\("
+)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [SYSTEM_HEADERS, SYSTEM_CALLS, r"(?i)\bpthread_", r'"/(proc|dev|sys)\b'],
+    ids=["headers", "calls", "threads", "paths"],
+)
+def test_only_base_os_knows_the_system(pattern):
+    assert not strays(files_with(pattern), "base/os.h", "base/os_")
+
+
+NVIDIA = r"(?i:cuda|cublas|nvidia|nvvm|ptx|libdevice)|\bcu[A-Z][a-z]|\bsm_\d|__nv_"
+LISTS_OF_VENDORS = ("device/drivers.c", "lower/backends.c")
+
+
+def test_a_vendor_stays_in_its_folders():
+    assert not strays(files_with(NVIDIA), "device/cuda/", "lower/nvvm/", *LISTS_OF_VENDORS)
+    assert files_with(r"\bcu[A-Z][a-z]") == {"device/cuda/driver.c"}
+
+
+def test_the_runtime_knows_nothing_of_launches():
+    assert not files_with(r"(?i)pl_(kernel|variant|launch|placement|mailbox)", ["runtime", "device"])
+
+
+def test_no_test_double_is_in_the_product():
+    assert not files_with(r"PARLOOP_TEST|STAND_IN|[sS]tandIn")

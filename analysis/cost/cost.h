@@ -19,6 +19,7 @@ typedef struct {
     bool has_gathers;  /* its gather instruction beats separate reads */
     double gather;     /* the cost of a scattered access, for each lane */
     double long_trips; /* what to assume of a trip count that is fixed but not constant */
+    int warp_lanes;    /* on a device: the threads that can exchange values without going through memory */
 } pl_machine;
 
 enum { PL_LIGHT_BODY = 60 }; /* a cost below which memory, not arithmetic, is likely to set the pace */

@@ -1,85 +1,88 @@
 /* Matrix products through cuBLAS, which is loaded at the first large one. */
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <string.h>
-
 #include "base/messages.h"
-#include "device/driver.h"
+#include "device/cuda/cuda.h"
+#include "device/toolkit.h"
 
 typedef int gemm(void *handle, int transpose_a, int transpose_b, int m, int n, int k, const void *alpha,
                  pl_device_address a, int lead_a, long long step_a, pl_device_address b, int lead_b, long long step_b,
                  const void *beta, pl_device_address c, int lead_c, long long step_c, int batches);
 
-static gemm *routines[4]; /* from float32 to complex128 */
-static void *handle;
-static const char *unusable;
-static bool tried;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static const char *const gemm_names[] = {
+    [PL_F32] = "cublasSgemmStridedBatched",
+    [PL_F64] = "cublasDgemmStridedBatched",
+    [PL_C64] = "cublasCgemmStridedBatched",
+    [PL_C128] = "cublasZgemmStridedBatched",
+};
+static gemm *gemms[PL_COUNT(gemm_names)];
+static int (*create_handle)(void **); /* NULL unless all the functions were found */
 
-static void *open_library(void)
+static void *find_library(void)
 {
-    static const char *const names[] = {"libcublas.so.13", "libcublas.so.12"};
+    static const char *const files[] = {"lib/libcublas.so.13", "lib64/libcublas.so.13", "lib/libcublas.so.12",
+                                        "lib64/libcublas.so.12"};
+    char path[PL_PATH_BYTES];
     void *library = NULL;
-    for (int k = 0; k < 4 && !library; k++) {
-        for (const char *folder = pl_device_search_path(); *folder && !library;) {
-            char path[4096];
-            size_t length = strcspn(folder, "\n");
-            snprintf(path, sizeof path, "%.*s/%s/%s", (int)length, folder, k % 2 ? "lib64" : "lib", names[k / 2]);
-            library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-            folder += length + (folder[length] != 0);
-        }
-    }
+    for (int k = 0; k < PL_COUNT(files) && !library; k++)
+        for (int folder = 0; folder < pl_toolkit_folder_count() && !library; folder++)
+            library = pl_os_load(pl_toolkit_path(folder, files[k], path));
     return library;
 }
 
-static const char *start(void)
+static void load_functions(void)
 {
-    void *library = open_library();
-    int (*create)(void **) = NULL;
-    for (int k = 0; library && k < 4; k++) {
-        char name[32];
-        snprintf(name, sizeof name, "cublas%cgemmStridedBatched", "SDCZ"[k]);
-        *(void **)&routines[k] = dlsym(library, name);
-        *(void **)&create = routines[k] ? dlsym(library, "cublasCreate_v2") : NULL;
-    }
-    if (!create)
-        return "cuBLAS was not found: pip install nvidia-cublas";
-    return create(&handle) ? "cuBLAS could not be started" : NULL;
+    void *library = find_library();
+    if (!library)
+        return;
+    for (pl_type type = PL_F32; type <= PL_C128; type++)
+        if (!(gemms[type] = (gemm *)pl_os_symbol(library, gemm_names[type])))
+            return;
+    create_handle = (int (*)(void **))pl_os_symbol(library, "cublasCreate_v2");
 }
 
-const char *pl_device_open_products(void)
+static const char *start(pl_cuda_device *gpu)
 {
-    const pl_device *device;
-    const char *why = pl_device_open(&device);
-    if (why || device->emulated)
-        return why ? why : "a stand-in has no cuBLAS";
-    pthread_mutex_lock(&lock);
-    if (!tried && !(unusable = pl_driver_enter())) {
-        unusable = start();
-        pl_driver_leave();
-    }
-    tried = true;
-    pthread_mutex_unlock(&lock);
-    return unusable;
-}
-
-/* cuBLAS counts by columns, so it is asked for the transposed product, with the operands swapped. */
-const char *pl_device_multiply(const pl_device_product *p)
-{
-    static const float singles[] = {1, 0, 0};
-    static const double doubles[] = {1, 0, 0};
-    bool single = pl_real_type(p->type) == PL_F32;
-    const void *one = single ? (const void *)singles : doubles,
-               *zero = single ? (const void *)(singles + 1) : doubles + 1;
-    const char *why = pl_driver_enter();
+    static pl_once once = PL_ONCE_INIT;
+    const char *why = pl_cuda_enter(&gpu->device);
     if (why)
         return why;
-    pthread_mutex_lock(&lock);
-    int status = routines[p->type - PL_F32](handle, p->b.by_columns, p->a.by_columns, p->columns, p->rows, p->inner,
-                                            one, p->b.address, p->b.lead, p->b.step, p->a.address, p->a.lead, p->a.step,
-                                            zero, p->c.address, p->c.lead, p->c.step, p->batches);
-    pthread_mutex_unlock(&lock);
-    pl_driver_leave();
+    pl_os_once(&once, load_functions);
+    if (!create_handle)
+        why = "cuBLAS was not found: pip install nvidia-cublas";
+    else if (create_handle(&gpu->blas))
+        why = "cuBLAS could not be started";
+    pl_cuda_leave();
+    return why;
+}
+
+const char *pl_cuda_open_blas(pl_device *device)
+{
+    pl_cuda_device *gpu = (pl_cuda_device *)device;
+    if (device->unusable)
+        return device->unusable;
+    pl_os_lock(&gpu->blas_lock);
+    if (!gpu->tried_blas)
+        gpu->no_blas = start(gpu);
+    gpu->tried_blas = true;
+    pl_os_unlock(&gpu->blas_lock);
+    return gpu->no_blas;
+}
+
+/* cuBLAS stores matrices by columns, so it is asked for the transposed product, with the operands swapped. */
+const char *pl_cuda_multiply(pl_device *device, const pl_device_product *p)
+{
+    /* As complex numbers, which start with the real ones. */
+    static const float single_one[] = {1, 0};
+    static const double double_one[] = {1, 0}, zero[] = {0, 0};
+    const void *one = pl_real_type(p->type) == PL_F32 ? (const void *)single_one : double_one;
+    pl_cuda_device *gpu = (pl_cuda_device *)device;
+    const char *why = pl_cuda_enter(device);
+    if (why)
+        return why;
+    pl_os_lock(&gpu->blas_lock);
+    int status = gemms[p->type](gpu->blas, p->b.by_columns, p->a.by_columns, p->columns, p->rows, p->inner, one,
+                                p->b.address, p->b.lead, p->b.step, p->a.address, p->a.lead, p->a.step, zero,
+                                p->c.address, p->c.lead, p->c.step, p->batches);
+    pl_os_unlock(&gpu->blas_lock);
+    pl_cuda_leave();
     return status ? pl_lasting_message("cuBLAS failed with status %d", status) : NULL;
 }

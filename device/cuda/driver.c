@@ -1,19 +1,20 @@
 /* The CUDA Driver API, loaded at first need. Work goes to the default stream of the device's primary context,
  * which is where CuPy and PyTorch put theirs. */
-#include <dlfcn.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/messages.h"
-#include "device/driver.h"
+#include "device/cuda/cuda.h"
 
+static const char LIBRARY[] = "libcuda.so.1";
+
+/* From NVIDIA's header, which the build does not need. */
 enum {
-    NO_DEVICE = 100,
     OUT_OF_MEMORY = 2,
+    NO_DEVICE = 100,
     UNSUPPORTED_PTX_VERSION = 222,
+    ATTRIBUTE_WARP_SIZE = 10,
     ATTRIBUTE_MULTIPROCESSORS = 16,
     ATTRIBUTE_MAJOR = 75,
     ATTRIBUTE_MINOR = 76,
@@ -21,6 +22,7 @@ enum {
     POINTER_DEVICE_ORDINAL = 9,
     EVENT_WITHOUT_TIMING = 2,
 };
+#define DEFAULT_STREAM NULL
 
 #define FUNCTIONS(X)                                                                                                   \
     X(cuInit, unsigned)                                                                                                \
@@ -57,11 +59,8 @@ static struct {
     FUNCTIONS(DECLARE)
 } cuda;
 
-static pl_device device;
-static void *context;
-static const char *unusable, *search_path = "";
-static _Atomic bool tried;
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pl_cuda_device default_gpu = {PL_DEVICE_INIT(&pl_cuda_driver), .blas_lock = PL_MUTEX_INIT};
+static _Atomic bool tried; /* whether the driver has been started, with or without success */
 
 static const char *describe(int status, const char *call)
 {
@@ -71,51 +70,40 @@ static const char *describe(int status, const char *call)
     if (status == OUT_OF_MEMORY)
         return "the GPU is out of memory";
     cuda.cuGetErrorString(status, &text);
-    return pl_lasting_message("the CUDA driver failed in %s: %s (error %d)", call, text ? text : "unknown error",
-                              status);
+    return pl_lasting_message("the CUDA driver failed in %s: %s (error %d)", call, text ?: "unknown error", status);
 }
 
-const char *pl_driver_enter(void)
+const char *pl_cuda_enter(pl_device *device)
 {
-    return unusable ? unusable : describe(cuda.cuCtxPushCurrent_v2(context), "cuCtxPushCurrent");
+    void *context = ((pl_cuda_device *)device)->context;
+    return device->unusable ?: describe(cuda.cuCtxPushCurrent_v2(context), "cuCtxPushCurrent");
 }
 
-void pl_driver_leave(void)
+void pl_cuda_leave(void)
 {
     void *left;
     cuda.cuCtxPopCurrent_v2(&left);
 }
 
-static const char *leave_context(int status, const char *call)
+static const char *leave_with(int status, const char *call)
 {
-    pl_driver_leave();
+    pl_cuda_leave();
     return describe(status, call);
 }
 
-void pl_device_set_search_path(const char *folders)
-{
-    const char *copy = pl_memory_copy_text(folders);
-    search_path = copy ? copy : search_path;
-}
-
-const char *pl_device_search_path(void)
-{
-    return search_path;
-}
-
-#define PLAIN(name, ...) describe(cuda.name(__VA_ARGS__), #name)
-#define CALL(name, ...) (pl_driver_enter() ?: leave_context(cuda.name(__VA_ARGS__), #name))
+/* A call of the driver, outside any context or within the device's. Both give NULL, or why it failed. */
+#define CALL(name, ...) describe(cuda.name(__VA_ARGS__), #name)
+#define CALL_ON(device, name, ...) (pl_cuda_enter(device) ?: leave_with(cuda.name(__VA_ARGS__), #name))
 
 static const char *load_functions(void)
 {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = pl_os_load(LIBRARY);
     if (!library)
-        return pl_lasting_message("no NVIDIA driver was found (%s)", dlerror());
+        return pl_lasting_message("no NVIDIA driver was found (%s)", pl_os_load_error());
 #define LOAD(name, ...)                                                                                                \
-    if (!(*(void **)&cuda.name = dlsym(library, #name)))                                                               \
+    if (!(*(void **)&cuda.name = pl_os_symbol(library, #name)))                                                        \
         return "the NVIDIA driver is too old: it lacks " #name;
     FUNCTIONS(LOAD)
-    device.emulated = dlsym(library, "plStandIn") != NULL;
     return NULL;
 }
 
@@ -128,155 +116,189 @@ static const char *start_driver(void)
     return status == NO_DEVICE ? "the NVIDIA driver found no GPU" : describe(status, "cuInit");
 }
 
-static const char *read_device(void)
+/* The device that another library has made current on this thread, or else the first. */
+static const char *choose_default(int *ordinal)
 {
-    int handle = 0, major = 0, minor = 0;
-    /* If another library has already chosen a device, share it. */
     void *current = NULL;
-    bool chosen = !cuda.cuCtxGetCurrent(&current) && current && !cuda.cuCtxGetDevice(&handle);
-    const char *why = chosen ? NULL : PLAIN(cuDeviceGet, &handle, 0);
-    why = why ?: PLAIN(cuDeviceGetName, device.name, sizeof device.name, handle);
-    why = why ?: PLAIN(cuDeviceGetAttribute, &major, ATTRIBUTE_MAJOR, handle);
-    why = why ?: PLAIN(cuDeviceGetAttribute, &minor, ATTRIBUTE_MINOR, handle);
-    why = why ?: PLAIN(cuDeviceGetAttribute, &device.units, ATTRIBUTE_MULTIPROCESSORS, handle);
-    why = why ?: PLAIN(cuDeviceTotalMem_v2, &device.memory, handle);
-    device.architecture = major * 10 + minor;
-    device.ordinal = handle;
-    return why ?: PLAIN(cuDevicePrimaryCtxRetain, &context, handle);
+    if (!cuda.cuCtxGetCurrent(&current) && current && !cuda.cuCtxGetDevice(ordinal))
+        return NULL;
+    return CALL(cuDeviceGet, ordinal, 0);
+}
+
+static const char *open_device(pl_cuda_device *gpu)
+{
+    pl_device *device = &gpu->device;
+    int ordinal = device->ordinal, major = 0, minor = 0;
+    const char *why = CALL(cuDeviceGetName, device->name, sizeof device->name, ordinal);
+    why = why ?: CALL(cuDeviceGetAttribute, &major, ATTRIBUTE_MAJOR, ordinal);
+    why = why ?: CALL(cuDeviceGetAttribute, &minor, ATTRIBUTE_MINOR, ordinal);
+    why = why ?: CALL(cuDeviceGetAttribute, &device->units, ATTRIBUTE_MULTIPROCESSORS, ordinal);
+    why = why ?: CALL(cuDeviceGetAttribute, &device->lanes, ATTRIBUTE_WARP_SIZE, ordinal);
+    why = why ?: CALL(cuDeviceTotalMem_v2, &device->memory, ordinal);
+    device->architecture = major * 10 + minor; /* 90 for sm_90 */
+    return why ?: CALL(cuDevicePrimaryCtxRetain, &gpu->context, ordinal);
 }
 
 static void in_child(void)
 {
-    if (!unusable)
-        unusable = "CUDA does not survive a fork: start worker processes with the 'spawn' method";
+    if (!default_gpu.device.unusable)
+        default_gpu.device.unusable = "CUDA does not survive a fork: start worker processes with the 'spawn' method";
 }
 
-static void open_once(void)
+static void open_default(void)
 {
     const char *why = load_functions();
     why = why ?: start_driver();
-    unusable = why ?: read_device();
-    pthread_atfork(NULL, NULL, in_child);
+    why = why ?: choose_default(&default_gpu.device.ordinal);
+    default_gpu.device.unusable = why ?: open_device(&default_gpu);
+    pl_os_on_fork(NULL, NULL, in_child);
     tried = true;
 }
 
-const char *pl_device_open(const pl_device **opened)
+static pl_device *default_device(void)
 {
-    pthread_once(&once, open_once);
-    *opened = &device;
-    return unusable;
+    static pl_once once = PL_ONCE_INIT;
+    pl_os_once(&once, open_default);
+    return &default_gpu.device;
 }
 
-bool pl_device_was_tried(void)
+static bool is_started(void)
 {
-    return tried;
-}
-
-bool pl_device_is_started(void)
-{
-    void *library = tried ? NULL : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    int (*state)(int, unsigned *, int *) = NULL, active = 0;
-    unsigned flags;
-    if (library) {
-        *(void **)&state = dlsym(library, "cuDevicePrimaryCtxGetState");
-        active = state && !state(0, &flags, &active) && active;
-        dlclose(library);
-    }
-    return tried || active;
-}
-
-bool pl_device_may_exist(void)
-{
-    static _Atomic int known;
     if (tried)
-        return !unusable;
-    if (!known) /* the second is Windows' subsystem for Linux */
-        known = !access("/dev/nvidiactl", F_OK) || !access("/dev/dxg", F_OK) ? 1 : -1;
-    return known > 0;
+        return true;
+    int (*get_state)(int, unsigned *, int *), active = 0;
+    unsigned flags;
+    *(void **)&get_state = pl_os_loaded_symbol(LIBRARY, "cuDevicePrimaryCtxGetState");
+    return get_state && !get_state(0, &flags, &active) && active;
 }
 
-/* A newer libNVVM stamps its PTX with a version that an older driver refuses, though we use nothing new. */
-static int load_as_older(void **module, const char *code)
+static bool may_exist(void)
 {
-    char *copy = pl_memory_copy_text(code), *version = copy ? strstr(copy, ".version ") : NULL;
-    char *minor = version ? strchr(version + 1, '.') : NULL;
-    if (minor)
-        minor[1] = '0';
-    int status = minor ? cuda.cuModuleLoadData(module, copy) : UNSUPPORTED_PTX_VERSION;
+    enum { UNKNOWN, ABSENT, PRESENT };
+    static _Atomic int node = UNKNOWN;
+    if (tried)
+        return !default_gpu.device.unusable;
+    if (node == UNKNOWN) /* the second is the name under Windows' subsystem for Linux */
+        node = pl_os_has_device_node("nvidiactl") || pl_os_has_device_node("dxg") ? PRESENT : ABSENT;
+    return node == PRESENT;
+}
+
+/* A newer libNVVM stamps its PTX with a version that an older driver refuses, though we use nothing new. So
+ * ".version 9.1" becomes ".version 9.0". */
+static int load_as_older(void **module, const char *ptx)
+{
+    char *copy = pl_memory_copy_text(ptx), *version = copy ? strstr(copy, ".version ") : NULL;
+    char *point = version ? strchr(version + 1, '.') : NULL;
+    if (point)
+        point[1] = '0';
+    int status = point ? cuda.cuModuleLoadData(module, copy) : UNSUPPORTED_PTX_VERSION;
     pl_memory_free(copy);
     return status;
 }
 
-const char *pl_device_load(const char *code, const char *name, void **kernel)
+static const char *load(pl_device *device, pl_bytes code, const char *name, void **kernel)
 {
     void *module;
-    const char *why = pl_driver_enter();
+    const char *why = pl_cuda_enter(device);
     if (why)
         return why;
-    int status = cuda.cuModuleLoadData(&module, code);
-    why = leave_context(status == UNSUPPORTED_PTX_VERSION ? load_as_older(&module, code) : status, "cuModuleLoadData");
-    return why ?: CALL(cuModuleGetFunction, kernel, module, name);
+    int status = cuda.cuModuleLoadData(&module, code.data);
+    if (status == UNSUPPORTED_PTX_VERSION)
+        status = load_as_older(&module, code.data);
+    return leave_with(status, "cuModuleLoadData") ?: CALL_ON(device, cuModuleGetFunction, kernel, module, name);
 }
 
-const char *pl_device_launch(void *kernel, int groups, int group_size, int shared_bytes, void **arguments)
+static const char *launch(pl_device *device, const pl_device_job *job)
 {
-    return CALL(cuLaunchKernel, kernel, (unsigned)groups, 1, 1, (unsigned)group_size, 1, 1, (unsigned)shared_bytes,
-                NULL, arguments, NULL);
+    void *parameters[PL_MAX_KERNEL_WORDS];
+    for (int k = 0; k < job->word_count; k++)
+        parameters[k] = &job->words[k];
+    return CALL_ON(device, cuLaunchKernel, job->kernel, (unsigned)job->groups, 1, 1, (unsigned)job->group_size, 1, 1,
+                   (unsigned)job->shared_bytes, DEFAULT_STREAM, parameters, NULL);
 }
 
-const char *pl_device_zero(pl_device_address address, size_t bytes)
+static const char *finish(pl_device *device)
 {
-    return CALL(cuMemsetD8Async, address, 0, bytes, NULL);
+    return CALL_ON(device, cuStreamSynchronize, DEFAULT_STREAM);
 }
 
-const char *pl_device_finish(void)
+static const char *alloc_memory(pl_device *device, size_t bytes, pl_device_address *address)
 {
-    return CALL(cuStreamSynchronize, NULL);
+    return CALL_ON(device, cuMemAlloc_v2, address, bytes);
 }
 
-const char *pl_device_wait_for(uintptr_t queue)
+static void free_memory(pl_device *device, pl_device_address address)
 {
-    return CALL(cuStreamSynchronize, (void *)queue);
+    (void)CALL_ON(device, cuMemFree_v2, address);
 }
 
-bool pl_device_owns(pl_device_address address)
+static const char *zero(pl_device *device, pl_device_address address, size_t bytes)
+{
+    return CALL_ON(device, cuMemsetD8Async, address, 0, bytes, DEFAULT_STREAM);
+}
+
+static const char *make_staging(pl_device *device, size_t bytes, pl_staging *staging)
+{
+    const char *why = staging->marker ? NULL : CALL_ON(device, cuEventCreate, &staging->marker, EVENT_WITHOUT_TIMING);
+    return why ?: CALL_ON(device, cuMemHostAlloc, &staging->memory, bytes, 0);
+}
+
+static const char *mark(pl_device *device, const pl_staging *staging)
+{
+    return CALL_ON(device, cuEventRecord, staging->marker, DEFAULT_STREAM);
+}
+
+static const char *upload(pl_device *device, pl_device_address to, const void *from, size_t bytes,
+                          const pl_staging *staging)
+{
+    if (!staging)
+        return CALL_ON(device, cuMemcpyHtoD_v2, to, from, bytes);
+    return CALL_ON(device, cuMemcpyHtoDAsync_v2, to, from, bytes, DEFAULT_STREAM) ?: mark(device, staging);
+}
+
+static const char *download(pl_device *device, void *to, pl_device_address from, size_t bytes,
+                            const pl_staging *staging)
+{
+    if (!staging)
+        return CALL_ON(device, cuMemcpyDtoH_v2, to, from, bytes);
+    return CALL_ON(device, cuMemcpyDtoHAsync_v2, to, from, bytes, DEFAULT_STREAM) ?: mark(device, staging);
+}
+
+static const char *wait_for_staging(pl_device *device, const pl_staging *staging)
+{
+    return CALL_ON(device, cuEventSynchronize, staging->marker);
+}
+
+static bool owns(pl_device *device, pl_device_address address)
 {
     int ordinal = -1, memory_type = 0, wanted[] = {POINTER_DEVICE_ORDINAL, POINTER_MEMORY_TYPE};
     void *answers[] = {&ordinal, &memory_type};
-    return !CALL(cuPointerGetAttributes, 2, wanted, answers, address) && memory_type && ordinal == device.ordinal;
+    const char *why = CALL_ON(device, cuPointerGetAttributes, PL_COUNT(wanted), wanted, answers, address);
+    return !why && memory_type && ordinal == device->ordinal;
 }
 
-const char *pl_driver_alloc(size_t bytes, pl_device_address *address)
+static const char *wait_for_queue(pl_device *device, uintptr_t queue)
 {
-    return CALL(cuMemAlloc_v2, address, bytes);
+    return CALL_ON(device, cuStreamSynchronize, (void *)queue);
 }
 
-void pl_driver_free(pl_device_address address)
-{
-    (void)CALL(cuMemFree_v2, address);
-}
-
-const char *pl_driver_make_staging(size_t bytes, pl_staging *staging)
-{
-    const char *why = staging->marker ? NULL : CALL(cuEventCreate, &staging->marker, EVENT_WITHOUT_TIMING);
-    return why ?: CALL(cuMemHostAlloc, &staging->memory, bytes, 0);
-}
-
-const char *pl_driver_upload(pl_device_address to, const void *from, size_t bytes, const pl_staging *staging)
-{
-    if (!staging)
-        return CALL(cuMemcpyHtoD_v2, to, from, bytes);
-    return CALL(cuMemcpyHtoDAsync_v2, to, from, bytes, NULL) ?: CALL(cuEventRecord, staging->marker, NULL);
-}
-
-const char *pl_driver_download(void *to, pl_device_address from, size_t bytes, const pl_staging *staging)
-{
-    if (!staging)
-        return CALL(cuMemcpyDtoH_v2, to, from, bytes);
-    return CALL(cuMemcpyDtoHAsync_v2, to, from, bytes, NULL) ?: CALL(cuEventRecord, staging->marker, NULL);
-}
-
-const char *pl_driver_wait(const pl_staging *staging)
-{
-    return CALL(cuEventSynchronize, staging->marker);
-}
+const pl_driver pl_cuda_driver = {
+    .target = "cuda",
+    .may_exist = may_exist,
+    .is_started = is_started,
+    .default_device = default_device,
+    .load = load,
+    .launch = launch,
+    .finish = finish,
+    .alloc = alloc_memory,
+    .free = free_memory,
+    .zero = zero,
+    .make_staging = make_staging,
+    .upload = upload,
+    .download = download,
+    .wait_for_staging = wait_for_staging,
+    .owns = owns,
+    .wait_for_queue = wait_for_queue,
+    .open_blas = pl_cuda_open_blas,
+    .multiply = pl_cuda_multiply,
+};

@@ -1,7 +1,6 @@
 /* libNVVM's dialect. A buffer is simply the address of its device memory, and an error ends the thread. */
-#include <inttypes.h>
-
 #include "lower/emitter.h"
+#include "lower/nvvm/nvvm.h"
 
 /* Told of no minimum, the assembler saves registers at the price of having few reads under way. */
 enum { LEAST_RESIDENT_GROUPS = 2 };
@@ -24,6 +23,7 @@ static void add_atomically(pl_emitter *e, pl_type real, const char *pointer, con
                   type, value);
 }
 
+/* Only the first thread to raise fills in the record. */
 static void emit_raise(pl_emitter *e, const pl_value *inst, int first)
 {
     const char *taken = pl_emit_field(e, "%error", offsetof(pl_error, taken), "i64"), *record = pl_emit_label(e);
@@ -79,6 +79,7 @@ static const char *emit_special(pl_emitter *e, const pl_value *inst)
     }
 }
 
+/* A parameter's value from its 64-bit word. Saying that an address is in global memory gives cheaper accesses. */
 static const char *from_word(pl_emitter *e, const char *word, pl_type type)
 {
     if (type >= PL_BUF)
@@ -90,36 +91,50 @@ static const char *from_word(pl_emitter *e, const char *word, pl_type type)
                              : value;
 }
 
-const char *pl_emit_for_device(pl_ir *ir, pl_value *entry, int fastmath)
+/* The kernel takes the address of the error record, then a word for each of the function's parameters. */
+static void open_kernel(pl_emitter *e, pl_value *entry)
+{
+    static const char header[] =
+        "target datalayout = \"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-"
+        "f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64\"\n"
+        "target triple = \"nvptx64-nvidia-cuda\"\n";
+    pl_text_add(e->cx, e->out, "%s\ndefine void @" PL_ENTRY_NAME "(i64 %%record", header);
+    for (int k = 0; k < entry->params.count; k++)
+        pl_text_add(e->cx, e->out, ", i64 %%word%d", k);
+    pl_text_add(e->cx, e->out, ") {\n");
+    pl_emit_start(e, entry);
+    pl_emit_line(e, "%%error = bitcast i8* %s to i8*", from_word(e, "%record", PL_PTR));
+    for (int k = 0; k < entry->params.count; k++) {
+        const pl_value *param = entry->params.items[k];
+        if (!pl_is_complex(param->type)) /* that can only be a carried value's start, which the host applies */
+            pl_emit_bind(e, param, from_word(e, pl_format(e->cx, "%%word%d", k), param->type));
+    }
+}
+
+/* Marks the function as a kernel, with the size of its groups. */
+static void annotate_kernel(pl_emitter *e, const pl_value *entry)
+{
+    pl_text types = {0};
+    for (int k = 0; k < entry->params.count; k++)
+        pl_text_add(e->cx, &types, ", i64");
+    pl_emit_declare(e,
+                    "!nvvm.annotations = !{!7}\n!nvvmir.version = !{!8}\n!8 = !{i32 2, i32 0}\n"
+                    "!7 = !{void (i64%s)* @" PL_ENTRY_NAME
+                    ", !\"kernel\", i32 1, !\"maxntidx\", i32 %d, !\"minctasm\", i32 %d}",
+                    pl_text_string(&types), PL_GROUP_SIZE, LEAST_RESIDENT_GROUPS);
+}
+
+const char *pl_nvvm_emit(pl_ir *ir, pl_value *entry, int fastmath)
 {
     static const pl_dialect dialect = {
         false, ", !invariant.load !6", emit_math, add_atomically, emit_raise, finish, emit_special};
     pl_emitter e = pl_emitter_new(ir, &dialect, fastmath);
-    pl_text types = {0};
-    pl_text_add(e.cx, e.out, "%s",
-                "target datalayout = \"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-"
-                "f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64\"\n"
-                "target triple = \"nvptx64-nvidia-cuda\"\n\ndefine void @" PL_ENTRY_NAME "(i64 %record");
-    for (int k = 0; k < entry->params.count; k++) {
-        pl_text_add(e.cx, e.out, ", i64 %%word%d", k);
-        pl_text_add(e.cx, &types, ", i64");
-    }
-    pl_text_add(e.cx, e.out, ") {\n");
-    pl_emit_start(&e, entry);
-    pl_emit_line(&e, "%%error = bitcast i8* %s to i8*", from_word(&e, "%record", PL_PTR));
-    for (int k = 0; k < entry->params.count; k++)
-        if (!pl_is_complex(entry->params.items[k]->type)) /* only a carried value's start, which the host applies */
-            pl_emit_bind(&e, entry->params.items[k],
-                         from_word(&e, pl_format(e.cx, "%%word%d", k), entry->params.items[k]->type));
+    open_kernel(&e, entry);
     pl_emit_line(&e, "br label %%body");
     pl_emit_block(&e, "done");
     pl_emit_line(&e, "ret void");
     pl_emit_block(&e, "body");
     pl_emit_body(&e, entry);
-    pl_emit_declare(&e,
-                    "!nvvm.annotations = !{!7}\n!nvvmir.version = !{!8}\n!8 = !{i32 2, i32 0}\n"
-                    "!7 = !{void (i64%s)* @" PL_ENTRY_NAME
-                    ", !\"kernel\", i32 1, !\"maxntidx\", i32 %d, !\"minctasm\", i32 %d}",
-                    pl_text_string(&types), PL_GROUP_SIZE, LEAST_RESIDENT_GROUPS);
+    annotate_kernel(&e, entry);
     return pl_emit_module(&e);
 }

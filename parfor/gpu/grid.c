@@ -32,12 +32,11 @@ static int choose_team(pl_ir *ir, const pl_machine *machine, pl_value *loop, dou
     pl_values inner = shared_loops(ir, loop);
     if (!inner.count || pl_contains_op(loop, PL_OP_STACK))
         return 1;
-    double best = pl_lane_cost(ir, machine, loop, loop->rank - 1, PL_WARP_SIZE) * PL_MAX(BUSY_THREADS / workers, 1);
-
-    int choice = 1;
-    for (int team = 4; team <= PL_WARP_SIZE; team *= 2) {
+    int lanes = machine->warp_lanes, choice = 1;
+    double best = pl_lane_cost(ir, machine, loop, loop->rank - 1, lanes) * PL_MAX(BUSY_THREADS / workers, 1);
+    for (int team = 4; team <= lanes; team *= 2) {
         double cost = pl_team_cost(ir, machine, loop, team);
-        cost *= (double)team / PL_WARP_SIZE * PL_MAX(BUSY_THREADS / (workers * team), 1) * (1 + 2.0 / team);
+        cost *= (double)team / lanes * PL_MAX(BUSY_THREADS / (workers * team), 1) * (1 + 2.0 / team);
         if (cost < best) {
             best = cost;
             choice = team;
@@ -48,7 +47,7 @@ static int choose_team(pl_ir *ir, const pl_machine *machine, pl_value *loop, dou
 
 typedef struct {
     pl_ir *ir;
-    int team;
+    int warp_lanes, team;
     pl_value *thread, *lane, *mask;
 } mapper;
 
@@ -229,14 +228,14 @@ static void access_row(pl_ir *ir, pl_value *base, pl_value *row, int count, pl_v
 static void leave_partials(const mapper *m, const pl_value *loop, pl_value **values, pl_value *partials)
 {
     pl_ir *ir = m->ir;
-    int count = pl_carried_count(loop), warps = PL_GROUP_SIZE / PL_WARP_SIZE;
-    pl_value *zero = pl_int(ir, 0), *all = pl_constant(ir, PL_U32, -1),
+    int count = pl_carried_count(loop), warps = PL_GROUP_SIZE / m->warp_lanes;
+    pl_value *zero = pl_int(ir, 0), *all = pl_constant(ir, PL_U32, ((int64_t)1 << m->warp_lanes) - 1),
              *shared = pl_pure(ir, PL_OP_SHARED, PL_PTR, 1, 0, 0, NULL);
-    pl_value *lane = pl_and(ir, m->thread, pl_int(ir, PL_WARP_SIZE - 1)),
-             *warp = divide(ir, PL_OP_DIV, m->thread, pl_int(ir, PL_WARP_SIZE));
+    pl_value *lane = pl_and(ir, m->thread, pl_int(ir, m->warp_lanes - 1)),
+             *warp = divide(ir, PL_OP_DIV, m->thread, pl_int(ir, m->warp_lanes));
     for (int k = 0; k < count; k++)
         values[k] = pl_select(ir, pl_binary(ir, PL_OP_EQ, m->lane, zero), values[k], pl_carried_identity(ir, loop, k));
-    combine_across(ir, loop, values, PL_WARP_SIZE, all);
+    combine_across(ir, loop, values, m->warp_lanes, all);
     pl_value *first_lane = pl_open_if(ir, pl_binary(ir, PL_OP_EQ, lane, zero));
     access_row(ir, shared, warp, count, values, true);
     pl_close(ir, first_lane, 0, NULL);
@@ -368,6 +367,9 @@ static pl_operand operand_of(const pl_value *v)
 pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options)
 {
     pl_value *loop = pl_kernel_loop(func);
+    int lanes = machine->warp_lanes, warps = PL_GROUP_SIZE / lanes;
+    /* A mask of lanes has 32 bits, and one warp combines the results of all the warps in its group. */
+    PL_ASSERT(ir->cx, lanes <= 32 && warps <= lanes && warps * lanes == PL_GROUP_SIZE);
     double trips = options.trips;
     pl_grid grid = {.rank = loop->rank};
     for (int axis = 0; axis < loop->rank; axis++) {
@@ -376,15 +378,15 @@ pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_gr
         trips *= axis ? pl_expected_trips(ir, machine, loop, axis) : 1;
     }
     pl_values rows = shared_scratch(ir, loop);
-    grid.team = rows.count ? PL_WARP_SIZE : choose_team(ir, machine, loop, trips);
-    grid.shared_bytes = pl_carried_count(loop) * (int)sizeof(pl_slot) * (PL_GROUP_SIZE / PL_WARP_SIZE);
-    mapper m = {ir, grid.team, grid_value(ir, PL_GRID_THREAD)};
+    grid.team = rows.count ? lanes : choose_team(ir, machine, loop, trips);
+    grid.shared_bytes = pl_carried_count(loop) * (int)sizeof(pl_slot) * warps;
+    mapper m = {ir, lanes, grid.team, grid_value(ir, PL_GRID_THREAD)};
     m.lane = pl_and(ir, m.thread, pl_int(ir, grid.team - 1));
-    pl_value *first_lane = pl_and(ir, m.thread, pl_int(ir, PL_WARP_SIZE - grid.team));
+    pl_value *first_lane = pl_and(ir, m.thread, pl_int(ir, lanes - grid.team));
     m.mask = pl_convert(ir, pl_binary(ir, PL_OP_SHL, pl_int(ir, ((int64_t)1 << grid.team) - 1), first_lane), PL_U32);
     for (int k = 0; k < rows.count; k++)
         move_to_shared(&m, func, rows.items[k], grid.shared_bytes);
-    grid.shared_bytes += rows.count ? PL_TEAM_SHARED_BYTES * (PL_GROUP_SIZE / PL_WARP_SIZE) : 0;
+    grid.shared_bytes += rows.count ? PL_TEAM_SHARED_BYTES * warps : 0;
     if (grid.team > 1)
         form_team(&m, loop);
     if (options.copy_count)

@@ -29,7 +29,8 @@ typedef struct pl_py_array {
     pl_view view;      /* its offset is set once the arrays are grouped */
     int64_t *words[2]; /* where the buffer and the offset go */
     int sig;           /* its position among the types, or -1 in a list */
-    bool on_device, writable, dense;
+    bool writable, dense;
+    pl_device *device;        /* NULL on the host */
     struct pl_py_array *next; /* in the same buffer */
     pl_buffer buffer;
 } pl_py_array;
@@ -43,7 +44,8 @@ typedef struct {
     pl_py_array *arrays;
     int sig_count, slot_count, array_count, list_count, scale, depth;
     int64_t bytes; /* of all arrays' elements, or near enough */
-    bool overflowed, has_device_data;
+    bool overflowed;
+    pl_device *device;            /* the one that some arrays are on, or NULL */
     PyObject *temporaries;        /* a list of what must stay alive meanwhile, or NULL */
     PyObject *lists;              /* by the address of each list met so far, that of its buffer; or NULL */
     PyObject *path[PL_MAX_DEPTH]; /* the objects being read, outermost first */

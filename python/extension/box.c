@@ -157,9 +157,9 @@ static PyObject *box_array(pl_py_boxer *b, const pl_sig *sig)
         return Py_XNewRef(same);
     if ((buffer->home ? buffer->home : buffer->valid) == PL_ON_HOST)
         return host_array(&view, writable, owner);
-    return PL_HOOK("device_array", "(OKiONN)", owner, (unsigned long long)(buffer->device + (uint64_t)view.offset),
-                   (int)view.type, writable ? Py_True : Py_False, numbers(view.rank, view.extents),
-                   numbers(view.rank, view.strides));
+    return PL_HOOK("device_array", "(OKiONN)", owner,
+                   (unsigned long long)(buffer->device_address + (uint64_t)view.offset), (int)view.type,
+                   writable ? Py_True : Py_False, numbers(view.rank, view.extents), numbers(view.rank, view.strides));
 }
 
 static PyObject *box_items(pl_py_boxer *b, int count)

@@ -63,7 +63,8 @@ bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments)
     call->succeeded = false;
     if (!pl_py_unbox(&call->values, &call->invocation.frame, arguments))
         return false;
-    call->invocation.launcher.placement.has_device_data = call->values.has_device_data;
+    call->invocation.launcher.placement.has_device_data = call->values.device != NULL;
+    call->invocation.launcher.device = call->values.device;
     return pl_py_group_arrays(&call->values);
 }
 
@@ -112,7 +113,7 @@ static pl_slot *with_hidden(pl_py_call *call, const pl_program *program, pl_py_a
         Py_DECREF(a->object); /* the program or the thread keeps it */
         a->view.rank = -1;
         call->values.bytes += PyArray_NBYTES((PyArrayObject *)a->object);
-        pl_buffer_wrap(&a->buffer, PL_ON_HOST, (uintptr_t)PyArray_DATA((PyArrayObject *)a->object),
+        pl_buffer_wrap(&a->buffer, NULL, (uintptr_t)PyArray_DATA((PyArrayObject *)a->object),
                        PyArray_NBYTES((PyArrayObject *)a->object));
         a->buffer.views = a;
         slots[given + k].pointer = &a->buffer;
@@ -186,7 +187,7 @@ PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outc
         pl_frame *frame = &call->invocation.frame;
         call->thread = NULL;
         frame->call->holds_host_lock = true;
-        if (call->values.bytes > BRIEF_BYTES || call->values.list_count || call->values.has_device_data)
+        if (call->values.bytes > BRIEF_BYTES || call->values.list_count || call->values.device)
             pl_call_takes_long(frame->call);
         int status = pl_invocation_run(&call->invocation, program, arguments, results, outcomes);
         status = go_home(frame, call->values.arrays, call->values.array_count, status);

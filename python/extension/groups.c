@@ -27,7 +27,9 @@ static void copy_back(pl_buffer *buffer, const char *from)
 static int by_address(const void *x, const void *y)
 {
     const pl_py_array *a = *(pl_py_array *const *)x, *b = *(pl_py_array *const *)y;
-    return a->on_device != b->on_device ? a->on_device - b->on_device : (a->first > b->first) - (a->first < b->first);
+    if (a->device != b->device)
+        return (uintptr_t)a->device < (uintptr_t)b->device ? -1 : 1;
+    return (a->first > b->first) - (a->first < b->first);
 }
 
 static void make_buffer(pl_py_values *v, pl_py_array **members, int count, uintptr_t end)
@@ -41,8 +43,8 @@ static void make_buffer(pl_py_values *v, pl_py_array **members, int count, uintp
     /* Views of different types must all stay aligned in a device's copy. */
     uintptr_t first = count == 1 || whole ? members[0]->first : members[0]->first & ~(uintptr_t)15;
     pl_buffer *buffer = &leader->buffer;
-    pl_buffer_wrap(buffer, leader->on_device ? PL_ON_DEVICE : PL_ON_HOST, first, (int64_t)(end - first));
-    buffer->copy_back = whole || leader->on_device ? NULL : copy_back;
+    pl_buffer_wrap(buffer, leader->device, first, (int64_t)(end - first));
+    buffer->copy_back = whole || leader->device ? NULL : copy_back;
     for (int k = 0; k < count; k++) {
         pl_py_array *a = members[k];
         a->next = buffer->views;
@@ -74,7 +76,7 @@ bool pl_py_group_arrays(pl_py_values *v)
     for (int start = 0, next; start < count; start = next) {
         uintptr_t end = sorted[start]->end;
         for (next = start + 1;
-             next < count && sorted[next]->first < end && sorted[next]->on_device == sorted[start]->on_device; next++)
+             next < count && sorted[next]->first < end && sorted[next]->device == sorted[start]->device; next++)
             end = PL_MAX(end, sorted[next]->end);
         make_buffer(v, sorted + start, next - start, end);
     }

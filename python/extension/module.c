@@ -1,4 +1,5 @@
-/* The module's functions: settings, threads, the device and its memory, and counts for tests. */
+/* The module's functions: settings, threads, the default device and its memory, and counts of what is alive. Whatever
+ * may wait for a driver runs without the GIL. */
 #define PL_IMPORTS_NUMPY
 #include "python/extension/binding.h"
 #include "threading/threads.h"
@@ -27,14 +28,16 @@ pl_type pl_py_type_of(const PyArray_Descr *descr)
                : PL_VOID;
 }
 
+static const char OWNER_NAME[] = "parloop memory";
+
 static void release_owner(PyObject *capsule)
 {
-    pl_rt_release(NULL, PyCapsule_GetPointer(capsule, "parloop memory"));
+    pl_rt_release(NULL, PyCapsule_GetPointer(capsule, OWNER_NAME));
 }
 
 PyObject *pl_py_owner(pl_buffer *buffer)
 {
-    PyObject *capsule = PyCapsule_New(buffer, "parloop memory", release_owner);
+    PyObject *capsule = PyCapsule_New(buffer, OWNER_NAME, release_owner);
     if (!capsule)
         pl_rt_release(NULL, buffer);
     return capsule;
@@ -45,17 +48,19 @@ static PyObject *text_or_none(const char *text)
     return Py_BuildValue("z", text);
 }
 
+/* The hooks module, then the members of pl_settings; None or what is wrong. */
 FUNCTION(configure)
 {
     pl_settings s;
     PyObject *hooks;
     if (!PyArg_ParseTuple(args, "Oizdzzss", &hooks, &s.threads, &s.tbb_library, &s.min_work, &s.cpu, &s.cache_folder,
-                          &s.version, &s.device_search))
+                          &s.version, &s.toolkit_folders))
         return NULL;
     pl_py_hooks = Py_NewRef(hooks);
     return text_or_none(pl_engine_configure(&s));
 }
 
+/* (this thread's count, the limit, the layer's name) */
 FUNCTION(threads)
 {
     return Py_BuildValue("iis", pl_threads_count(), pl_threads_limit(), pl_threads_layer_name());
@@ -87,21 +92,23 @@ FUNCTION(host_description)
     return text_or_none(pl_engine_host_description());
 }
 
+/* (description, None), or (None, why there is none). */
 FUNCTION(device_compiler)
 {
     const char *description, *why = pl_engine_device_compiler(&description);
     return Py_BuildValue("zz", description, why);
 }
 
+/* (name, architecture, units, ordinal, memory), or why there is no device. */
 FUNCTION(open_device)
 {
-    const pl_device *device;
     PyThreadState *state = PyEval_SaveThread();
-    const char *why = pl_device_open(&device);
+    const pl_device *device = pl_device_default();
     PyEval_RestoreThread(state);
-    return why ? text_or_none(why)
-               : Py_BuildValue("siiin", device->name, device->architecture, device->units, device->ordinal,
-                               (Py_ssize_t)device->memory);
+    if (device->unusable)
+        return text_or_none(device->unusable);
+    return Py_BuildValue("siiin", device->name, device->architecture, device->units, device->ordinal,
+                         (Py_ssize_t)device->memory);
 }
 
 FUNCTION(device_may_exist)
@@ -115,30 +122,35 @@ FUNCTION(device_alloc)
     long long bytes;
     if (!PyArg_ParseTuple(args, "L", &bytes))
         return NULL;
-    pl_launcher launcher = {0};
+    pl_launcher launcher = {0}; /* a buffer starts its life in a call */
     pl_frame frame;
     pl_frame_init(&frame, &launcher.call, 0);
     pl_buffer *buffer = pl_rt_alloc(&frame, bytes, false);
     const char *why = buffer ? pl_residency_send(&launcher, buffer, true) : "out of memory";
-    if (!why) {
-        pl_buffer_detach(buffer, PL_ON_DEVICE);
-        pl_rt_release(&frame, buffer);
+    if (why) {
+        pl_frame_clear(&frame);
+        return text_or_none(why);
     }
-    pl_frame_clear(&frame);
-    return why ? text_or_none(why) : Py_BuildValue("NK", pl_py_owner(buffer), (unsigned long long)buffer->device);
+    pl_buffer_detach(buffer, PL_ON_DEVICE);
+    pl_rt_release(&frame, buffer);
+    unsigned long long address = buffer->device_address;
+    return Py_BuildValue("NK", pl_py_owner(buffer), address);
 }
 
 /* (device address, host address, bytes, whether to the device); None or why it failed. */
 FUNCTION(device_copy)
 {
-    unsigned long long device, host, bytes;
-    int up;
-    if (!PyArg_ParseTuple(args, "KKKp", &device, &host, &bytes, &up))
+    unsigned long long address, host, bytes;
+    int to_device;
+    if (!PyArg_ParseTuple(args, "KKKp", &address, &host, &bytes, &to_device))
         return NULL;
     PyThreadState *state = PyEval_SaveThread();
-    const char *why = up ? pl_device_upload(device, (void *)(uintptr_t)host, bytes)
-                         : pl_device_download((void *)(uintptr_t)host, device, bytes);
-    why = why || !up ? why : pl_device_finish();
+    pl_device *device = pl_device_default();
+    const char *why;
+    if (to_device) /* other libraries may read it next, from queues of their own */
+        why = pl_device_upload(device, address, (void *)(uintptr_t)host, bytes) ?: device->driver->finish(device);
+    else
+        why = pl_device_download(device, (void *)(uintptr_t)host, address, bytes);
     PyEval_RestoreThread(state);
     return text_or_none(why);
 }
@@ -149,16 +161,18 @@ FUNCTION(device_accept)
     unsigned long long address, stream;
     if (!PyArg_ParseTuple(args, "KK", &address, &stream))
         return NULL;
-    const pl_device *device;
     PyThreadState *state = PyEval_SaveThread();
-    const char *why = pl_device_open(&device);
-    if (!why && address && !pl_device_owns(address))
+    pl_device *device = pl_device_default();
+    const char *why = device->unusable;
+    if (!why && address && !device->driver->owns(device, address))
         why = "it is not on the GPU that parloop uses";
-    why = why || !stream ? why : pl_device_wait_for(stream);
+    if (!why && stream)
+        why = device->driver->wait_for_queue(device, stream);
     PyEval_RestoreThread(state);
     return text_or_none(why);
 }
 
+/* (buffers, blocks of device memory, buffers that calls have released late), by which leaks show. */
 FUNCTION(live_counts)
 {
     return Py_BuildValue("LLL", (long long)pl_buffer_live_count(), (long long)pl_device_live_blocks(),

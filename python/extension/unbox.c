@@ -58,7 +58,7 @@ static pl_layout layout_of(const pl_view *view, bool empty)
 }
 
 /* Takes the next array, whose view is filled in. */
-static void add_array(pl_py_values *v, PyObject *object, uintptr_t data, bool on_device, bool writable)
+static void add_array(pl_py_values *v, PyObject *object, uintptr_t data, pl_device *device, bool writable)
 {
     pl_py_array *a = &v->arrays[v->array_count++];
     pl_view *view = &a->view;
@@ -74,12 +74,12 @@ static void add_array(pl_py_values *v, PyObject *object, uintptr_t data, bool on
     a->first = empty ? data : data + (uintptr_t)first;
     a->end = empty ? data : data + (uintptr_t)end;
     a->sig = v->sig_count;
-    a->on_device = on_device;
+    a->device = device;
     a->writable = writable;
     a->dense = layout == PL_LAYOUT_C || layout == PL_LAYOUT_FORTRAN;
     a->buffer.home = 0;
     v->bytes += writable || layout == PL_LAYOUT_C ? (int64_t)(a->end - a->first) : INT32_MAX;
-    v->has_device_data |= on_device;
+    v->device = device ?: v->device;
     pl_slot *slots =
         add(v, (pl_sig){PL_SIG_ARRAY, (uint8_t)view->type, (uint8_t)layout, !writable, (int16_t)view->rank},
             2 + 2 * view->rank);
@@ -107,7 +107,7 @@ static bool read_ndarray(pl_py_values *v, PyArrayObject *array)
         if (view->extents[axis] > 1 && PyArray_STRIDES(array)[axis] & ((1 << shift) - 1))
             return false;
     }
-    add_array(v, (PyObject *)array, (uintptr_t)PyArray_DATA(array), false, PyArray_ISWRITEABLE(array));
+    add_array(v, (PyObject *)array, (uintptr_t)PyArray_DATA(array), NULL, PyArray_ISWRITEABLE(array));
     return true;
 }
 
@@ -122,7 +122,7 @@ static bool read_device_array(pl_py_values *v, PyObject *array, PyObject *layout
         view->extents[axis] = PyLong_AsLongLong(PyTuple_GetItem(shape, axis));
         view->strides[axis] = PyLong_AsLongLong(PyTuple_GetItem(strides, axis));
     }
-    add_array(v, array, PyLong_AsUnsignedLongLong(PyTuple_GetItem(layout, 0)), true,
+    add_array(v, array, PyLong_AsUnsignedLongLong(PyTuple_GetItem(layout, 0)), pl_device_default(),
               PyTuple_GetItem(layout, 2) == Py_True);
     return !PyErr_Occurred();
 }
@@ -385,7 +385,8 @@ static void free_storage(pl_py_values *v)
 static bool start(pl_py_values *v, int scale)
 {
     v->sig_count = v->slot_count = v->array_count = v->depth = 0;
-    v->overflowed = v->has_device_data = false;
+    v->overflowed = false;
+    v->device = NULL;
     v->lists = NULL;
     v->slots = scale == 1
                    ? v->few_slots

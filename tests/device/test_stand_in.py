@@ -1,12 +1,12 @@
-"""Residency and failures, against a stand-in for the driver."""
+"""Kernels, residency and failures, on the stand-in GPU."""
 
-import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from processes import ROOT, run_python
+from support import stand_in
 
 HERE = Path(__file__).parent
 FALL_BACK = """
@@ -33,13 +33,9 @@ FALL_BACK = """
 
 
 @pytest.fixture(scope="module")
-def driver(tmp_path_factory):
+def driver():
     """The variables that make a child process use the stand-in."""
-    folder = tmp_path_factory.mktemp("driver")
-    command = [os.environ.get("CC", "cc"), "-shared", "-fPIC", "-O1", "-Wall", "-Werror", HERE / "stand_in.c"]
-    subprocess.run([*command, "-o", folder / "libcuda.so.1"], check=True)
-    search = filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")])
-    return {"LD_LIBRARY_PATH": ":".join(search), "CUDA_VISIBLE_DEVICES": None}
+    return stand_in.environment()
 
 
 def assert_falls_back(python, cause, prepare="", **variables):
@@ -47,10 +43,15 @@ def assert_falls_back(python, cause, prepare="", **variables):
     assert cause in warning and cause in reason
 
 
-@pytest.mark.parametrize("name", ["test_kernels.py", "test_residency.py", "test_device_array.py"])
+@pytest.mark.parametrize("name", ["test_kernels.py", "test_residency.py", "test_device_array.py", "test_products.py"])
 def test_gpu_tests_pass_on_the_stand_in(name, driver):
     output = run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", HERE / name, cwd=ROOT, **driver)
     assert " passed" in output and "skipped" not in output, output
+
+
+def test_the_lane_count_comes_from_the_device(driver):
+    arguments = ("-q", "-p", "no:cacheprovider", HERE / "test_kernels.py", "-k", "reduction or softmax or spmv")
+    assert " passed" in run_python("-m", "pytest", *arguments, cwd=ROOT, STAND_IN_LANES=16, **driver)
 
 
 def test_no_driver(python, tmp_path):
@@ -76,7 +77,7 @@ def test_devices_hidden_after_the_import(python, driver, real):
 
 @pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.gpu)], ids=["stand-in", "real"])
 def test_no_libnvvm(python, driver, tmp_path, real):
-    assert_falls_back(python, "libNVVM was not found", CUDA_HOME=tmp_path, **({} if real else driver))
+    assert_falls_back(python, "libNVVM was not found", **({} if real else driver) | {"CUDA_HOME": tmp_path})
 
 
 @pytest.mark.parametrize("architecture", [35, 990])

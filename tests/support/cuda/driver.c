@@ -1,16 +1,21 @@
-/* A libcuda.so.1 for tests. Its memory is host memory of its own, its kernels do nothing, and its calls fail on
- * request. It aborts on misuse that a real driver might let pass: a copy outside a block, a call without a context.
+/* A libcuda.so.1 for tests. Its memory is host memory of its own, a launch runs to its end before it returns, and its
+ * calls fail on request. It aborts on a copy outside a block, or a call without a context.
  *
- * STAND_IN_ARCHITECTURE and STAND_IN_MEMORY describe the device; STAND_IN_ABSENT takes it away. */
+ * STAND_IN_ARCHITECTURE, STAND_IN_MEMORY, STAND_IN_UNITS and STAND_IN_LANES describe the device, and STAND_IN_ABSENT
+ * takes it away. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_CONTEXT = 201, NOT_FOUND = 500, UNKNOWN = 999 };
-enum { MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, GARBAGE = 0xa5 };
+#include "tests/support/cuda/stand_in.h"
+
+/* Statuses and attributes, numbered as NVIDIA's are. */
+enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_CONTEXT = 201, INVALID_PTX = 218 };
+enum { NOT_FOUND = 500, UNKNOWN = 999 };
+enum { WARP_SIZE = 10, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76 };
+enum { BLOCK_ALIGNMENT = 256 };
 
 typedef struct block {
     struct block *next;
@@ -22,14 +27,11 @@ static block *blocks;
 static size_t used;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int contexts;
+static char handle; /* its address stands for the context and for every event */
 
-/* Tells the engine to run CPU code in this memory in place of each kernel. */
-int plStandIn = 1;
 /* For tests to read and set: calls are numbered from 0, and those from `first` to `last` fail. */
 _Atomic long standInCalls, standInFirstFailure = -1, standInLastFailure = -1, standInAllocations, standInLaunches;
 
-#define REQUIRE(condition)                                                                                             \
-    ((condition) ? (void)0 : (fprintf(stderr, "%s: %s does not hold\n", __func__, #condition), abort()))
 #define MAY_FAIL()                                                                                                     \
     if (must_fail())                                                                                                   \
     return UNKNOWN
@@ -47,6 +49,16 @@ static long setting(const char *name, long otherwise)
 {
     const char *text = getenv(name);
     return text ? atol(text) : otherwise;
+}
+
+static size_t memory_bytes(void)
+{
+    return (size_t)setting("STAND_IN_MEMORY", 8L << 30);
+}
+
+static unsigned lanes(void)
+{
+    return (unsigned)setting("STAND_IN_LANES", 32);
 }
 
 static int on_device(const char *address, size_t bytes)
@@ -89,27 +101,34 @@ int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
     MAY_FAIL();
     int architecture = (int)setting("STAND_IN_ARCHITECTURE", 90);
-    *value = attribute == MAJOR ? architecture / 10 : attribute == MINOR ? architecture % 10 : 4;
-    return attribute == MAJOR || attribute == MINOR || attribute == MULTIPROCESSORS ? 0 : INVALID_VALUE;
+    if (attribute == MAJOR || attribute == MINOR)
+        *value = attribute == MAJOR ? architecture / 10 : architecture % 10;
+    else if (attribute == MULTIPROCESSORS)
+        *value = (int)setting("STAND_IN_UNITS", 4);
+    else if (attribute == WARP_SIZE)
+        *value = (int)lanes();
+    else
+        return INVALID_VALUE;
+    return 0;
 }
 
 int cuDeviceTotalMem_v2(size_t *bytes, int device)
 {
     MAY_FAIL();
-    *bytes = (size_t)setting("STAND_IN_MEMORY", 8L << 30);
+    *bytes = memory_bytes();
     return 0;
 }
 
 int cuDevicePrimaryCtxRetain(void **context, int device)
 {
     MAY_FAIL();
-    *context = &plStandIn;
+    *context = &handle;
     return 0;
 }
 
 int cuCtxGetCurrent(void **context)
 {
-    *context = contexts ? &plStandIn : NULL;
+    *context = contexts ? &handle : NULL;
     return 0;
 }
 
@@ -121,7 +140,7 @@ int cuCtxGetDevice(int *device)
 
 int cuCtxPushCurrent_v2(void *context)
 {
-    REQUIRE(context == &plStandIn);
+    REQUIRE(context == &handle);
     MAY_FAIL();
     contexts++;
     return 0;
@@ -130,45 +149,55 @@ int cuCtxPushCurrent_v2(void *context)
 int cuCtxPopCurrent_v2(void **context)
 {
     REQUIRE(contexts-- > 0);
-    *context = &plStandIn;
+    *context = &handle;
     return 0;
 }
 
 int cuModuleLoadData(void **module, const char *code)
 {
     IN_CONTEXT();
-    *module = strdup(code);
+    size_t bytes;
+    if (sscanf(code, MODULE_HEADER, &bytes) != 1) /* it comes from a real libNVVM */
+        return INVALID_PTX;
+    char path[] = P_tmpdir "/stand-in-XXXXXX";
+    int file = mkstemp(path);
+    REQUIRE(file >= 0 && write(file, code + strlen(code) + 1, bytes) == (ssize_t)bytes && !close(file));
+    *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    unlink(path);
+    REQUIRE(*module);
     return 0;
 }
 
-int cuModuleGetFunction(void **function, char *module, const char *name)
+int cuModuleGetFunction(void **function, void *module, const char *name)
 {
     IN_CONTEXT();
     char entry[256];
-    snprintf(entry, sizeof entry, ".entry %s(", name);
-    *function = strstr(module, entry);
+    snprintf(entry, sizeof entry, ENTRY_PREFIX "%s", name);
+    *function = dlsym(module, entry);
     return *function ? 0 : NOT_FOUND;
 }
 
 int cuLaunchKernel(void *function, unsigned groups_x, unsigned groups_y, unsigned groups_z, unsigned size_x,
-                   unsigned size_y, unsigned size_z, unsigned shared, void *stream, void **arguments, void **extra)
+                   unsigned size_y, unsigned size_z, unsigned shared, void *stream, void **parameters, void **extra)
 {
     IN_CONTEXT();
-    REQUIRE(function && groups_x && groups_x < 1u << 31 && size_x && size_x <= 1024 && shared <= 48 << 10);
+    REQUIRE(function && groups_x && groups_x <= INT32_MAX && groups_y == 1 && groups_z == 1);
+    REQUIRE(size_x && size_x <= MAX_GROUP_SIZE && size_y == 1 && size_z == 1 && shared <= MAX_SHARED_BYTES);
     standInLaunches++;
+    run_grid(&(grid){(kernel_fn *)function, parameters, groups_x, size_x, shared, lanes()});
     return 0;
 }
 
 int cuMemAlloc_v2(char **address, size_t bytes)
 {
     IN_CONTEXT();
-    REQUIRE(bytes > 0);
+    REQUIRE(bytes > 0 && bytes % BLOCK_ALIGNMENT == 0); /* as the pool's sizes are, and so the block is aligned */
     pthread_mutex_lock(&lock);
-    int fits = used + bytes <= (size_t)setting("STAND_IN_MEMORY", 8L << 30);
+    int fits = used + bytes <= memory_bytes();
     if (fits) {
         block *b = malloc(sizeof *b);
-        *address = aligned_alloc(256, (bytes + 255) / 256 * 256);
-        REQUIRE(b && *address);
+        *address = map_guarded(bytes);
+        REQUIRE(b);
         *b = (block){blocks, memset(*address, GARBAGE, bytes), bytes};
         blocks = b;
         used += bytes;
@@ -190,7 +219,7 @@ int cuMemFree_v2(char *address)
     *link = b->next;
     used -= b->bytes;
     pthread_mutex_unlock(&lock);
-    free(b->memory);
+    unmap_guarded(b->memory, b->bytes);
     free(b);
     return 0;
 }
@@ -239,7 +268,7 @@ int cuMemcpyDtoHAsync_v2(char *to, const char *from, size_t bytes, void *stream)
 int cuEventCreate(void **event, unsigned flags)
 {
     IN_CONTEXT();
-    *event = &plStandIn;
+    *event = &handle;
     return 0;
 }
 
