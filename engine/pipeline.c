@@ -161,7 +161,7 @@ static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *mac
 /* Lanes in the kernel's own loop take iterations from the threads, so a short one gets few. */
 static int outermost_lanes(const pl_kernel_plan *plan, const pl_variant_key *key)
 {
-    return key->ordered ? 1 : !plan->heavy || key->trips > 8 ? PL_MAX_LANES : key->trips > 4 ? 8 : 1;
+    return key->ordered ? 1 : !plan->has_inner_loops || key->trips > 8 ? PL_MAX_LANES : key->trips > 4 ? 8 : 1;
 }
 
 static void lower_piece(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, pl_variant *variant)

@@ -101,11 +101,11 @@ pl_variant_key pl_cpu_plan(pl_launch *launch)
 /* Always whole steps of the vector lanes. Without carried values, this is only what chunks are multiples of. */
 static int64_t block_size(const pl_kernel_plan *plan, const pl_variant *variant, int64_t trips)
 {
-    bool fine = plan->heavy || (trips < SHORT_FLAT_LOOP && !plan->carried.count);
+    bool fine = plan->has_inner_loops || (trips < SHORT_FLAT_LOOP && !plan->carried.count);
     int64_t grain = (int64_t)(fine ? variant->lanes.grain : FLAT_GRAIN) * PL_MAX(variant->unit, 1);
     if (!plan->carried.count)
         return grain;
-    int64_t size = PL_MAX(PL_MIN(trips / USUAL_BLOCKS, LONGEST_BLOCK), plan->heavy ? 1 : SHORTEST_FLAT_BLOCK);
+    int64_t size = PL_MAX(PL_MIN(trips / USUAL_BLOCKS, LONGEST_BLOCK), plan->has_inner_loops ? 1 : SHORTEST_FLAT_BLOCK);
     return round_up(PL_MAX(size, trips / MOST_BLOCKS), grain);
 }
 

@@ -67,7 +67,7 @@ static uint8_t size_class(const pl_kernel_plan *plan, int64_t size)
 {
     if (size >= -PL_MAX_EXACT_SIZE && size <= PL_MAX_EXACT_SIZE)
         return (uint8_t)(PL_SIZE_ZERO + size);
-    return plan->heavy && size <= PL_MAX_MEDIUM_SIZE ? PL_SIZE_MEDIUM : PL_SIZE_LONG;
+    return plan->has_inner_loops && size <= PL_MAX_MEDIUM_SIZE ? PL_SIZE_MEDIUM : PL_SIZE_LONG;
 }
 
 static pl_variant_key specialised(const pl_launch *launch, pl_variant_key key)
@@ -76,7 +76,7 @@ static pl_variant_key specialised(const pl_launch *launch, pl_variant_key key)
     int64_t trips = launch->slots[PL_SLOT_TRIPS].i64;
     key.large = true;
     key.streaming = !key.device && streams_results(launch);
-    if (plan->heavy)
+    if (plan->has_inner_loops)
         key.trips = key.device ? trip_class_on_device(trips) : trip_class_on_cpu(trips);
     for (int k = 0; k < plan->sized.count; k++)
         key.sizes[k] = size_class(plan, launch->slots[plan->sized.items[k]].i64);

@@ -46,7 +46,7 @@ typedef struct {
     PL_VEC(pl_buffer_use) buffers;
     pl_ints sized;         /* see sizes.c */
     bool threaded;         /* it may use more than the calling thread */
-    bool heavy;            /* it has inner loops or calls */
+    bool has_inner_loops;  /* or calls, which may hide some */
     bool guessed;          /* its estimate of work guesses some trip counts */
     bool contended;        /* it has contended accums */
     bool replayable;       /* it reads nothing that it writes, so running it again finds the same first error */

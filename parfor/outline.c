@@ -259,7 +259,7 @@ static void outline(outliner *o, pl_value *loop)
     for (int slot = PL_SLOT_CARRIED; slot < captured; slot++)
         if (c.slots.items[slot]->type == PL_BUF)
             describe_buffer(&c, &o->aliases, fast, &accesses, slot);
-    c.plan.heavy = pl_contains_loop(loop) || pl_contains_op(loop, PL_OP_CALL);
+    c.plan.has_inner_loops = pl_contains_loop(loop) || pl_contains_op(loop, PL_OP_CALL);
     c.plan.host_only = pl_host_only_reason(ir, fast);
     c.plan.host_only_unless_fast = pl_host_only_reason(ir, loop);
     c.plan.slot_count = c.slots.count;
