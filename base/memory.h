@@ -20,6 +20,5 @@ enum { PL_MEMORY_ZEROED = 1, PL_MEMORY_PAGES = 2, PL_MEMORY_SOON_NEEDED = 4 };
 /* Given a block, an allocator frees it. Given NULL, it returns a new block of `*bytes`, or NULL. For PL_MEMORY_PAGES it
  * may raise `*bytes`, and gets that size back with the block. Any thread may call it. */
 typedef void *pl_allocator(void *block, size_t *bytes, int flags);
-/* Returns the allocator that was in use. The new one is also given that one's blocks to free, so it usually wraps it.
- */
+/* Returns the old allocator. The new one is also given the old one's blocks to free, so it usually wraps it. */
 __attribute__((visibility("default"))) pl_allocator *pl_memory_set_allocator(pl_allocator *allocator);

@@ -1,5 +1,4 @@
-/* One scheduler over two layers, OpenMP and TBB. A layer only starts the workers; they share out the work themselves.
- */
+/* One scheduler over two layers, OpenMP and TBB. A layer only starts the workers, which share out the work. */
 #pragma once
 #include <stdatomic.h>
 #include <stdbool.h>

@@ -12,7 +12,15 @@ class Dispatcher:
     def _last_run(self) -> tuple[int, tuple[Any, ...]] | None: ...
 
 def configure(
-    hooks: ModuleType, threads: int, tbb: str | None, min_work: float, cpu: str | None, cache: str | None, version: str, search: str, /
+    hooks: ModuleType,
+    threads: int,
+    tbb: str | None,
+    min_work: float,
+    cpu: str | None,
+    cache: str | None,
+    version: str,
+    search: str,
+    /,
 ) -> str | None: ...
 def threads() -> tuple[int, int, str]: ...
 def set_threads(count: int, /) -> None: ...
