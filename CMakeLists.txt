@@ -69,6 +69,8 @@ check_c_compiler_flag(-mmemset-strategy=${strategy} HAS_STRING_STRATEGIES)
 if(PARLOOP_TUNE AND HAS_STRING_STRATEGIES)
   target_compile_options(_engine PRIVATE -mmemset-strategy=${strategy} -mmemcpy-strategy=${strategy})
 endif()
+# It also makes many calls into Python, which then need no stub.
+target_compile_options(_engine PRIVATE -fno-plt)
 include(CheckIPOSupported)
 check_ipo_supported(RESULT has_lto LANGUAGES C)
 set_target_properties(_engine PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_lto})

@@ -1,5 +1,5 @@
 /* Machine code by content. The key is a digest of the text that LLVM or a device's compiler would be given, so whatever
- * changes the code changes the key: a helper in another file, a frozen global, an option, the machine. Code is looked
+ * changes the code changes the key: a helper in another file, a constant global, an option, the machine. Code is looked
  * for among what this process has loaded, then in the disk cache, and only then compiled. It is never unloaded. */
 #include <search.h>
 #include <string.h>

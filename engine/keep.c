@@ -53,7 +53,7 @@ static void keep_unit(keeper *k, pl_unit *unit)
     KEEP_VEC(k->cx, unit->result);
     KEEP_VEC(k->cx, unit->lists);
     KEEP_VEC(k->cx, unit->sites);
-    KEEP_VEC(k->cx, unit->hidden);
+    KEEP_VEC(k->cx, unit->inputs);
     KEEP_VEC(k->cx, unit->routines);
     keep_strings(k, &unit->strings);
     KEEP_VEC(k->cx, unit->warnings);

@@ -34,12 +34,19 @@ typedef struct {
     pl_history history;
 } pl_program;
 
-typedef struct {
+typedef struct pl_request {
     pl_host *host;
     pl_handle function;
     const pl_sig *arguments;
     int fastmath;
+    /* Called between the front end and the passes. It must call pl_unit_set_groups, and may call pl_fail. */
+    void (*review)(const struct pl_request *, pl_unit *);
 } pl_request;
+
+/* Gives each array its alias class. `sigs` has the types of the arguments, followed by those of the inputs. */
+void pl_unit_set_groups(pl_unit *unit, const pl_sig *sigs, int count);
+/* Whether the code may change an input's elements or items. The groups must be set. */
+bool pl_unit_may_write(pl_unit *unit, const pl_input *input);
 
 typedef enum { PL_STAGE_IR, PL_STAGE_LLVM, PL_STAGE_ASM, PL_STAGE_DEVICE_LLVM, PL_STAGE_DEVICE_ASM } pl_stage;
 

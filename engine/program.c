@@ -85,6 +85,7 @@ static void analyse(pl_ctx *cx, void *data)
 {
     job *j = data;
     j->unit = pl_frontend_translate(cx, j->request->host, j->request->function, j->request->arguments);
+    j->request->review(j->request, &j->unit);
     j->plan = pl_pipeline_analyse(j->unit.ir);
     j->fastmath = j->unit.strict_math ? 0 : j->request->fastmath;
     j->products = find_products(cx, j->request->host, &j->unit);

@@ -139,7 +139,6 @@ void pl_fe_store(pl_fe *fe, const pl_val *array, pl_value *const *index, pl_valu
 void pl_fe_check_writable(pl_fe *fe, const pl_val *array)
 {
     if (array->frozen)
-        PL_UNSUPPORTED(fe,
-                       "a global array is frozen when the function is compiled: pass it as an argument to write to it");
+        PL_UNSUPPORTED(fe, "a global array is frozen under Numba's rules: pass it as an argument to write to it");
     pl_fe_check(fe, array->writable, "ValueError", "assignment destination is read-only", PL_NO_VALS);
 }

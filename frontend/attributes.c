@@ -6,7 +6,9 @@
 
 static pl_val *host_attribute(pl_fe *fe, pl_handle owner, const char *name)
 {
-    pl_handle found = fe->host->find(fe->host, fe->cx, PL_FIND_ATTRIBUTE, owner, name);
+    bool frozen = fe->frame->options & (PL_OPTION_LIBRARY | PL_OPTION_NUMBA_RULES);
+    pl_handle found =
+        fe->host->find(fe->host, fe->cx, frozen ? PL_FIND_ATTRIBUTE : PL_FIND_LIVE_ATTRIBUTE, owner, name);
     return found ? pl_fe_constant(fe, found) : NULL;
 }
 

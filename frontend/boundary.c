@@ -15,6 +15,7 @@ typedef struct {
     const pl_sig *sig;
     const pl_slot *slot;
     bool types_only;
+    const int64_t *shape;
 } reader;
 
 static pl_value *constant_in(pl_ir *ir, pl_type type, const pl_slot *slot)
@@ -42,37 +43,23 @@ static pl_value *read_slot(reader *r, pl_type type)
     return r->slot ? constant_in(ir, type, r->slot++) : pl_add_param(ir, ir->funcs.items[0], type);
 }
 
-pl_val *pl_fe_hidden_array(pl_fe *fe, pl_handle handle, pl_type type, int rank, pl_value *const *extents)
-{
-    pl_value *buffer = pl_add_param(fe->ir, fe->ir->funcs.items[0], PL_BUF);
-    buffer->alias_class = INT16_MAX + fe->unit->hidden.count;
-    PL_PUSH(fe->cx, fe->unit->hidden, handle);
-    pl_val *array = pl_fe_whole(fe, pl_array(fe->ir, type, buffer, pl_int(fe->ir, 0), rank, extents, NULL),
-                                pl_bool(fe->ir, !handle));
-    array->frozen = handle != NULL;
-    return array;
-}
-
 static pl_val *read_array(reader *r, const pl_sig *sig)
 {
     pl_fe *fe = r->fe;
-    pl_handle frozen = r->slot ? r->slot->pointer : NULL;
     pl_value *buffer = read_slot(r, PL_BUF), *offset = read_slot(r, PL_I64);
     pl_value *extents[PL_MAX_RANK], *strides[PL_MAX_RANK];
     for (int k = 0; k < 2 * sig->count; k++)
         *(k < sig->count ? &extents[k] : &strides[k - sig->count]) = read_slot(r, PL_I64);
-    if (r->slot)
-        return pl_fe_hidden_array(fe, frozen, sig->type, sig->count, extents);
     for (int axis = 0; axis < sig->count && !r->types_only; axis++)
         extents[axis]->flags |= PL_FLAG_NATURAL;
+    for (int axis = 0; axis < sig->count && r->shape; axis++)
+        extents[axis] = pl_int(fe->ir, r->shape[axis]);
     pl_fe_layout_strides(fe, sig->layout, sig->count, extents, strides);
     pl_val *array = pl_fe_whole(fe, pl_array(fe->ir, sig->type, buffer, offset, sig->count, extents, strides),
                                 pl_bool(fe->ir, !sig->flag));
     if (r->types_only) {
         array->ir = NULL;
         array->layout = sig->layout;
-    } else {
-        buffer->alias_class = sig->group + 1;
     }
     return array;
 }
@@ -80,6 +67,10 @@ static pl_val *read_array(reader *r, const pl_sig *sig)
 static pl_val *object_value(pl_fe *fe, pl_handle handle)
 {
     pl_object object = fe->host->describe(fe->host, fe->cx, handle);
+    if (object.kind == PL_OBJECT_INPUT)
+        return pl_fe_input(fe, handle);
+    if (object.kind == PL_OBJECT_MISSING)
+        pl_fe_raise_missing(fe, object);
     if (object.kind == PL_OBJECT_STRING)
         return pl_val_string(fe, object.text);
     if (object.kind == PL_OBJECT_DTYPE)
@@ -131,6 +122,7 @@ static pl_val *read_value(reader *r)
                        : sig->kind == PL_SIG_RANGE ? PL_VAL_RANGE
                                                    : PL_VAL_TUPLE;
     pl_val *v = pl_val_new(fe, kind, sig->count, NULL);
+    v->display = sig->flag;
     if (sig->object)
         v->object = fe->host->describe(fe->host, fe->cx, sig->object);
     for (int k = 0; k < v->count; k++)
@@ -151,9 +143,9 @@ pl_val *pl_fe_constant(pl_fe *fe, pl_handle handle)
     return v;
 }
 
-pl_val *pl_fe_arguments(pl_fe *fe, const pl_sig *sig)
+pl_val *pl_fe_parameters(pl_fe *fe, const pl_sig *sig, const int64_t *shape)
 {
-    return read_value(&(reader){fe, sig, NULL, false});
+    return read_value(&(reader){fe, sig, NULL, false, shape});
 }
 
 static pl_sig_kind exported_kind(pl_fe *fe, const pl_val *v)
@@ -171,10 +163,11 @@ static pl_sig_kind exported_kind(pl_fe *fe, const pl_val *v)
 void pl_fe_export_type(pl_fe *fe, pl_val *type, pl_sigs *sigs)
 {
     pl_guard_stack(fe->cx);
+    pl_fe_prefer_list(fe, type);
     pl_sig sig = {(uint8_t)exported_kind(fe, type),
                   (uint8_t)type->type,
                   (uint8_t)type->layout,
-                  type->weak,
+                  type->weak || type->display,
                   (int16_t)type->count,
                   0,
                   type->object.handle};

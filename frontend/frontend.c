@@ -23,7 +23,7 @@ static void run_entry(pl_fe *fe, void *data)
     pl_value *func = pl_new_func(ir);
     pl_at_end(ir, func->regions[0]);
     pl_function *function = pl_fe_function(fe, r->function);
-    pl_val *parameters = pl_fe_arguments(fe, r->arguments);
+    pl_val *parameters = pl_fe_parameters(fe, r->arguments, NULL);
     PL_ASSERT(fe->cx, parameters->count == function->positional + function->keyword_only + function->variadic);
     add_list_types(fe, parameters, &fe->list_arguments);
     fe->frame = PL_NEW(fe->cx, pl_activation, 1);

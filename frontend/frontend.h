@@ -18,18 +18,23 @@ typedef struct {
     const pl_loc *loc;
 } pl_remark;
 
+/* A value from outside the function that is passed after the arguments: see inputs.c. */
+typedef struct {
+    pl_handle handle;
+    int first_param; /* of the entry point */
+} pl_input;
+
 typedef struct {
     pl_ir *ir;      /* the entry point is its first function; the others are recursive helpers */
     pl_sigs result; /* empty if the function never returns */
-    pl_sigs lists;  /* the type of each list among the arguments, which an empty one gets only here */
+    pl_sigs lists;  /* the type of each list among the arguments and inputs, which an empty one gets only here */
     PL_VEC(pl_site) sites;
     pl_strings strings;
-    /* Buffers that follow the arguments: frozen global arrays, and NULL for the thread's random state. */
-    PL_VEC(pl_handle) hidden;
+    PL_VEC(pl_input) inputs;
     PL_VEC(pl_handle) routines; /* what the foreign service calls */
     PL_VEC(pl_remark) warnings;
     bool strict_math, changes_lists;
 } pl_unit;
 
-/* `arguments` is a tuple with one item for each of the function's parameters. */
+/* `arguments` is a tuple with one item for each of the function's parameters. The buffers have no alias classes yet. */
 pl_unit pl_frontend_translate(pl_ctx *cx, pl_host *host, pl_handle function, const pl_sig *arguments);

@@ -53,7 +53,7 @@ typedef enum { PL_LAYOUT_ANY, PL_LAYOUT_C, PL_LAYOUT_FORTRAN, PL_LAYOUT_UNIT_LAS
 
 typedef struct {
     uint8_t kind, type, layout;
-    uint8_t flag; /* a scalar or dtype is Python's own; an array is read-only */
+    uint8_t flag; /* a scalar or dtype is Python's own; an array is read-only; a tuple stands for a list */
     int16_t count;
     int16_t group; /* arrays share a buffer exactly if their groups are equal */
     pl_handle object;
@@ -70,6 +70,8 @@ typedef enum {
     PL_OBJECT_DEFERRED, /* called by the host after the fact: exception classes, print, string formatting */
     PL_OBJECT_TUPLE_CLASS,
     PL_OBJECT_ELLIPSIS,
+    PL_OBJECT_INPUT,   /* a value that is passed at each call: see inputs.c */
+    PL_OBJECT_MISSING, /* a name that was deleted: reading it raises the class `handle` with the message `text` */
 } pl_object_kind;
 
 typedef struct {
@@ -97,16 +99,38 @@ typedef struct {
     int options;
 } pl_definition;
 
-typedef enum { PL_FIND_GLOBAL, PL_FIND_ATTRIBUTE, PL_FIND_LIBRARY, PL_FIND_DEFAULT, PL_FIND_LOCAL_TYPE } pl_find;
+typedef enum {
+    PL_FIND_GLOBAL,
+    PL_FIND_ATTRIBUTE,
+    PL_FIND_LIBRARY,
+    PL_FIND_DEFAULT,
+    PL_FIND_LOCAL_TYPE,
+    PL_FIND_LIVE_ATTRIBUTE, /* read by the user's code, whose next call must see a change */
+    PL_FIND_RANDOM_STATE,
+} pl_find;
+
+typedef struct {
+    const pl_sig *sig;    /* of a number, an array or a list; at one address throughout a compilation */
+    const int64_t *shape; /* of an array, if its extents are constants */
+    bool frozen;          /* an array that is a copy, and so cannot be written */
+} pl_input_type;
+
+typedef enum {
+    PL_PREFER_CONSTANT, /* in place of an input, or of its shape */
+    PL_PREFER_LISTS,    /* as inputs, in place of tuples of their items */
+} pl_preference;
 
 /* Callbacks allocate in the arena, and may call pl_fail once they hold nothing else. */
 typedef struct pl_host {
     /* NULL if there is no such name. */
     pl_handle (*find)(struct pl_host *, pl_ctx *, pl_find, pl_handle within, const char *name);
-    /* The slot of an array's buffer holds a handle to a frozen copy. */
+    /* A constant holds no array or list, but may hold objects that are inputs. */
     void (*constant)(struct pl_host *, pl_ctx *, const pl_loc *, pl_handle, pl_sig **, pl_slot **);
     pl_object (*describe)(struct pl_host *, pl_ctx *, pl_handle);
     pl_definition (*define)(struct pl_host *, pl_ctx *, const pl_loc *, pl_handle function);
+    pl_input_type (*input)(struct pl_host *, pl_ctx *, pl_handle);
+    /* Returns only if the host has nothing better to offer. Otherwise it fails the compilation and starts another. */
+    void (*prefer)(struct pl_host *, pl_ctx *, pl_preference, pl_handle input);
 } pl_host;
 
 /* Whether a layout leaves an axis's stride open. */
@@ -118,3 +142,15 @@ static inline bool pl_stride_is_free(pl_layout layout, int rank, int axis)
 
 /* The first node after the type that starts at `sig`. */
 const pl_sig *pl_sig_skip(const pl_sig *sig);
+
+/* For a walk over the types of arguments: how many slots a node has, and the next node that may have any. The items
+ * of a list are in its buffer. */
+static inline int pl_sig_slots(const pl_sig *sig)
+{
+    return sig->kind == PL_SIG_ARRAY ? 2 + 2 * sig->count : sig->kind == PL_SIG_SCALAR || sig->kind == PL_SIG_LIST;
+}
+
+static inline const pl_sig *pl_sig_next_with_slots(const pl_sig *sig)
+{
+    return sig->kind == PL_SIG_LIST ? pl_sig_skip(sig) : sig + 1;
+}

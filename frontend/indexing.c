@@ -144,6 +144,7 @@ static pl_val *tuple_slice(pl_fe *fe, const pl_val *tuple, const pl_val *slice)
     if (!pl_is_const(span.start) || !pl_is_const(span.length) || !pl_is_const(span.step))
         PL_UNSUPPORTED(fe, "a slice of a tuple needs constant bounds");
     pl_val *part = pl_val_new(fe, PL_VAL_TUPLE, (int)span.length->imm, NULL);
+    part->display = tuple->display;
     for (int k = 0; k < part->count; k++)
         part->items[k] = tuple->items[span.start->imm + k * span.step->imm];
     return part;

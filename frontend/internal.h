@@ -49,7 +49,7 @@ struct pl_val {
     pl_type type;
     bool weak;     /* a Python number, or its class */
     bool parallel; /* prange, pndindex */
-    bool display;  /* a tuple that was written as a list */
+    bool display;  /* a tuple that stands for a list: one written in place, or a global */
     pl_value *ir;  /* a scalar, an array's root, a list's buffer, a string's number, or a flag */
     int count;     /* of items, or of axes */
     int parts;     /* the items at all depths, as far as they were known when it was made */
@@ -59,7 +59,7 @@ struct pl_val {
     pl_axis *axes;
     pl_value **base, *writable;
     pl_layout layout; /* of a type; pl_fe_layout gives a value's */
-    bool frozen;      /* a global array */
+    bool frozen;      /* a copy of a global array, under Numba's rules */
 
     pl_list_type *list;
     pl_function *function;
@@ -206,8 +206,8 @@ pl_list_type *pl_list_type_of(const pl_val *list);
 
 /* boundary.c */
 pl_val *pl_fe_constant(pl_fe *fe, pl_handle handle);
-pl_val *pl_fe_arguments(pl_fe *fe, const pl_sig *sig);
-pl_val *pl_fe_hidden_array(pl_fe *fe, pl_handle handle, pl_type type, int rank, pl_value *const *extents);
+/* Adds parameters to the entry point for a value. `shape`, unless NULL, holds an array's extents. */
+pl_val *pl_fe_parameters(pl_fe *fe, const pl_sig *sig, const int64_t *shape);
 void pl_fe_export_type(pl_fe *fe, pl_val *type, pl_sigs *sigs);
 void pl_fe_export(pl_fe *fe, pl_val *v, pl_sigs *sigs, pl_values *leaves);
 void pl_fe_check(pl_fe *fe, pl_value *holds, const char *exception, const char *format, int count,
@@ -217,6 +217,14 @@ void pl_fe_check_raising(pl_fe *fe, pl_value *holds, pl_val *exception);
 _Noreturn void pl_fe_raise(pl_fe *fe, pl_val *exception);
 _Noreturn void pl_fe_raise_builtin(pl_fe *fe, const char *exception, const char *message);
 void pl_fe_print(pl_fe *fe, pl_val *deferred);
+
+/* inputs.c */
+pl_val *pl_fe_input(pl_fe *fe, pl_handle handle);
+/* For a use that compiles either way, but gives Python's result only if a value is a constant. */
+void pl_fe_prefer_constant(pl_fe *fe, pl_value *v);
+/* For a use that can tell a list from the tuple of its items. */
+void pl_fe_prefer_list(pl_fe *fe, const pl_val *v);
+_Noreturn void pl_fe_raise_missing(pl_fe *fe, pl_object missing);
 
 /* flow.c */
 bool pl_fe_try(pl_fe *fe, void (*work)(pl_fe *, void *), void *data);

@@ -78,6 +78,18 @@ INTRINSIC(is_constant)
     return pl_val_bool(fe, args[0]->kind != PL_VAL_SCALAR || pl_is_const(args[0]->ir));
 }
 
+INTRINSIC(prefer_constant)
+{
+    pl_fe_prefer_constant(fe, of_kind(fe, args[0], PL_VAL_SCALAR)->ir);
+    return none(fe);
+}
+
+INTRINSIC(is_list)
+{
+    pl_fe_prefer_list(fe, args[0]);
+    return pl_val_bool(fe, args[0]->kind == PL_VAL_LIST || args[0]->display);
+}
+
 INTRINSIC(result_type)
 {
     pl_val *type = typed(fe, args[0]);
@@ -474,7 +486,7 @@ INTRINSIC(random_state)
         state = state ? state : loop->random;
     }
     if (!state && !fe->random)
-        fe->random = pl_fe_hidden_array(fe, NULL, PL_U64, PL_ARGS(pl_int(fe->ir, 2)));
+        fe->random = pl_fe_constant(fe, fe->host->find(fe->host, fe->cx, PL_FIND_RANDOM_STATE, NULL, ""));
     return state ? state : fe->random;
 }
 
@@ -493,6 +505,8 @@ static const intrinsic intrinsics[] = {
     ROW(present, 1, 1),
     ROW(is_weak, 1, 1),
     ROW(is_constant, 1, 1),
+    ROW(prefer_constant, 1, 1),
+    ROW(is_list, 1, 1),
     ROW(result_type, 1, ANY),
     ROW(class_of, 1, 1),
     ROW(layout_of, 1, 1),

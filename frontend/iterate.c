@@ -60,8 +60,11 @@ static pl_val *tuple_item(pl_fe *fe, pl_val *tuple, pl_value *position)
     if (pl_is_const(position))
         return tuple->items[position->imm];
     pl_val *type = tuple->items[0];
-    for (int k = 0; k < tuple->count; k++)
+    for (int k = 0; k < tuple->count; k++) {
+        if (!pl_val_same_type(tuple->items[0], tuple->items[k]))
+            pl_fe_prefer_constant(fe, position);
         type = pl_val_join(fe, type, tuple->items[k]);
+    }
     if (type->kind == PL_VAL_CONFLICT)
         PL_TYPE_ERROR(fe, "%s has items of different types, so its index must be a constant",
                       pl_val_describe(fe, tuple));

@@ -57,6 +57,7 @@ static pl_val *concatenated(pl_fe *fe, const pl_val *a, const pl_val *b, int64_t
     if (times > INT16_MAX || each * times > INT16_MAX)
         PL_UNSUPPORTED(fe, "this tuple would be too long: use an array");
     pl_val *tuple = pl_val_new(fe, PL_VAL_TUPLE, each * (int)PL_MAX(times, 0), NULL);
+    tuple->display = a->display && (!b || b->display);
     for (int k = 0; k < tuple->count; k++)
         tuple->items[k] = b && k >= a->count ? b->items[k - a->count] : a->items[k % a->count];
     return tuple;
@@ -132,6 +133,7 @@ pl_val *pl_fe_unary(pl_fe *fe, pl_node_kind op, pl_val *a)
 pl_val *pl_fe_in_place(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
 {
     pl_val *target = pl_val_present(fe, a);
+    pl_fe_prefer_list(fe, target);
     if (target->kind == PL_VAL_LIST && (op == PL_NODE_ADD || op == PL_NODE_MULT)) {
         pl_fe_library(fe, op == PL_NODE_ADD ? "list_extend" : "repeat_in_place", PL_VALS(target, b));
         return a;

@@ -1,5 +1,6 @@
 /* The extension module. It is the only code that knows Python; what it cannot do cheaply it asks of the package. */
 #pragma once
+#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #define NPY_TARGET_VERSION NPY_2_0_API_VERSION
@@ -35,7 +36,7 @@ typedef struct pl_py_array {
     pl_buffer buffer;
 } pl_py_array;
 
-enum { PL_FEW_SIGS = 64, PL_FEW_SLOTS = 192, PL_FEW_ARRAYS = 8, PL_MAX_DEPTH = 32 };
+enum { PL_FEW_SIGS = 64, PL_FEW_SLOTS = 192, PL_FEW_ARRAYS = 16, PL_MAX_DEPTH = 32 };
 
 typedef struct {
     pl_frame *frame; /* owns the lists; NULL for a constant, which has none */
@@ -43,6 +44,7 @@ typedef struct {
     pl_slot *slots;
     pl_py_array *arrays;
     int sig_count, slot_count, array_count, list_count, scale, depth;
+    int grouped;   /* how many of the arrays have their buffers */
     int64_t bytes; /* of all arrays' elements, or near enough */
     bool overflowed;
     pl_device *device;            /* the one that some arrays are on, or NULL */
@@ -56,9 +58,13 @@ typedef struct {
 
 /* False with an exception set. pl_py_values_free is needed either way. */
 bool pl_py_unbox(pl_py_values *values, pl_frame *frame, PyObject *object);
+/* Adds objects after `first`, which is what the values hold so far. The arrays must then be grouped again. */
+bool pl_py_unbox_more(pl_py_values *values, PyObject *first, PyObject *const *more, int count);
 void pl_py_values_free(pl_py_values *values);
+pl_type pl_py_type_of_scalar(PyObject *numpy_scalar);
 
-/* groups.c: gives arrays that overlap one buffer, and the others one each. */
+/* groups.c: gives arrays that overlap one buffer, and the others one each. It may be called again after more
+ * arrays are added, until the call runs. */
 bool pl_py_group_arrays(pl_py_values *values);
 
 /* box.c: the other way. */
@@ -78,9 +84,12 @@ PyObject *pl_py_borrow_view(const pl_view *view);
 typedef struct {
     pl_host host;
     PyObject *resolver, *kept;
+    pl_map input_types; /* by handle */
 } pl_py_host;
 pl_py_host pl_py_host_new(PyObject *resolver, PyObject *kept);
 pl_node *pl_py_syntax(pl_ctx *cx, PyObject *kept, PyObject *tree);
+/* Jumps out of a compilation, with Python's exception set. */
+_Noreturn void pl_py_fail(pl_ctx *cx);
 /* Hands a new reference to `kept`; jumps out if it is NULL. */
 PyObject *pl_py_keep(pl_ctx *cx, PyObject *kept, PyObject *object);
 const char *pl_py_text(pl_ctx *cx, PyObject *string);
@@ -92,17 +101,93 @@ PyObject *pl_py_describe_run(const pl_program *program, const pl_decision *decis
                              const pl_outcome *outcomes);
 void pl_py_raise_compile_error(const pl_ctx *cx);
 
+/* watches.c */
+typedef struct pl_py_watch pl_py_watch;
+
+typedef struct {
+    pl_py_watch *items;
+    int count, slots;
+} pl_py_watches;
+
+/* What the watches found for one call: first the inputs, then the objects that further watches read from. The call
+ * owns them, since another thread may rebind a global while it runs. */
+typedef struct {
+    PyObject **items;
+    int count;
+    PyObject *few[32];
+} pl_py_found;
+
+/* The rows must outlive the watches. */
+bool pl_py_watches_read(pl_py_watches *watches, PyObject *rows);
+/* If all inputs are Python's floats and ints, as in a sweep, they need no unboxing: this makes the watches write them
+ * to `numbers`, and returns true. */
+bool pl_py_watches_pass_numbers(pl_py_watches *watches, int input_count);
+/* 1 if all hold, 0 if one does not, and -1 with an exception set. */
+int pl_py_watches_hold(const pl_py_watches *watches, pl_py_found *found, pl_slot *numbers);
+/* Drops what was found, and makes `count` empty places. */
+bool pl_py_found_reset(pl_py_found *found, int count);
+/* Clears the exception, if there is one. False if it must go on to the caller, as KeyboardInterrupt must. */
+bool pl_py_forgive_error(void);
+
 /* call.c */
 typedef struct {
     pl_invocation invocation; /* first, so that callbacks can find the rest */
+    pl_target target;
+    PyObject *arguments;
     pl_py_values values;
+    pl_py_found found;
     PyObject *error_type, *error_value, *error_traceback;
     PyThreadState *thread; /* once the GIL is released */
     bool succeeded;
 } pl_py_call;
 bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments);
+/* Makes a tuple's items what the call has found. */
+bool pl_py_call_set_inputs(pl_py_call *call, PyObject *inputs);
+/* Passes the first `count` objects that the call has found, after its arguments. */
+bool pl_py_call_add_inputs(pl_py_call *call, int count);
+/* Goes back to the arguments alone. */
+bool pl_py_call_restart(pl_py_call *call);
 PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outcomes);
 void pl_py_call_end(pl_py_call *call);
+
+/* specialisation.c */
+typedef struct {
+    pl_sig *items;
+    int count;
+} pl_py_types;
+
+typedef struct {
+    PyObject_HEAD
+    pl_program *program;
+    pl_py_types arguments;  /* grouped among themselves */
+    pl_py_types parameters; /* the arguments and then the inputs, grouped together */
+    pl_py_watches watches;
+    int input_count;
+    bool unboxes_inputs; /* false if it has none, or if the watches pass them */
+    PyObject *kept;      /* a list of all that the program and the watches point to */
+    PyObject *record;    /* the package's description of it, for reports */
+    uint64_t last_call;  /* its number among the dispatcher's calls */
+    uint64_t warned;     /* a digest of the fallbacks and ordered runs that the package was last told of */
+} pl_py_specialisation;
+
+extern PyType_Spec pl_py_specialisation_spec;
+extern PyTypeObject *pl_py_specialisation_type;
+bool pl_py_types_copy(pl_py_types *types, const pl_py_values *values);
+/* Whether it is for the types of a call's arguments. */
+bool pl_py_specialisation_takes(const pl_py_specialisation *s, const pl_py_call *call);
+/* Whether it is also for the globals as they are now: 1 with its inputs added to the call, 0, or -1 with an exception.
+ */
+int pl_py_specialisation_fits(const pl_py_specialisation *s, pl_py_call *call);
+/* The same for one that was just compiled, and the tuple of inputs that its compilation read. */
+int pl_py_specialisation_fits_inputs(const pl_py_specialisation *s, pl_py_call *call, PyObject *inputs);
+
+/* compile.c: both return NULL with an exception set. */
+typedef struct {
+    PyObject *resolver, *definition, *arguments;
+    int fastmath;
+} pl_py_job;
+pl_py_specialisation *pl_py_compile(const pl_py_job *job);
+PyObject *pl_py_inspect(const pl_py_job *job, pl_stage stage, int architecture);
 
 /* dispatcher.c */
 extern PyType_Spec pl_py_dispatcher_spec;

@@ -234,9 +234,10 @@ static PyObject *box_list(pl_py_boxer *b, const pl_sig *sig)
 static PyObject *box_call(pl_py_boxer *b, const pl_sig *sig, PyObject *callable)
 {
     PyObject *items = box_items(b, sig->count);
-    if (!items || !callable)
+    bool is_list = sig->kind == PL_SIG_TUPLE && sig->flag;
+    if (!items || !(callable || is_list))
         return items;
-    PyObject *result = PyObject_Call(callable, items, NULL);
+    PyObject *result = is_list ? PySequence_List(items) : PyObject_Call(callable, items, NULL);
     Py_DECREF(items);
     return result;
 }

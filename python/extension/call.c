@@ -1,8 +1,6 @@
 /* One call from Python: arguments in, the program run without the GIL, results or an exception out. */
 #include <alloca.h>
-#include <string.h>
 
-#include "base/memory.h"
 #include "python/extension/binding.h"
 
 /* Releasing the GIL costs as much as a call on small arguments takes, so such a call keeps it until it proves long. */
@@ -61,11 +59,36 @@ bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments)
     pl_invocation_begin(&call->invocation, &callbacks, target);
     call->error_type = call->error_value = call->error_traceback = NULL;
     call->succeeded = false;
+    call->target = target;
+    call->arguments = arguments;
+    call->found.count = 0;
     if (!pl_py_unbox(&call->values, &call->invocation.frame, arguments))
         return false;
     call->invocation.launcher.placement.has_device_data = call->values.device != NULL;
     call->invocation.launcher.device = call->values.device;
     return pl_py_group_arrays(&call->values);
+}
+
+bool pl_py_call_set_inputs(pl_py_call *call, PyObject *inputs)
+{
+    if (!pl_py_found_reset(&call->found, (int)PyTuple_Size(inputs)))
+        return false;
+    for (int k = 0; k < call->found.count; k++)
+        call->found.items[k] = Py_NewRef(PyTuple_GetItem(inputs, k));
+    return true;
+}
+
+bool pl_py_call_add_inputs(pl_py_call *call, int count)
+{
+    return pl_py_unbox_more(&call->values, call->arguments, call->found.items, count) &&
+           pl_py_group_arrays(&call->values);
+}
+
+bool pl_py_call_restart(pl_py_call *call)
+{
+    pl_target target = call->target;
+    pl_py_call_end(call);
+    return pl_py_call_begin(call, target, call->arguments);
 }
 
 static void raise_from_site(pl_py_call *call, const pl_error *error)
@@ -95,32 +118,6 @@ static void raise_error(pl_py_call *call, const pl_error *error)
     }
 }
 
-/* The slots with the program's own arrays after them: frozen globals, and the thread's random state. */
-static pl_slot *with_hidden(pl_py_call *call, const pl_program *program, pl_py_array **hidden)
-{
-    int count = program->unit.hidden.count, given = call->values.slot_count;
-    *hidden =
-        count ? pl_memory_zeroed(sizeof **hidden * (size_t)count + sizeof(pl_slot) * (size_t)(given + count)) : NULL;
-    if (!*hidden)
-        return count ? (pl_slot *)PyErr_NoMemory() : call->values.slots;
-    pl_slot *slots = memcpy(*hidden + count, call->values.slots, sizeof(pl_slot) * (size_t)given);
-    for (int k = 0; k < count; k++) {
-        pl_py_array *a = &(*hidden)[k];
-        PyObject *frozen = program->unit.hidden.items[k];
-        a->object = frozen ? Py_NewRef(frozen) : PL_HOOK("random_state", NULL);
-        if (!a->object)
-            return NULL;
-        Py_DECREF(a->object); /* the program or the thread keeps it */
-        a->view.rank = -1;
-        call->values.bytes += PyArray_NBYTES((PyArrayObject *)a->object);
-        pl_buffer_wrap(&a->buffer, NULL, (uintptr_t)PyArray_DATA((PyArrayObject *)a->object),
-                       PyArray_NBYTES((PyArrayObject *)a->object));
-        a->buffer.views = a;
-        slots[given + k].pointer = &a->buffer;
-    }
-    return slots;
-}
-
 /* Writes made before an error reach the caller too, and the first error is the one reported. */
 static int go_home(pl_frame *frame, pl_py_array *arrays, int count, int status)
 {
@@ -145,8 +142,8 @@ static bool update_lists(pl_py_call *call, pl_py_boxer *boxer)
         if (!list)
             return false;
         Py_DECREF(list);
-        slot += sig->kind == PL_SIG_ARRAY ? 2 + 2 * sig->count : sig->kind == PL_SIG_SCALAR || sig->kind == PL_SIG_LIST;
-        sig = sig->kind == PL_SIG_LIST ? pl_sig_skip(sig) : sig + 1;
+        slot += pl_sig_slots(sig);
+        sig = pl_sig_next_with_slots(sig);
     }
     return true;
 }
@@ -179,28 +176,18 @@ static PyObject *hand_back(pl_py_call *call, const pl_program *program, int stat
 
 PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outcomes)
 {
-    pl_py_array *hidden;
-    pl_slot *arguments = with_hidden(call, program, &hidden),
-            *results = alloca(sizeof *results * (size_t)(program->result_slots + 1));
-    PyObject *result = NULL;
-    if (arguments) {
-        pl_frame *frame = &call->invocation.frame;
-        call->thread = NULL;
-        frame->call->holds_host_lock = true;
-        if (call->values.bytes > BRIEF_BYTES || call->values.list_count || call->values.device)
-            pl_call_takes_long(frame->call);
-        int status = pl_invocation_run(&call->invocation, program, arguments, results, outcomes);
-        status = go_home(frame, call->values.arrays, call->values.array_count, status);
-        status = go_home(frame, hidden, program->unit.hidden.count, status);
-        frame->call->holds_host_lock = false;
-        if (call->thread)
-            PyEval_RestoreThread(call->thread);
-        result = hand_back(call, program, status, results);
-    }
-    for (int k = 0; hidden && k < program->unit.hidden.count; k++)
-        pl_buffer_unwrap(&hidden[k].buffer);
-    pl_memory_free(hidden);
-    return result;
+    pl_slot *results = alloca(sizeof *results * (size_t)(program->result_slots + 1));
+    pl_frame *frame = &call->invocation.frame;
+    call->thread = NULL;
+    frame->call->holds_host_lock = true;
+    if (call->values.bytes > BRIEF_BYTES || call->values.list_count || call->values.device)
+        pl_call_takes_long(frame->call);
+    int status = pl_invocation_run(&call->invocation, program, call->values.slots, results, outcomes);
+    status = go_home(frame, call->values.arrays, call->values.array_count, status);
+    frame->call->holds_host_lock = false;
+    if (call->thread)
+        PyEval_RestoreThread(call->thread);
+    return hand_back(call, program, status, results);
 }
 
 void pl_py_call_end(pl_py_call *call)
@@ -209,6 +196,8 @@ void pl_py_call_end(pl_py_call *call)
     if (call->succeeded && !call->values.list_count)
         pl_py_stragglers += left;
     pl_py_values_free(&call->values);
+    if (call->found.count)
+        pl_py_found_reset(&call->found, 0);
     Py_XDECREF(call->error_type);
     Py_XDECREF(call->error_value);
     Py_XDECREF(call->error_traceback);

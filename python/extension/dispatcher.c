@@ -1,25 +1,18 @@
-/* The base of a compiled function: finds or compiles the program for its arguments' types, and calls it. */
+/* The base of a compiled function: finds the program for its arguments' types and the present globals, and calls it. */
 #include <alloca.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "python/extension/binding.h"
 
+/* A function keeps this many programs for one set of argument types, and this many in all. */
+enum { MAX_VERSIONS = 16, MAX_SPECIALISATIONS = 256 };
 enum { MAX_RUNS = 256 };
 
-/* Never freed before the function is, as another thread may be running it. */
-typedef struct specialisation {
-    struct specialisation *next;
-    pl_program *program;
-    int number, sig_count;
-    bool current;
-    uint64_t warned; /* a digest of the fallbacks and ordered runs that the package was last told of */
-    pl_sig sigs[];
-} specialisation;
+typedef pl_py_specialisation specialisation;
 
 typedef struct {
     uint64_t thread;
-    const specialisation *specialisation;
+    specialisation *specialisation; /* a reference */
     pl_decision decision;
     pl_traffic traffic;
     pl_outcome *outcomes;
@@ -28,9 +21,9 @@ typedef struct {
 
 typedef struct {
     PyObject_HEAD
-    PyObject *kept;
-    specialisation *specialisations;
-    int count, arity, fastmath;
+    PyObject *specialisations; /* a list. Other threads may change it whenever Python code runs */
+    uint64_t calls;
+    int arity, fastmath;
     pl_target target;
     run *runs;
     int run_count, next_evicted;
@@ -64,7 +57,7 @@ static run *add_run(dispatcher *d)
     return &runs[d->run_count++];
 }
 
-static void record_run(dispatcher *d, const specialisation *s, const pl_launcher *launcher, const pl_outcome *outcomes)
+static void record_run(dispatcher *d, specialisation *s, const pl_launcher *launcher, const pl_outcome *outcomes)
 {
     run *r = find_run(d);
     int count = s->program->plan.kernels.count;
@@ -76,11 +69,13 @@ static void record_run(dispatcher *d, const specialisation *s, const pl_launcher
         r->capacity = r->outcomes ? count : 0;
     }
     r->thread = count <= r->capacity ? this_thread() : 0;
-    r->specialisation = s;
+    PyObject *previous = (PyObject *)r->specialisation;
+    r->specialisation = (specialisation *)Py_NewRef((PyObject *)s);
     r->decision = launcher->placement.decision;
     r->traffic = launcher->call.traffic;
     for (int k = 0; r->thread && k < count; k++)
         r->outcomes[k] = outcomes[k];
+    Py_XDECREF(previous);
 }
 
 static bool tell(PyObject *result)
@@ -89,71 +84,84 @@ static bool tell(PyObject *result)
     return result != NULL;
 }
 
-typedef struct {
-    pl_ctx cx;
-    pl_py_host host;
-    pl_request request;
-} compilation;
-
-static bool begin_compilation(compilation *c, dispatcher *d, const pl_py_values *values)
+static specialisation *item(const dispatcher *d, Py_ssize_t k)
 {
-    PyObject *pair = PyObject_CallMethod((PyObject *)d, "_resolver", NULL);
-    PyObject *kept = pair ? Py_BuildValue("[N]", pair) : NULL;
-    if (!kept)
-        return false;
-    pl_ctx_init(&c->cx);
-    c->host = pl_py_host_new(PyTuple_GetItem(pair, 0), kept);
-    c->request = (pl_request){&c->host.host, PyTuple_GetItem(pair, 1), values->sigs, d->fastmath};
-    return true;
+    return (specialisation *)PyList_GetItem(d->specialisations, k);
 }
 
-static void end_compilation(compilation *c, bool succeeded)
+/* Moves a program to an earlier place, so that the next call does not first check those whose globals are gone. */
+static void promote(dispatcher *d, specialisation *s, Py_ssize_t from, Py_ssize_t to)
 {
-    if (!succeeded)
-        pl_py_raise_compile_error(&c->cx);
-    pl_ctx_free(&c->cx);
-    Py_DECREF(c->host.kept);
+    if (from == to || from >= PyList_Size(d->specialisations) || item(d, from) != s)
+        return;
+    PyList_SetItem(d->specialisations, from, Py_NewRef((PyObject *)item(d, to)));
+    PyList_SetItem(d->specialisations, to, Py_NewRef((PyObject *)s));
 }
 
-/* The program refers to objects that the compilation saw, and to those among its arguments. */
-static bool keep_handles(dispatcher *d, const compilation *c, const pl_py_values *values)
+/* A new reference to the program that fits a call, whose inputs are then added. Else NULL, with or without an error. */
+static specialisation *look_up(dispatcher *d, pl_py_call *call)
 {
-    bool kept = PyList_Append(d->kept, c->host.kept) == 0;
-    for (int k = 0; kept && k < values->sig_count; k++)
-        kept = !values->sigs[k].object || PyList_Append(d->kept, values->sigs[k].object) == 0;
-    return kept;
-}
-
-static specialisation *compile(dispatcher *d, const pl_py_values *values)
-{
-    compilation c;
-    if (!begin_compilation(&c, d, values))
-        return NULL;
-    pl_program *program = pl_program_compile(&c.cx, &c.request);
-    bool kept = program && keep_handles(d, &c, values);
-    end_compilation(&c, program != NULL);
-    size_t bytes = sizeof(pl_sig) * (size_t)values->sig_count;
-    specialisation *s = kept ? pl_memory_alloc(sizeof *s + bytes) : NULL;
-    if (!s) {
-        pl_program_free(program);
-        return PyErr_Occurred() ? NULL : (specialisation *)PyErr_NoMemory();
-    }
-    *s = (specialisation){d->specialisations, program, d->count++, values->sig_count, true};
-    memcpy(s->sigs, values->sigs, bytes);
-    d->specialisations = s;
-    return tell(PyObject_CallMethod((PyObject *)d, "_compiled", "iN", s->number,
-                                    pl_py_describe_program(program, s->sigs, s->sig_count)))
-               ? s
-               : NULL;
-}
-
-static specialisation *specialise(dispatcher *d, const pl_py_values *values)
-{
-    for (specialisation *s = d->specialisations; s; s = s->next)
-        if (s->sig_count == values->sig_count && s->current &&
-            !memcmp(s->sigs, values->sigs, sizeof(pl_sig) * (size_t)s->sig_count))
+    for (Py_ssize_t k = 0, first = -1; k < Py_SIZE(d->specialisations); k++) {
+        specialisation *s = item(d, k);
+        if (!pl_py_specialisation_takes(s, call))
+            continue;
+        first = first < 0 ? k : first;
+        Py_INCREF((PyObject *)s);
+        int fits = pl_py_specialisation_fits(s, call);
+        if (fits > 0) {
+            promote(d, s, k, first);
             return s;
-    return compile(d, values);
+        }
+        Py_DECREF((PyObject *)s);
+        if (fits < 0)
+            break;
+    }
+    return NULL;
+}
+
+/* The call runs with the inputs that the compilation read. It misfits only if another thread has changed the type of
+ * an array or a list meanwhile. */
+static specialisation *look_up_or_compile(dispatcher *d, pl_py_call *call)
+{
+    specialisation *s;
+    while (!(s = look_up(d, call)) && !PyErr_Occurred()) {
+        PyObject *inputs, *pair = PyObject_CallMethod((PyObject *)d, "_compile", "(O)", call->arguments);
+        bool fits = pair && PyArg_ParseTuple(pair, "O!O!", pl_py_specialisation_type, &s, &PyTuple_Type, &inputs) &&
+                    pl_py_specialisation_fits_inputs(s, call, inputs) > 0;
+        s = fits ? (specialisation *)Py_NewRef((PyObject *)s) : NULL;
+        Py_XDECREF(pair);
+        if (s || PyErr_Occurred())
+            break;
+    }
+    return s;
+}
+
+static bool is_version_of(const specialisation *a, const specialisation *b)
+{
+    return a->arguments.count == b->arguments.count &&
+           !memcmp(a->arguments.items, b->arguments.items, sizeof(pl_sig) * (size_t)a->arguments.count);
+}
+
+/* Drops the program that was called longest ago, if there are over `limit` versions of `like`, or without it in all. */
+static bool trim(dispatcher *d, const specialisation *like, int limit)
+{
+    Py_ssize_t oldest = -1, count = 0;
+    for (Py_ssize_t k = 0; k < PyList_Size(d->specialisations); k++) {
+        if (like && !is_version_of(item(d, k), like))
+            continue;
+        count++;
+        oldest = oldest < 0 || item(d, k)->last_call < item(d, oldest)->last_call ? k : oldest;
+    }
+    return count <= limit || PyList_SetSlice(d->specialisations, oldest, oldest + 1, NULL) == 0;
+}
+
+static bool add(dispatcher *d, specialisation *s)
+{
+    s->last_call = ++d->calls;
+    s->record = PyObject_CallMethod((PyObject *)d, "_compiled", "(N)",
+                                    pl_py_describe_program(s->program, s->arguments.items, s->arguments.count));
+    return s->record && PyList_Insert(d->specialisations, 0, (PyObject *)s) == 0 && trim(d, s, MAX_VERSIONS) &&
+           trim(d, NULL, MAX_SPECIALISATIONS);
 }
 
 static bool warn(dispatcher *d, specialisation *s, const pl_outcome *outcomes)
@@ -183,62 +191,90 @@ static bool greet_thread(void)
     return told;
 }
 
-static PyObject *call_bound(dispatcher *d, PyObject *arguments)
+static bool is_configured(const dispatcher *d)
+{
+    if (!d->specialisations)
+        PyErr_SetString(PyExc_RuntimeError, "this compiled function is not initialised");
+    return d->specialisations != NULL;
+}
+
+static PyObject *run_program(dispatcher *d, specialisation *s, pl_py_call *call)
+{
+    size_t bytes = sizeof(pl_outcome) * (size_t)(s->program->plan.kernels.count + 1);
+    pl_outcome *outcomes = memset(alloca(bytes), 0, bytes);
+    s->last_call = ++d->calls;
+    PyObject *result = pl_py_call_run(call, s->program, outcomes);
+    record_run(d, s, &call->invocation.launcher, outcomes);
+    if (result && !warn(d, s, outcomes))
+        Py_CLEAR(result);
+    return result;
+}
+
+/* NULL without an exception if `find` gives no program. */
+static PyObject *call_bound(dispatcher *d, PyObject *arguments, specialisation *(*find)(dispatcher *, pl_py_call *))
 {
     if (!greet_thread())
         return NULL;
     pl_py_call call;
-    PyObject *result = NULL;
-    specialisation *s = pl_py_call_begin(&call, d->target, arguments) ? specialise(d, &call.values) : NULL;
-    if (s) {
-        size_t bytes = sizeof(pl_outcome) * (size_t)(s->program->plan.kernels.count + 1);
-        pl_outcome *outcomes = memset(alloca(bytes), 0, bytes);
-        result = pl_py_call_run(&call, s->program, outcomes);
-        record_run(d, s, &call.invocation.launcher, outcomes);
-        if (result && !warn(d, s, outcomes))
-            Py_CLEAR(result);
-    }
+    specialisation *s = pl_py_call_begin(&call, d->target, arguments) ? find(d, &call) : NULL;
+    PyObject *result = s ? run_program(d, s, &call) : NULL;
     pl_py_call_end(&call);
+    Py_XDECREF((PyObject *)s);
     return result;
 }
 
+/* A call that needs compiling goes the slow way too, since the function's parameters may have changed with its code. */
 static PyObject *dispatcher_call(PyObject *self, PyObject *args, PyObject *keywords)
 {
     dispatcher *d = (dispatcher *)self;
-    if ((!keywords || !PyDict_Size(keywords)) && PyTuple_Size(args) == d->arity && d->kept)
-        return call_bound(d, args);
+    if ((!keywords || !PyDict_Size(keywords)) && PyTuple_Size(args) == d->arity && d->specialisations) {
+        PyObject *result = call_bound(d, args, look_up);
+        if (result || PyErr_Occurred())
+            return result;
+    }
     return PyObject_CallMethod(self, "_call_slowly", "OO", args, keywords ? keywords : Py_None);
 }
 
 static PyObject *dispatcher_call_bound(PyObject *self, PyObject *arguments)
 {
-    return call_bound((dispatcher *)self, arguments);
+    dispatcher *d = (dispatcher *)self;
+    return is_configured(d) ? call_bound(d, arguments, look_up_or_compile) : NULL;
 }
 
 static PyObject *dispatcher_specialise(PyObject *self, PyObject *arguments)
 {
+    dispatcher *d = (dispatcher *)self;
+    if (!is_configured(d))
+        return NULL;
     pl_py_call call;
-    const specialisation *s =
-        pl_py_call_begin(&call, PL_TARGET_CPU, arguments) ? specialise((dispatcher *)self, &call.values) : NULL;
+    specialisation *s = pl_py_call_begin(&call, PL_TARGET_CPU, arguments) ? look_up_or_compile(d, &call) : NULL;
     pl_py_call_end(&call);
-    return s ? PyLong_FromLong(s->number) : NULL;
+    PyObject *record = s ? Py_NewRef(s->record) : NULL;
+    Py_XDECREF((PyObject *)s);
+    return record;
+}
+
+static PyObject *dispatcher_build(PyObject *self, PyObject *args)
+{
+    dispatcher *d = (dispatcher *)self;
+    pl_py_job job = {.fastmath = d->fastmath};
+    if (!is_configured(d) ||
+        !PyArg_ParseTuple(args, "OO!O", &job.definition, &PyTuple_Type, &job.arguments, &job.resolver))
+        return NULL;
+    specialisation *s = pl_py_compile(&job);
+    if (s && !add(d, s))
+        Py_CLEAR(s);
+    return (PyObject *)s;
 }
 
 static PyObject *dispatcher_inspect(PyObject *self, PyObject *args)
 {
     int stage, architecture;
-    PyObject *arguments, *result = NULL;
-    if (!PyArg_ParseTuple(args, "iiO!", &stage, &architecture, &PyTuple_Type, &arguments))
+    pl_py_job job = {.fastmath = ((dispatcher *)self)->fastmath};
+    if (!PyArg_ParseTuple(args, "iiOO!O", &stage, &architecture, &job.definition, &PyTuple_Type, &job.arguments,
+                          &job.resolver))
         return NULL;
-    pl_py_call call;
-    compilation c;
-    if (pl_py_call_begin(&call, PL_TARGET_CPU, arguments) && begin_compilation(&c, (dispatcher *)self, &call.values)) {
-        const char *text = pl_program_inspect(&c.cx, &c.request, (pl_stage)stage, architecture);
-        result = text ? PyUnicode_FromString(text) : NULL;
-        end_compilation(&c, text != NULL);
-    }
-    pl_py_call_end(&call);
-    return result;
+    return pl_py_inspect(&job, (pl_stage)stage, architecture);
 }
 
 static PyObject *dispatcher_last_run(PyObject *self, __attribute__((unused)) PyObject *nothing)
@@ -246,8 +282,20 @@ static PyObject *dispatcher_last_run(PyObject *self, __attribute__((unused)) PyO
     const run *r = find_run((dispatcher *)self);
     if (!r)
         Py_RETURN_NONE;
-    return Py_BuildValue("iN", r->specialisation->number,
-                         pl_py_describe_run(r->specialisation->program, &r->decision, &r->traffic, r->outcomes));
+    run copy = *r; /* a collection while the answer is built may let another thread move the runs */
+    return Py_BuildValue(
+        "ON", copy.specialisation->record,
+        pl_py_describe_run(copy.specialisation->program, &copy.decision, &copy.traffic, copy.outcomes));
+}
+
+static PyObject *dispatcher_records(PyObject *self, __attribute__((unused)) PyObject *nothing)
+{
+    dispatcher *d = (dispatcher *)self;
+    PyObject *records = is_configured(d) ? PyList_New(0) : NULL;
+    for (Py_ssize_t k = 0; records && k < PyList_Size(d->specialisations); k++)
+        if (PyList_Append(records, item(d, k)->record))
+            Py_CLEAR(records);
+    return records;
 }
 
 /* Also forgets what was compiled so far. */
@@ -255,49 +303,50 @@ static PyObject *dispatcher_configure(PyObject *self, PyObject *args)
 {
     dispatcher *d = (dispatcher *)self;
     int target;
-    if (!PyArg_ParseTuple(args, "iii", &d->arity, &target, &d->fastmath) || (!d->kept && !(d->kept = PyList_New(0))))
+    if (!PyArg_ParseTuple(args, "iii", &d->arity, &target, &d->fastmath) ||
+        (!d->specialisations && !(d->specialisations = PyList_New(0))))
         return NULL;
     d->target = (pl_target)target;
-    for (specialisation *s = d->specialisations; s; s = s->next)
-        s->current = false;
-    Py_RETURN_NONE;
+    return PyList_SetSlice(d->specialisations, 0, PY_SSIZE_T_MAX, NULL) ? NULL : Py_NewRef(Py_None);
 }
 
 static int dispatcher_traverse(PyObject *self, visitproc visit, void *arg)
 {
-    Py_VISIT(((dispatcher *)self)->kept);
+    dispatcher *d = (dispatcher *)self;
+    Py_VISIT(d->specialisations);
+    for (int k = 0; k < d->run_count; k++)
+        Py_VISIT(d->runs[k].specialisation);
     Py_VISIT(Py_TYPE(self));
     return 0;
 }
 
 static int dispatcher_clear(PyObject *self)
 {
-    Py_CLEAR(((dispatcher *)self)->kept);
+    dispatcher *d = (dispatcher *)self;
+    Py_CLEAR(d->specialisations);
+    while (d->run_count) {
+        run last = d->runs[--d->run_count];
+        PyMem_Free(last.outcomes);
+        Py_XDECREF((PyObject *)last.specialisation);
+    }
     return 0;
 }
 
 static void dispatcher_dealloc(PyObject *self)
 {
-    dispatcher *d = (dispatcher *)self;
     PyTypeObject *type = Py_TYPE(self);
     PyObject_GC_UnTrack(self);
     dispatcher_clear(self);
-    for (specialisation *s = d->specialisations, *next; s; s = next) {
-        next = s->next;
-        pl_program_free(s->program);
-        pl_memory_free(s);
-    }
-    for (int k = 0; k < d->run_count; k++)
-        PyMem_Free(d->runs[k].outcomes);
-    PyMem_Free(d->runs);
+    PyMem_Free(((dispatcher *)self)->runs);
     PyObject_GC_Del(self);
     Py_DECREF(type);
 }
 
 static PyMethodDef methods[] = {
     {"_configure", dispatcher_configure, METH_VARARGS, NULL}, {"_call_bound", dispatcher_call_bound, METH_O, NULL},
-    {"_specialise", dispatcher_specialise, METH_O, NULL},     {"_inspect", dispatcher_inspect, METH_VARARGS, NULL},
-    {"_last_run", dispatcher_last_run, METH_NOARGS, NULL},    {NULL, NULL, 0, NULL},
+    {"_specialise", dispatcher_specialise, METH_O, NULL},     {"_build", dispatcher_build, METH_VARARGS, NULL},
+    {"_inspect", dispatcher_inspect, METH_VARARGS, NULL},     {"_last_run", dispatcher_last_run, METH_NOARGS, NULL},
+    {"_records", dispatcher_records, METH_NOARGS, NULL},      {NULL, NULL, 0, NULL},
 };
 
 static PyType_Slot slots[] = {

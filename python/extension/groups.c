@@ -1,5 +1,5 @@
-/* Arguments that overlap in memory share one buffer, so that they have one copy on a device and the compiler can
- * tell them from those that do not. */
+/* Arguments and globals that overlap in memory share one buffer, so that they have one copy on a device and the
+ * compiler can tell them from those that do not. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,7 +32,7 @@ static int by_address(const void *x, const void *y)
     return (a->first > b->first) - (a->first < b->first);
 }
 
-static void make_buffer(pl_py_values *v, pl_py_array **members, int count, uintptr_t end)
+static inline void make_buffer(pl_py_values *v, pl_py_array **members, int count, uintptr_t end)
 {
     pl_py_array *leader = members[0];
     bool whole = true;
@@ -53,11 +53,11 @@ static void make_buffer(pl_py_values *v, pl_py_array **members, int count, uintp
         *a->words[1] = a->view.offset = (int64_t)(a->data - first);
         buffer->held |= a->sig < 0;
         if (a->sig >= 0)
-            v->sigs[a->sig].group = (int16_t)(leader->sig < 0 ? INT16_MAX - 2 : leader->sig % (INT16_MAX - 2));
+            v->sigs[a->sig].group = (int16_t)(leader->sig < 0 ? INT16_MAX - 2 : PL_MIN(leader->sig, INT16_MAX - 3));
     }
 }
 
-bool pl_py_group_arrays(pl_py_values *v)
+static bool group_by_address(pl_py_values *v)
 {
     pl_py_array *few[PL_FEW_ARRAYS];
     int count = v->array_count;
@@ -67,6 +67,7 @@ bool pl_py_group_arrays(pl_py_values *v)
     for (int k = 0; k < count; k++) {
         int at = k;
         pl_py_array *a = &v->arrays[k];
+        a->buffer.home = 0;
         for (; sorted == few && at > 0 && by_address(&a, &sorted[at - 1]) < 0; at--)
             sorted[at] = sorted[at - 1];
         sorted[at] = a;
@@ -82,5 +83,27 @@ bool pl_py_group_arrays(pl_py_values *v)
     }
     if (sorted != few)
         pl_memory_free(sorted);
+    return true;
+}
+
+static bool overlaps_earlier(const pl_py_values *v, const pl_py_array *a)
+{
+    for (const pl_py_array *b = v->arrays; b < a; b++)
+        if (a->first < b->end && b->first < a->end && a->device == b->device)
+            return true;
+    return false;
+}
+
+/* Usually there are few arrays and none overlap, which takes no sorting to see. */
+bool pl_py_group_arrays(pl_py_values *v)
+{
+    int start = v->grouped;
+    v->grouped = v->array_count;
+    for (int k = start; k < v->array_count; k++) {
+        pl_py_array *a = &v->arrays[k];
+        if (v->array_count > PL_FEW_ARRAYS || overlaps_earlier(v, a))
+            return group_by_address(v);
+        make_buffer(v, &a, 1, a->end);
+    }
     return true;
 }

@@ -1,12 +1,17 @@
 /* The front end's callbacks. Each asks the package's Resolver, and keeps what it gets. */
 #include "python/extension/binding.h"
 
+void pl_py_fail(pl_ctx *cx)
+{
+    pl_fail(cx, cx->where, PL_ERR_HOST, "Python raised an exception");
+}
+
 PyObject *pl_py_keep(pl_ctx *cx, PyObject *kept, PyObject *object)
 {
     bool held = object && PyList_Append(kept, object) == 0;
     Py_XDECREF(object);
     if (!held)
-        pl_fail(cx, cx->where, PL_ERR_HOST, "Python raised an exception");
+        pl_py_fail(cx);
     return object;
 }
 
@@ -15,7 +20,7 @@ const char *pl_py_text(pl_ctx *cx, PyObject *string)
     Py_ssize_t size;
     const char *text = PyUnicode_AsUTF8AndSize(string, &size);
     if (!text)
-        pl_fail(cx, cx->where, PL_ERR_HOST, "Python raised an exception");
+        pl_py_fail(cx);
     return pl_copy(cx, text, (size_t)size);
 }
 
@@ -31,13 +36,11 @@ static pl_handle find(pl_host *host, pl_ctx *cx, pl_find kind, pl_handle within,
 static void constant(pl_host *host, pl_ctx *cx, const pl_loc *loc, pl_handle handle, pl_sig **sigs, pl_slot **slots)
 {
     const pl_py_host *self = (pl_py_host *)host;
-    pl_py_values *values = PL_NEW(cx, pl_py_values, 1);
+    pl_py_values storage, *values = &storage;
     cx->where = loc;
     PyObject *object = handle;
     bool plain = PyFloat_CheckExact(object) || PyLong_CheckExact(object) || object == Py_None;
-    bool unboxed = pl_py_unbox(values, NULL, plain ? object : ASK(self, "freeze", "(O)", object));
-    for (int k = 0; unboxed && k < values->array_count; k++)
-        *values->arrays[k].words[0] = (int64_t)(uintptr_t)values->arrays[k].object;
+    bool unboxed = pl_py_unbox(values, NULL, plain ? object : ASK(self, "constant", "(O)", object));
     *sigs = unboxed ? pl_try_copy(cx, values->sigs, sizeof **sigs * (size_t)values->sig_count) : NULL;
     *slots = unboxed ? pl_try_copy(cx, values->slots, sizeof **slots * (size_t)values->slot_count) : NULL;
     PyObject *temporaries = Py_XNewRef(values->temporaries);
@@ -45,7 +48,7 @@ static void constant(pl_host *host, pl_ctx *cx, const pl_loc *loc, pl_handle han
     if (temporaries)
         pl_py_keep(cx, self->kept, temporaries);
     if (!unboxed)
-        pl_py_keep(cx, self->kept, NULL);
+        pl_py_fail(cx);
     if (!*sigs || !*slots)
         pl_fail_memory(cx);
 }
@@ -73,7 +76,52 @@ static pl_definition define(pl_host *host, pl_ctx *cx, const pl_loc *loc, pl_han
     return (pl_definition){pl_py_syntax(cx, self->kept, PyTuple_GetItem(row, 0)), source, options};
 }
 
+/* An input has the type that it would have as an argument. */
+static bool read_input_type(const pl_py_host *self, pl_ctx *cx, PyObject *value, pl_input_type *type)
+{
+    pl_py_call call;
+    const pl_py_values *values = &call.values;
+    bool read = pl_py_call_begin(&call, PL_TARGET_CPU, value);
+    for (int k = 0; read && k < values->sig_count; k++)
+        read = !values->sigs[k].object || PyList_Append(self->kept, values->sigs[k].object) == 0;
+    if (read) {
+        bool is_array = values->sigs->kind == PL_SIG_ARRAY;
+        type->sig = pl_try_copy(cx, values->sigs, sizeof(pl_sig) * (size_t)values->sig_count);
+        type->shape =
+            is_array ? pl_try_copy(cx, values->arrays->view.extents, sizeof values->arrays->view.extents) : NULL;
+        read = (type->sig && (type->shape || !is_array)) || PyErr_NoMemory();
+    }
+    pl_py_call_end(&call);
+    return read;
+}
+
+static pl_input_type input(pl_host *host, pl_ctx *cx, pl_handle handle)
+{
+    pl_py_host *self = (pl_py_host *)host;
+    pl_input_type *type = pl_map_get(&self->input_types, handle);
+    if (type)
+        return *type;
+    type = PL_NEW(cx, pl_input_type, 1);
+    PyObject *value; /* not kept, so that a program keeps no array alive */
+    int fixed_shape, frozen;
+    PyObject *row = PyObject_CallMethod(self->resolver, "input", "(O)", handle);
+    bool read =
+        row && PyArg_ParseTuple(row, "Opp", &value, &fixed_shape, &frozen) && read_input_type(self, cx, value, type);
+    Py_XDECREF(row);
+    if (!read)
+        pl_py_fail(cx);
+    type->shape = fixed_shape ? type->shape : NULL;
+    type->frozen = frozen;
+    pl_map_put(cx, &self->input_types, handle, type);
+    return *type;
+}
+
+static void prefer(pl_host *host, pl_ctx *cx, pl_preference preference, pl_handle handle)
+{
+    ASK((pl_py_host *)host, "prefer", "iO", (int)preference, handle ? handle : Py_None);
+}
+
 pl_py_host pl_py_host_new(PyObject *resolver, PyObject *kept)
 {
-    return (pl_py_host){{find, constant, describe, define}, resolver, kept};
+    return (pl_py_host){{find, constant, describe, define, input, prefer}, resolver, kept};
 }

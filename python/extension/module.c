@@ -192,7 +192,8 @@ PyMODINIT_FUNC PyInit__engine(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "parloop._engine", NULL, -1, functions};
     import_array();
     PyObject *module = PyModule_Create(&definition), *type = module ? PyType_FromSpec(&pl_py_dispatcher_spec) : NULL;
-    if (!type || PyModule_AddObjectRef(module, "Dispatcher", type) ||
+    pl_py_specialisation_type = type ? (PyTypeObject *)PyType_FromSpec(&pl_py_specialisation_spec) : NULL;
+    if (!pl_py_specialisation_type || PyModule_AddObjectRef(module, "Dispatcher", type) ||
         PyModule_AddStringConstant(module, "version", PL_VERSION))
         Py_CLEAR(module);
     Py_XDECREF(type);

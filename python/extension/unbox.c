@@ -6,11 +6,14 @@
 
 enum { MAX_SCALE = 1 << 22 };
 
-static bool has_room(pl_py_values *v, int sigs, int slots, int arrays)
+/* Whether one more value fits, even an array of the highest rank. */
+static bool has_room(pl_py_values *v)
 {
-    v->overflowed = v->sig_count + sigs > PL_FEW_SIGS * v->scale || v->slot_count + slots > PL_FEW_SLOTS * v->scale ||
-                    v->array_count + arrays > PL_FEW_ARRAYS * v->scale;
-    return !v->overflowed;
+    if (v->sig_count < PL_FEW_SIGS * v->scale && v->slot_count + 2 + 2 * PL_MAX_RANK <= PL_FEW_SLOTS * v->scale &&
+        v->array_count < PL_FEW_ARRAYS * v->scale)
+        return true;
+    v->overflowed = true;
+    return false;
 }
 
 static pl_slot *add(pl_py_values *v, pl_sig sig, int slots)
@@ -57,22 +60,12 @@ static pl_layout layout_of(const pl_view *view, bool empty)
                                               : PL_LAYOUT_ANY;
 }
 
-/* Takes the next array, whose view is filled in. */
-static void add_array(pl_py_values *v, PyObject *object, uintptr_t data, pl_device *device, bool writable)
+/* Takes the next array, of which the view and the span are filled in. */
+static inline void take_array(pl_py_values *v, PyObject *object, pl_layout layout, pl_device *device, bool writable)
 {
     pl_py_array *a = &v->arrays[v->array_count++];
-    pl_view *view = &a->view;
-    int64_t first, end;
-    view->offset = 0;
-    bool empty = !pl_view_span(view, &first, &end);
-    pl_layout layout = layout_of(view, empty);
-    for (int axis = 0; axis < view->rank && layout != PL_LAYOUT_C;
-         axis++) /* elements that repeat are not ours to write */
-        writable &= view->strides[axis] != 0 || view->extents[axis] == 1;
+    int rank = a->view.rank;
     a->object = object;
-    a->data = data;
-    a->first = empty ? data : data + (uintptr_t)first;
-    a->end = empty ? data : data + (uintptr_t)end;
     a->sig = v->sig_count;
     a->device = device;
     a->writable = writable;
@@ -81,16 +74,47 @@ static void add_array(pl_py_values *v, PyObject *object, uintptr_t data, pl_devi
     v->bytes += writable || layout == PL_LAYOUT_C ? (int64_t)(a->end - a->first) : INT32_MAX;
     v->device = device ?: v->device;
     pl_slot *slots =
-        add(v, (pl_sig){PL_SIG_ARRAY, (uint8_t)view->type, (uint8_t)layout, !writable, (int16_t)view->rank},
-            2 + 2 * view->rank);
+        add(v, (pl_sig){PL_SIG_ARRAY, (uint8_t)a->view.type, (uint8_t)layout, !writable, (int16_t)rank}, 2 + 2 * rank);
     for (int k = 0; k < 2; k++) {
         slots[k].i64 = 0;
         a->words[k] = &slots[k].i64;
     }
-    for (int axis = 0; axis < view->rank; axis++) {
-        slots[2 + axis].i64 = view->extents[axis];
-        slots[2 + view->rank + axis].i64 = view->strides[axis];
+    for (int axis = 0; axis < rank; axis++) {
+        slots[2 + axis].i64 = a->view.extents[axis];
+        slots[2 + rank + axis].i64 = a->view.strides[axis];
     }
+}
+
+/* The same for one of which only the view is filled in. */
+static void add_array(pl_py_values *v, PyObject *object, uintptr_t data, pl_device *device, bool writable)
+{
+    pl_py_array *a = &v->arrays[v->array_count];
+    pl_view *view = &a->view;
+    int64_t first, end;
+    view->offset = 0;
+    bool empty = !pl_view_span(view, &first, &end);
+    pl_layout layout = layout_of(view, empty);
+    for (int axis = 0; axis < view->rank && layout != PL_LAYOUT_C;
+         axis++) /* elements that repeat are not ours to write */
+        writable &= view->strides[axis] != 0 || view->extents[axis] == 1;
+    a->data = data;
+    a->first = empty ? data : data + (uintptr_t)first;
+    a->end = empty ? data : data + (uintptr_t)end;
+    take_array(v, object, layout, device, writable);
+}
+
+/* Most arrays are in C order, and NumPy says so. Their strides, span and layout then follow from the shape. */
+static void add_c_array(pl_py_values *v, PyArrayObject *array, int shift)
+{
+    pl_py_array *a = &v->arrays[v->array_count];
+    int64_t count = 1;
+    for (int axis = a->view.rank - 1; axis >= 0; axis--) {
+        a->view.strides[axis] = count;
+        count *= a->view.extents[axis] = PyArray_DIMS(array)[axis];
+    }
+    a->data = a->first = (uintptr_t)PyArray_DATA(array);
+    a->end = a->first + ((uintptr_t)count << shift);
+    take_array(v, (PyObject *)array, PL_LAYOUT_C, NULL, PyArray_ISWRITEABLE(array));
 }
 
 static bool read_ndarray(pl_py_values *v, PyArrayObject *array)
@@ -101,6 +125,10 @@ static bool read_ndarray(pl_py_values *v, PyArrayObject *array)
     if (view->type == PL_VOID || view->rank > PL_MAX_RANK || !PyArray_ISALIGNED(array))
         return false;
     int shift = __builtin_ctz((unsigned)pl_type_size(view->type));
+    if (PyArray_IS_C_CONTIGUOUS(array)) {
+        add_c_array(v, array, shift);
+        return true;
+    }
     for (int axis = 0; axis < view->rank; axis++) {
         view->extents[axis] = PyArray_DIMS(array)[axis];
         view->strides[axis] = PyArray_STRIDES(array)[axis] >> shift;
@@ -127,11 +155,17 @@ static bool read_device_array(pl_py_values *v, PyObject *array, PyObject *layout
     return !PyErr_Occurred();
 }
 
-static bool read_numpy_scalar(pl_py_values *v, PyObject *object)
+pl_type pl_py_type_of_scalar(PyObject *numpy_scalar)
 {
-    PyArray_Descr *descr = PyArray_DescrFromScalar(object);
+    PyArray_Descr *descr = PyArray_DescrFromScalar(numpy_scalar);
     pl_type type = descr ? pl_py_type_of(descr) : PL_VOID;
     Py_XDECREF((PyObject *)descr);
+    return type;
+}
+
+static bool read_numpy_scalar(pl_py_values *v, PyObject *object)
+{
+    pl_type type = pl_py_type_of_scalar(object);
     if (type == PL_VOID)
         return false;
     pl_slot *slot = add_scalar(v, type, false);
@@ -157,16 +191,16 @@ static bool read_int(pl_py_values *v, PyObject *object)
     return !overflow;
 }
 
-static bool read_value(pl_py_values *v, PyObject *object);
+static inline bool read_value(pl_py_values *v, PyObject *object);
 
-static bool read_tuple(pl_py_values *v, PyObject *tuple, PyObject *class)
+static bool read_tuple(pl_py_values *v, PyObject *tuple, PyObject *class, bool was_list)
 {
     Py_ssize_t count = PyTuple_Size(tuple);
     if (count > INT16_MAX) {
         PyErr_SetString(PyExc_ValueError, "this tuple is too long for compiled code: use an array");
         return false;
     }
-    add(v, (pl_sig){.kind = PL_SIG_TUPLE, .count = (int16_t)count, .object = class}, 0);
+    add(v, (pl_sig){.kind = PL_SIG_TUPLE, .flag = was_list, .count = (int16_t)count, .object = class}, 0);
     for (Py_ssize_t k = 0; k < count; k++)
         if (!read_value(v, PyTuple_GetItem(tuple, k)))
             return false;
@@ -329,7 +363,9 @@ static bool read_adapted(pl_py_values *v, PyObject *object)
         add(v, (pl_sig){.kind = PL_SIG_OBJECT, .object = other}, 0);
         return true;
     case 2:
-        return read_tuple(v, object, other);
+        return read_tuple(v, object, other, false);
+    case 3:
+        return read_tuple(v, object, NULL, true);
     default:
         return read_device_array(v, object, other);
     }
@@ -337,15 +373,9 @@ static bool read_adapted(pl_py_values *v, PyObject *object)
 
 static bool read_any(pl_py_values *v, PyObject *object)
 {
-    if (PyArray_CheckExact(object))
-        return read_ndarray(v, (PyArrayObject *)object) || read_adapted(v, object);
-    if (PyLong_CheckExact(object))
-        return read_int(v, object);
     if (PyTuple_CheckExact(object))
-        return read_tuple(v, object, NULL);
-    if (PyFloat_CheckExact(object))
-        add_scalar(v, PL_F64, true)->f64 = PyFloat_AsDouble(object);
-    else if (PyBool_Check(object))
+        return read_tuple(v, object, NULL, false);
+    if (PyBool_Check(object))
         add_scalar(v, PL_BOOL, true)->i64 = object == Py_True;
     else if (object == Py_None)
         add(v, (pl_sig){.kind = PL_SIG_NONE}, 0);
@@ -361,10 +391,8 @@ static bool read_any(pl_py_values *v, PyObject *object)
     return true;
 }
 
-static bool read_value(pl_py_values *v, PyObject *object)
+static bool read_nested(pl_py_values *v, PyObject *object)
 {
-    if (!object || !has_room(v, 1, 2 + 2 * PL_MAX_RANK, 1))
-        return false;
     if (v->depth == PL_MAX_DEPTH) {
         PyErr_SetString(PyExc_ValueError, "tuples and lists are nested too deeply for compiled code");
         return false;
@@ -373,6 +401,20 @@ static bool read_value(pl_py_values *v, PyObject *object)
     bool read = read_any(v, object);
     v->depth--;
     return read;
+}
+
+static inline bool read_value(pl_py_values *v, PyObject *object)
+{
+    if (!object || !has_room(v))
+        return false;
+    if (PyFloat_CheckExact(object)) {
+        double value = PyFloat_AsDouble(object);
+        add_scalar(v, PL_F64, true)->f64 = value;
+        return true;
+    }
+    if (PyLong_CheckExact(object))
+        return read_int(v, object);
+    return (PyArray_CheckExact(object) && read_ndarray(v, (PyArrayObject *)object)) || read_nested(v, object);
 }
 
 static void free_storage(pl_py_values *v)
@@ -384,7 +426,7 @@ static void free_storage(pl_py_values *v)
 
 static bool start(pl_py_values *v, int scale)
 {
-    v->sig_count = v->slot_count = v->array_count = v->depth = 0;
+    v->sig_count = v->slot_count = v->array_count = v->grouped = v->depth = 0;
     v->overflowed = false;
     v->device = NULL;
     v->lists = NULL;
@@ -399,15 +441,19 @@ static bool start(pl_py_values *v, int scale)
     return true;
 }
 
-/* Slots must not move while they are filled, so running out of room means starting again with more. */
-bool pl_py_unbox(pl_py_values *v, pl_frame *frame, PyObject *object)
+static bool read_each(pl_py_values *v, PyObject *const *objects, int count)
 {
-    v->frame = frame;
-    v->temporaries = NULL;
-    v->bytes = v->list_count = 0;
-    v->scale = 1;
-    for (int scale = 1; start(v, scale); scale *= 4) {
-        if (read_value(v, object))
+    for (int k = 0; k < count; k++)
+        if (!read_value(v, objects[k]))
+            return false;
+    return true;
+}
+
+/* Slots must not move while they are filled, so running out of room means starting again with more. */
+static bool read_all(pl_py_values *v, int scale, PyObject *first, PyObject *const *more, int count)
+{
+    for (; start(v, scale); scale *= 4) {
+        if (read_value(v, first) && read_each(v, more, count))
             return true;
         if (!v->overflowed)
             break;
@@ -416,10 +462,32 @@ bool pl_py_unbox(pl_py_values *v, pl_frame *frame, PyObject *object)
     return false;
 }
 
+bool pl_py_unbox(pl_py_values *v, pl_frame *frame, PyObject *object)
+{
+    v->frame = frame;
+    v->temporaries = NULL;
+    v->bytes = v->list_count = 0;
+    v->scale = 1;
+    return read_all(v, 1, object, NULL, 0);
+}
+
+bool pl_py_unbox_more(pl_py_values *v, PyObject *first, PyObject *const *more, int count)
+{
+    if (read_each(v, more, count))
+        return true;
+    if (!v->overflowed)
+        return false;
+    int scale = v->scale * 4;
+    free_storage(v);
+    v->bytes = 0;
+    return read_all(v, scale, first, more, count);
+}
+
+/* An array of the host has something to free only if it was copied to a device. */
 void pl_py_values_free(pl_py_values *v)
 {
     for (int k = 0; k < v->array_count; k++)
-        if (v->arrays[k].buffer.home)
+        if (v->arrays[k].buffer.home && (v->arrays[k].device || v->arrays[k].buffer.device))
             pl_buffer_unwrap(&v->arrays[k].buffer);
     free_storage(v);
     Py_CLEAR(v->temporaries);

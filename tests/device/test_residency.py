@@ -213,3 +213,18 @@ def test_a_forked_child_falls_back_and_the_parent_goes_on():
     add_to(a, ones)
     np.testing.assert_array_equal(a, 2)
     assert set(targets(add_to)) == {"cuda"}
+
+
+def test_global_arrays_move_as_arguments_do():
+    table, sums, scale = np.arange(1000.0), np.zeros(1000), 1.0
+
+    @cuda
+    def accumulate():
+        for i in prange(sums.size):
+            sums[i] += table[i] * scale
+
+    accumulate()
+    table[:], scale = 1, 3.0
+    accumulate()
+    np.testing.assert_array_equal(sums, np.arange(1000.0) + 3)
+    assert targets(accumulate) == ["cuda"] and moved(accumulate) == (2 * sums.nbytes, sums.nbytes)

@@ -22,12 +22,17 @@ def integers(bound, *shape):
     return np.random.default_rng(shape).integers(0, bound, shape)
 
 
-def define(source, **names):
-    """Runs source as a notebook cell would, and returns its names."""
+def run_cell(source, names):
+    """Runs source as a notebook cell would."""
     file = f"<cell {next(_cells)}>"
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    names = {"np": np, "njit": parloop.njit, "prange": parloop.prange, "__name__": "cell"} | names
     exec(compile(source, file, "exec"), names)
+
+
+def define(source, **names):
+    """Runs a cell in a new notebook, and returns its names."""
+    names = {"np": np, "njit": parloop.njit, "prange": parloop.prange, "__name__": "cell"} | names
+    run_cell(source, names)
     return names
 
 

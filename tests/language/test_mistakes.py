@@ -22,7 +22,6 @@ MISTAKES = [
     ("x = $a.lenght", UnsupportedError, "no attribute 'lenght'"),
     ("x = $a.astype(np.float16)", UnsupportedError, "float16"),
     ("x = $np.sum(a, axes=0)", UnsupportedError, "'axes' of np.sum"),
-    ("$TABLE[0] = 1", UnsupportedError, "frozen.*pass it as an argument"),
     ("é = 1 + $undefined", TypingError, "'undefined' is not defined"),
     ("x = $np.zeroes(3)", TypingError, "no attribute 'zeroes'"),
     ("x = $a[a.size / 2]", TypingError, "integer, not float: use //"),
@@ -54,7 +53,7 @@ def error_of(function, *arguments):
 @pytest.mark.parametrize(("line", "kind", "words"), MISTAKES)
 def test_the_message_points_at_the_mistake(line, kind, words):
     source = f"def helper(a):\n    {line.replace('$', '')}\ndef f(a):\n    return helper(a)\n"
-    function = define(source, time=time, math=math, TABLE=np.ones(2))["f"]
+    function = define(source, time=time, math=math)["f"]
     caught, file = error_of(function, np.ones(3)), function.__code__.co_filename
     assert caught.type is kind and caught.match(words)
     assert str(caught.value).splitlines()[1:] == [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from language.support import Programs, define, floats, integers
+from language.support import Programs, floats, integers
 from oracle import check
 from parloop import njit, prange
 
@@ -323,13 +323,6 @@ def test_does_what_python_does(function, arguments):
 
 def test_a_variable_takes_the_join_of_its_types():
     assert repr(njit(lambda flag: 1 if flag else 2.5)(True)) == "1.0"
-
-
-def test_globals_are_read_at_compile_time():
-    names = define("scale = 2\n@njit\ndef f(x): return x * scale")
-    assert names["f"](1) == 2
-    names["scale"] = 3
-    assert names["f"](1) == 2
 
 
 def depth_of(n):

@@ -1,28 +1,42 @@
 """The object that `njit` returns.
 
 Its base class is in the extension (dispatcher.c), which looks up the argument types and runs the compiled code. This
-half holds the options, issues warnings and builds reports. The extension calls `_call_slowly`, `_resolver`, `_compiled`
+half holds the options, issues warnings and builds reports. The extension calls `_call_slowly`, `_compile`, `_compiled`
 and `_warn_of_last_run` by name.
 """
 
 import functools
 import inspect
+import itertools
 import re
 import types
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 from .. import _engine, _errors
 from .._errors import AccumulatorWarning, Chain, FallbackWarning, SerialLoopWarning
 from .._runtime import codes, settings
 from .._stored import stored
-from . import report
+from . import report, source
+from .attempts import Attempts
+from .choices import History
+from .definition import Definition
 from .report import Report
-from .resolver import Definition, Resolver
+from .resolver import Resolver
 
 P = ParamSpec("P")
 R = TypeVar("R")
+T = TypeVar("T")
 STAGES = ("ir", "llvm", "asm", "nvvm", "ptx")
+_numbers = itertools.count()
+
+
+class Record(NamedTuple):
+    """What reports need of one compiled program. The extension keeps it with the program."""
+
+    number: int  # in the order of compiling
+    signature: tuple[str, ...]
+    plan: report.Plan
 
 
 def _fastmath_bits(fastmath: Any) -> int:
@@ -66,6 +80,27 @@ def _type_name(nodes: Iterator[tuple[int, int, int, int, int, object]]) -> str:
     return f"{getattr(value, '__name__', name)}({', '.join(_type_name(nodes) for _ in range(count))})"
 
 
+def _binder_for(code: types.CodeType, qualified_name: str) -> Any:
+    """A function with the same parameters that returns them as a tuple.
+
+    Calling it lets Python itself match keywords, fill in defaults and raise the usual errors.
+    """
+    named = code.co_argcount + code.co_kwonlyargcount
+    names = list(code.co_varnames[: named + bool(code.co_flags & inspect.CO_VARARGS)])
+    heads = names[: code.co_argcount]
+    heads[code.co_posonlyargcount : code.co_posonlyargcount] = ["/"] * bool(code.co_posonlyargcount)
+    heads += [f"*{name}" for name in names[named:]] or ["*"] * bool(code.co_kwonlyargcount)
+    heads += names[code.co_argcount : named] + ["**_"] * bool(code.co_flags & inspect.CO_VARKEYWORDS)
+    binder = eval(f"lambda {', '.join(heads)}: ({''.join(f'{name}, ' for name in names)})")
+    binder.__qualname__ = qualified_name
+    return binder
+
+
+def _forwarded(name: str) -> Any:
+    """A property that reads and sets an attribute of the plain function."""
+    return property(lambda self: getattr(self.py_func, name), lambda self, value: setattr(self.py_func, name, value))
+
+
 @stored
 class Dispatcher(_engine.Dispatcher, Generic[P, R]):
     """A function that is compiled for each set of argument types at its first call with them."""
@@ -76,6 +111,8 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
 
         def __call__(self, *args: P.args, **keywords: P.kwargs) -> R: ...
 
+    __code__, __defaults__, __kwdefaults__ = map(_forwarded, ("__code__", "__defaults__", "__kwdefaults__"))
+
     def __init__(self, function: types.FunctionType, options: dict[str, Any]) -> None:
         functools.update_wrapper(self, function)
         self.py_func = function
@@ -84,8 +121,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         self._parloop_definition = Definition(function, _option_bits(options), options.get("locals"))
         self._parloop_definition.original = self
         self._declared = self._declare(options["_signatures"]) if options.get("_signatures") else []
-        self._plans: dict[int, report.Plan] = {}
-        self._signatures: dict[int, tuple[str, ...]] = {}
+        self._live = not options.get("_numba_rules")  # whether calls see changes to globals
         self._warned: set[tuple[object, ...]] = set()
         self.recompile()
 
@@ -96,12 +132,13 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         return [signature.arguments for signature in signatures]
 
     def recompile(self) -> None:
-        """Forgets the compiled code, so that the next call reads the globals again."""
-        code = self.py_func.__code__
+        """Forgets the compiled code, and which globals have changed: all are constants again at the next call."""
+        code = self._code = self.py_func.__code__
+        self._binder: Any = None
+        self._history = History()
         plain = not code.co_kwonlyargcount and not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
         target = settings.TARGETS.index(self._target)
         self._configure(code.co_argcount if plain else -1, target, _fastmath_bits(self.targetoptions.get("fastmath")))
-        self._signatures.clear()
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -117,36 +154,43 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
     @property
     def signatures(self) -> list[Any]:
         """The argument types that were declared, or else those compiled for so far."""
-        return list(self._declared or dict.fromkeys(self._signatures.values()))
+        return list(self._declared or dict.fromkeys(record.signature for record in sorted(self._records())))
 
-    @functools.cached_property
-    def _binder(self) -> Any:
-        """A function with the same parameters that returns them as a tuple.
-
-        Calling it lets Python itself match keywords, fill in defaults and raise the usual errors.
-        """
-        code = self.py_func.__code__
-        named = code.co_argcount + code.co_kwonlyargcount
-        names = list(code.co_varnames[: named + bool(code.co_flags & inspect.CO_VARARGS)])
-        heads = names[: code.co_argcount]
-        heads[code.co_posonlyargcount : code.co_posonlyargcount] = ["/"] * bool(code.co_posonlyargcount)
-        heads += [f"*{name}" for name in names[named:]] or ["*"] * bool(code.co_kwonlyargcount)
-        heads += names[code.co_argcount : named] + ["**_"] * bool(code.co_flags & inspect.CO_VARKEYWORDS)
-        binder = eval(f"lambda {', '.join(heads)}: ({''.join(f'{name}, ' for name in names)})")
-        binder.__defaults__, binder.__kwdefaults__ = self.py_func.__defaults__, self.py_func.__kwdefaults__
-        binder.__qualname__ = self.__qualname__
+    def _update_binder(self) -> Any:
+        function = self.py_func
+        if self._live and function.__code__ is not self._code:
+            self.recompile()
+        binder = self._binder or _binder_for(self._code, self.__qualname__)
+        binder.__defaults__, binder.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
+        self._binder = binder
         return binder
 
     def _bind(self, args: tuple[Any, ...], keywords: dict[str, Any] | None) -> tuple[Any, ...]:
-        bound: tuple[Any, ...] = self._binder(*args, **keywords) if keywords else self._binder(*args)
+        function, binder = self.py_func, self._binder
+        is_current = (
+            binder
+            and function.__code__ is self._code
+            and function.__defaults__ is binder.__defaults__
+            and function.__kwdefaults__ is binder.__kwdefaults__
+        )
+        if not (is_current or (binder and not self._live)):
+            binder = self._update_binder()
+        bound: tuple[Any, ...] = binder(*args, **keywords) if keywords else binder(*args)
         return bound
 
     def _call_slowly(self, args: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
-        """Handles a call whose arguments are not simply one positional value for each parameter."""
+        """Handles a call that needs compiling, or whose arguments are not one positional value for each parameter."""
         return self._call_bound(self._bind(args, keywords))
 
-    def _resolver(self) -> tuple[Resolver, Definition]:
-        return Resolver(), self._parloop_definition
+    def _attempts(self, build: Callable[[Resolver], T]) -> Attempts[T]:
+        return Attempts(self._history, self._live, build)
+
+    def _compile(self, arguments: tuple[Any, ...]) -> tuple[object, tuple[object, ...]]:
+        """Returns a new program for these arguments and the present globals, and the values of its inputs."""
+        attempts = self._attempts(functools.partial(self._build, self._parloop_definition, arguments))
+        program, resolver = attempts.run(), attempts.resolver
+        self._history.add(resolver.places.keys, resolver.values.summaries, resolver.values.choices)
+        return program, resolver.inputs
 
     def _warn(self, message: str, category: type[Warning], chain: Chain, key: object) -> None:
         if (category, key) not in self._warned:
@@ -157,21 +201,22 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         message = f"the prange loop on line {loop.chain[0][2]} of {loop.chain[0][1]}() runs in order: {cause}"
         self._warn(message, SerialLoopWarning, loop.chain, loop.chain[0])
 
-    def _compiled(self, number: int, description: tuple[Any, ...]) -> None:
-        """Records the engine's description of a newly compiled signature, and issues its warnings."""
+    def _compiled(self, description: tuple[Any, ...]) -> Record:
+        """Records the engine's description of a new program, and issues its warnings."""
         loops, temporaries, notes, remarks, nodes = description
-        plan = self._plans[number] = report.Plan([report.LoopPlan(*loop) for loop in loops], temporaries, notes)
+        plan = report.Plan([report.LoopPlan(*loop) for loop in loops], temporaries, notes)
         types_left = iter(nodes[1:])
-        self._signatures[number] = tuple(_type_name(types_left) for _ in range(nodes[0][4]))
+        signature = tuple(_type_name(types_left) for _ in range(nodes[0][4]))
         for loop in plan.loops:
             if loop.serial:
                 self._warn_of_order(loop, loop.serial)
         for text, chain in remarks:
             self._warn(text, AccumulatorWarning, chain, text)
+        return Record(next(_numbers), signature, plan)
 
     def _warn_of_last_run(self) -> None:
-        number, run = self._last_run() or (-1, ())
-        for loop in self._plans[number].loops if run else ():
+        record, run = self._last_run() or (None, ())
+        for loop in record.plan.loops if record else ():
             outcome = report.Outcome(*run[0][loop.kernel]) if loop.kernel >= 0 else None
             if outcome and outcome.ran == codes.RAN_IN_ORDER and not loop.library:
                 self._warn_of_order(loop, loop.why_ordered)
@@ -179,9 +224,14 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
                 message = f"{self.__name__}() ran a loop on the CPU instead of the GPU: {outcome.fallback}"
                 self._warn(message, FallbackWarning, loop.chain[-1:], outcome.fallback)
 
-    def _report(self, number: int, run: report.Run | None) -> Report:
-        source = report.numbered_source(self.py_func.__code__, self._parloop_definition.lines)
-        return Report(self.__name__, source, self._plans[number], run, self._target)
+    def _shown_function(self) -> types.FunctionType:
+        """The function whose source the reports show."""
+        return self.py_func
+
+    def _report(self, record: Record, run: report.Run | None) -> Report:
+        function = self._shown_function()
+        lines = report.numbered_source(function.__code__, source.lines_of(function))
+        return Report(self.__name__, lines, record.plan, run, self._target)
 
     @property
     def last_run(self) -> Report | None:
@@ -195,9 +245,9 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
 
     def parallel_diagnostics(self, signature: object = None, level: int = 1) -> None:
         """Prints the report for each signature compiled so far, or for one of them."""
-        for number, types_given in self._signatures.items():
-            if signature in (None, types_given, *self._declared):
-                print(f"({', '.join(types_given)})\n{self._report(number, None)}")
+        for record in sorted(self._records()):
+            if signature in (None, record.signature, *self._declared):
+                print(f"({', '.join(record.signature)})\n{self._report(record, None)}")
 
     def inspect(self, stage: str, *args: Any, arch: str | None = None, **keywords: Any) -> str:
         """The code at one stage. For "ptx", `arch` such as "sm_90" stands in for a GPU."""
@@ -211,4 +261,5 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
             if isinstance(found, str):
                 raise RuntimeError(f"{found}; name an architecture, such as arch='sm_90'")
             architecture = found[1]
-        return self._inspect(STAGES.index(stage), architecture, self._bind(args, keywords))
+        job = (STAGES.index(stage), architecture, self._parloop_definition, self._bind(args, keywords))
+        return self._attempts(functools.partial(self._inspect, *job)).run()

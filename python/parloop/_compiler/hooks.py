@@ -13,12 +13,31 @@ from .. import _errors
 from .._devices.array import DeviceArray, layout_of
 from .._errors import Chain, NoMatchError, TypingError, UnsupportedError
 from .._runtime import codes
-from .resolver import Definition, Opaque
+from .definition import Definition
 
 # What `adapt` can ask for: pass another value in its place; treat the object as a compile-time constant; read it as a
-# named tuple of the given class; use the GPU memory at the given layout.
-READ_INSTEAD, BY_IDENTITY, NAMED_TUPLE, ON_DEVICE = range(4)
+# named tuple of the given class; read it as a tuple that stands for a list; use the GPU memory at the given layout.
+READ_INSTEAD, BY_IDENTITY, NAMED_TUPLE, LIST_ITEMS, ON_DEVICE = range(5)
 _thread = threading.local()
+
+
+class Opaque:
+    """A global that compiled code knows only by its identity, such as a module."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
+class ListItems(tuple[object, ...]):
+    """The items of a global list, which compiled code can read as those of a tuple."""
+
+
+def is_usable(array: Any) -> bool:
+    """Whether compiled code can work on an array where it lies."""
+    if type(array) is not np.ndarray:
+        return True
+    whole = array.dtype.kind != "c" or not any(stride % array.itemsize for stride in array.strides)
+    return array.dtype in codes.DTYPE_NUMBERS and array.flags.aligned and whole
 
 
 def plain_array(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
@@ -46,6 +65,8 @@ def adapt(value: Any) -> tuple[int, object]:
     """Tells the extension how to pass a value that it does not know: one of the actions above, and its object."""
     if type(value) is Opaque:
         return BY_IDENTITY, value.value
+    if type(value) is ListItems:
+        return LIST_ITEMS, None
     if type(value) is np.ndarray:
         _refuse_array(value)
     if (layout := layout_of(value)) is not None:

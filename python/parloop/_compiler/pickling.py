@@ -47,21 +47,19 @@ class _Packer(pickle.Pickler):
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self._sources: dict[types.FunctionType, list[str]] = {}
         self._texts: dict[str, str] = {}
         self._names: set[str] = set()
 
-    def _compiled(self, value: Any) -> Any:
+    @staticmethod
+    def _compiled(value: Any) -> Any:
         if isinstance(value, Kernel):
-            self._sources[value.py_func] = value._lines
             return type(value), value._recipe()
-        self._sources[value.py_func] = value._parloop_definition.lines
         return type(value), (value.py_func, value.targetoptions)
 
     def _function(self, function: types.FunctionType) -> Any:
         code = function.__code__
         self._names |= references.names_in(code)
-        text = "".join(self._sources.get(function) or source.lines_of(function))
+        text = "".join(source.lines_of(function))
         text = self._texts.setdefault(text, text)  # share one string, so that pickle writes each file once
         arguments = (marshal.dumps(code, _MARSHAL_VERSION), function.__module__, text, len(code.co_freevars))
         uses = (references.globals_of(function), references.cells_of(function))

@@ -1,11 +1,12 @@
 """Answers the front end's questions about Python objects during one compilation.
 
-The front end is C and holds Python objects only as handles. It asks a `Resolver` to look up a name (`find`), to say
-what kind of thing an object is (`describe`), to copy a global's value (`freeze`), and for a function's syntax tree
-(`define`).
+The front end is C and holds Python objects only as handles. It asks a `Resolver` to look up a name (`find`), for the
+value there (`constant`), to say what kind of thing an object is (`describe`), and for a function's syntax tree
+(`define`). When it is done, `finish` gives the watches that tell a later call whether those answers still hold.
 """
 
-import builtins
+import functools
+import operator
 import sys
 import types
 from collections.abc import Callable
@@ -16,52 +17,40 @@ import numpy as np
 from .. import _prelude
 from .._errors import UnsupportedError
 from .._runtime import codes
-from . import source
+from . import hooks, source, watches
+from .choices import Choices, History, Retry
+from .definition import Definition, defaults_of
+from .places import NOTHING, Missing, Places, Reading, value_of_name
+from .values import Input, Values
 
 Description = tuple[int, str, object, int, bool]
 
 
-class Definition:
-    """A function to compile, with its options as bits from codes.py.
+class Translated(Exception):
+    """Ends a trial, which only asks whether the front end accepts the function."""
 
-    Compiled code can call any object whose `_parloop_definition` attribute is a Definition.
-    """
 
-    def __init__(
-        self,
-        function: types.FunctionType,
-        options: int = 0,
-        local_types: dict[str, Any] | None = None,
-        name: str | None = None,
-    ) -> None:
-        self.function = function
-        self.options = options
-        self.local_types = local_types or {}
-        self.name = name or function.__name__
-        self.lines = source.lines_of(function) if options & codes.DECORATED else None
-        self.original: object = function
-        self.rewrite: Callable[[source.Tree], source.Tree] | None = None
-        self.names: dict[str, object] = {}  # extra globals, for the code that `rewrite` adds
+class Computed:
+    """A constant for the prelude that depends on the user's globals, and so is computed anew for each compilation."""
+
+    def __init__(self, compute: Callable[["Resolver"], object]) -> None:
+        self.compute = compute
 
 
 def _found(mapping: Any, name: str) -> tuple[object, ...]:
     return (mapping[name],) if name in mapping else ()
 
 
-def _global(function: types.FunctionType, name: str) -> tuple[object, ...]:
-    names = function.__code__.co_freevars
-    if name in names and function.__closure__:
-        try:
-            return (function.__closure__[names.index(name)].cell_contents,)
-        except ValueError:
-            return ()
-    return _found(function.__globals__, name) or _found(function.__builtins__, name) or _found(vars(builtins), name)
+def _is_users_method(kind: type, name: str) -> bool:
+    """Of a named tuple's class, compiled code can use only the methods, and they alone are worth a watch."""
+    method = getattr(kind, name, None)
+    function = getattr(method, "py_func", method)
+    return isinstance(function, types.FunctionType) and not _prelude.holds(function)
 
 
-def defaults_of(function: types.FunctionType) -> dict[str, object]:
-    code, values = function.__code__, function.__defaults__ or ()
-    names = code.co_varnames[code.co_argcount - len(values) : code.co_argcount]
-    return dict(zip(names, values, strict=True)) | (function.__kwdefaults__ or {})
+def _is_global(handle: Input) -> bool:
+    """Whether an input is the user's own object, and not a frozen copy or the random state."""
+    return not handle.frozen and handle.watch.holder is not hooks.random_state
 
 
 def _name_of(value: object) -> str:
@@ -83,40 +72,129 @@ def _dtype_number(value: object) -> int | None:
 
 
 class Resolver:
-    def __init__(self) -> None:
+    """Without `live`, every value is frozen, as under Numba's rules."""
+
+    def __init__(self, history: History, choices: Choices, live: bool, trial: bool) -> None:
+        self.values = Values(history, choices)
+        self.places = Places(self.values)
+        self.inputs: tuple[object, ...] = ()  # their values, in the order of the program's parameters
+        self.progress = 0  # the number of names looked up
+        self._live, self._trial = live, trial
+        self._input_watches: list[watches.Watch] = []
         self._definitions: dict[int, Definition] = {}
         self._counterparts: dict[int, tuple[object, object]] = {}
+        self._frozen: dict[int, object] = {}
+        self._computed: dict[Computed, object] = {}
         self._follows_numba = False
+        self._has_unordered_kernel = False
+
+    def is_live(self, definition: Definition) -> bool:
+        """Whether a call must see changes to a function's code, defaults and globals."""
+        return self._live and not definition.options & (codes.LIBRARY | codes.NUMBA_RULES)
 
     def find(self, kind: int, within: Any, name: str) -> tuple[object, ...]:
         """Looks up `name` in `within`. Returns `(value,)`, or `()` if it is missing, since None is a valid value."""
+        self.progress += 1
         if kind == codes.FIND_GLOBAL:
-            return _found(within.names, name) or _global(within.function, name)
+            return _found(within.names, name) or self._find_global(within, name)
         if kind == codes.FIND_LIBRARY:
             return (function,) if (function := _prelude.find(name)) else ()
         if kind == codes.FIND_LOCAL_TYPE:
             return _found(within.local_types, name)
         if kind == codes.FIND_DEFAULT:
-            return _found(
-                defaults_of(within.function) if isinstance(within, Definition) else within._field_defaults, name
-            )
+            return self._find_default(within, name)
+        if kind == codes.FIND_RANDOM_STATE:
+            return (self._random_state,)
+        return self._find_attribute(within, name, kind == codes.FIND_LIVE_ATTRIBUTE)
+
+    def _find_global(self, definition: Definition, name: str) -> tuple[object, ...]:
+        if self.is_live(definition):
+            return (self.places.name(definition.function, name),)
+        value = value_of_name(definition.function, name)
+        return () if value is NOTHING else (value,)
+
+    def _find_default(self, within: Any, name: str) -> tuple[object, ...]:
+        if not isinstance(within, Definition):
+            return _found(within._field_defaults, name)
+        if not self.is_live(within):
+            return _found(defaults_of(within.function), name)
+        return (reading,) if (reading := self.places.default(within.function, name)) else ()
+
+    def _find_attribute(self, within: Any, name: str, live: bool) -> tuple[object, ...]:
         if reply := getattr(type(within), "_parloop_reply", None):
             return (reply(within, name),)
         owner = within.original if isinstance(within, Definition) else within
-        return (getattr(owner, name),) if hasattr(owner, name) else ()
+        if isinstance(owner, type) and issubclass(owner, tuple):
+            live = _is_users_method(owner, name) or (live and not name.startswith("_"))
+        if live and self._live:
+            return (reading,) if (reading := self.places.attribute(owner, name)) else ()
+        self.places.identify(owner)
+        value = getattr(owner, name, NOTHING)
+        return () if value is NOTHING else (value,)
 
-    def freeze(self, value: Any) -> object:
-        """Copies a global's value, so that later changes to an array or a list do not reach the compiled code."""
-        if type(value) is np.ndarray:
-            return np.array(value, dtype=value.dtype.newbyteorder("="), order="C")
-        if isinstance(value, tuple | list):
-            items = [self.freeze(item) for item in value]
-            return value._make(items) if hasattr(value, "_make") else tuple(items)
-        if isinstance(value, np.ndarray):
-            from .hooks import plain_array
+    @functools.cached_property
+    def _random_state(self) -> hooks.Opaque:
+        """Each thread has its own, so it is an input."""
+        watch = self.values.watch(watches.RESULT, hooks.random_state, operator.call)
+        watch.expect(watches.SIZES, np.ndarray, hooks.random_state().shape)
+        return self.values.input(watch, hooks.random_state())
 
-            return self.freeze(plain_array(value))
-        return value if isinstance(value, np.generic | int | float | complex | slice | range | None) else Opaque(value)
+    def constant(self, found: object) -> object:
+        """What `find` gave, or a literal, as numbers, tuples and Opaque objects. Some of the last may be inputs."""
+        if isinstance(found, Reading):
+            return self.places.seen(found)
+        if isinstance(found, hooks.Opaque):
+            return found
+        if id(found) not in self._frozen:  # the front end keeps `found` alive
+            self._frozen[id(found)] = self.values.frozen(self._with_computed(found))
+        return self._frozen[id(found)]
+
+    def _with_computed(self, value: object) -> object:
+        if isinstance(value, Computed):
+            if value not in self._computed:
+                self._computed[value] = value.compute(self)
+            return self._computed[value]
+        if type(value) is tuple:
+            return tuple(map(self._with_computed, value))
+        if isinstance(value, tuple) and hasattr(value, "_make"):
+            return value._make(map(self._with_computed, value))
+        return value
+
+    def orders_kernel(self) -> bool:
+        """Whether a ufunc or a stencil must run in order, because the program may write to a global."""
+        self._has_unordered_kernel = not self.values.choices.ordered
+        return self.values.choices.ordered
+
+    def input(self, handle: Input) -> tuple[object, bool, bool]:
+        """An input's present value, whether its shape is a constant, and whether it is a frozen copy."""
+        return handle.value, handle.watch.test == watches.SIZES, handle.frozen
+
+    def prefer(self, preference: int, handle: Input | None) -> None:
+        """Starts again with what the front end prefers, if that is possible."""
+        choices = self.values.choices
+        if preference == codes.PREFER_CONSTANT and handle and handle.key:
+            raise Retry(choices._replace(constant=choices.constant | {handle.key}))
+        if preference == codes.PREFER_LISTS and choices.pass_lists is None and self.values.has_constant_lists:
+            raise Retry(choices._replace(pass_lists=True))
+
+    def choose_inputs(self, handles: list[Input]) -> tuple[object, ...]:
+        """Is told which inputs the program takes, and returns their values."""
+        self._input_watches = [handle.watch for handle in handles]
+        self.inputs = tuple(handle.value for handle in handles)
+        return self.inputs
+
+    def finish(self, written: list[Input], exported: list[object], changes_given_list: bool) -> tuple[watches.Row, ...]:
+        """Returns the program's watches. `exported` holds the objects that it returns, raises or prints."""
+        if changes_given_list:  # that list may be a global too
+            self.prefer(codes.PREFER_LISTS, None)
+        if self._has_unordered_kernel and any(map(_is_global, written)):
+            raise Retry(self.values.choices._replace(ordered=True))
+        if self._trial:
+            raise Translated
+        for value in exported:
+            self.places.identify(value)
+        self.places.loosen()
+        return watches.rows_of(self.values.watches, self._input_watches)
 
     def _definition(self, function: types.FunctionType, original: object) -> Definition:
         if id(original) not in self._definitions:
@@ -176,6 +254,10 @@ class Resolver:
             if "\0" in value:
                 raise UnsupportedError("a string in compiled code cannot hold a zero character")
             return (codes.STRING, value, value, 0, False)
+        if isinstance(value, Input):
+            return (codes.INPUT, "", value, 0, False)
+        if isinstance(value, Missing):
+            return (codes.MISSING, value.message, value.error, 0, False)
         value = self._counterpart(value)
         if isinstance(value, type) and value in codes.WEAK_NUMBERS:
             return (codes.DTYPE, "", value, codes.WEAK_NUMBERS[value], True)
@@ -190,14 +272,9 @@ class Resolver:
         """The function's syntax tree, file name, name for messages, and option bits."""
         function = definition.function
         library = definition.options & codes.LIBRARY
-        tree = source.library_tree(function) if library else source.tree_of(function, definition.lines)
+        if self.is_live(definition):
+            self.places.code(function)
+        tree = source.library_tree(function) if library else source.tree_of(function)
         tree = definition.rewrite(tree) if definition.rewrite else tree
         self._follows_numba |= bool(definition.options & codes.NUMBA_RULES)
         return (tree, function.__code__.co_filename, definition.name, definition.options)
-
-
-class Opaque:
-    """A global that compiled code knows only by its identity, such as a module."""
-
-    def __init__(self, value: object) -> None:
-        self.value = value

@@ -13,6 +13,7 @@ import os
 import threading
 import types
 import warnings
+import weakref
 from collections.abc import Iterator
 from typing import Any, cast
 
@@ -21,6 +22,7 @@ from .._errors import TypingError
 Tree = ast.FunctionDef | ast.Lambda
 _OPERATIONS = ("BINARY_OP", "COMPARE_OP", "UNARY_", "CONTAINS_OP", "IS_OP", "LOAD_CONST", "LOAD_SMALL", "RETURN_CONST")
 _PARSE_ATTEMPTS = 5
+_kept: weakref.WeakKeyDictionary[types.FunctionType, tuple[types.CodeType, list[str]]] = weakref.WeakKeyDictionary()
 _parsing = threading.RLock()
 os.register_at_fork(before=_parsing.acquire, after_in_parent=_parsing.release, after_in_child=_parsing.release)
 
@@ -39,10 +41,20 @@ def _parse(text: str, file: str) -> ast.Module:
         return cast(ast.Module, compile(text, file, "exec", flags, dont_inherit=True))
 
 
-def lines_of(function: types.FunctionType) -> list[str]:
-    """The lines of the function's file. Decorators keep this list, so that later edits to the file do no harm."""
+def _lines_now(function: types.FunctionType) -> list[str]:
     lines: list[str] | None = getattr(function, "_parloop_source", None)
     return lines or linecache.getlines(function.__code__.co_filename, function.__globals__)
+
+
+def lines_of(function: types.FunctionType) -> list[str]:
+    """The lines of the function's file: those that were kept for its present code, if there are any."""
+    code, lines = _kept.get(function, (None, []))
+    return lines if code is function.__code__ and lines else _lines_now(function)
+
+
+def keep_lines(function: types.FunctionType) -> None:
+    """Keeps the lines as they are now, so that the function can be compiled again after its file is edited."""
+    _kept[function] = (function.__code__, lines_of(function))
 
 
 def nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -116,13 +128,14 @@ def _find(code: types.CodeType, lines: list[str]) -> Tree | None:
     return candidates[0] if candidates and any(_matches(fresh, code) for fresh in compiled) else None
 
 
-def tree_of(function: types.FunctionType, lines: list[str] | None) -> Tree:
+def tree_of(function: types.FunctionType) -> Tree:
     code = function.__code__
-    tree = _find(code, lines or lines_of(function))
+    tree = _find(code, lines := lines_of(function))
     if tree is None:
         linecache.checkcache(code.co_filename)
-        tree = _find(code, lines := lines_of(function))
+        tree = _find(code, lines := _lines_now(function))
     if tree is not None:
+        _kept[function] = (code, lines)
         return tree
     if lines:
         raise TypingError(

@@ -5,13 +5,24 @@ import numbers
 import numpy as np
 
 from .arithmetic import magnitude
-from .intrinsics import Value, class_of, convert, is_weak, kind_of, present, primitive, refuse, reject, result_type
+from .intrinsics import (
+    Value,
+    class_of,
+    convert,
+    is_list,
+    is_weak,
+    kind_of,
+    present,
+    primitive,
+    refuse,
+    reject,
+    result_type,
+)
 from .operators import is_finite, kind
 
 CONTAINERS = (
     ("array", np.ndarray),
     ("tuple", tuple),
-    ("list", list),
     ("string", str),
     ("message", str),
     ("slice", slice),
@@ -40,6 +51,8 @@ def builtin_type(value: Value, /) -> Value:
     if kind_of(value) == "none":
         return NoneType
     value = present(value)
+    if is_list(value):
+        return list
     if kind_of(value) == "scalar":
         return result_type(value)
     if class_of(value) is not None:
@@ -80,7 +93,7 @@ def builtin_isinstance(value: Value, wanted: Value, /) -> Value:
     value = present(value)
     if kind_of(value) == "scalar":
         return _number_is(value, wanted)
-    return wanted is builtin_type(value) or (kind_of(value) == "tuple" and wanted is tuple)
+    return wanted is builtin_type(value) or (class_of(value) is not None and wanted is tuple)
 
 
 def scalar_item(x: Value) -> Value:

@@ -12,8 +12,10 @@ from .intrinsics import (
     convert,
     follows_numba,
     is_constant,
+    is_list,
     is_weak,
     kind_of,
+    prefer_constant,
     present,
     primitive,
     refuse,
@@ -174,6 +176,8 @@ def integer_power(x: Value, n: Value) -> Value:
         if x == 0:
             raise ZeroDivisionError("0 cannot be raised to a negative power")
         return choose((x == 1) | (x == -1), choose(n & 1, x, x * x), convert(0, result_type(x)))
+    if is_weak(x):
+        prefer_constant(n)  # its sign decides the result's type
     if is_weak(x) and is_constant(n) and n < 0:
         return real_power(convert(x, float), convert(n, float))
     if n < 0:
@@ -293,7 +297,7 @@ def format_field(value: Value, conversion: Value, spec: Value) -> Value:
 
 def other_operator(operator: Value, a: Value, b: Value) -> Value:
     """Operators between things that are not both numbers or arrays."""
-    left, right = kind_of(a), kind_of(b)
+    left, right = "list" if is_list(a) else kind_of(a), "list" if is_list(b) else kind_of(b)
     if operator == "%" and left == "string":
         return _interpolated(a, b)
     if operator == "+" and left in ("string", "message") and right in ("string", "message"):

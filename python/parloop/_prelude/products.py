@@ -20,6 +20,7 @@ from .intrinsics import (
     layout_of,
     peek,
     permute,
+    prefer_constant,
     primitive,
     reject,
     result_type,
@@ -167,6 +168,8 @@ CROSS_LENGTHS = (2, 3) if np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0" els
 def np_cross(a: Value, b: Value, *, axis: Value = -1) -> Value:
     """Two vectors of length 2 give a result with an axis fewer, so their length must be known at compile time."""
     x, y = axis_last(np.asarray(a), axis), axis_last(np.asarray(b), axis)
+    prefer_constant(x.shape[-1])
+    prefer_constant(y.shape[-1])
     if x.shape[-1] not in CROSS_LENGTHS or y.shape[-1] not in CROSS_LENGTHS:
         raise ValueError("incompatible dimensions for cross product")
     if is_constant(x.shape[-1]) and is_constant(y.shape[-1]) and x.shape[-1] == y.shape[-1] == 2:

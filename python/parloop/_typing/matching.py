@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from .._compiler.resolver import Definition
+from .._compiler.definition import Definition
 from .._compiler.source import Tree
 from .._errors import NoMatchError, TypingError
 from .._prelude import typed

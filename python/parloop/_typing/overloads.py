@@ -12,7 +12,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from .._compiler.resolver import Definition, defaults_of
+from .._compiler.definition import Definition, defaults_of
 from .._compiler.source import Tree
 from .._errors import TypingError
 from .._prelude import typed

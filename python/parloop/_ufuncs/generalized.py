@@ -111,7 +111,7 @@ class GeneralizedUFunc(UFunc):
     @functools.cached_property
     def _stored(self) -> tuple[bool, ...]:
         """For each input, whether the kernel is seen or said to write it."""
-        tree = source.tree_of(self.py_func, self._lines)
+        tree = source.tree_of(self.py_func)
         arrays = {name for name, dims in zip(self._names, self._layout.dims, strict=True) if dims}
         names = _stored_into(tree).union(self._writable, _updated(tree) & arrays)
         stored = tuple(name in names for name in self._names[: self.nin])

@@ -11,11 +11,12 @@ import types
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from .._compiler import references, report, source
+from .._compiler import references
 from .._compiler.decorators import check_options
+from .._compiler.definition import Definition
 from .._compiler.dispatcher import Dispatcher
 from .._compiler.report import Report
-from .._compiler.resolver import Definition
+from .._compiler.resolver import Computed, Resolver
 from .._runtime import codes
 
 TARGETS = ("cpu", "parallel", "cuda", "auto")
@@ -50,10 +51,10 @@ class Driver(Dispatcher[..., Any]):
         options = {name: value for name, value in owner.targetoptions.items() if name in ("fastmath", "_numba_rules")}
         super().__init__(entry, options | {"target": target})
         self._parloop_definition = Definition(entry, codes.LIBRARY | codes.PARALLEL * owner._threaded)
-        self._shown = report.numbered_source(owner.py_func.__code__, owner._lines)
+        self._kernel_function = owner.py_func
 
-    def _report(self, number: int, run: report.Run | None) -> Report:
-        return Report(self.__name__, self._shown, self._plans[number], run, self._target)
+    def _shown_function(self) -> types.FunctionType:
+        return self._kernel_function
 
 
 # A driver and its operands.
@@ -88,7 +89,7 @@ class Kernel(abc.ABC):
         self._threaded = bool(options.get("parallel", self._target != "cpu"))
         own = {name: value for name, value in self.targetoptions.items() if name not in ("parallel", "target")}
         self._kernel: Dispatcher[..., Any] = Dispatcher(function, own)
-        self._lines = source.lines_of(function)
+        self._ordered = Computed(self._is_ordered)
         self._drivers: dict[Hashable, Driver] = {}
         self._thread = threading.local()
 
@@ -115,10 +116,9 @@ class Kernel(abc.ABC):
     def _parloop_definition(self) -> Definition:
         return self._define(self._inline(), self)
 
-    @functools.cached_property
-    def _ordered(self) -> bool:
-        """Whether the elements must be computed in order, because the kernel prints or draws random numbers."""
-        return references.has_effects(self.py_func)
+    def _is_ordered(self, resolver: Resolver) -> bool:
+        """Whether the elements must be computed in order: the kernel may print, draw numbers or write to a global."""
+        return references.has_effects(self.py_func) or resolver.orders_kernel()
 
     def _plan(self, routine: Callable[..., Any], constants: tuple[Hashable, ...], operands: tuple[Any, ...]) -> Call:
         """Finds or makes the driver for a routine and its constants."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._compiler.resolver import Computed
 from .._errors import TypingError
 from .._runtime import codes
 from .._stored import stored
@@ -36,7 +37,7 @@ class Loop(NamedTuple):
 
     name: str
     kernel: object
-    ordered: bool
+    ordered: Computed  # a bool
     inputs: Declared
     outputs: Declared
     casting: str  # from the outputs' types to the arrays that the caller passes

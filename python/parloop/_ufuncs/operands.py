@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._compiler.hooks import is_usable as is_usable
 from .._devices.array import DeviceArray, to_device
 from .._runtime import codes
 from .loops import Given
@@ -14,14 +15,6 @@ _PLAIN = {np.ndarray, DeviceArray, bool, int, float, complex, type(None), *(dtyp
 
 def is_on_device(value: object) -> bool:
     return not isinstance(value, np.ndarray) and hasattr(value, "__cuda_array_interface__")
-
-
-def is_usable(array: Any) -> bool:
-    """Whether compiled code can work on an array where it lies."""
-    if type(array) is not np.ndarray:
-        return True
-    whole = array.dtype.kind != "c" or not any(stride % array.itemsize for stride in array.strides)
-    return array.dtype in codes.DTYPE_NUMBERS and array.flags.aligned and whole
 
 
 def as_operand(value: Any) -> Any:

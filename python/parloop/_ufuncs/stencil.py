@@ -11,7 +11,9 @@ from typing import Any, NamedTuple, overload
 
 import numpy as np
 
-from .._compiler import references, source
+from .._compiler import source
+from .._compiler.places import NOTHING, Places, value_of_name
+from .._compiler.resolver import Computed, Resolver
 from .._stored import stored
 from . import operands
 from .kernel import Call, Kernel, check_kernel_options
@@ -34,9 +36,9 @@ class Constants(NamedTuple):
 
     name: str
     kernel: object
-    ordered: bool
+    ordered: Computed  # a bool
     neighborhood: Neighborhood | None
-    reach: tuple[Neighborhood | None, ...]  # the offsets used on each parameter; None unless all are constant
+    reach: Computed  # for each parameter, the offsets used on it: a Neighborhood, or None unless all are constant
     standard: tuple[int, ...]  # the positions of the parameters whose indices are absolute
     cval: Any
 
@@ -54,12 +56,11 @@ def _offset(value: Any) -> int:
 
 
 class _Offsets:
-    """Reads a kernel's constant indices from its syntax tree."""
+    """Reads a kernel's constant indices from its syntax tree. With `places`, the globals among them are watched."""
 
-    def __init__(self, function: types.FunctionType, tree: ast.AST) -> None:
-        self._nodes = list(ast.walk(tree))
-        cells = {function.__code__.co_freevars[k]: value for k, value in references.cells_of(function).items()}
-        self._outer = references.globals_of(function) | cells
+    def __init__(self, function: types.FunctionType, places: Places | None) -> None:
+        self._function, self._places = function, places
+        self._nodes = list(ast.walk(source.tree_of(function)))
         self._bindings = Counter(n.id for n in self._nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
         self._bindings.update(n.arg for n in self._nodes if isinstance(n, ast.arg))
         self._assigned = {
@@ -68,17 +69,27 @@ class _Offsets:
             if isinstance(n, ast.Assign) and isinstance(n.targets[0], ast.Name)
         }
 
+    def _outer(self, name: str) -> Any:
+        if self._places:
+            return self._places.constant(self._places.name(self._function, name))
+        if (value := value_of_name(self._function, name)) is NOTHING:
+            raise LookupError
+        return value
+
+    def _attribute(self, owner: object, name: str) -> Any:
+        return self._places.constant(self._places.attribute(owner, name)) if self._places else getattr(owner, name)
+
     def _value(self, node: ast.expr | None, within: tuple[str, ...] = ()) -> Any:
         """Evaluates a constant expression, or raises LookupError. `within` holds the names being evaluated."""
         match node:
             case ast.Constant(value):
                 return value
             case ast.Name(name) if not self._bindings[name]:
-                return self._outer[name]
+                return self._outer(name)
             case ast.Name(name) if self._bindings[name] == 1 and name not in within:
                 return self._value(self._assigned[name], (*within, name))
             case ast.Attribute(owner, name):
-                return getattr(self._value(owner, within), name)
+                return self._attribute(self._value(owner, within), name)
             case ast.Tuple(items):
                 return tuple(self._value(item, within) for item in items)
             case ast.Slice(start, stop):
@@ -148,16 +159,24 @@ class Stencil(Kernel):
     def _recipe(self) -> tuple[Any, ...]:
         return self.py_func, self._neighborhood, self._cval, self._standard, self.targetoptions
 
+    def _reach(self, resolver: Resolver) -> tuple[Neighborhood | None, ...]:
+        """Offsets that do not decide the border are left unread, so that the globals among them can be inputs."""
+        if self._neighborhood:
+            return (None,) * len(self._names)
+        offsets = _Offsets(
+            self.py_func, resolver.places if resolver.is_live(self._kernel._parloop_definition) else None
+        )
+        return tuple(None if name in self._standard else offsets.reach(name) for name in self._names)
+
     @functools.cached_property
     def _constants(self) -> Constants:
-        offsets = _Offsets(self.py_func, source.tree_of(self.py_func, self._lines))
-        reach, standard = tuple(map(offsets.reach, self._names)), tuple(map(self._names.index, self._standard))
+        reach, standard = Computed(self._reach), tuple(map(self._names.index, self._standard))
         return Constants(self.__name__, self._kernel, self._ordered, self._neighborhood, reach, standard, self._cval)
 
     @property
     def neighborhood(self) -> Neighborhood | None:
         """As given, or else the reach of the constant indices into the first parameter."""
-        return self._neighborhood or self._constants.reach[0]
+        return self._neighborhood or _Offsets(self.py_func, None).reach(self._names[0])
 
     def _inline(self) -> types.FunctionType:
         function: types.FunctionType = _routines().inline_apply(self._constants)

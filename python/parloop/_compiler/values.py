@@ -1,0 +1,197 @@
+"""Turns the values that a function reads from outside into constants and inputs, and sets the test that guards each.
+
+| Value | At first | Once it has changed |
+|---|---|---|
+| a number | a constant | an input |
+| an array | an input whose shape is a constant | an input of any shape |
+| a tuple or a list | its items, each by this table | its numbers are inputs; a list that changes length is one |
+| anything else | a constant | a constant again |
+
+Under Numba's rules, and in the prelude, values are *frozen*: all are constants, and arrays are copied.
+"""
+
+import collections
+import types
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .._runtime import codes
+from . import hooks, watches
+from .choices import Choices, History, Key
+from .hooks import ListItems, Opaque
+from .watches import Watch
+
+# A tuple or a list with more numbers than this does not pass each as a parameter.
+MAX_NUMBERS = 64
+_NUMBER_TYPES = frozenset({int, float, complex, np.longlong, np.ulonglong, *(d.type for d in codes.DTYPES[1:])})
+_BOUND_METHODS = (types.MethodType, types.BuiltinMethodType)
+
+
+class Input:
+    """A value that each call passes after its arguments. `key` names the choice that would make more of it constant."""
+
+    def __init__(self, watch: Watch, value: object, key: Key | None = None, frozen: bool = False) -> None:
+        self.watch, self.value, self.key, self.frozen = watch, value, key, frozen
+
+
+def _is_number(value: object) -> bool:
+    """Whether a value could be an input. Booleans are not: each of their two values gets its own program."""
+    return -(2**63) <= value < 2**63 if type(value) is int else type(value) in _NUMBER_TYPES
+
+
+def _numbers_in(value: object) -> Iterator[object]:
+    if isinstance(value, tuple | list):
+        for item in value:
+            yield from _numbers_in(item)
+    elif _is_number(value):
+        yield value
+
+
+def _item_type(value: object) -> object:
+    """A description that is equal for values that one list in compiled code can hold, or None if it can hold none."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim
+    if not isinstance(value, tuple | list):
+        return type(value) if _is_number(value) or isinstance(value, bool | np.bool_) else None
+    kinds = tuple(map(_item_type, value))
+    if isinstance(value, tuple):
+        return None if None in kinds else (type(value), kinds)
+    distinct = set(kinds) - {(list,)} or set(kinds)  # an empty list takes the type of its neighbours
+    return None if None in distinct or len(distinct) > 1 else (list, *distinct)
+
+
+def _native_copy(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    copy = np.array(hooks.plain_array(array), dtype=array.dtype.newbyteorder("="), order="C")
+    copy.flags.writeable = False
+    return copy
+
+
+def _as_usable(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """A plain view of an array, or a read-only copy if it is byte-swapped or unaligned."""
+    plain = hooks.plain_array(array)
+    return plain if hooks.is_usable(plain) else _native_copy(plain)
+
+
+def _rebuilt(sequence: Any, items: list[object]) -> tuple[object, ...]:
+    rebuilt: tuple[object, ...] = sequence._make(items) if hasattr(sequence, "_make") else tuple(items)
+    return rebuilt
+
+
+class Values:
+    """The constants, inputs and watches of one attempt at a compilation."""
+
+    def __init__(self, history: History, choices: Choices) -> None:
+        self.history, self.choices = history, choices
+        self.watches: list[Watch] = []
+        self.inputs: list[Input] = []
+        self.summaries: dict[Key, set[Hashable]] = collections.defaultdict(set)
+        self.changed: list[Key] = []  # what would be an input for having changed, unless the choices forbid it
+        self.passed_lists: list[Key] = []
+        self.has_constant_lists = False  # of those that could be inputs
+        self.object_counts: collections.Counter[type] = collections.Counter()
+        self.object_watches: dict[int, tuple[Watch, Key]] = {}  # by the object's id
+
+    def watch(self, access: int, holder: object, key: object, parent: Watch | None = None) -> Watch:
+        self.watches.append(Watch(access, holder, key, parent))
+        return self.watches[-1]
+
+    def input(self, watch: Watch, value: object, key: Key | None = None, frozen: bool = False) -> Opaque:
+        self.inputs.append(Input(watch, value, key, frozen))
+        return Opaque(self.inputs[-1])
+
+    def keep_constant(self, key: Key) -> None:
+        self.choices = self.choices._replace(constant=self.choices.constant | {key})
+
+    def _has_changed(self, key: Key, summary: Hashable) -> bool:
+        self.summaries[key].add(summary)
+        return self.history.has_changed(key, summary)
+
+    def _may_vary(self, key: Key) -> bool:
+        if key in self.choices.constant:
+            return False
+        self.changed.append(key)
+        return self.choices.only is None or key in self.choices.only
+
+    def _constant(self, value: object) -> object:
+        if isinstance(value, np.generic | int | float | complex | slice | range | None):
+            return value
+        self.object_counts[type(value)] += 1
+        return Opaque(value)
+
+    def frozen(self, value: Any) -> object:
+        """What the front end sees of a value whose later changes must not reach the compiled code."""
+        if isinstance(value, np.ndarray):
+            copy = _native_copy(value)
+            watch = self.watch(watches.ITSELF, copy, None)
+            watch.expect(watches.SIZES, np.ndarray, copy.shape)
+            return self.input(watch, copy, frozen=True)
+        if isinstance(value, tuple | list):
+            return _rebuilt(value, [self.frozen(item) for item in value])
+        return self._constant(value)
+
+    def live(self, watch: Watch, key: Key, value: Any, varies: bool | None = None) -> object:
+        """What the front end sees of the value that a watch found. For an item, `varies` is that of its sequence."""
+        if isinstance(value, np.ndarray):
+            return self._array(watch, key, value)
+        if varies is None and (numbers := tuple(_numbers_in(value))):
+            varies = self._has_changed(key, repr(numbers))
+            if len(numbers) > MAX_NUMBERS:
+                return self._sequence(watch, key, value, False, is_changed=varies)
+        if isinstance(value, tuple | list):
+            return self._sequence(watch, key, value, bool(varies))
+        if varies and _is_number(value) and self._may_vary(key):
+            watch.expect(watches.TYPE, type(value))
+            return self.input(watch, value, key)
+        # A bound method is a new object at each lookup.
+        watch.expect(watches.EQUAL if isinstance(value, _BOUND_METHODS) else watches.SAME, value)
+        self.object_watches[id(value)] = (watch, key)
+        return self._constant(value)
+
+    def _array(self, watch: Watch, key: Key, array: np.ndarray[Any, Any]) -> object:
+        if type(array) is not np.ndarray or not hooks.is_usable(array):
+            watch.expect(watches.TYPE, type(array))
+            watch, array = self.watch(watches.RESULT, None, _as_usable, watch), _as_usable(array)
+        key = (*key, "<shape>")
+        if self._has_changed(key, array.shape) and self._may_vary(key):
+            watch.expect(watches.TYPE, np.ndarray)
+            return self.input(watch, array, key)
+        watch.expect(watches.SIZES, np.ndarray, array.shape)
+        return self.input(watch, array)
+
+    def _passes_list(self, key: Key, items: list[object], is_changed: bool) -> bool:
+        is_changed |= self._has_changed(key, len(items))
+        if key in self.choices.constant or _item_type(items) is None:
+            return False
+        if self.choices.pass_lists or (is_changed and self._may_vary(key)):
+            self.passed_lists.append(key)
+            return True
+        self.has_constant_lists = True
+        return False
+
+    def _sequence(self, watch: Watch, key: Key, value: Any, varies: bool, is_changed: bool = False) -> object:
+        items = list(value)
+        if isinstance(value, list) and self._passes_list((*key, "<list>"), items, is_changed):
+            watch.expect(watches.TYPE, type(value))
+            return self.input(watch, value)
+        first = len(self.watches)
+        seen = [self.live(self.watch(watches.ITEM, None, k, watch), (*key, k), x, varies) for k, x in enumerate(items)]
+        self._guard_items(watch, value, items, first)
+        return ListItems(seen) if isinstance(value, list) else _rebuilt(value, seen)
+
+    def _guard_items(self, watch: Watch, value: object, items: list[object], first: int) -> None:
+        """Sets a sequence's test. If its items are all constants, that one test replaces their watches."""
+        parts = self.watches[first:]
+        expected = [part.expected for part in parts]
+        all_same = all(part.test == watches.SAME for part in parts)
+        if all_same and type(value) is list:
+            watch.expect(watches.SAME, expected)
+        elif all_same and isinstance(value, tuple) and list(map(id, expected)) == list(map(id, items)):
+            watch.expect(watches.SAME, value)
+        else:
+            watch.expect(watches.SIZES, type(value), (len(items),))
+            return
+        del self.watches[first:]
+        for item in items:
+            self.object_watches.pop(id(item), None)
