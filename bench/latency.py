@@ -1,12 +1,18 @@
-"""What a call on a tiny array costs beside Numba's serial njit, and how compile time grows with a function's length.
+"""What a call on a tiny array costs beside Numba's serial njit, what its globals add, and how compile time grows.
 
-python bench/latency.py
+python bench/latency.py [--against SITE]
+
+With --against, only the calls that read globals are timed, in turns with the parloop that is installed in SITE.
 """
 
+import argparse
 import linecache
 import os
+import subprocess
+import sys
 import time
 import timeit
+from types import SimpleNamespace
 
 os.environ["PARLOOP_CACHE"] = "0"
 
@@ -24,6 +30,30 @@ STATEMENTS = {
     ),
     "array expressions": ("    x = a\n{}    return x\n", "    x = x * 0.5 + a * {0}\n"),
     "loops, one after the other": ("{}", "    for i in prange(1, a.size): a[i] += a[0] * {0}\n"),
+}
+SUM_OF_TERMS = "def f(a):\n    t = 0.0\n    for i in prange(len(a)):\n        t += {}\n    return t\n"
+NUMBERS, OF_NUMBERS = "A, B, C, D, E = 1.5, 2.5, 3.5, 4.5, 5", "(a[i] * A + B) * C + D * E"
+# The globals, a term that reads them, and what changes after the first call.
+GLOBALS = {
+    "none but `prange` and `len`": ("", "a[i]", ""),
+    "five numbers": (NUMBERS, OF_NUMBERS, ""),
+    "five numbers that have changed": (NUMBERS, OF_NUMBERS, "A = B = C = D = 0.5; E = 6"),
+    "three numbers, an array and a helper": (
+        f"{NUMBERS}\nT = np.ones(10)\ndef g(x): return x + C",
+        "g(a[i] * A + B) * T[i]",
+        "",
+    ),
+    "five arrays": ("A, B, C, D, E = np.ones((5, 10))", "(a[i] * A[i] + B[i]) * C[i] + D[i] * E[i]", ""),
+    "five attributes of an object": (
+        "c = SimpleNamespace(A=1.5, B=2.5, C=3.5, D=4.5, E=5)",
+        "(a[i] * c.A + c.B) * c.C + c.D * c.E",
+        "",
+    ),
+    "five helpers": (
+        "".join(f"def {name}(x): return x + 1\n" for name in "ABCDE"),
+        "A(B(C(D(E(a[i])))))",
+        "",
+    ),
 }
 
 
@@ -54,11 +84,56 @@ def call_costs():
         print(f"| {function.__name__} | {best[0]:.0f} | {best[1]:.0f} |")
 
 
+def define(source, **names):
+    file = f"<{hash(source)}>"
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    names |= {"np": np, "prange": prange, "SimpleNamespace": SimpleNamespace}
+    exec(compile(source, file, "exec"), names)
+    return names
+
+
+def global_timer(setup, term, change):
+    names = define(f"{setup}\n{SUM_OF_TERMS.format(term)}")
+    f, a = parloop.njit(parallel=True)(names["f"]), np.ones(10)
+    f(a)
+    exec(change, names)
+    return timeit.Timer("f(a)", globals={"f": f, "a": a})
+
+
+def one_round(timers):
+    return [timer.timeit(CALLS // 10) / (CALLS // 10) * 1e9 for timer in timers]
+
+
+def serve_rounds():
+    """Times one round for each line of input, so that two processes can take turns."""
+    timers = [global_timer(*case) for case in GLOBALS.values()]
+    for _ in sys.stdin:
+        print(*one_round(timers), flush=True)
+
+
+def global_costs():
+    print("| Globals that a call on 10 elements reads | ns |\n|---|--:|")
+    timers = [global_timer(*case) for case in GLOBALS.values()]
+    for title, best in zip(GLOBALS, np.min([one_round(timers) for _ in range(10 * ROUNDS)], axis=0), strict=True):
+        print(f"| {title} | {best:.0f} |")
+
+
+def global_costs_against(site):
+    print("| Globals that a call on 10 elements reads | Other, ns | This | Difference | Ratio |\n|---|--:|--:|--:|--:|")
+    timers, ours, theirs = [global_timer(*case) for case in GLOBALS.values()], [], []
+    command, pipe = [sys.executable, __file__, "--serve"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=os.environ | {"PYTHONPATH": site}) as other:
+        for _ in range(20 * ROUNDS):
+            print(file=other.stdin, flush=True)
+            theirs.append([float(word) for word in other.stdout.readline().split()])
+            ours.append(one_round(timers))
+    for title, before, now in zip(GLOBALS, np.min(theirs, axis=0), np.min(ours, axis=0), strict=True):
+        print(f"| {title} | {before:.0f} | {now:.0f} | {now - before:+.0f} | {now / before:.2f} |")
+
+
 def compile_seconds(frame, statement, count):
     source = "def f(a):\n" + frame.format("".join(statement.format(k + count) for k in range(count)))
-    name, names = f"<{count} of {statement}>", {"prange": prange}
-    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
-    exec(compile(source, name, "exec"), names)
+    names = define(source)
     start = time.perf_counter()
     parloop.njit(parallel=True, target="cpu")(names["f"])(np.zeros(10))
     return time.perf_counter() - start
@@ -70,7 +145,22 @@ def compile_times():
         print(f"| {title} | " + " | ".join(f"{compile_seconds(*parts, n) * 1e3:.0f}" for n in (50, 500)) + " |")
 
 
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--against", metavar="SITE")
+    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.serve:
+        serve_rounds()
+    elif options.against:
+        global_costs_against(options.against)
+    else:
+        call_costs()
+        print()
+        global_costs()
+        print()
+        compile_times()
+
+
 if __name__ == "__main__":
-    call_costs()
-    print()
-    compile_times()
+    main()
