@@ -56,7 +56,9 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module Deve
 python_add_library(_engine MODULE USE_SABI 3.11 WITH_SOABI ${compiler_sources} ${runtime_sources} ${extension_sources})
 target_include_directories(_engine SYSTEM PRIVATE ${llvm_include} ${Python_NumPy_INCLUDE_DIRS})
 target_compile_definitions(_engine PRIVATE PL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_engine PRIVATE ${llvm_libraries} OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
+# NumPy ships its C distributions as a static library, beside its headers.
+find_library(NPYRANDOM libnpyrandom.a PATHS ${Python_NumPy_INCLUDE_DIRS}/../../random/lib NO_DEFAULT_PATH NO_CACHE REQUIRED)
+target_link_libraries(_engine PRIVATE ${NPYRANDOM} ${llvm_libraries} OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
 # LLVM's symbols stay private, so that it can share a process with another LLVM, such as Numba's.
 target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
                                     LINKER:-Bsymbolic $<$<CONFIG:Release>:LINKER:--strip-all>)

@@ -56,7 +56,8 @@ bool pl_may_write(pl_aliases *aliases, const pl_accesses *accesses, pl_value *bu
 static bool acts_outside_itself(const pl_value *inst)
 {
     return inst->op == PL_OP_CALL ||
-           (inst->op == PL_OP_SERVICE && (inst->imm == PL_SERVICE_PRINT || inst->imm == PL_SERVICE_SET_THREADS));
+           (inst->op == PL_OP_SERVICE &&
+            (inst->imm == PL_SERVICE_PRINT || inst->imm == PL_SERVICE_SET_THREADS || inst->imm == PL_SERVICE_DRAW));
 }
 
 bool pl_acts_outside(pl_value *inst)

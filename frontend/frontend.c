@@ -49,7 +49,6 @@ pl_unit pl_frontend_translate(pl_ctx *cx, pl_host *host, pl_handle function, con
         unit = (pl_unit){.ir = fe.ir};
         fe.constants = (pl_map){0};
         fe.list_arguments.count = 0;
-        fe.random = NULL;
         fe.again = false;
         pl_fe_try(&fe, run_entry, &(request){function, arguments});
     }

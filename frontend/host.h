@@ -106,7 +106,6 @@ typedef enum {
     PL_FIND_DEFAULT,
     PL_FIND_LOCAL_TYPE,
     PL_FIND_LIVE_ATTRIBUTE, /* read by the user's code, whose next call must see a change */
-    PL_FIND_RANDOM_STATE,
 } pl_find;
 
 typedef struct {

@@ -103,7 +103,7 @@ typedef struct {
     bool *in_place;   /* by slot: see rebinding.c */
     pl_list_type *list;
     const char *changes_kind; /* a variable that the loop's first iteration turns into another kind of array */
-    bool draws;               /* a parallel loop that uses random numbers */
+    int draws;                /* what a parallel loop or a recursive function does with random numbers: see random.c */
 } pl_memo;
 
 struct pl_activation {
@@ -120,8 +120,8 @@ struct pl_activation {
 };
 
 typedef struct pl_parallel_state {
-    pl_memo *memo; /* of the parallel loop; NULL for a map */
-    pl_val *random;
+    pl_memo *memo;  /* of the parallel loop; NULL for a map */
+    pl_val *random; /* the iteration's sources of random numbers, if the loop draws any */
     struct pl_parallel_state *outer;
 } pl_parallel_state;
 
@@ -145,7 +145,8 @@ typedef struct {
     pl_vals list_arguments;
     pl_vals unset_reads; /* the unbound values that were read */
     pl_map functions, constants;
-    pl_val *random;
+    pl_memo *recursion; /* of the recursive function being translated */
+    pl_val *random;     /* the sources of random numbers that it was handed, if any */
     PL_VEC(pl_instance *) instances;
 } pl_fe;
 
@@ -327,6 +328,22 @@ pl_val *pl_fe_list_get(pl_fe *fe, const pl_val *list, pl_value *position);
 void pl_fe_list_set(pl_fe *fe, const pl_val *list, pl_value *position, pl_val *value);
 void pl_fe_list_append(pl_fe *fe, const pl_val *list, pl_val *value);
 void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value);
+
+/* random.c. Needs are bits, for module 0 (np.random) and module 1 (random). Sources are a tuple, by module. */
+#define PL_DRAWS(module) (1 << (module))
+#define PL_SEEDS(module) (4 << (module))
+void pl_fe_need_random(pl_fe *fe, int needs);
+/* NULL where the host's generators serve. */
+pl_val *pl_fe_random_sources(pl_fe *fe);
+/* Whether an inner prange with these needs goes on with a sequence that its outer iteration seeded. It is then a plain
+ * loop. */
+bool pl_fe_continues_seeded(const pl_fe *fe, int needs);
+pl_val *pl_fe_random_keys(pl_fe *fe, int needs);
+pl_val *pl_fe_iteration_sources(pl_fe *fe, int needs, pl_val *keys, pl_val *index);
+/* These three are intrinsics. */
+pl_val *pl_fe_random_source(pl_fe *fe, int count, pl_val **args);
+pl_val *pl_fe_sample(pl_fe *fe, int count, pl_val **args);
+pl_val *pl_fe_asks_parallel(pl_fe *fe, int count, pl_val **args);
 
 /* calls.c, recursion.c, intrinsics.c */
 pl_val *pl_fe_apply(pl_fe *fe, pl_val *callee, int count, pl_val *const *values);

@@ -476,20 +476,6 @@ INTRINSIC(thread_service)
     PL_TYPE_ERROR(fe, "there is no service '%s'", name);
 }
 
-/* Each iteration of a parallel loop draws from a stream of its own. A loop that did not expect to is tried again. */
-INTRINSIC(random_state)
-{
-    pl_val *state = NULL;
-    for (const pl_parallel_state *loop = fe->parallel; loop; loop = loop->outer) {
-        if (loop->memo)
-            loop->memo->draws = true;
-        state = state ? state : loop->random;
-    }
-    if (!state && !fe->random)
-        fe->random = pl_fe_constant(fe, fe->host->find(fe->host, fe->cx, PL_FIND_RANDOM_STATE, NULL, ""));
-    return state ? state : fe->random;
-}
-
 typedef struct {
     const char *name;
     pl_val *(*run)(pl_fe *, int, pl_val **);
@@ -544,7 +530,9 @@ static const intrinsic intrinsics[] = {
     ROW(sample_item, 1, 1),
     ROW(perform, 1, 1),
     ROW(thread_service, 1, 2),
-    ROW(random_state, 0, 0),
+    {"random_source", pl_fe_random_source, 2, 2},
+    {"sample", pl_fe_sample, 3, 6},
+    {"asks_parallel", pl_fe_asks_parallel, 0, 0},
     {"len", length, 1, 1},
     {"tuple", as_tuple, 0, 1},
     {"slice", make_slice, 1, 3},

@@ -13,7 +13,7 @@ typedef struct {
     pl_val **entry;
     pl_value *loop;
     pl_value *counter; /* for a list, which may grow while the loop runs */
-    pl_val *random_base;
+    pl_val *random_keys;
     pl_val **unset; /* by slot: what a variable that is private to each iteration starts as */
     int unrolled;
     int first; /* the position at which the loop starts: 1 if an iteration has run apart */
@@ -137,8 +137,8 @@ static void run_body(pl_fe *fe, void *data)
     looping *l = data;
     pl_parallel_state parallel = {is_users_prange(l->loop) ? l->memo : NULL, NULL, fe->parallel};
     fe->memo = l->memo;
-    if (l->random_base)
-        parallel.random = pl_fe_library(fe, "iteration_stream", PL_VALS(l->random_base, current_item(fe, l)));
+    if (l->random_keys)
+        parallel.random = pl_fe_iteration_sources(fe, l->memo->draws, l->random_keys, current_item(fe, l));
     if (l->loop->flags & PL_FLAG_PROMISED)
         fe->parallel = &parallel;
     if (l->loop->op == PL_OP_LOOP) {
@@ -213,8 +213,10 @@ static void start_trial(pl_fe *fe, looping *l)
         if (carried[slot])
             pl_val_flatten(fe, l->entry[slot], carried[slot], &starts);
     }
-    l->random_base = l->memo->draws ? pl_fe_library(fe, "fork_stream", PL_NO_VALS) : NULL;
+    bool in_order = pl_fe_continues_seeded(fe, l->memo->draws);
+    l->random_keys = l->memo->draws && !in_order ? pl_fe_random_keys(fe, l->memo->draws) : NULL;
     l->loop = open_loop(fe, l);
+    l->loop->flags = in_order ? 0 : l->loop->flags;
     int first = l->loop->params.count;
     for (int k = 0; k < starts.count; k++)
         pl_add_carried(fe->ir, l->loop, starts.items[k]);
@@ -281,7 +283,7 @@ static void run_trials(pl_fe *fe, looping *l)
     int returns = fe->frame->returns->edges.count, unset_reads = fe->unset_reads.count,
         breaks = l->state.breaks->edges.count;
     for (int trial = 0;; trial++) {
-        bool draws = l->memo->draws;
+        int draws = l->memo->draws;
         start_trial(fe, l);
         pl_fe_try(fe, run_body, l);
         bool changed = finds_carried(fe, l);

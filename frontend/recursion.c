@@ -6,7 +6,8 @@ enum { MAX_INSTANCES = 64 };
 
 struct pl_instance {
     pl_function *function;
-    pl_val *parameters, *result;
+    pl_val *parameters; /* the function's own as a tuple, then any sources of random numbers */
+    pl_val *result;
     pl_memo memo;
     const pl_ir *module; /* the attempt that `func` belongs to */
     pl_value *func;
@@ -65,8 +66,10 @@ static void run_instance(pl_fe *fe, void *data)
     fe->frame = &root;
     fe->memo = &instance->memo;
     fe->parallel = NULL;
-    pl_val *value = pl_fe_inline(fe, instance->function, instance->lexical,
-                                 from_members(fe, instance->parameters, instance->func, pl_add_param));
+    const pl_val *given = from_members(fe, instance->parameters, instance->func, pl_add_param);
+    fe->recursion = &instance->memo;
+    fe->random = given->count > 1 ? given->items[1] : NULL;
+    pl_val *value = pl_fe_inline(fe, instance->function, instance->lexical, given->items[0]);
     pl_val *type = pl_val_join(fe, instance->result ? instance->result : value, value);
     if (type->kind == PL_VAL_CONFLICT)
         PL_TYPE_ERROR(fe, "this recursive function returns %s", pl_val_describe(fe, type));
@@ -84,16 +87,23 @@ static void emit_instance(pl_fe *fe, pl_instance *instance)
     instance->module = fe->ir;
     instance->func = pl_new_func(fe->ir);
     pl_at_end(fe->ir, instance->func->regions[0]);
+    pl_memo *recursion = fe->recursion;
+    pl_val *random = fe->random;
     pl_fe_try(fe, run_instance, instance);
+    fe->recursion = recursion;
+    fe->random = random;
     pl_at_end(fe->ir, region);
 }
 
 pl_val *pl_fe_call_recursive(pl_fe *fe, pl_function *function, pl_activation *lexical, pl_val *parameters)
 {
+    pl_val *random = pl_fe_random_sources(fe);
+    parameters = pl_val_new(fe, PL_VAL_TUPLE, 1 + (random != NULL), (pl_val *[]){parameters, random});
     pl_instance *instance = instance_for(fe, function, pl_val_join(fe, parameters, parameters));
     instance->lexical = lexical;
     if (instance->module != fe->ir)
         emit_instance(fe, instance);
+    pl_fe_need_random(fe, instance->memo.draws);
     pl_values leaves = {0};
     pl_val_flatten(fe, parameters, instance->parameters, &leaves);
     pl_value *call = pl_emit(fe->ir, PL_OP_CALL, PL_VOID, instance->func->imm, leaves.count, leaves.items);
@@ -103,8 +113,8 @@ pl_val *pl_fe_call_recursive(pl_fe *fe, pl_function *function, pl_activation *le
     pl_fe_stop(fe);
 }
 
-/* A recursive function may use values of the function around it: variables that it closes over, global arrays and
- * the random state. Each becomes one more parameter, until no call needs any more. */
+/* A recursive function may use values of the function around it: variables that it closes over, and global arrays.
+ * Each becomes one more parameter, until no call needs any more. */
 static bool lift_operand(pl_ir *ir, pl_cloner *lifted, pl_value *func, pl_value *v, pl_map *seen)
 {
     if (pl_map_get(seen, v))

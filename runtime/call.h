@@ -8,12 +8,14 @@ typedef struct pl_call pl_call;
 typedef struct pl_frame pl_frame;
 typedef struct pl_view pl_view;
 
-/* Where `print` or `foreign` returns false, or `interrupted` true, the host holds an exception. */
+/* Where `print`, `foreign` or `draw` returns false, or `interrupted` true, the host holds an exception. */
 typedef struct {
-    void (*release_lock)(pl_call *); /* the host gives up its lock (the GIL) for the rest of the call */
+    void (*release_lock)(pl_call *); /* the host gives up its lock (the GIL) */
     bool (*interrupted)(pl_call *);
     bool (*print)(pl_frame *, int site, const pl_slot *values);
     bool (*foreign)(pl_frame *, int routine, int count, const pl_view *views);
+    /* Runs the sampler of PL_SERVICE_DRAW, on the generator at `own` if there is one. */
+    bool (*draw)(pl_frame *, void *own, pl_slot *slots);
 } pl_callbacks;
 
 /* The bytes of buffers that a call has copied. */
@@ -25,6 +27,7 @@ struct pl_call {
     const pl_callbacks *callbacks;
     int threads;
     bool holds_host_lock; /* a brief call keeps it, since releasing it would cost more than the call */
+    bool needs_host_lock; /* it guards a generator in use, so a mere poll does not release it */
     _Atomic bool interrupted;
     double next_poll; /* when to ask the host about interrupts again */
     pl_traffic traffic;

@@ -81,7 +81,8 @@ static void look_for_interrupt(pl_call *call)
 int pl_rt_poll(pl_frame *frame)
 {
     frame->poll_countdown = PL_POLL_INTERVAL;
-    pl_call_takes_long(frame->call);
+    if (frame->worker == 0 && !frame->call->needs_host_lock)
+        pl_call_takes_long(frame->call);
     if (frame->worker == 0) /* the host delivers interrupts only to the thread that made the call */
         look_for_interrupt(frame->call);
     if (frame->call->interrupted)

@@ -74,6 +74,19 @@ SERVICE(foreign)
     return pl_foreign_run(frame, &call, 0);
 }
 
+SERVICE(draw)
+{
+    if (frame->worker != 0)
+        return pl_frame_fail_with(frame, "a worker thread cannot draw from the generator of the calling thread");
+    return frame->call->callbacks->draw(frame, NULL, slots) ? 0 : pl_frame_fail(frame, PL_FAILED_HOST);
+}
+
+SERVICE(draw_own)
+{
+    void *own = pl_rt_address(frame, slots[0].pointer, true);
+    return !own || !frame->call->callbacks->draw(frame, own, slots);
+}
+
 SERVICE(list_new)
 {
     slots[0].pointer = pl_list_new(frame);
@@ -119,6 +132,8 @@ pl_service_fn *const pl_rt_services[] = {
     [PL_SERVICE_PRINT] = print,
     [PL_SERVICE_OVERLAP] = overlap,
     [PL_SERVICE_FOREIGN] = foreign,
+    [PL_SERVICE_DRAW] = draw,
+    [PL_SERVICE_DRAW_OWN] = draw_own,
     [PL_SERVICE_LIST_NEW] = list_new,
     [PL_SERVICE_LIST_LENGTH] = list_length,
     [PL_SERVICE_LIST_RESIZE] = list_resize,

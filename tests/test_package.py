@@ -40,7 +40,7 @@ def test_wheel_requires_only_numpy(wheel):
 
 def test_wheel_carries_its_notices(wheel):
     notices = member(wheel, "THIRD_PARTY_NOTICES")
-    assert all(name in notices for name in ("LLVM Exceptions", "zlib", "Zstandard"))
+    assert all(name in notices for name in ("LLVM Exceptions", "zlib", "Zstandard", "NumPy"))
 
 
 def test_wheel_runs_the_example_outside_the_checkout(wheel, tmp_path):

@@ -12,6 +12,7 @@
 
 #include "engine/parloop.h"
 #include "gufunc/residency.h"
+#include "python/extension/random/random.h"
 #include "runtime/list.h"
 
 /* module.c */
@@ -139,7 +140,12 @@ typedef struct {
     PyObject *error_type, *error_value, *error_traceback;
     PyThreadState *thread; /* once the GIL is released */
     bool succeeded;
+    pl_py_generators generators;
 } pl_py_call;
+/* Ends a callback, and drops its result. Without one, keeps the exception for the caller and returns false. */
+bool pl_py_leave_python(pl_py_call *call, PyGILState_STATE state, PyObject *result);
+/* Takes the GIL back, if the call has released it. */
+void pl_py_take_lock(pl_py_call *call);
 bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments);
 /* Makes a tuple's items what the call has found. */
 bool pl_py_call_set_inputs(pl_py_call *call, PyObject *inputs);

@@ -7,7 +7,7 @@
 enum { BRIEF_BYTES = 4096 };
 
 /* Callbacks run on any thread. The first exception among them is kept for the caller. */
-static bool leave_python(pl_py_call *call, PyGILState_STATE state, PyObject *result)
+bool pl_py_leave_python(pl_py_call *call, PyGILState_STATE state, PyObject *result)
 {
     if (!result && !call->error_type)
         PyErr_Fetch(&call->error_type, &call->error_value, &call->error_traceback);
@@ -17,30 +17,49 @@ static bool leave_python(pl_py_call *call, PyGILState_STATE state, PyObject *res
     return result != NULL;
 }
 
+/* Python code may draw random numbers too, so the call lets go of the generators first. */
+static PyGILState_STATE enter_python(pl_frame *frame)
+{
+    PyGILState_STATE state = PyGILState_Ensure();
+    if (frame->worker == 0)
+        pl_py_close_generators(frame->call);
+    return state;
+}
+
 static void release_lock(pl_call *call)
 {
+    pl_py_close_pythons_generator(call);
     ((pl_py_call *)call)->thread = PyEval_SaveThread();
+}
+
+void pl_py_take_lock(pl_py_call *call)
+{
+    if (call->thread)
+        PyEval_RestoreThread(call->thread);
+    call->thread = NULL;
+    call->invocation.frame.call->holds_host_lock = true;
 }
 
 static bool interrupted(pl_call *call)
 {
+    pl_py_offer_generators(call);
     PyGILState_STATE state = PyGILState_Ensure();
-    return !leave_python((pl_py_call *)call, state, PyErr_CheckSignals() ? NULL : Py_NewRef(Py_None));
+    return !pl_py_leave_python((pl_py_call *)call, state, PyErr_CheckSignals() ? NULL : Py_NewRef(Py_None));
 }
 
 static bool print(pl_frame *frame, int site, const pl_slot *values)
 {
     pl_py_call *call = (pl_py_call *)frame->call;
-    PyGILState_STATE state = PyGILState_Ensure();
+    PyGILState_STATE state = enter_python(frame);
     pl_py_boxer boxer = {&call->invocation, call->invocation.program->unit.sites.items[site].values.items, values,
                          true};
-    return leave_python(call, state, pl_py_box(&boxer));
+    return pl_py_leave_python(call, state, pl_py_box(&boxer));
 }
 
 static bool foreign(pl_frame *frame, int routine, int count, const pl_view *views)
 {
     pl_py_call *call = (pl_py_call *)frame->call;
-    PyGILState_STATE state = PyGILState_Ensure();
+    PyGILState_STATE state = enter_python(frame);
     PyObject *arrays = PyTuple_New(count);
     for (int k = 0; arrays && k < count; k++) {
         PyObject *array = pl_py_borrow_view(&views[k]);
@@ -50,18 +69,19 @@ static bool foreign(pl_frame *frame, int routine, int count, const pl_view *view
     PyObject *result =
         arrays ? PyObject_Call(call->invocation.program->unit.routines.items[routine], arrays, NULL) : NULL;
     Py_XDECREF(arrays);
-    return leave_python(call, state, result);
+    return pl_py_leave_python(call, state, result);
 }
 
 bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments)
 {
-    static const pl_callbacks callbacks = {release_lock, interrupted, print, foreign};
+    static const pl_callbacks callbacks = {release_lock, interrupted, print, foreign, pl_py_draw};
     pl_invocation_begin(&call->invocation, &callbacks, target);
     call->error_type = call->error_value = call->error_traceback = NULL;
     call->succeeded = false;
     call->target = target;
     call->arguments = arguments;
     call->found.count = 0;
+    call->generators.open = call->generators.draws_left = 0;
     if (!pl_py_unbox(&call->values, &call->invocation.frame, arguments))
         return false;
     call->invocation.launcher.placement.has_device_data = call->values.device != NULL;
@@ -184,9 +204,10 @@ PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outc
         pl_call_takes_long(frame->call);
     int status = pl_invocation_run(&call->invocation, program, call->values.slots, results, outcomes);
     status = go_home(frame, call->values.arrays, call->values.array_count, status);
+    pl_py_take_lock(call);
     frame->call->holds_host_lock = false;
-    if (call->thread)
-        PyEval_RestoreThread(call->thread);
+    if (call->generators.open)
+        pl_py_close_generators(frame->call);
     return hand_back(call, program, status, results);
 }
 

@@ -194,7 +194,7 @@ PyMODINIT_FUNC PyInit__engine(void)
     PyObject *module = PyModule_Create(&definition), *type = module ? PyType_FromSpec(&pl_py_dispatcher_spec) : NULL;
     pl_py_specialisation_type = type ? (PyTypeObject *)PyType_FromSpec(&pl_py_specialisation_spec) : NULL;
     if (!pl_py_specialisation_type || PyModule_AddObjectRef(module, "Dispatcher", type) ||
-        PyModule_AddStringConstant(module, "version", PL_VERSION))
+        PyModule_AddStringConstant(module, "version", PL_VERSION) || pl_py_prepare_draws(module))
         Py_CLEAR(module);
     Py_XDECREF(type);
     return module;

@@ -2,6 +2,8 @@ from types import ModuleType
 from typing import Any
 
 version: str
+samplers: tuple[str, ...]
+generator_bytes: int
 
 class Dispatcher:
     def __call__(self, *args: Any, **keywords: Any) -> Any: ...

@@ -1,4 +1,4 @@
-"""Random numbers: NumPy's distributions, types and errors, from streams that do not depend on threads or devices."""
+"""Random numbers: in parallel code, NumPy's distributions from streams that do not depend on threads or devices."""
 
 import random
 
@@ -97,10 +97,13 @@ def test_pythons_distributions(name, parameters):
 
     def f():
         random.seed(2)
-        return [function(*parameters) for _ in range(COUNT)]
+        out = np.full(COUNT, function(*parameters))
+        for i in prange(COUNT):
+            out[i] = function(*parameters)
+        return out
 
-    got, want = njit(f)(), f()
-    assert type(got[0]) is type(want[0]) and distance(got, want) < 2.5
+    got, want = njit(parallel=True)(f)(), f()
+    assert got.dtype == want.dtype and distance(got, want) < 2.5
 
 
 def test_shapes_and_types():
@@ -113,7 +116,7 @@ def test_shapes_and_types():
         return (*sized, *spread, *picked, *weak, r.randint(2, dtype=bool), r.randint(0, 0, 0), r.permutation(3))
 
     a = np.array([1, 2, 3], np.float32)
-    for got, want in zip(njit(f)(a), f(a), strict=True):
+    for got, want in zip(njit(parallel=True)(f)(a), f(a), strict=True):
         assert (np.asarray(got).dtype, np.shape(got)) == (np.asarray(want).dtype, np.shape(want))
 
 
@@ -158,6 +161,7 @@ def test_every_order_is_as_likely():
     @njit(parallel=True)
     def f():
         np.random.seed(3)
+        random.seed(3)
         orders = np.empty((4, 6000, 3), np.int64)
         for i in prange(6000):
             items, rows = [0, 1, 2], np.array([[0, 0], [1, 1], [2, 2]])
@@ -177,15 +181,19 @@ def test_every_order_is_as_likely():
 def test_weighted_choice(replace):
     def f(p, replace):
         np.random.seed(4)
-        return [np.random.choice(len(p), 2, replace, p)[1] for _ in range(5000)]
+        out = np.empty(5000, np.int64)
+        for i in prange(5000):
+            out[i] = np.random.choice(len(p), 2, replace, p)[1]
+        return out
 
     p = np.array([0.0, 0.7, 0.0, 0.2, 0.1, 0.0])
-    got = njit(f)(p, replace)
+    got = njit(parallel=True)(f)(p, replace)
     assert set(got) == {1, 3, 4} and distance(got, f(p, replace)) < 2.5
 
 
 def simulate(seed, n):
     np.random.seed(seed)
+    random.seed(seed)
     out, counts = np.empty((n, 5)), np.empty((n, 5), np.int64)
     for i in prange(n):
         for j in prange(5):
@@ -221,31 +229,86 @@ def test_a_seed_gives_the_same_numbers_on_the_gpu():
     assert all(loop.target == "cuda" for loop in on_gpu.last_run.loops)
 
 
-def test_a_seed_in_the_body_belongs_to_the_iteration():
+def test_a_seed_in_the_body_gives_plain_pythons_draws():
     def f(seeds):
-        out = np.empty((len(seeds), 3))
+        out = np.empty((len(seeds), 6))
         for i in prange(len(seeds)):
             np.random.seed(seeds[i])
-            out[i, 0] = np.random.rand()
-            out[i, 1:] = np.random.rand(2)
+            random.seed(int(seeds[i]) - 2**40 * (i % 2))
+            out[i, 0] = np.random.normal() + random.gauss(0, 1)
+            out[i, 1:3] = np.random.gamma(2.0, 1.0, 2)
+            for j in prange(3, 6):
+                out[i, j] = np.random.rand()
         return out
 
-    seeds = np.array([1, 2, 1] * 20)
-    got = njit(parallel=True)(f)(seeds)
-    np.testing.assert_array_equal(got, njit(f)(seeds))
-    assert len(np.unique(got)) == 6
+    seeds, compiled = np.array([1, 2, 1] * 20), njit(parallel=True, target="cpu")(f)
+    np.testing.assert_array_equal(compiled(seeds), f(seeds))
+    assert [loop.target for loop in compiled.last_run.loops] == ["cpu"]
 
 
-def test_the_stream_goes_on_between_calls_and_functions():
-    seed, draw = njit(lambda n: np.random.seed(n)), njit(lambda: random.random())
-    seed(7)
-    first = [draw(), draw()]
-    seed(7)
-    assert first[0] != first[1] and [draw(), draw()] == first
-    seed(None)
-    fresh = draw()
-    seed(None)
-    assert len({fresh, draw(), *first}) == 4
+def test_draws_before_the_seed_of_an_iteration_differ():
+    @njit(parallel=True)
+    def f(n):
+        out = np.empty((n, 2))
+        for i in prange(n):
+            out[i, 0] = np.random.rand()
+            np.random.seed(None)
+            out[i, 1] = np.random.rand()
+        return out
+
+    assert distance(f(2000).ravel(), np.linspace(0, 1, 10_000)) < 3 and len(np.unique(f(2000))) == 4000
+
+
+def ticks(depth):
+    return 0.0 if depth == 0 else ticks(depth - 1) + np.random.rand()
+
+
+def in_a_loop(n):
+    out = np.empty(n)
+    for i in prange(n):
+        out[i] = np.random.rand()
+    return out
+
+
+def from_pythons_module(n):
+    out = np.empty(n)
+    for i in prange(n):
+        out[i] = random.random()
+    return out
+
+
+def in_a_recursion(n):
+    out = np.full(n, ticks(2))
+    for i in prange(n):
+        out[i] = ticks(3)
+    return out
+
+
+@pytest.mark.parametrize(
+    "function, module",
+    [
+        (in_a_loop, np.random),
+        (in_a_recursion, np.random),
+        (lambda n: np.random.normal(size=n) + 1, np.random),
+        (from_pythons_module, random),
+    ],
+)
+def test_a_seed_set_outside_decides_the_streams(function, module):
+    compiled = njit(parallel=True, target="cpu")(function)
+
+    def run(seed):
+        module.seed(seed)
+        return np.concatenate([compiled(500), compiled(500)])
+
+    first = run(1)
+    assert len(np.unique([first, run(2)])) == 2000 and np.array_equal(first, run(1))
+    assert all(loop.target == "cpu" for loop in compiled.last_run.loops)
+
+
+def test_the_two_modules_have_different_streams_in_the_same_state():
+    random.seed(1)
+    np.random.seed([1])
+    assert not np.isin(njit(parallel=True)(in_a_loop)(99), njit(parallel=True)(from_pythons_module)(99)).any()
 
 
 def test_neighbouring_draws_iterations_and_seeds_are_independent():

@@ -1,9 +1,7 @@
 """Functions that the extension calls by name, to convert unusual arguments and to build results and exceptions."""
 
 import builtins
-import os
 import sys
-import threading
 import types
 from typing import Any, NoReturn
 
@@ -12,13 +10,12 @@ import numpy as np
 from .. import _errors
 from .._devices.array import DeviceArray, layout_of
 from .._errors import Chain, NoMatchError, TypingError, UnsupportedError
-from .._runtime import codes
+from .._runtime import codes, generators
 from .definition import Definition
 
 # What `adapt` can ask for: pass another value in its place; treat the object as a compile-time constant; read it as a
 # named tuple of the given class; read it as a tuple that stands for a list; use the GPU memory at the given layout.
 READ_INSTEAD, BY_IDENTITY, NAMED_TUPLE, LIST_ITEMS, ON_DEVICE = range(5)
-_thread = threading.local()
 
 
 class Opaque:
@@ -115,13 +112,8 @@ def device_array(
     return DeviceArray._over(owner, (address, number, writable, shape, strides))
 
 
-def random_state() -> np.ndarray[Any, Any]:
-    """The key and counter of this thread's random number generator. A forked child gets a new key."""
-    if getattr(_thread, "process", None) != os.getpid():
-        _thread.process = os.getpid()
-        _thread.state = np.array([int.from_bytes(os.urandom(8)), 0], np.uint64)
-    state: np.ndarray[Any, Any] = _thread.state
-    return state
+def generator(number: int) -> tuple[object, ...]:
+    return generators.FINDERS[number]()
 
 
 def compile_error(kind: int, message: str, chain: Chain, cause: BaseException | None) -> BaseException:

@@ -5,8 +5,6 @@ value there (`constant`), to say what kind of thing an object is (`describe`), a
 (`define`). When it is done, `finish` gives the watches that tell a later call whether those answers still hold.
 """
 
-import functools
-import operator
 import sys
 import types
 from collections.abc import Callable
@@ -46,11 +44,6 @@ def _is_users_method(kind: type, name: str) -> bool:
     method = getattr(kind, name, None)
     function = getattr(method, "py_func", method)
     return isinstance(function, types.FunctionType) and not _prelude.holds(function)
-
-
-def _is_global(handle: Input) -> bool:
-    """Whether an input is the user's own object, and not a frozen copy or the random state."""
-    return not handle.frozen and handle.watch.holder is not hooks.random_state
 
 
 def _name_of(value: object) -> str:
@@ -103,8 +96,6 @@ class Resolver:
             return _found(within.local_types, name)
         if kind == codes.FIND_DEFAULT:
             return self._find_default(within, name)
-        if kind == codes.FIND_RANDOM_STATE:
-            return (self._random_state,)
         return self._find_attribute(within, name, kind == codes.FIND_LIVE_ATTRIBUTE)
 
     def _find_global(self, definition: Definition, name: str) -> tuple[object, ...]:
@@ -131,13 +122,6 @@ class Resolver:
         self.places.identify(owner)
         value = getattr(owner, name, NOTHING)
         return () if value is NOTHING else (value,)
-
-    @functools.cached_property
-    def _random_state(self) -> hooks.Opaque:
-        """Each thread has its own, so it is an input."""
-        watch = self.values.watch(watches.RESULT, hooks.random_state, operator.call)
-        watch.expect(watches.SIZES, np.ndarray, hooks.random_state().shape)
-        return self.values.input(watch, hooks.random_state())
 
     def constant(self, found: object) -> object:
         """What `find` gave, or a literal, as numbers, tuples and Opaque objects. Some of the last may be inputs."""
@@ -187,7 +171,7 @@ class Resolver:
         """Returns the program's watches. `exported` holds the objects that it returns, raises or prints."""
         if changes_given_list:  # that list may be a global too
             self.prefer(codes.PREFER_LISTS, None)
-        if self._has_unordered_kernel and any(map(_is_global, written)):
+        if self._has_unordered_kernel and any(not handle.frozen for handle in written):
             raise Retry(self.values.choices._replace(ordered=True))
         if self._trial:
             raise Translated

@@ -44,8 +44,9 @@ MODULES = (
     "joining",
     "sorting",
     "linalg",
-    "streams",
+    "draws",
     "random",
+    "python_random",
     "fft",
 )
 # A prefix, the module whose functions it names, and how users write that module.

@@ -1,4 +1,4 @@
-"""Samplers: each turns one random word and Python numbers into a Python number."""
+"""The samplers of parallel code: each turns one random word and Python numbers into a Python number."""
 
 import math
 
@@ -61,6 +61,10 @@ def sample_weibull(word: Value, shape: Value) -> Value:
 
 def sample_pareto(word: Value, shape: Value) -> Value:
     return primitive("expm1", _over(sample_exponential(word), shape))
+
+
+def sample_pythons_pareto(word: Value, shape: Value) -> Value:
+    return primitive("exp", _over(sample_exponential(word), shape))
 
 
 def sample_cauchy(word: Value) -> Value:

@@ -83,4 +83,8 @@ sample_item = Intrinsic("sample_item")  # a zero of a list's item type, or None 
 # The host and the runtime.
 perform = Intrinsic("perform")  # (a recorded call of an OnHost)
 thread_service = Intrinsic("thread_service")  # (a row of ir/services.def, *operands)
-random_state = Intrinsic("random_state")  # the current stream: a uint64 array of a key and a counter
+
+# Random numbers. frontend/random.c explains sources.
+random_source = Intrinsic("random_source")  # (module, whether to seed it): the iteration's source, or None
+sample = Intrinsic("sample")  # (a generator's number or buffer, a sampler's number, dtype, *up to three parameters)
+asks_parallel = Intrinsic("asks_parallel")  # (): whether the calling function itself has parallel=True

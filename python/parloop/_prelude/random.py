@@ -1,32 +1,67 @@
-"""np.random and Python's random module. Both draw from the one current stream."""
+"""np.random. Each function takes its draws in NumPy's order, or in Numba's where the caller follows Numba."""
 
+import functools
 import math
 from collections.abc import Callable
 
 import numpy as np
 
 from . import distributions as samplers
+from . import draws
+from .draws import NUMPY, draw, draw_one, drop_leftover, is_seeded_by_host, reseed
 from .intrinsics import (
+    OnHost,
     Value,
     allocate,
     check_writable,
     convert,
     follows_numba,
-    item_at,
     kind_of,
+    perform,
     present,
     reject,
+    result_type,
     tabulate,
 )
 from .lists import as_index
 from .operators import as_dtype, kind
-from .streams import below, draw, next_word, reseed, unit, up_to, word_at
+from .streams import unit, up_to
 from .ufunc_rules import operand
 
-LARGEST_POISSON_MEAN = 9.2e18
+LARGEST_POISSON_MEAN = 2.0**63 - 10 * 2.0**31.5
+
+_law = functools.partial(draws.law, NUMPY)
+_threaded_law = functools.partial(_law, numba_threads_it=True)
+UNIT = _threaded_law(unit, "unit")
+UNIFORM = _threaded_law(samplers.sample_uniform, "uniform")
+NORMAL = _threaded_law(samplers.sample_normal, "normal")
+LOGNORMAL = _threaded_law(samplers.sample_lognormal, "lognormal")
+LAPLACE = _threaded_law(samplers.sample_laplace, "laplace")
+LOGISTIC = _law(samplers.sample_logistic, "logistic")
+GUMBEL = _law(samplers.sample_gumbel, "gumbel")
+EXPONENTIAL = _threaded_law(samplers.sample_exponential, "exponential")
+STANDARD_EXPONENTIAL = _law(samplers.sample_exponential, "exponential")
+RAYLEIGH = _threaded_law(samplers.sample_rayleigh, "rayleigh", "numba_rayleigh")
+WEIBULL = _threaded_law(samplers.sample_weibull, "weibull")
+PARETO = _law(samplers.sample_pareto, "pareto", "numba_pareto")
+CAUCHY = _law(samplers.sample_cauchy, "cauchy")
+TRIANGULAR = _threaded_law(samplers.sample_triangular, "triangular", "numba_triangular")
+GAMMA = _threaded_law(samplers.sample_gamma, "gamma", "python_gamma")
+STANDARD_GAMMA = _law(samplers.sample_gamma, "gamma", "python_gamma")
+BETA = _threaded_law(samplers.sample_beta, "beta", "python_beta")
+CHISQUARE = _threaded_law(samplers.sample_chisquare, "chisquare", "numba_chisquare")
+STUDENT = _law(samplers.sample_student, "student", "numba_student")
+POISSON = _threaded_law(samplers.sample_poisson, "poisson", result=int)
+GEOMETRIC = _threaded_law(samplers.sample_geometric, "geometric", "numba_geometric", int)
+BINOMIAL = _threaded_law(samplers.sample_binomial, "binomial", "numba_binomial", int)
+INTEGER = _threaded_law(up_to, "up_to", result=np.uint64)
+INTEGER_16, INTEGER_8, BOOLEAN = (
+    _threaded_law(up_to, f"up_to_{width}", result=np.uint64) for width in ("16_bits", "8_bits", "1_bit")
+)
+POSITION = _law(up_to, "up_to", result=int)
 
 
-def _forbid(wrong: Value, message: Value) -> None:
+def forbid(wrong: Value, message: Value) -> None:
     if wrong.any() if kind_of(wrong) == "array" else wrong:
         raise ValueError(message)
 
@@ -35,42 +70,58 @@ def _real(x: Value) -> Value:
     x = operand(x)
     if kind(x) == "c":
         reject("a real number is needed here, not ", x)
-    return convert(x, float) if kind_of(x) == "scalar" else x
+    return convert(x, float) if kind_of(x) == "scalar" else x.astype(np.float64)
 
 
 def _not_negative(x: Value, message: Value) -> Value:
-    _forbid(_real(x) < 0, message)
-    return _real(x)
+    """NumPy refuses -0.0 too. Numba does not check these parameters."""
+    x = _real(x)
+    if not follows_numba():
+        forbid(np.signbit(x) & (x == x), message)
+    return x
 
 
 def _positive(x: Value, message: Value) -> Value:
-    _forbid(_real(x) <= 0, message)
-    return _real(x)
+    x = _real(x)
+    forbid(x <= 0, message)
+    return x
 
 
-def _draw_real(sample: Value, size: Value, *parameters: Value) -> Value:
-    return draw(lambda word, *values: sample(word, *(convert(x, float) for x in values)), size, *parameters)
+def _positive_in_numba(x: Value, message: Value) -> Value:
+    return _positive(x, message) if follows_numba() else _not_negative(x, message)
+
+
+def _draw_real(law: Value, size: Value, *parameters: Value) -> Value:
+    return draw(law, size, law.result, lambda sampler, *values: sampler(*values), *parameters)
+
+
+@OnHost
+def _seed_numpy(seed: Value) -> None:
+    np.random.seed(seed)
 
 
 def random_seed(seed: Value = None) -> None:
+    if is_seeded_by_host(NUMPY):
+        perform(_seed_numpy(seed))
+        return
     if seed is not None and kind_of(present(seed)) == "scalar" and not follows_numba():
-        _forbid((seed < 0) | (seed > 0xFFFFFFFF), "Seed must be between 0 and 2**32 - 1")
-    reseed(seed)
+        forbid((seed < 0) | (seed > 0xFFFFFFFF), "Seed must be between 0 and 2**32 - 1")
+    reseed(NUMPY, seed)
 
 
 def random_random(size: Value = None) -> Value:
-    return draw(unit, size)
+    return _draw_real(UNIT, size)
 
 
 random_random_sample = random_ranf = random_sample = random_random
 
 
 def random_rand(*shape: Value) -> Value:
-    return draw(unit, shape if shape else None)
+    return random_random(shape if shape else None)
 
 
 def random_standard_normal(size: Value = None) -> Value:
-    return draw(samplers.sample_normal, size)
+    return _draw_real(NORMAL, size, -0.0, 1.0)
 
 
 def random_randn(*shape: Value) -> Value:
@@ -82,122 +133,151 @@ def _whole(n: Value) -> Value:
     return int(n) if kind_of(n) == "scalar" and kind(n) in ("b", "f") else n
 
 
-def _integer_between(word: Value, low: Value, high: Value) -> Value:
+def integer_between(sampler: Value, low: Value, high: Value) -> Value:
+    """From `low` up to but not including `high`, as the bits of a uint64."""
     start = convert(low, np.uint64)
-    return start + up_to(word, convert(high, np.uint64) - start - 1)
+    return start + sampler(convert(high, np.uint64) - start - 1)
+
+
+def numbas_integer_type(*bounds: Value) -> Value:
+    """As wide as the widest bound, and signed if any is."""
+    widest, signed = 1, False
+    for bound in bounds:
+        widest, signed = max(widest, bound.dtype.itemsize), signed or kind(bound) == "i"
+    return as_dtype((("u1", "u2", "u4", "u8"), ("i1", "i2", "i4", "i8"))[signed][(1, 2, 4, 8).index(widest)])
+
+
+def _numbas_randint(start: Value, stop: Value, size: Value) -> Value:
+    """An array is always signed."""
+    dtype = numbas_integer_type(start, stop) if size is None else numbas_integer_type(start, stop, np.int8(0))
+    if size is None or np.prod(size) != 0:
+        forbid(start >= stop, "empty range for randrange()")
+    return draw(INTEGER, size, int if dtype == np.int64 else dtype, integer_between, start, stop)
+
+
+def _check_bounds(start: Value, stop: Value, dtype: Value) -> None:
+    bits = 1 if kind(dtype) == "b" else 8 * dtype.itemsize - (kind(dtype) == "i")
+    forbid(start < (-1 << bits if kind(dtype) == "i" else 0), "low is out of bounds for the dtype")
+    if bits < 64:
+        forbid(stop > np.uint64(1) << np.uint64(bits), "high is out of bounds for the dtype")
+    forbid(start >= stop, "low >= high")
 
 
 def random_randint(low: Value, high: Value = None, size: Value = None, dtype: Value = int) -> Value:
     start, stop = (0, _whole(low)) if high is None else (_whole(low), _whole(high))
-    result: Value = int if dtype is int else as_dtype(dtype)
+    if follows_numba() and dtype is int:
+        return _numbas_randint(start, stop, size)
+    result: Value = dtype if dtype is int or dtype is bool else as_dtype(dtype)
     if kind(result) in ("f", "c"):
         reject("np.random.randint cannot give ", result)
     if size is None or np.prod(size) != 0:
-        _forbid(start >= stop, "low >= high")
-    bits = 1 if kind(result) == "b" else 8 * result.itemsize - (kind(result) == "i")
-    _forbid(start < (-1 << bits if kind(result) == "i" else 0), "low is out of bounds for the dtype")
-    if bits < 63:
-        _forbid(stop > 1 << bits, "high is out of bounds for the dtype")
-    return draw(lambda word, a, b: convert(_integer_between(word, a, b), result), size, start, stop)
+        _check_bounds(start, stop, result)
+    if result.itemsize > 2:
+        return draw(INTEGER, size, result, integer_between, start, stop)
+    drop_leftover(NUMPY)
+    law = BOOLEAN if kind(result) == "b" else INTEGER_8 if result.itemsize == 1 else INTEGER_16
+    return draw(law, size, result, integer_between, start, stop)
 
 
 def random_uniform(low: Value = 0.0, high: Value = 1.0, size: Value = None) -> Value:
-    finite = np.isfinite(_real(high) - _real(low))
-    if not (finite.all() if kind_of(finite) == "array" else finite):
+    low, high = _real(low), _real(high)
+    finite = np.isfinite(high - low)
+    if not follows_numba() and not (finite.all() if kind_of(finite) == "array" else finite):
         raise OverflowError("Range exceeds valid bounds")
-    return _draw_real(samplers.sample_uniform, size, _real(low), _real(high))
+    return _draw_real(UNIFORM, size, low, high)
 
 
-def _located(name: str) -> Callable[..., Value]:
-    sample = getattr(samplers, f"sample_{name}")
-
+def _located(name: str, law: draws.Law) -> Callable[..., Value]:
     def function(loc: Value = 0.0, scale: Value = 1.0, size: Value = None) -> Value:
-        return _draw_real(sample, size, _real(loc), _not_negative(scale, "scale < 0"))
+        return _draw_real(law, size, _real(loc), _not_negative(scale, "scale < 0"))
 
     function.__name__ = f"random_{name}"
     return function
 
 
-random_normal = _located("normal")
-random_laplace = _located("laplace")
-random_logistic = _located("logistic")
-random_gumbel = _located("gumbel")
+random_normal = _located("normal", NORMAL)
+random_laplace = _located("laplace", LAPLACE)
+random_logistic = _located("logistic", LOGISTIC)
+random_gumbel = _located("gumbel", GUMBEL)
 
 
 def random_lognormal(mean: Value = 0.0, sigma: Value = 1.0, size: Value = None) -> Value:
-    return _draw_real(samplers.sample_lognormal, size, _real(mean), _not_negative(sigma, "sigma < 0"))
+    return _draw_real(LOGNORMAL, size, _real(mean), _not_negative(sigma, "sigma < 0"))
 
 
 def random_exponential(scale: Value = 1.0, size: Value = None) -> Value:
-    return _draw_real(samplers.sample_exponential, size, _not_negative(scale, "scale < 0"))
+    return _draw_real(EXPONENTIAL, size, _not_negative(scale, "scale < 0"))
 
 
 def random_standard_exponential(size: Value = None) -> Value:
-    return draw(samplers.sample_exponential, size)
+    return _draw_real(STANDARD_EXPONENTIAL, size, 1.0)
 
 
 def random_rayleigh(scale: Value = 1.0, size: Value = None) -> Value:
-    return _draw_real(samplers.sample_rayleigh, size, _not_negative(scale, "scale < 0"))
+    return _draw_real(RAYLEIGH, size, _positive_in_numba(scale, "scale < 0"))
 
 
 def random_weibull(a: Value, size: Value = None) -> Value:
-    return _draw_real(samplers.sample_weibull, size, _not_negative(a, "a < 0"))
+    return _draw_real(WEIBULL, size, _not_negative(a, "a < 0"))
 
 
 def random_pareto(a: Value, size: Value = None) -> Value:
-    return _draw_real(samplers.sample_pareto, size, _positive(a, "a <= 0"))
+    return _draw_real(PARETO, size, _real(a) if follows_numba() else _positive(a, "a <= 0"))
 
 
 def random_standard_cauchy(size: Value = None) -> Value:
-    return draw(samplers.sample_cauchy, size)
+    return _draw_real(CAUCHY, size)
 
 
 def random_triangular(left: Value, mode: Value, right: Value, size: Value = None) -> Value:
     left, mode, right = _real(left), _real(mode), _real(right)
-    _forbid((left > mode) | (mode > right) | (left == right), "left <= mode <= right and left < right must hold")
-    return _draw_real(samplers.sample_triangular, size, left, mode, right)
+    if not follows_numba():
+        forbid((left > mode) | (mode > right) | (left == right), "left <= mode <= right and left < right must hold")
+    return _draw_real(TRIANGULAR, size, left, mode, right)
 
 
 def random_gamma(shape: Value, scale: Value = 1.0, size: Value = None) -> Value:
-    return _draw_real(samplers.sample_gamma, size, _not_negative(shape, "shape < 0"), _not_negative(scale, "scale < 0"))
+    return _draw_real(GAMMA, size, _positive_in_numba(shape, "shape < 0"), _positive_in_numba(scale, "scale < 0"))
 
 
 def random_standard_gamma(shape: Value, size: Value = None) -> Value:
-    return random_gamma(shape, 1.0, size)
+    return _draw_real(STANDARD_GAMMA, size, _positive_in_numba(shape, "shape < 0"), 1.0)
 
 
 def random_beta(a: Value, b: Value, size: Value = None) -> Value:
-    return _draw_real(samplers.sample_beta, size, _positive(a, "a <= 0"), _positive(b, "b <= 0"))
+    return _draw_real(BETA, size, _positive(a, "a <= 0"), _positive(b, "b <= 0"))
 
 
 def random_chisquare(df: Value, size: Value = None) -> Value:
-    return _draw_real(samplers.sample_chisquare, size, _positive(df, "df <= 0"))
+    return _draw_real(CHISQUARE, size, _positive(df, "df <= 0"))
 
 
 def random_standard_t(df: Value, size: Value = None) -> Value:
-    return _draw_real(samplers.sample_student, size, _positive(df, "df <= 0"))
+    return _draw_real(STUDENT, size, _positive(df, "df <= 0"))
 
 
 def random_poisson(lam: Value = 1.0, size: Value = None) -> Value:
     lam = _real(lam)
-    _forbid((lam < 0) | (lam != lam) | (lam > LARGEST_POISSON_MEAN), "lam < 0, lam is NaN or lam is too large")
-    return _draw_real(samplers.sample_poisson, size, lam)
+    forbid((lam < 0) | (lam != lam) | (lam > LARGEST_POISSON_MEAN), "lam < 0, lam is NaN or lam is too large")
+    return _draw_real(POISSON, size, lam)
 
 
 def random_geometric(p: Value, size: Value = None) -> Value:
     p = _real(p)
-    _forbid((p <= 0) | (p > 1) | (p != p), "p <= 0, p > 1 or p is NaN")
-    return _draw_real(samplers.sample_geometric, size, p)
+    forbid((p <= 0) | (p > 1) | (p != p), "p <= 0, p > 1 or p is NaN")
+    return _draw_real(GEOMETRIC, size, p)
 
 
 def random_binomial(n: Value, p: Value, size: Value = None) -> Value:
     n, p = _whole(n), _real(p)
-    _forbid((p < 0) | (p > 1) | (p != p), "p < 0, p > 1 or p is NaN")
-    _forbid(n < 0, "n < 0")
-    return draw(lambda word, count, chance: samplers.sample_binomial(word, count, float(chance)), size, n, p)
+    if kind(n) == "f":
+        reject("the numbers of trials must be integers, not ", n)
+    forbid((p < 0) | (p > 1) | (p != p), "p < 0, p > 1 or p is NaN")
+    forbid(n < 0, "n < 0")
+    return draw(BINOMIAL, size, int, lambda sampler, count, chance: sampler(convert(count, int), chance), n, p)
 
 
-def _swap(x: Value, i: Value, j: Value) -> None:
+def swap(x: Value, i: Value, j: Value) -> None:
     if kind_of(x) == "array" and x.ndim > 1:
         for index in np.ndindex(x.shape[1:]):
             x[i][index], x[j][index] = x[j][index], x[i][index]
@@ -205,24 +285,21 @@ def _swap(x: Value, i: Value, j: Value) -> None:
         x[i], x[j] = x[j], x[i]
 
 
-def _shuffle_front(x: Value, count: Value) -> None:
-    base = next_word()
-    for k in range(count):
-        _swap(x, k, k + below(word_at(base, k), len(x) - k))
-
-
 def random_shuffle(x: Value) -> None:
     if kind_of(x) == "array":
         check_writable(x)
-    _shuffle_front(x, len(x))
+        if x.size == 0 and not follows_numba():
+            return
+    for last in range(len(x) - 1, 0, -1):
+        swap(x, last, draw_one(POSITION, np.uint64(last)))
 
 
-def _positions(count: Value) -> Value:
+def positions(count: Value) -> Value:
     return tabulate((max(count, 0),), lambda index: index[0])
 
 
 def random_permutation(x: Value) -> Value:
-    shuffled = _positions(as_index(x)) if kind_of(x) == "scalar" else np.array(x)
+    shuffled = positions(as_index(x)).astype(result_type(x, np.int64)) if kind_of(x) == "scalar" else np.array(x)
     random_shuffle(shuffled)
     return shuffled
 
@@ -233,51 +310,61 @@ def _checked_chances(p: Value, count: Value) -> Value:
         raise ValueError("'a' and 'p' must have same size")
     total = 0.0
     for chance in p:
-        _forbid(not chance >= 0, "probabilities are not non-negative")
+        forbid(not chance >= 0, "probabilities are not non-negative")
         total += float(chance)
-    _forbid(
-        abs(total - 1) > math.sqrt(2.0**-23 if p.dtype == np.float32 else 2.0**-52), "probabilities do not sum to 1"
-    )
+    forbid(abs(total - 1) > math.sqrt(2.0**-23 if p.dtype == np.float32 else 2.0**-52), "probabilities do not sum to 1")
     return p
 
 
-def _running_totals(weights: Value) -> Value:
+def _running_shares(weights: Value) -> Value:
     totals, total = allocate((len(weights),), np.float64, False), 0.0
     for k in range(len(weights)):
         total += float(weights[k])
         totals[k] = total
+    for k in range(len(weights)):
+        totals[k] /= total
     return totals
 
 
-def _weighted_position(word: Value, totals: Value) -> Value:
-    target = unit(word) * totals[-1]
-    low, high = 0, len(totals) - 1
+def _position_among(shares: Value, u: Value) -> Value:
+    low, high = 0, len(shares) - 1
     while low < high:
         middle = (low + high) >> 1
-        low, high = (low, middle) if target < totals[middle] else (middle + 1, high)
+        low, high = (low, middle) if u < shares[middle] else (middle + 1, high)
     return low
 
 
-def _distinct_positions(count: Value, wanted: Value, p: Value) -> Value:
-    _forbid(wanted > count, "Cannot take a larger sample than population when 'replace=False'")
-    if p is None:
-        positions = _positions(count)
-        _shuffle_front(positions, wanted)
-        return positions[:wanted].copy()
-    _forbid(np.count_nonzero(p) < wanted, "Fewer non-zero entries in p than size")
-    # Each candidate arrives after an exponential wait, at its own rate, and the first to arrive are taken.
-    return np.argsort(random_standard_exponential(count) / np.abs(p))[:wanted].copy()
+def _distinct_by_weight(wanted: Value, p: Value) -> Value:
+    """Each round draws as many as are still missing, keeps the new ones, and takes those out of the running."""
+    forbid(np.count_nonzero(p) < wanted, "Fewer non-zero entries in p than size")
+    weights, chosen, found = p.astype(np.float64), allocate((wanted,), np.int64, False), 0
+    while found < wanted:
+        shares = _running_shares(weights)
+        for _ in range(wanted - found):
+            position = _position_among(shares, draw_one(UNIT))
+            if weights[position]:
+                weights[position], chosen[found] = 0, position
+                found += 1
+    return chosen
+
+
+def _distinct_positions(count: Value, size: Value, p: Value) -> Value:
+    shape = (size,) if kind_of(size) == "scalar" else tuple(size)
+    wanted = int(math.prod(shape))
+    forbid(wanted > count, "Cannot take a larger sample than population when 'replace=False'")
+    forbid(min(0, 0, *shape) < 0, "negative dimensions are not allowed")
+    return (random_permutation(count)[:wanted].copy() if p is None else _distinct_by_weight(wanted, p)).reshape(shape)
 
 
 def _chosen_positions(count: Value, size: Value, replace: Value, p: Value) -> Value:
     if size is not None and not replace:
-        shape = (size,) if kind_of(size) == "scalar" else tuple(size)
-        _forbid(min(0, 0, *shape) < 0, "negative dimensions are not allowed")
-        return _distinct_positions(count, int(math.prod(shape)), p).reshape(shape)
-    if p is None:
-        return draw(below, size, count)
-    totals = _running_totals(p)
-    return draw(lambda word: _weighted_position(word, totals), size)
+        return _distinct_positions(count, size, p)
+    if p is not None:
+        shares = _running_shares(p)
+        return draw(UNIT, size, int, lambda sampler: _position_among(shares, sampler()))
+    if size is None and not replace and not follows_numba():
+        return int(random_permutation(count)[0])
+    return draw(POSITION, size, int, lambda sampler: sampler(convert(count - 1, np.uint64)))
 
 
 def random_choice(a: Value, size: Value = None, replace: Value = True, p: Value = None) -> Value:
@@ -286,88 +373,6 @@ def random_choice(a: Value, size: Value = None, replace: Value = True, p: Value 
         raise ValueError("a must be 1-dimensional")
     count = as_index(a) if kind_of(a) == "scalar" else len(a)
     if size is None or np.prod(size) != 0:
-        _forbid(count <= 0, "'a' cannot be empty unless no samples are taken")
-    positions = _chosen_positions(count, size, replace, None if p is None else _checked_chances(p, count))
-    return positions if kind_of(a) == "scalar" else a[positions]
-
-
-def pyrandom_seed(a: Value = None) -> None:
-    reseed(a)
-
-
-def pyrandom_random() -> Value:
-    return unit(next_word())
-
-
-def pyrandom_getrandbits(k: Value, /) -> Value:
-    _forbid(as_index(k) < 0, "number of bits must be non-negative")
-    if k > 63:
-        raise OverflowError("more than 63 bits do not fit in an int")
-    return int(next_word() >> convert(64 - as_index(k), np.uint64))
-
-
-def pyrandom_randint(a: Value, b: Value) -> Value:
-    _forbid(a > b, "empty range for randint()")
-    return int(_integer_between(next_word(), as_index(a), as_index(b) + 1))
-
-
-def pyrandom_randrange(start: Value, stop: Value = None, step: Value = 1) -> Value:
-    choices = range(start) if stop is None else range(start, stop, step)
-    _forbid(len(choices) == 0, "empty range for randrange()")
-    return pyrandom_choice(choices)
-
-
-def pyrandom_choice(seq: Value) -> Value:
-    if len(seq) == 0:
-        raise IndexError("Cannot choose from an empty sequence")
-    return item_at(seq, below(next_word(), len(seq)))
-
-
-def pyrandom_shuffle(x: Value) -> None:
-    random_shuffle(x)
-
-
-def pyrandom_sample(population: Value, k: Value) -> Value:
-    _forbid(not 0 <= k <= len(population), "Sample larger than population or is negative")
-    return [item_at(population, position) for position in _distinct_positions(len(population), k, None)]
-
-
-def pyrandom_uniform(a: Value, b: Value) -> Value:
-    return samplers.sample_uniform(next_word(), a, b)
-
-
-def pyrandom_triangular(low: Value = 0.0, high: Value = 1.0, mode: Value = None) -> Value:
-    peak = 0.5 * (low + high) if mode is None else mode
-    return samplers.sample_triangular(next_word(), float(low), float(peak), float(high))
-
-
-def pyrandom_gauss(mu: Value = 0.0, sigma: Value = 1.0) -> Value:
-    return mu + sigma * samplers.sample_normal(next_word())
-
-
-pyrandom_normalvariate = pyrandom_gauss
-
-
-def pyrandom_lognormvariate(mu: Value, sigma: Value) -> Value:
-    return math.exp(pyrandom_gauss(mu, sigma))
-
-
-def pyrandom_expovariate(lambd: Value = 1.0) -> Value:
-    return samplers.sample_exponential(next_word()) / lambd
-
-
-def pyrandom_gammavariate(alpha: Value, beta: Value) -> Value:
-    _forbid((alpha <= 0) | (beta <= 0), "gammavariate: alpha and beta must be > 0.0")
-    return samplers.sample_gamma(next_word(), float(alpha), float(beta))
-
-
-def pyrandom_betavariate(alpha: Value, beta: Value) -> Value:
-    return random_beta(alpha, beta)
-
-
-def pyrandom_paretovariate(alpha: Value) -> Value:
-    return math.exp(samplers.sample_exponential(next_word()) / alpha)
-
-
-def pyrandom_weibullvariate(alpha: Value, beta: Value) -> Value:
-    return alpha * math.pow(samplers.sample_exponential(next_word()), 1.0 / beta)
+        forbid(count <= 0, "'a' cannot be empty unless no samples are taken")
+    chosen = _chosen_positions(count, size, replace, None if p is None else _checked_chances(p, count))
+    return chosen if kind_of(a) == "scalar" else a[chosen]

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from .. import _engine, _prelude
-from .._runtime import threads
+from .._runtime import generators, threads
 from .._stored import stored
 from . import _decorators, _fallback, _ledger, extending
 
@@ -45,6 +45,8 @@ def _take_over(numba: Any) -> None:
     for name in _decorators.NAMES:
         setattr(numba, name, getattr(_decorators, name))
     _share_thread_count(numba)
+    helpers = importlib.import_module("numba._helperlib")
+    generators.real_numbas_state = lambda module: getattr(helpers, f"rnd_get_{module}_state_ptr")()
     is_theirs = numba.extending.is_jitted
     numba.extending.is_jitted = lambda function: extending.is_jitted(function) or is_theirs(function)
 
