@@ -6,7 +6,7 @@
 
 #include "base/pages.h"
 
-static void *default_allocator(void *block, size_t *bytes, int flags)
+static inline void *default_allocator(void *block, size_t *bytes, int flags)
 {
     if (!block && flags & PL_MEMORY_PAGES)
         return pl_pages_alloc(bytes, flags & PL_MEMORY_ZEROED);
@@ -26,14 +26,21 @@ pl_allocator *pl_memory_set_allocator(pl_allocator *allocator)
     return atomic_exchange(&current, allocator);
 }
 
+/* The test lets the C compiler reduce the usual case to a plain malloc or free, which a tiny call notices. */
+static inline void *call_allocator(void *block, size_t *bytes, int flags)
+{
+    pl_allocator *allocator = current;
+    return allocator == default_allocator ? default_allocator(block, bytes, flags) : allocator(block, bytes, flags);
+}
+
 void *pl_memory_alloc(size_t bytes)
 {
-    return current(NULL, &bytes, 0);
+    return call_allocator(NULL, &bytes, 0);
 }
 
 void *pl_memory_zeroed(size_t bytes)
 {
-    return current(NULL, &bytes, PL_MEMORY_ZEROED);
+    return call_allocator(NULL, &bytes, PL_MEMORY_ZEROED);
 }
 
 char *pl_memory_copy_text(const char *text)
@@ -46,18 +53,18 @@ char *pl_memory_copy_text(const char *text)
 void pl_memory_free(void *block)
 {
     if (block)
-        current(block, &(size_t){0}, 0);
+        call_allocator(block, &(size_t){0}, 0);
 }
 
 void *pl_memory_alloc_pages(int64_t bytes, bool zeroed, int64_t *capacity)
 {
     size_t size = (size_t)bytes;
-    void *pages = current(NULL, &size, PL_MEMORY_PAGES | (zeroed ? PL_MEMORY_ZEROED : 0));
+    void *pages = call_allocator(NULL, &size, PL_MEMORY_PAGES | (zeroed ? PL_MEMORY_ZEROED : 0));
     *capacity = (int64_t)size;
     return pages;
 }
 
 void pl_memory_free_pages(void *pages, int64_t capacity, bool soon_needed)
 {
-    current(pages, &(size_t){(size_t)capacity}, PL_MEMORY_PAGES | (soon_needed ? PL_MEMORY_SOON_NEEDED : 0));
+    call_allocator(pages, &(size_t){(size_t)capacity}, PL_MEMORY_PAGES | (soon_needed ? PL_MEMORY_SOON_NEEDED : 0));
 }
