@@ -26,17 +26,17 @@ if(PARLOOP_C_TESTS)
   return()
 endif()
 
-find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config)
-if(LLVM_CONFIG)
-  execute_process(COMMAND ${LLVM_CONFIG} --version OUTPUT_VARIABLE llvm_version ERROR_QUIET)
-  execute_process(COMMAND ${LLVM_CONFIG} --includedir OUTPUT_VARIABLE llvm_include OUTPUT_STRIP_TRAILING_WHITESPACE)
-  execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles orcjit native passes irreader
+find_program(LLVM_22_CONFIG NAMES llvm-config-22 llvm-config)
+if(LLVM_22_CONFIG)
+  execute_process(COMMAND ${LLVM_22_CONFIG} --version OUTPUT_VARIABLE llvm_version ERROR_QUIET)
+  execute_process(COMMAND ${LLVM_22_CONFIG} --includedir OUTPUT_VARIABLE llvm_include OUTPUT_STRIP_TRAILING_WHITESPACE)
+  execute_process(COMMAND ${LLVM_22_CONFIG} --link-static --libfiles orcjit native passes irreader
                   OUTPUT_VARIABLE llvm_libraries OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 endif()
-if(NOT llvm_version MATCHES "^19\\." OR NOT llvm_libraries OR NOT EXISTS "${llvm_include}/llvm-c/LLJIT.h")
-  message(FATAL_ERROR "parloop needs LLVM 19 with its headers and static libraries.\n"
-                      "On Debian or Ubuntu: sudo apt-get install llvm-19-dev libzstd-dev zlib1g-dev\n"
-                      "Elsewhere, pass -DLLVM_CONFIG=/path/to/llvm-config.")
+if(NOT llvm_version MATCHES "^22\\." OR NOT llvm_libraries OR NOT EXISTS "${llvm_include}/llvm-c/LLJIT.h")
+  message(FATAL_ERROR "parloop needs LLVM 22 with its headers and static libraries.\n"
+                      "On Debian or Ubuntu: sudo apt-get install llvm-22-dev libzstd-dev zlib1g-dev\n"
+                      "Elsewhere, pass -DLLVM_22_CONFIG=/path/to/llvm-config.")
 endif()
 separate_arguments(llvm_libraries)
 

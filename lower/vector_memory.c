@@ -24,13 +24,13 @@ static const char *masked(const access *a, bool scattered, const char *pointer, 
     const char *verb = value ? (scattered ? "scatter" : "store") : (scattered ? "gather" : "load");
     const char *name = pl_format(e->cx, "@llvm.masked.%s.%s.%sp0", verb, pl_emit_suffix(e, a->shape),
                                  scattered ? pl_format(e->cx, "v%d", lanes) : "");
-    const char *place = pl_format(e->cx, "%s %s, i32 %d, <%d x i1> %s", pointers, pointer, size, lanes, mask);
+    const char *place = pl_format(e->cx, "%s align %d %s, <%d x i1> %s", pointers, size, pointer, lanes, mask);
     if (!value) {
-        pl_emit_declare(e, "declare %s %s(%s, i32, <%d x i1>, %s)", a->type, name, pointers, lanes, a->type);
+        pl_emit_declare(e, "declare %s %s(%s, <%d x i1>, %s)", a->type, name, pointers, lanes, a->type);
         return pl_emit_value(e, "call %s %s(%s, %s zeroinitializer)%s", a->type, name, place, a->type,
                              pl_emit_metadata(e, a->inst));
     }
-    pl_emit_declare(e, "declare void %s(%s, %s, i32, <%d x i1>)", name, a->type, pointers, lanes);
+    pl_emit_declare(e, "declare void %s(%s, %s, <%d x i1>)", name, a->type, pointers, lanes);
     pl_emit_line(e, "call void %s(%s %s, %s)%s", name, a->type, value, place, pl_emit_metadata(e, a->inst));
     return NULL;
 }

@@ -67,6 +67,6 @@ def test_import_loads_nothing_heavy(python):
 
 @pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
 def test_a_missing_llvm_says_what_to_install(tmp_path):
-    command = ["cmake", "-S", ROOT, "-B", tmp_path, f"-DLLVM_CONFIG={tmp_path}/absent"]
+    command = ["cmake", "-S", ROOT, "-B", tmp_path, f"-DLLVM_22_CONFIG={tmp_path}/absent"]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode and "apt-get install llvm-19-dev" in done.stderr
+    assert done.returncode and "apt-get install llvm-22-dev" in done.stderr

@@ -100,8 +100,9 @@ static const char *parse(job *j, const char *text)
     char *message = NULL;
     j->context = LLVMContextCreate();
     LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(text, strlen(text), "parloop", true);
-    if (LLVMParseIRInContext(j->context, buffer, &j->module, &message) ||
-        LLVMVerifyModule(j->module, LLVMReturnStatusAction, &message))
+    bool unreadable = LLVMParseIRInContext2(j->context, buffer, &j->module, &message);
+    LLVMDisposeMemoryBuffer(buffer);
+    if (unreadable || LLVMVerifyModule(j->module, LLVMReturnStatusAction, &message))
         return take_message(message);
     LLVMDisposeMessage(message);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(j->generator);

@@ -22,9 +22,9 @@ LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
 
 
 def _llc():
-    found = shutil.which("llc-19") or shutil.which("llc")
+    found = shutil.which("llc-22") or shutil.which("llc")
     if not found:
-        raise RuntimeError("the stand-in GPU needs LLVM's llc; on Debian or Ubuntu it is in llvm-19")
+        raise RuntimeError("the stand-in GPU needs LLVM's llc; on Debian or Ubuntu it is in llvm-22")
     return found
 
 
