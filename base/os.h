@@ -1,6 +1,7 @@
-/* All that parloop asks of the operating system. A port to another one replaces base/os_*.c and the two types below. */
+/* All that parloop asks of the operating system. A port to another one replaces base/os_*.c and the types below. */
 #pragma once
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -8,6 +9,7 @@
 /* os_threads.c */
 typedef pthread_mutex_t pl_mutex;
 typedef pthread_once_t pl_once;
+typedef sem_t pl_semaphore;
 #define PL_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
 #define PL_ONCE_INIT PTHREAD_ONCE_INIT
 
@@ -17,6 +19,17 @@ void pl_os_unlock(pl_mutex *mutex);
 void pl_os_once(pl_once *once, void (*work)(void));
 /* Registers what to do around each fork of the process. Any of the three may be NULL. */
 void pl_os_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
+/* Whether this process was made by a fork, and has run no new program since. */
+bool pl_os_is_forked_child(void);
+/* In a forked child, the main thread is the one that forked. */
+bool pl_os_is_main_thread(void);
+/* Starts a thread that nothing waits for. False if the system refuses. */
+bool pl_os_start_thread(void *(*work)(void *), void *data);
+/* Whether `count` more threads can exist at once, which it finds out by trying. 0 bytes means the usual stack. */
+bool pl_os_can_start_threads(int count, size_t stack_bytes);
+void pl_os_semaphore_init(pl_semaphore *semaphore);
+void pl_os_semaphore_post(pl_semaphore *semaphore);
+void pl_os_semaphore_wait(pl_semaphore *semaphore);
 /* The lowest address and the size of this thread's stack. False if they are not known. */
 bool pl_os_stack(uintptr_t *low, size_t *bytes);
 /* A clock that never goes back, with an arbitrary start. */
@@ -40,6 +53,9 @@ const char *pl_os_load_error(void);
 void *pl_os_symbol(void *library, const char *name);
 /* A function of a library that something has already loaded. The library then stays loaded. */
 void *pl_os_loaded_symbol(const char *library, const char *name);
+/* These two are about the loaded library that holds `address`: a function of it, and whether it came before ours. */
+void *pl_os_symbol_beside(const void *address, const char *name);
+bool pl_os_was_loaded_before_us(const void *address);
 /* Whether a driver has made a device node of this name. */
 bool pl_os_has_device_node(const char *name);
 

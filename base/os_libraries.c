@@ -1,6 +1,7 @@
 /* Shared libraries and drivers, on Linux. */
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -25,6 +26,27 @@ void *pl_os_loaded_symbol(const char *library, const char *name)
 {
     void *loaded = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
     return loaded ? dlsym(loaded, name) : NULL;
+}
+
+static const struct link_map *library_at(const void *address)
+{
+    Dl_info info;
+    void *library;
+    return dladdr1(address, &info, &library, RTLD_DL_LINKMAP) ? library : NULL;
+}
+
+void *pl_os_symbol_beside(const void *address, const char *name)
+{
+    const struct link_map *library = library_at(address);
+    return library ? pl_os_loaded_symbol(library->l_name, name) : NULL;
+}
+
+bool pl_os_was_loaded_before_us(const void *address)
+{
+    const struct link_map *wanted = library_at(address), *library = library_at((const void *)library_at);
+    while (library && library != wanted)
+        library = library->l_prev;
+    return library != NULL;
 }
 
 bool pl_os_has_device_node(const char *name)

@@ -78,7 +78,8 @@ static bool copy_through_staging(transfer *t)
     for (int k = 0; k < workers && !t->failure; k++)
         if (!device->staging[k].memory)
             t->failure = device->driver->make_staging(device, BLOCK_BYTES, &device->staging[k]);
-    pl_threads_run(workers, copy_chunks, t);
+    if (!pl_threads_run(workers, copy_chunks, t))
+        t->failure = "no thread could be started";
     if (t->failure) /* no copy may still be using a block */
         device->driver->finish(device);
     pl_os_unlock(&device->staging_lock);

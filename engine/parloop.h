@@ -2,10 +2,10 @@
 #pragma once
 #include "frontend/frontend.h"
 #include "gufunc/launch.h"
+#include "threading/threads.h"
 
 typedef struct {
-    int threads;                 /* the most that a launch may use */
-    const char *tbb_library;     /* NULL for OpenMP */
+    pl_thread_settings threads;
     double min_work;             /* below this a loop stays on the calling thread; negative for the default */
     const char *cpu;             /* the x86-64 level to compile for, or NULL for this machine's processor */
     const char *cache_folder;    /* NULL for no disk cache */

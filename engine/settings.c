@@ -34,7 +34,7 @@ const char *pl_engine_configure(const pl_settings *settings)
     pl_code_unlock();
     if (settings->min_work >= 0)
         pl_min_parallel_work = settings->min_work;
-    return pl_threads_configure(settings->threads, settings->tbb_library);
+    return pl_threads_configure(settings->threads);
 }
 
 const char *pl_engine_cpu_level(int number)

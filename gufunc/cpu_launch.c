@@ -36,6 +36,9 @@ enum { MOST_BYTES_MERGED_ALONE = 32 << 10 };
 enum { SPINS_PER_POLL = 256 };
 static const double YIELD_AFTER_SECONDS = 5e-5, SLEEP_AFTER_SECONDS = 2e-3, SLEEP_SECONDS = 1e-4;
 
+static const char NO_THREADS[] = "can't start new thread: the system's limit on threads or on memory has been reached. "
+                                 "Use fewer, with parloop.set_num_threads or PARLOOP_NUM_THREADS";
+
 /* Where a failure counts as having happened if it belongs to no iteration, as an interrupt does. It stops them all. */
 enum { BEFORE_ALL = -1 };
 #define NO_FAILURE INT64_MAX
@@ -234,7 +237,8 @@ static void merge_private_copies(job *j)
 {
     bool alone = pl_copies_bytes(j->launch->plan, j->launch->slots) <= MOST_BYTES_MERGED_ALONE;
     pl_chunks_deal(j->queues, j->worker_count, j->worker_count);
-    pl_threads_run(alone ? 1 : j->worker_count, merge_parts, j);
+    if (alone || !pl_threads_run(j->worker_count, merge_parts, j))
+        merge_parts(j, 0);
     for (worker *w = j->workers; w < j->workers + j->worker_count; w++)
         if (w->started)
             pl_copies_free(&w->frame, j->launch->plan, w->copies);
@@ -288,7 +292,10 @@ static int run_job(job *j, pl_chunk *failed)
     if (!memory)
         return pl_frame_fail(j->launch->frame, PL_FAILED_MEMORY);
     pl_chunks_deal(j->queues, j->worker_count, divide_up(j->trips, j->chunk_size));
-    pl_threads_run(j->worker_count, work, j);
+    if (!pl_threads_run(j->worker_count, work, j)) {
+        pl_memory_free(memory);
+        return pl_frame_fail_with(j->launch->frame, NO_THREADS);
+    }
     if (j->failed_at == NO_FAILURE)
         combine(j);
     else

@@ -9,8 +9,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def environment(**variables):
-    """This process's variables with some changed; None removes one. The target is never inherited."""
-    merged = os.environ | {"PARLOOP_TARGET": None, "OPENBLAS_NUM_THREADS": "1"} | variables
+    """This process's variables with some changed; None removes one. Three are never inherited."""
+    merged = os.environ | {"PARLOOP_TARGET": None, "OMP_NUM_THREADS": None, "OPENBLAS_NUM_THREADS": "1"} | variables
     return {name: str(value) for name, value in merged.items() if value is not None}
 
 

@@ -1,84 +1,134 @@
 #include "threading/threads.h"
 
-#include <omp.h>
-
+#include "base/context.h"
 #include "base/os.h"
+#include "threading/openmp.h"
 
 typedef void layer_fn(int workers, pl_task *task, void *data);
 
-static void run_openmp(int workers, pl_task *task, void *data)
+static layer_fn *tbb; /* NULL unless it is the layer in use */
+static pl_thread_settings settings = {.limit = 1, .usual = 1};
+static _Thread_local int own_count;  /* 0 until this thread sets one */
+static _Thread_local int overridden; /* OpenMP's setting when it did */
+
+/* Held while threads are started, so that two launches do not count on the same room for them. */
+static pl_mutex start_lock = PL_MUTEX_INIT;
+static _Thread_local int team_size; /* that of this thread's last OpenMP region */
+static _Atomic bool tbb_is_started;
+
+static void take_start_lock(void)
 {
-#pragma omp parallel num_threads(workers)
-    task(data, omp_get_thread_num());
+    pl_os_lock(&start_lock);
 }
 
-static layer_fn *layer = run_openmp;
-static int limit = 1;
-static _Thread_local int count; /* 0 until this thread sets one */
-static _Thread_local bool has_openmp_workers;
-
-/* A child would wait for ever for the workers that it did not inherit, so they are stopped first. OpenMP starts them
- * again on demand. */
-static void before_fork(void)
+static void in_parent(void)
 {
-    if (has_openmp_workers)
-        omp_pause_resource_all(omp_pause_hard);
-    has_openmp_workers = false;
+    team_size = 0; /* the fork has stopped the team */
+    pl_os_unlock(&start_lock);
 }
 
-/* TBB cannot be restarted, so a child uses OpenMP. */
 static void in_child(void)
 {
-    layer = run_openmp;
+    tbb = NULL; /* it cannot be restarted */
+    in_parent();
 }
 
-static void watch_forks(void)
+static void start(void)
 {
-    pl_os_on_fork(before_fork, NULL, in_child);
+    pl_openmp_start();
+    pl_os_on_fork(take_start_lock, in_parent, in_child);
 }
 
-const char *pl_threads_configure(int most, const char *tbb_library)
+const char *pl_threads_configure(pl_thread_settings given)
 {
     static pl_once once = PL_ONCE_INIT;
-    pl_os_once(&once, watch_forks);
-    limit = most;
-    if (!tbb_library)
+    pl_os_once(&once, start);
+    settings = given;
+    if (!given.tbb_library)
         return NULL;
-    void *library = pl_os_load(tbb_library);
-    layer_fn *found = library ? (layer_fn *)pl_os_symbol(library, "pl_tbb_run") : NULL;
-    if (found)
-        layer = found;
-    return found ? NULL : pl_os_load_error();
+    void *library = pl_os_load(given.tbb_library);
+    tbb = library ? (layer_fn *)pl_os_symbol(library, "pl_tbb_run") : NULL;
+    return tbb ? NULL : pl_os_load_error();
 }
 
 const char *pl_threads_layer_name(void)
 {
-    return layer == run_openmp ? "omp" : "tbb";
+    return tbb ? "tbb" : "omp";
+}
+
+int pl_threads_processors(void)
+{
+    return pl_openmp_processors();
 }
 
 int pl_threads_limit(void)
 {
-    return limit;
+    return settings.limit;
 }
 
+/* OpenMP's setting lowers the count only if the program has changed it, and not yet overridden it. */
 int pl_threads_count(void)
 {
-    return count ? count : limit;
+    int count = own_count ?: settings.usual, openmp = pl_openmp_thread_setting();
+    return openmp == settings.openmp_default || openmp == overridden ? count : PL_MIN(count, openmp);
 }
 
-void pl_threads_set_count(int threads)
+void pl_threads_set_count(int count)
 {
-    count = threads;
+    own_count = count;
+    overridden = pl_openmp_thread_setting();
 }
 
-void pl_threads_run(int workers, pl_task *task, void *data)
+void pl_threads_suggest_count(int count)
+{
+    own_count = own_count ?: PL_MIN(count, settings.usual);
+}
+
+static void do_nothing(__attribute__((unused)) void *data, __attribute__((unused)) int worker)
+{
+}
+
+/* Both layers end the process if they cannot start a thread. So as many threads as a layer is about to add are first
+ * started and stopped here, where failure does no harm. The layer then starts its own at once, and keeps them. */
+static bool add_threads(layer_fn *layer, int workers, int added)
+{
+    take_start_lock();
+    bool has_room = pl_os_can_start_threads(added, settings.stack_bytes) &&
+                    (layer != pl_openmp_run_by_relay || pl_openmp_start_relay());
+    if (has_room)
+        layer(workers, do_nothing, NULL);
+    pl_os_unlock(&start_lock);
+    return has_room;
+}
+
+/* TBB has one pool for the process, with a thread for each processor. */
+static bool prepare_tbb(int workers)
+{
+    if (!tbb_is_started && add_threads(tbb, workers, pl_threads_processors() - 1))
+        tbb_is_started = true;
+    return tbb_is_started;
+}
+
+/* GNU OpenMP ends the workers that a region does not use, so a larger region starts some again. */
+static bool prepare_openmp(layer_fn *layer, int workers)
+{
+    if (workers > team_size && !add_threads(layer, workers, workers - PL_MAX(team_size, 1)))
+        return false;
+    team_size = workers;
+    return true;
+}
+
+bool pl_threads_run(int workers, pl_task *task, void *data)
 {
     if (workers <= 1) {
         task(data, 0);
-        return;
+        return true;
     }
-    has_openmp_workers |= layer == run_openmp;
+    layer_fn *layer = tbb ?: pl_openmp_team_is_lost() ? pl_openmp_run_by_relay : pl_openmp_run;
+    if (!(tbb ? prepare_tbb(workers) : prepare_openmp(layer, workers)))
+        return false;
     layer(workers, task, data);
+    return true;
 }
 
 void pl_chunks_deal(pl_chunk_queue *queues, int workers, int64_t chunks)

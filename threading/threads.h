@@ -2,6 +2,7 @@
 #pragma once
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum { PL_CACHE_LINE = 64 };
@@ -9,16 +10,27 @@ enum { PL_CACHE_LINE = 64 };
 /* Worker 0 is the calling thread. A layer may start fewer workers than asked, so tasks must claim their work. */
 typedef void pl_task(void *data, int worker);
 
-/* `limit` is the most threads that any launch may use. `tbb_library` is the path of our TBB layer, or NULL for
- * OpenMP. Returns NULL, or why that library could not be loaded. */
-const char *pl_threads_configure(int limit, const char *tbb_library);
+typedef struct {
+    int limit;               /* the most threads that any launch may use */
+    int usual;               /* the count of a thread that has set none */
+    int openmp_default;      /* OpenMP's own setting, until the program changes it */
+    size_t stack_bytes;      /* of an OpenMP worker, or 0 for the system's default */
+    const char *tbb_library; /* the path of our TBB layer, or NULL for OpenMP */
+} pl_thread_settings;
+
+/* Returns NULL, or why the TBB layer could not be loaded. */
+const char *pl_threads_configure(pl_thread_settings settings);
 const char *pl_threads_layer_name(void);
+/* How many processors the calling thread could use before OpenMP bound it to one. */
+int pl_threads_processors(void);
 int pl_threads_limit(void);
 /* The number of threads that launches from this thread may use. */
 int pl_threads_count(void);
 void pl_threads_set_count(int count);
-/* Returns once all workers have finished the task. */
-void pl_threads_run(int workers, pl_task *task, void *data);
+/* Lowers this thread's count, unless it has set one. */
+void pl_threads_suggest_count(int count);
+/* Returns once all workers have finished the task. False, with nothing run, if the system refuses to start them. */
+bool pl_threads_run(int workers, pl_task *task, void *data);
 
 /* Work stealing over chunks that are numbered from zero. Each worker has a queue of consecutive chunks, so a loop that
  * is run again finds its data in the same caches. A worker whose queue is empty takes from the next worker's. */

@@ -53,9 +53,12 @@ FUNCTION(configure)
 {
     pl_settings s;
     PyObject *hooks;
-    if (!PyArg_ParseTuple(args, "Oizdzzss", &hooks, &s.threads, &s.tbb_library, &s.min_work, &s.cpu, &s.cache_folder,
-                          &s.version, &s.toolkit_folders))
+    Py_ssize_t stack_bytes;
+    if (!PyArg_ParseTuple(args, "O(iiinz)dzzss", &hooks, &s.threads.limit, &s.threads.usual, &s.threads.openmp_default,
+                          &stack_bytes, &s.threads.tbb_library, &s.min_work, &s.cpu, &s.cache_folder, &s.version,
+                          &s.toolkit_folders))
         return NULL;
+    s.threads.stack_bytes = (size_t)stack_bytes;
     pl_py_hooks = Py_NewRef(hooks);
     return text_or_none(pl_engine_configure(&s));
 }
@@ -73,6 +76,20 @@ FUNCTION(set_threads)
         return NULL;
     pl_threads_set_count(count);
     Py_RETURN_NONE;
+}
+
+FUNCTION(suggest_threads)
+{
+    int count;
+    if (!PyArg_ParseTuple(args, "i", &count))
+        return NULL;
+    pl_threads_suggest_count(count);
+    return Py_NewRef(Py_None);
+}
+
+FUNCTION(processors)
+{
+    return PyLong_FromLong(pl_threads_processors());
 }
 
 FUNCTION(cpu_levels)
@@ -182,9 +199,9 @@ FUNCTION(live_counts)
 #define ROW(name) {#name, name, METH_VARARGS, NULL}
 
 static PyMethodDef functions[] = {
-    ROW(configure),   ROW(threads),          ROW(set_threads),      ROW(host_description), ROW(device_compiler),
-    ROW(open_device), ROW(device_may_exist), ROW(device_alloc),     ROW(device_copy),      ROW(device_accept),
-    ROW(live_counts), ROW(cpu_levels),       {NULL, NULL, 0, NULL},
+    ROW(configure),   ROW(threads),          ROW(set_threads),     ROW(host_description), ROW(device_compiler),
+    ROW(open_device), ROW(device_may_exist), ROW(device_alloc),    ROW(device_copy),      ROW(device_accept),
+    ROW(live_counts), ROW(cpu_levels),       ROW(suggest_threads), ROW(processors),       {NULL, NULL, 0, NULL},
 };
 
 PyMODINIT_FUNC PyInit__engine(void)

@@ -1,5 +1,8 @@
 """parloop compiles array-heavy Python to fused, vectorised loops on CPU threads and GPUs."""
 
+from ._runtime import loading  # noqa: F401
+
+# isort: split
 from . import _engine, _stored
 from ._compiler import hooks
 from ._compiler.decorators import jit, njit

@@ -11,7 +11,7 @@ from ._runtime import settings
 
 
 def info() -> str:
-    _, threads, layer = _engine.threads()
+    threads, _, layer = _engine.threads()
     found = _engine.open_device()
     compiler, no_compiler = _engine.device_compiler()
     gpu = f"none: {found}" if isinstance(found, str) else f"{found[0]}, sm_{found[1]}, {found[4] / 2**30:.0f} GiB"

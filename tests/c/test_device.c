@@ -91,7 +91,7 @@ TEST(each_device_stages_copies_through_its_own_blocks)
     unsigned char *sent = pl_alloc(cx, BYTES);
     for (int k = 0; k < BYTES; k++)
         sent[k] = (unsigned char)test_random(256);
-    pl_threads_configure(3, NULL);
+    pl_threads_configure((pl_thread_settings){3, 3, .openmp_default = pl_threads_processors()});
     for (int k = 0; k < PL_COUNT(devices); k++) {
         pl_device *device = device_number(k);
         unsigned char *received = pl_alloc(cx, BYTES);

@@ -22,7 +22,7 @@ static void check_claims(int chunks, int workers, int present)
 {
     job j = {.workers = workers};
     pl_chunks_deal(j.queues, workers, chunks);
-    pl_threads_run(present, claim_all, &j);
+    CHECK(pl_threads_run(present, claim_all, &j));
     for (int chunk = 0; chunk <= MAX_CHUNKS; chunk++)
         CHECK(j.claims[chunk] == (chunk < chunks));
 }
@@ -30,7 +30,7 @@ static void check_claims(int chunks, int workers, int present)
 TEST(each_chunk_is_claimed_once)
 {
     static const int sizes[] = {0, 1, 4, 7, MAX_CHUNKS};
-    CHECK(!pl_threads_configure(MAX_WORKERS, NULL));
+    CHECK(!pl_threads_configure((pl_thread_settings){MAX_WORKERS, MAX_WORKERS}));
     for (int k = 0; k < PL_COUNT(sizes); k++)
         for (int workers = 1; workers <= MAX_WORKERS; workers++)
             for (int present = 1; present <= workers; present++)
@@ -48,6 +48,6 @@ TEST(a_worker_starts_on_its_own_queue)
 
 TEST(a_missing_layer_is_reported)
 {
-    const char *why = pl_threads_configure(2, "/nonexistent/layer.so");
+    const char *why = pl_threads_configure((pl_thread_settings){2, 2, .tbb_library = "/nonexistent/layer.so"});
     CHECK(why && strstr(why, "layer.so") && !strcmp(pl_threads_layer_name(), "omp"));
 }

@@ -88,8 +88,8 @@ def test_cgroup_quota(tmp_path, files, quota):
 @pytest.mark.parametrize(("quota", "threads"), [(0.2, 1), (2.5, 3), (math.inf, 64)])
 def test_default_thread_count_respects_the_quota(monkeypatch, quota, threads):
     monkeypatch.setattr(settings, "cpu_quota", lambda: quota)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
-    assert settings._default_threads() == threads
+    monkeypatch.setattr(parloop._engine, "processors", lambda: 64)
+    assert settings._cores() == threads
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")

@@ -3,7 +3,6 @@
 Otherwise each task would start a thread for every core. This module looks only at a Dask that is already imported.
 """
 
-import os
 import sys
 import threading
 import types
@@ -13,17 +12,10 @@ from .. import _engine
 
 
 def _on_worker(limit: int) -> int | None:
-    """This task's share of `limit` threads on a dask.distributed worker, or None elsewhere.
-
-    Several workers may share a machine, so the OMP_NUM_THREADS that Dask's nanny process sets is also a limit.
-    """
+    """This task's share of `limit` threads on a dask.distributed worker, or None elsewhere."""
     state = getattr(sys.modules.get("distributed.worker"), "thread_state", None)
     worker = getattr(state, "execution_state", {}).get("worker")
-    if worker is None:
-        return None
-    share: int = limit // worker.state.nthreads
-    allowed = os.environ.get("OMP_NUM_THREADS", "")
-    return min(share, int(allowed)) if allowed.isdecimal() and not os.environ.get("PARLOOP_NUM_THREADS") else share
+    return None if worker is None else limit // int(worker.state.nthreads)
 
 
 def _in_local_pool(limit: int) -> int | None:
@@ -43,11 +35,11 @@ def _in_local_pool(limit: int) -> int | None:
 
 
 def share_cores() -> None:
-    """The extension calls this at a thread's first compiled call. It keeps a count that the user has lowered."""
+    """The extension calls this at a thread's first compiled call. It keeps a count that the user has set."""
     if "dask" not in sys.modules:
         return
-    count, limit, _ = _engine.threads()
+    limit = _engine.threads()[1]
     share = _on_worker(limit)
     share = _in_local_pool(limit) if share is None else share
-    if share is not None and count == limit:
-        _engine.set_threads(max(share, 1))
+    if share is not None:
+        _engine.suggest_threads(max(share, 1))

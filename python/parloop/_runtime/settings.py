@@ -1,7 +1,8 @@
-"""Reads and checks the PARLOOP_* environment variables, and configures the engine with them."""
+"""Reads and checks the PARLOOP_* environment variables, and OpenMP's, and configures the engine."""
 
 import math
 import os
+import re
 import sys
 from collections.abc import Sequence
 from types import ModuleType
@@ -68,8 +69,30 @@ def cpu_quota(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup
         group = group.rpartition("/")[0]
 
 
-def _default_threads() -> int:
-    return max(1, math.ceil(min(len(os.sched_getaffinity(0)), cpu_quota(), MAX_THREADS)))
+def _cores() -> int:
+    return max(1, math.ceil(min(_engine.processors(), cpu_quota(), MAX_THREADS)))
+
+
+def _openmp_count(name: str) -> int | None:
+    """The first number of one of OpenMP's variables. OpenMP itself warns of a bad value, and ignores it."""
+    found = re.fullmatch(r"\s*\+?0*([1-9][0-9]{0,8})\s*(,.*)?", os.environ.get(f"OMP_{name}", ""))
+    return int(found[1]) if found else None
+
+
+def _openmp_stack_bytes() -> int:
+    value = os.environ.get("OMP_STACKSIZE") or os.environ.get("GOMP_STACKSIZE", "")
+    found = re.fullmatch(r"\s*([0-9]{1,18})\s*([bkmg]?)\s*", value.lower())
+    return min(int(found[1]) << 10 * "bkmg".index(found[2] or "k"), sys.maxsize) if found else 0
+
+
+def _thread_settings() -> tuple[int, int, int, int, str | None]:
+    """The members of pl_thread_settings. OMP_NUM_THREADS is only a default: `set_num_threads` can go above it."""
+    own, openmp = _number("NUM_THREADS", 1, MAX_THREADS), _openmp_count("NUM_THREADS")
+    cores = own or _cores()
+    usual = own or min(openmp or cores, _openmp_count("THREAD_LIMIT") or MAX_THREADS, MAX_THREADS)
+    wants_tbb = _choice("THREADING_LAYER", ("omp", "tbb"), "omp") == "tbb"
+    tbb = os.path.join(_PACKAGE, "libparloop_tbb.so") if wants_tbb else None
+    return max(cores, usual), usual, openmp or _engine.processors(), _openmp_stack_bytes(), tbb
 
 
 def cache_folder() -> str | None:
@@ -92,12 +115,10 @@ def apply(hooks: ModuleType) -> None:
     """Configures the engine, once at import. The first two calls only check their variables, to fail early."""
     default_target()
     jit_is_disabled()
-    wants_tbb = _choice("THREADING_LAYER", ("omp", "tbb"), "omp") == "tbb"
     min_work = _number("MIN_WORK", 0, 10**18)
     failure = _engine.configure(
         hooks,
-        _number("NUM_THREADS", 1, MAX_THREADS) or _default_threads(),
-        os.path.join(_PACKAGE, "libparloop_tbb.so") if wants_tbb else None,
+        _thread_settings(),
         -1 if min_work is None else min_work,
         _cpu_level(),
         cache_folder(),
