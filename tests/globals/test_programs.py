@@ -53,6 +53,12 @@ def test_a_sweep_compiles_twice_at_most(name, programs):
     assert len(programs) <= 2
 
 
+def test_nested_sweeps_compile_once_more_for_each_number(programs):
+    cells = Notebook("A = B = C = 0\n@njit\ndef f(x): return (x * A + B) * C")
+    cells.follow(*(f"A, B, C = {values}" for values in np.ndindex(3, 3, 3)))
+    assert len(programs) == 4
+
+
 def test_an_equal_value_is_no_change(programs):
     cell = (
         "K, N, S, T, L, Z, W = float('0.5'), int('1000'), 'a' + str(1), (1, x[1]), [2.5], complex('1j'), math.nan * 1"

@@ -31,12 +31,14 @@ class History:
         self.choices = Choices()
         self.places: set[Key] = set()  # all that have held a value
         self._first: dict[Key, set[Hashable]] = {}
+        self._changed: set[Key] = set()
 
     def has_changed(self, key: Key, summary: Hashable) -> bool:
-        """Whether a place holds something else than when it was first read. `summary` is a value or a shape."""
-        return key in self._first and summary not in self._first[key]
+        """Whether a place holds, or has held, something else than at first. `summary` is a value or a shape."""
+        return key in self._changed or (key in self._first and summary not in self._first[key])
 
     def add(self, places: set[Key], summaries: dict[Key, set[Hashable]], choices: Choices) -> None:
         self.places |= places
+        self._changed |= {key for key, seen in summaries.items() if not seen <= self._first.get(key, seen)}
         self._first = summaries | self._first
         self.choices = Choices(self.choices.constant | choices.constant, pass_lists=choices.pass_lists)
