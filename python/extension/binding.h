@@ -21,8 +21,12 @@ extern int64_t pl_py_stragglers; /* buffers that a successful call had not relea
 #define PL_HOOK(name, ...) PyObject_CallMethod(pl_py_hooks, name, __VA_ARGS__)
 int pl_py_type_number(pl_type type);
 pl_type pl_py_type_of(const PyArray_Descr *descr); /* PL_VOID if we have none like it */
-/* An object that holds a reference to a buffer which has left its call. */
+
+/* results.c. Both take over a reference to a buffer that has left its call, even if they fail. */
+/* An object that only keeps the buffer alive. */
 PyObject *pl_py_owner(pl_buffer *buffer);
+/* Makes an array without a base, whose data is the whole buffer, its owner. */
+bool pl_py_give_to_array(pl_buffer *buffer, PyObject *array);
 
 /* unbox.c: Python's objects as types and slots. */
 typedef struct pl_py_array {

@@ -129,9 +129,30 @@ static bool bring_to(pl_frame *frame, pl_buffer *buffer, int place)
     return brought;
 }
 
-/* The object that keeps a buffer's memory alive. A buffer that the call made leaves the call here. */
-static PyObject *owner_of(pl_py_boxer *b, pl_buffer *buffer)
+/* An array over all of a buffer. If `view` is that, then it is that view. Otherwise it is flat. */
+static PyObject *whole_array(const pl_view *view, bool writable, bool *is_view)
 {
+    PyObject *array = host_array(view, true, NULL);
+    const PyArrayObject *a = (PyArrayObject *)array;
+    int size = pl_type_size(view->type);
+    int64_t bytes = size;
+    for (int axis = 0; axis < view->rank; axis++)
+        bytes *= view->extents[axis];
+    *is_view = !array || (writable && !view->offset && bytes == view->buffer->bytes && PyArray_ISONESEGMENT(a));
+    if (*is_view)
+        return array;
+    Py_DECREF(array);
+    pl_view flat = {.buffer = view->buffer, .type = view->type, .rank = 1};
+    flat.extents[0] = view->buffer->bytes / size;
+    flat.strides[0] = 1;
+    return host_array(&flat, true, NULL);
+}
+
+/* The object that keeps a buffer's memory alive. A buffer that the call made leaves the call here. `is_view` is set if
+ * the owner is itself the array for `view`. */
+static PyObject *owner_of(pl_py_boxer *b, const pl_view *view, bool writable, bool *is_view)
+{
+    pl_buffer *buffer = view->buffer;
     pl_placement *placement = &b->invocation->launcher.placement;
     if (buffer->views)
         return ((pl_py_array *)buffer->views)->object;
@@ -140,9 +161,16 @@ static PyObject *owner_of(pl_py_boxer *b, pl_buffer *buffer)
     int place = placement->has_device_data && !buffer->held ? PL_ON_DEVICE : PL_ON_HOST;
     if (!bring_to(&b->invocation->frame, buffer, place))
         return NULL;
+    PyObject *owner = place == PL_ON_HOST ? whole_array(view, writable, is_view) : NULL;
+    if (!owner && place == PL_ON_HOST)
+        return NULL;
     placement->bytes += buffer->bytes;
     pl_buffer_detach(buffer, place);
-    return remember(b, buffer, pl_py_owner(buffer)) ? buffer->handle : NULL;
+    if (!owner)
+        owner = pl_py_owner(buffer);
+    else if (!pl_py_give_to_array(buffer, owner))
+        Py_CLEAR(owner);
+    return remember(b, buffer, owner) ? buffer->handle : NULL;
 }
 
 static PyObject *box_array(pl_py_boxer *b, const pl_sig *sig)
@@ -152,9 +180,13 @@ static PyObject *box_array(pl_py_boxer *b, const pl_sig *sig)
     pl_buffer *buffer = view.buffer;
     if (b->borrowing)
         return pl_rt_address(&b->invocation->frame, buffer, false) ? host_array(&view, false, NULL) : PyErr_NoMemory();
-    PyObject *same = same_argument(&view, writable), *owner = same ? same : owner_of(b, buffer);
-    if (same || !owner)
-        return Py_XNewRef(same);
+    PyObject *same = same_argument(&view, writable);
+    if (same)
+        return Py_NewRef(same);
+    bool is_view = false;
+    PyObject *owner = owner_of(b, &view, writable, &is_view);
+    if (!owner || is_view)
+        return Py_XNewRef(owner);
     if ((buffer->home ? buffer->home : buffer->valid) == PL_ON_HOST)
         return host_array(&view, writable, owner);
     return PL_HOOK("device_array", "(OKiONN)", owner,

@@ -28,21 +28,6 @@ pl_type pl_py_type_of(const PyArray_Descr *descr)
                : PL_VOID;
 }
 
-static const char OWNER_NAME[] = "parloop memory";
-
-static void release_owner(PyObject *capsule)
-{
-    pl_rt_release(NULL, PyCapsule_GetPointer(capsule, OWNER_NAME));
-}
-
-PyObject *pl_py_owner(pl_buffer *buffer)
-{
-    PyObject *capsule = PyCapsule_New(buffer, OWNER_NAME, release_owner);
-    if (!capsule)
-        pl_rt_release(NULL, buffer);
-    return capsule;
-}
-
 static PyObject *text_or_none(const char *text)
 {
     return Py_BuildValue("z", text);

@@ -120,3 +120,29 @@ def test_memory_is_flat_over_many_calls(python):
     """
     pages, references = map(int, python(script, PARLOOP_MIN_WORK=None).split())
     assert pages < 200 and references == 0  # a leak of 16 bytes a call would be 390 pages
+
+
+@pytest.mark.parametrize("shape", [(0,), (3,), (2, 3), (300_000,)])
+def test_a_result_owns_its_data_as_numpys_do(shape):
+    a = np.arange(np.prod(shape), dtype=float).reshape(shape)
+    result = njit(lambda a: 2 * a)(a)
+    assert result.base is None and result.flags.owndata
+    result.flags.writeable = False
+    result.flags.writeable = True
+    for size in (a.size + 5, 2):
+        result.resize(size, refcheck=False)
+        np.testing.assert_array_equal(result, np.append(2 * a, np.zeros(5))[:size])
+
+
+def test_views_among_the_results_keep_their_base_alive():
+    @njit
+    def views(n):
+        a, b = np.arange(n) + 1.0, np.arange(n) * 2.0
+        return a[::-2], a, b, b[1:], np.broadcast_to(np.ones(1), (1,))
+
+    results = list(views(6))
+    assert results[0].base is results[1].base and results[3].base is results[2] and not results[4].flags.writeable
+    del results[1:3]
+    results[0].flags.writeable = False
+    results[0].flags.writeable = True
+    assert [result.tolist() for result in results] == [[6, 4, 2], [2, 4, 6, 8, 10], [1]]
