@@ -1,6 +1,8 @@
 /* Machine code by content. The key is a digest of the text that LLVM or a device's compiler would be given, so whatever
  * changes the code changes the key: a helper in another file, a constant global, an option, the machine. Code is looked
- * for among what this process has loaded, then in the disk cache, and only then compiled. It is never unloaded. */
+ * for among what this process has loaded, then in the disk cache, and only then compiled.
+ *
+ * The host's code counts its users, and is unloaded soon after the last has gone. A device's code stays loaded. */
 #include <search.h>
 #include <string.h>
 
@@ -8,13 +10,21 @@
 #include "base/os.h"
 #include "engine/internal.h"
 
-typedef struct {
+struct pl_code {
     pl_key key;
     const pl_device *device; /* NULL for the host */
-    void *code;              /* NULL until it is loaded */
-} loaded;
+    pl_host_code host;       /* its entry is NULL until it is loaded */
+    void *kernel;            /* the same for a device */
+    int users;
+};
 
-static void *table; /* a search tree of `loaded` */
+/* The code that was last given up stays loaded, since a notebook's cell or a factory of closures soon wants it again.
+ */
+enum { MAX_SPARE = 64 };
+static pl_code *spare[MAX_SPARE]; /* each counts as a user */
+static unsigned spare_turn;
+
+static void *table; /* a search tree of pl_code */
 static pl_mutex lock = PL_MUTEX_INIT;
 
 void pl_code_lock(void)
@@ -35,19 +45,19 @@ __attribute__((constructor)) static void watch_forks(void)
 
 static int compare(const void *x, const void *y)
 {
-    const loaded *a = x, *b = y;
+    const pl_code *a = x, *b = y;
     if (a->device != b->device)
         return (uintptr_t)a->device < (uintptr_t)b->device ? -1 : 1;
     return strcmp(a->key.hex, b->key.hex);
 }
 
 /* An entry is made before its code is loaded, since loading cannot be undone or repeated. */
-static loaded *entry_for(pl_ctx *cx, pl_key key, const pl_device *device)
+static pl_code *entry_for(pl_ctx *cx, pl_key key, const pl_device *device)
 {
-    loaded wanted = {key, device}, *const *found = tfind(&wanted, &table, compare);
+    pl_code wanted = {key, device}, *const *found = tfind(&wanted, &table, compare);
     if (found)
         return *found;
-    loaded *entry = pl_memory_alloc(sizeof *entry);
+    pl_code *entry = pl_memory_alloc(sizeof *entry);
     if (entry)
         *entry = wanted;
     if (!entry || !tsearch(entry, &table, compare)) {
@@ -57,20 +67,39 @@ static loaded *entry_for(pl_ctx *cx, pl_key key, const pl_device *device)
     return entry;
 }
 
-pl_entry *pl_code_for_host(pl_ctx *cx, const char *text, pl_effort effort)
+pl_entry *pl_code_for_host(pl_ctx *cx, const char *text, pl_effort effort, pl_code **held)
 {
     const char *parts[] = {pl_host_description(), pl_format(cx, "%d", effort), text};
-    loaded *entry = entry_for(cx, pl_cache_key(PL_COUNT(parts), parts), NULL);
-    if (entry->code)
-        return (pl_entry *)entry->code;
-    const char *name = pl_format(cx, "parloop_%s", entry->key.hex); /* all modules share one namespace */
-    pl_bytes object = pl_cache_read(cx, &entry->key);
-    if (!object.size) {
-        object = pl_host_compile(cx, text, name, effort, false);
-        pl_cache_write(&entry->key, object);
+    pl_code *entry = entry_for(cx, pl_cache_key(PL_COUNT(parts), parts), NULL);
+    if (!entry->host.entry) {
+        const char *name = pl_format(cx, "parloop_%s", entry->key.hex); /* all modules share one namespace */
+        pl_bytes object = pl_cache_read(cx, &entry->key);
+        if (!object.size) {
+            object = pl_host_compile(cx, text, name, effort, false);
+            pl_cache_write(&entry->key, object);
+        }
+        entry->host = pl_host_load(cx, object, name);
     }
-    entry->code = (void *)pl_host_load(cx, object, name);
-    return (pl_entry *)entry->code;
+    entry->users++;
+    *held = entry;
+    return entry->host.entry;
+}
+
+void pl_code_release(pl_code *code)
+{
+    if (!code)
+        return;
+    if (code->users > 1) {
+        code->users--;
+        return;
+    }
+    pl_code *oldest = spare[spare_turn % MAX_SPARE];
+    spare[spare_turn++ % MAX_SPARE] = code;
+    if (oldest && --oldest->users == 0) {
+        pl_host_unload(oldest->host);
+        tdelete(oldest, &table, compare);
+        pl_memory_free(oldest);
+    }
 }
 
 static void fail_if(pl_ctx *cx, const char *why)
@@ -86,9 +115,9 @@ void *pl_code_for_device(pl_ctx *cx, pl_device *device, const char *text, int fa
     PL_ASSERT(cx, device->driver && strcmp(backend->target, device->driver->target) == 0);
     fail_if(cx, backend->open(&compiler));
     const char *parts[] = {compiler, pl_format(cx, "%d %d", device->architecture, fastmath), text};
-    loaded *entry = entry_for(cx, pl_cache_key(PL_COUNT(parts), parts), device);
-    if (entry->code)
-        return entry->code;
+    pl_code *entry = entry_for(cx, pl_cache_key(PL_COUNT(parts), parts), device);
+    if (entry->kernel)
+        return entry->kernel;
     pl_bytes code = pl_cache_read(cx, &entry->key);
     if (!code.size) {
         code = backend->compile(cx, text, device->architecture, fastmath);
@@ -96,5 +125,5 @@ void *pl_code_for_device(pl_ctx *cx, pl_device *device, const char *text, int fa
     }
     void *kernel = NULL;
     fail_if(cx, device->driver->load(device, code, PL_ENTRY_NAME, &kernel));
-    return entry->code = kernel;
+    return entry->kernel = kernel;
 }

@@ -13,7 +13,9 @@ pl_value *pl_pipeline_lower_kernel(pl_ir *ir, const pl_kernel_plan *plan, pl_var
 /* code.c: machine code for a text, from this process's table, the disk cache or a compiler. Needs the lock. */
 void pl_code_lock(void);
 void pl_code_unlock(void);
-pl_entry *pl_code_for_host(pl_ctx *cx, const char *text, pl_effort effort);
+/* The code stays loaded until `held` is released. */
+pl_entry *pl_code_for_host(pl_ctx *cx, const char *text, pl_effort effort, pl_code **held);
+void pl_code_release(pl_code *code); /* it may be NULL */
 void *pl_code_for_device(pl_ctx *cx, pl_device *device, const char *text, int fastmath);
 
 /* cache.c */

@@ -28,6 +28,7 @@ typedef struct {
     pl_plan plan;
     pl_kernel *kernels;
     pl_entry *entry;
+    pl_code *code;
     int result_slots;
     pl_ints result_buffers; /* the results that hold a reference */
     uint64_t products;      /* see pl_launcher */

@@ -25,7 +25,7 @@ static void build_variant(pl_ctx *cx, void *data)
     if (job->variant->key.device)
         job->variant->device_code = pl_code_for_device(cx, job->variant->key.device, text, job->kernel->fastmath);
     else
-        job->variant->entry = pl_code_for_host(cx, text, effort);
+        job->variant->entry = pl_code_for_host(cx, text, effort, &job->variant->code);
 }
 
 /* A variant that fails to compile is kept with its reason, so that it is not tried again. Lack of memory may pass. */
@@ -101,7 +101,7 @@ static void lower(__attribute__((unused)) pl_ctx *cx, void *data)
 static void load(pl_ctx *cx, void *data)
 {
     job *j = data;
-    j->program->entry = pl_code_for_host(cx, j->text, j->effort);
+    j->program->entry = pl_code_for_host(cx, j->text, j->effort, &j->program->code);
 }
 
 static void describe_slots(pl_ctx *kept, pl_program *p, const pl_value *entry)
@@ -157,12 +157,16 @@ void pl_program_free(pl_program *program)
 {
     if (!program)
         return;
+    pl_code_lock();
+    pl_code_release(program->code);
     for (int k = 0; program->kernels && k < program->plan.kernels.count; k++) {
         for (pl_variant *variant = program->kernels[k].variants, *next; variant; variant = next) {
             next = variant->next;
+            pl_code_release(variant->code);
             pl_memory_free(variant);
         }
     }
+    pl_code_unlock();
     pl_ctx_free(&program->memory);
     pl_memory_free(program);
 }

@@ -35,12 +35,16 @@ typedef struct {
     uint8_t sizes[PL_MAX_SIZED];
 } pl_variant_key;
 
+/* The engine's record of some loaded machine code. */
+typedef struct pl_code pl_code;
+
 typedef struct pl_variant {
     pl_variant_key key;
     struct pl_variant *next;
     const char *failure; /* why it could not be compiled, or NULL */
     /* For the CPU. */
     pl_entry *entry;
+    pl_code *code;
     pl_lane_outcome lanes;
     int unit; /* a chunk is a multiple of this many iterations */
     /* For a device. */

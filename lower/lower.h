@@ -30,7 +30,13 @@ bool pl_host_has_symbol(const char *name);
 /* Gives the entry point `name`. With `assembly`, the result is text. */
 pl_bytes pl_host_compile(pl_ctx *cx, const char *text, const char *name, pl_effort effort, bool assembly);
 const char *pl_host_optimised_text(pl_ctx *cx, const char *text, pl_effort effort);
-pl_entry *pl_host_load(pl_ctx *cx, pl_bytes object, const char *name);
+typedef struct {
+    pl_entry *entry;
+    void *tracker; /* LLVM's record of the memory that it takes */
+} pl_host_code;
+pl_host_code pl_host_load(pl_ctx *cx, pl_bytes object, const char *name);
+/* No thread may be running it. */
+void pl_host_unload(pl_host_code code);
 /* Lets compiled code call a function of the engine. */
 void pl_host_export(const char *name, void *function);
 

@@ -31,16 +31,17 @@ void pl_host_export(const char *name, void *function)
     host.exports[host.export_count++].function = function;
 }
 
+/* LLVM lowers some operations to calls of the C library, and others, such as a float's integer power or a division of
+ * 128 bits, to calls of the compiler's support library. */
 static void *find_symbol(const char *name)
 {
     static const char VECTOR_PREFIX[] = "_ZGV"; /* of the vector function ABI */
-    static void *math;
     for (int k = 0; k < host.export_count; k++)
         if (!strcmp(host.exports[k].name, name))
             return host.exports[k].function;
-    math = math ?: pl_os_load("libm.so.6");
-    void *library = strncmp(name, VECTOR_PREFIX, strlen(VECTOR_PREFIX)) ? math : pl_host_processor()->vector_math;
-    return library ? pl_os_symbol(library, name) : NULL;
+    if (!strncmp(name, VECTOR_PREFIX, strlen(VECTOR_PREFIX)))
+        return pl_host_processor()->vector_math ? pl_os_symbol(pl_host_processor()->vector_math, name) : NULL;
+    return pl_os_loaded_symbol("libm.so.6", name) ?: pl_os_loaded_symbol("libgcc_s.so.1", name);
 }
 
 bool pl_host_has_symbol(const char *name)
@@ -208,16 +209,32 @@ static const char *start_jit(void)
     return why;
 }
 
-pl_entry *pl_host_load(pl_ctx *cx, pl_bytes object, const char *name)
+void pl_host_unload(pl_host_code code)
 {
+    enum { UNLOADS_PER_SWEEP = 256 };
+    static unsigned unloads;
+    LLVMConsumeError(LLVMOrcResourceTrackerRemove(code.tracker));
+    LLVMOrcReleaseResourceTracker(code.tracker);
+    if (++unloads % UNLOADS_PER_SWEEP == 0) /* LLVM keeps the symbols' names until it is asked */
+        LLVMOrcSymbolStringPoolClearDeadEntries(
+            LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(host.jit)));
+}
+
+pl_host_code pl_host_load(pl_ctx *cx, pl_bytes object, const char *name)
+{
+    pl_host_code code = {0};
     LLVMOrcExecutorAddress address = 0;
     const char *why = host.jit ? NULL : start_jit();
     if (!why) {
         LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data, object.size, name);
-        why = take_error(LLVMOrcLLJITAddObjectFile(host.jit, LLVMOrcLLJITGetMainJITDylib(host.jit), buffer));
+        code.tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(host.jit));
+        why = take_error(LLVMOrcLLJITAddObjectFileWithRT(host.jit, code.tracker, buffer))
+                  ?: take_error(LLVMOrcLLJITLookup(host.jit, &address, name));
     }
-    why = why ? why : take_error(LLVMOrcLLJITLookup(host.jit, &address, name));
+    if (why && code.tracker)
+        pl_host_unload(code);
     if (why)
         pl_fail(cx, NULL, PL_ERR_INTERNAL, "LLVM could not load the code: %s", why);
-    return (pl_entry *)(uintptr_t)address;
+    code.entry = (pl_entry *)(uintptr_t)address;
+    return code;
 }

@@ -1,7 +1,9 @@
 """Temporaries, failed allocations and leaks."""
 
+import gc
 import itertools
 import resource
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,3 +148,33 @@ def test_views_among_the_results_keep_their_base_alive():
     results[0].flags.writeable = False
     results[0].flags.writeable = True
     assert [result.tolist() for result in results] == [[6, 4, 2], [2, 4, 6, 8, 10], [1]]
+
+
+def executable_bytes():
+    rows = (line.split() for line in Path("/proc/self/maps").read_text().splitlines())
+    spans = (row[0].split("-") for row in rows if "x" in row[1] and len(row) == 5)
+    return sum(int(end, 16) - int(start, 16) for start, end in spans)
+
+
+def test_machine_code_is_freed_with_its_function():
+    def make(k):
+        function = njit(lambda x: x + k)
+        assert function(1) == k + 1
+        return function
+
+    survivor, twin = make(-5), make(-5)
+    del twin
+    gc.collect()
+    before = executable_bytes()
+    functions = [make(k) for k in range(300)]
+    taken = executable_bytes() - before
+    del functions
+    gc.collect()
+    assert executable_bytes() - before < taken / 4
+    assert survivor(1) == -4 and make(0)(2) == 2
+
+
+@pytest.mark.parametrize(("floats", "ints"), [("f4", "i1"), ("f8", "i4")])
+def test_code_can_call_the_compilers_support_library(floats, ints):
+    power = njit(fastmath=True)(lambda x, k: x**k)
+    np.testing.assert_allclose(power(np.array([1.5], floats), np.array([3], ints)), 3.375)

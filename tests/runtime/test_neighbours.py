@@ -151,7 +151,8 @@ def test_a_thread_that_cannot_start_is_an_exception(python, variables):
         total(a)
         before = resource.getrlimit(resource.RLIMIT_AS)
         used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + (500 if "OMP_STACKSIZE" in os.environ else 1) * 2**20, before[1]))
+        room = 500 << 20 if "OMP_STACKSIZE" in os.environ else 1 << 20
+        resource.setrlimit(resource.RLIMIT_AS, (used + room, before[1]))
         parloop.set_num_threads(4)
         with pytest.raises(RuntimeError, match="can't start new thread.*PARLOOP_NUM_THREADS"):
             total(a)
