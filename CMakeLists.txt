@@ -20,6 +20,14 @@ file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS threading/*.c device/*.c run
 file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS frontend/*.c lower/*.c engine/*.c python/extension/*.c)
 find_package(OpenMP REQUIRED COMPONENTS C)
 
+find_path(ISL_INCLUDE isl/set.h)
+find_library(ISL_LIBRARY isl)
+if(NOT ISL_INCLUDE OR NOT ISL_LIBRARY)
+  message(FATAL_ERROR "parloop needs isl, the integer set library, with its headers.\n"
+                      "On Debian or Ubuntu: sudo apt-get install libisl-dev")
+endif()
+include_directories(SYSTEM ${ISL_INCLUDE})
+
 if(PARLOOP_C_TESTS)
   enable_testing()
   add_subdirectory(tests/c)
@@ -58,7 +66,7 @@ target_include_directories(_engine SYSTEM PRIVATE ${llvm_include} ${Python_NumPy
 target_compile_definitions(_engine PRIVATE PL_VERSION="${PROJECT_VERSION}")
 # NumPy ships its C distributions as a static library, beside its headers.
 find_library(NPYRANDOM libnpyrandom.a PATHS ${Python_NumPy_INCLUDE_DIRS}/../../random/lib NO_DEFAULT_PATH NO_CACHE REQUIRED)
-target_link_libraries(_engine PRIVATE ${NPYRANDOM} ${llvm_libraries} OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
+target_link_libraries(_engine PRIVATE ${NPYRANDOM} ${llvm_libraries} ${ISL_LIBRARY} OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
 # LLVM's symbols stay private, so that it can share a process with another LLVM, such as Numba's.
 target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
                                     LINKER:-Bsymbolic $<$<CONFIG:Release>:LINKER:--strip-all>)
@@ -78,6 +86,12 @@ check_ipo_supported(RESULT has_lto LANGUAGES C)
 set_target_properties(_engine PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_lto})
 target_compile_options(_engine PRIVATE $<$<CONFIG:Release>:-O2>)
 install(TARGETS _engine DESTINATION parloop)
+
+# Debian's archive of isl cannot go into a shared object, so the wheel carries the shared library under its own name.
+file(REAL_PATH ${ISL_LIBRARY} isl_file)
+string(REGEX MATCH "libisl\\.so\\.[0-9]+" isl_name ${isl_file})
+install(FILES ${isl_file} DESTINATION parloop RENAME ${isl_name})
+set_target_properties(_engine PROPERTIES INSTALL_RPATH "$ORIGIN")
 
 find_package(TBB QUIET)
 if(TBB_FOUND)

@@ -1,4 +1,6 @@
 /* What instructions read and write, and when two accesses provably keep out of each other's way. */
+#include <string.h>
+
 #include "analysis/analysis.h"
 
 static bool is_private(pl_aliases *aliases, pl_value *buffer, const pl_value *root)
@@ -78,81 +80,50 @@ bool pl_same_element(const pl_value *a, const pl_value *b)
 
 bool pl_never_meet(pl_ir *ir, const pl_value *a, const pl_value *b)
 {
-    for (int axis = 1; pl_arg(a, 0) == pl_arg(b, 0) && axis <= pl_array_rank(pl_arg(a, 0)); axis++) {
-        pl_linear gap = pl_linear_of(ir, pl_arg(a, axis), false);
-        pl_linear_add(ir, &gap, pl_arg(b, axis), -1, false);
+    const pl_value *array = pl_arg(a, 0);
+    for (int axis = 1; array == pl_arg(b, 0) && !pl_may_overlap_itself(array) && axis <= pl_array_rank(array); axis++) {
+        pl_linear gap = pl_linear_of(ir, pl_arg(a, axis));
+        pl_linear_add(ir, &gap, pl_arg(b, axis), -1);
         if (!gap.terms.count && gap.constant)
             return true;
     }
     return false;
 }
 
-static bool in_scope(void *scope, pl_value *v)
+static bool reaches_only_a_list(const pl_value *inst)
 {
-    return pl_varies(scope, v);
+    return pl_is_list_item(inst) ||
+           (inst->op == PL_OP_SERVICE && (inst->imm == PL_SERVICE_LIST_LENGTH || inst->imm == PL_SERVICE_LIST_RESIZE));
 }
 
-static bool are_equal(pl_ir *ir, pl_value *a, pl_value *b)
+bool pl_may_clash(pl_aliases *aliases, const pl_access *a, const pl_access *b)
 {
-    pl_linear gap = pl_linear_of(ir, a, false);
-    pl_linear_add(ir, &gap, b, -1, false);
-    return !gap.terms.count && !gap.constant;
-}
-
-/* Whether `count` is at most `width`, or not positive. */
-static bool fits_in(pl_ir *ir, pl_value *count, pl_value *low, pl_value *width)
-{
-    if (count->op == PL_OP_MAX && pl_is(pl_arg(count, 1), 0) && pl_is(low, 0))
-        return count == width || fits_in(ir, pl_arg(count, 0), low, width);
-    if (count->op == PL_OP_MIN &&
-        (fits_in(ir, pl_arg(count, 0), low, width) || fits_in(ir, pl_arg(count, 1), low, width)))
-        return true;
-    pl_value *span = pl_sub(ir, count, low);
-    return are_equal(ir, span, width) || (pl_is_const(span) && pl_is_const(width) && span->imm <= width->imm);
-}
-
-/* An index as the start of a block, which the loop's index picks, plus at most one inner index that stays within the
- * block. Returns the start, or NULL. */
-static pl_value *block_start(pl_scope *loop, pl_value *index, const pl_value *own, bool rough)
-{
-    pl_ir *ir = loop->ir;
-    pl_linear sum = pl_linear_of(ir, index, rough);
-    pl_value *inner = NULL;
-    for (int k = 0; k < sum.terms.count; k++) {
-        pl_term *term = &sum.terms.items[k];
-        if (!inner && term->factor == 1 && pl_is_index(term->atom) && term->atom != own &&
-            pl_varies(loop, term->atom)) {
-            inner = term->atom;
-            term->atom = pl_loop_low(inner->owner, (int)inner->imm);
-        }
-    }
-    pl_value *start = pl_linear_value(ir, &sum), *width = pl_slope(ir, start, own, in_scope, loop);
-    if (!width || pl_is(width, 0))
-        return NULL;
-    if (!inner)
-        return pl_is_const(width) ? start : NULL;
-    return fits_in(ir, pl_loop_high(inner->owner, (int)inner->imm), pl_loop_low(inner->owner, (int)inner->imm), width)
-               ? start
-               : NULL;
-}
-
-static bool separates(pl_scope *loop, const pl_value *own, pl_value *a, pl_value *b, bool rough)
-{
-    if (a == own && b == own)
-        return true;
-    pl_value *from_a = block_start(loop, a, own, rough), *from_b = from_a ? block_start(loop, b, own, rough) : NULL;
-    return from_b && are_equal(loop->ir, from_a, from_b);
-}
-
-bool pl_meet_only_within_iteration(pl_scope *loop, const pl_value *a, const pl_value *b, bool rough)
-{
-    const pl_value *root = loop->root;
-    for (int axis = 0; axis < root->rank; axis++) {
-        bool separated = pl_is(pl_loop_trips(loop->ir, root, axis), 1);
-        for (int k = 1; k <= pl_array_rank(pl_arg(a, 0)) && !separated; k++)
-            separated = separates(loop, root->params.items[axis], pl_arg(a, k), pl_arg(b, k), rough);
-        if (!separated)
+    for (int side = 0; side < 2; side++) {
+        const pl_access *one = side ? b : a, *other = side ? a : b;
+        bool length = one->inst->op == PL_OP_SERVICE && one->inst->imm == PL_SERVICE_LIST_LENGTH;
+        if (other->array && (length || (reaches_only_a_list(one->inst) && !pl_is_list_item(other->inst))))
             return false;
     }
+    return (a->writes || b->writes) && pl_may_alias(aliases, a->buffer, b->buffer);
+}
+
+/* False if `root` may raise something other than `*type`, which the first exception found sets. */
+static bool raises_only(const pl_ir *ir, const pl_value *root, const char **type)
+{
+    for (const pl_value *inst = root; inst; inst = pl_walk_next(root, inst)) {
+        if (!(pl_own_effects(inst) & PL_FX_RAISE))
+            continue;
+        bool has_site = (inst->op == PL_OP_CHECK || inst->op == PL_OP_RAISE) && inst->imm < ir->raised.count;
+        const char *raised = has_site ? ir->raised.items[inst->imm] : NULL;
+        if (!raised || (*type && strcmp(*type, raised) != 0))
+            return false;
+        *type = raised;
+    }
     return true;
+}
+
+bool pl_raise_alike(const pl_ir *ir, const pl_value *a, const pl_value *b)
+{
+    const char *type = NULL;
+    return !(pl_effects(a) & pl_effects(b) & PL_FX_RAISE) || (raises_only(ir, a, &type) && raises_only(ir, b, &type));
 }

@@ -1,4 +1,5 @@
-/* Questions about the IR. Nothing here changes an instruction, though answers may be new pure values. */
+/* Questions about the IR. Nothing here changes an instruction, though answers may be new pure values.
+ * dependence.h has those about iterations that meet in memory. */
 #pragma once
 #include "ir/ir.h"
 
@@ -14,9 +15,9 @@ typedef struct {
     int64_t constant;
 } pl_linear;
 
-/* With `rough`, the wrapping of negative indices, broadcasting and the clamping of slices are looked through. */
-pl_linear pl_linear_of(pl_ir *ir, pl_value *v, bool rough);
-void pl_linear_add(pl_ir *ir, pl_linear *sum, pl_value *v, int64_t factor, bool rough);
+pl_linear pl_linear_of(pl_ir *ir, pl_value *v);
+void pl_linear_add(pl_ir *ir, pl_linear *sum, pl_value *v, int64_t factor);
+void pl_linear_add_atom(pl_ir *ir, pl_linear *sum, pl_value *atom, int64_t factor); /* without taking it apart */
 pl_value *pl_linear_value(pl_ir *ir, const pl_linear *sum);
 /* How much v grows when `index` does by one, or NULL if it is not linear in it. `varies` says what else changes. */
 pl_value *pl_slope(pl_ir *ir, pl_value *v, const pl_value *index, bool (*varies)(void *, pl_value *), void *data);
@@ -25,11 +26,21 @@ bool pl_mentions(pl_ir *ir, const pl_value *v, const pl_value *leaf);
 /* range.c: bounds on an i64 value over all iterations of a loop, as values known before the loop. */
 typedef struct {
     pl_scope scope;
-    pl_value *valid; /* the bounds hold if this does: nothing is large enough to wrap */
+    pl_value *valid; /* all answers so far hold if this does: nothing is large enough to wrap */
+    bool ignores_wrapping;
     int budget;
 } pl_ranger;
 pl_ranger pl_ranger_for(pl_ir *ir, const pl_value *loop);
+/* One that takes nothing to wrap. Its bounds are estimates, which must not justify a rewrite. */
+pl_ranger pl_estimator_for(pl_ir *ir, const pl_value *loop);
 pl_value *pl_bound(pl_ranger *ranger, pl_value *v, bool upper); /* NULL if there is none */
+/* These add to `valid` what they need, and return false if no test before the loop would do. */
+/* That v is within 2 ** bits of zero, and equal to its linear form as a true integer. `bits` is at most 62. */
+bool pl_require_size(pl_ranger *ranger, pl_value *v, int bits);
+/* Only the first of those. */
+bool pl_require_value_size(pl_ranger *ranger, pl_value *v, int bits);
+/* Only the second. */
+bool pl_require_true_sum(pl_ranger *ranger, const pl_linear *sum);
 
 /* uses.c */
 typedef struct {
@@ -68,10 +79,12 @@ typedef PL_VEC(pl_access) pl_accesses;
 pl_accesses pl_accesses_of(pl_aliases *aliases, pl_value *inst);
 bool pl_may_write(pl_aliases *aliases, const pl_accesses *accesses, pl_value *buffer);
 bool pl_same_element(const pl_value *a, const pl_value *b);
-/* Whether two accesses to one array certainly reach different elements. */
+/* Whether two accesses to one array certainly reach different elements, for the same values of all indices. */
 bool pl_never_meet(pl_ir *ir, const pl_value *a, const pl_value *b);
-/* Whether two accesses to one array can reach the same element only in the same iteration of `loop`. */
-bool pl_meet_only_within_iteration(pl_scope *loop, const pl_value *a, const pl_value *b, bool rough);
+/* Whether one access may write memory that the other reaches. */
+bool pl_may_clash(pl_aliases *aliases, const pl_access *a, const pl_access *b);
+/* Whether it makes no difference to the type of exception which of two instructions runs first. */
+bool pl_raise_alike(const pl_ir *ir, const pl_value *a, const pl_value *b);
 /* Whether an instruction acts on the world outside of buffers, as printing does. */
 bool pl_acts_outside(pl_value *inst);
 
@@ -82,7 +95,8 @@ static inline bool pl_is_access(const pl_value *inst)
 
 static inline bool pl_is_list_item(const pl_value *access)
 {
-    return pl_array_rank(pl_arg(access, 0)) == 2 && pl_is(pl_array_extent(pl_arg(access, 0), 0), PL_LIST_ROWS);
+    return pl_is_access(access) && pl_array_rank(pl_arg(access, 0)) == 2 &&
+           pl_is(pl_array_extent(pl_arg(access, 0), 0), PL_LIST_ROWS);
 }
 
 /* reduction.c */
@@ -94,39 +108,14 @@ pl_op pl_carried_combiner(const pl_uses *uses, pl_value *loop, int k, pl_values 
 bool pl_restarts_at_nans(const pl_values *web);
 #define PL_RESTARTS_AT_NANS "is the second argument of min or max, where a NaN would restart it: put it first"
 
+/* A store that writes back the element that it loaded, combined with something else. */
 typedef struct {
     pl_value *load;
-    pl_op combine;
-    const char *in_order; /* why it cannot be an accum all the same, or NULL */
-    pl_values checks;     /* on the running value, which only a narrowing store makes */
+    pl_op combine;        /* DIV only for a single division */
+    const char *in_order; /* why updates of one element cannot be reordered all the same, or NULL */
+    bool checked;         /* whether it raises depends on the element's value */
 } pl_update;
-/* Whether a store writes back the element that it loaded, combined with something else. */
 bool pl_match_update(const pl_uses *uses, pl_aliases *aliases, pl_value *store, pl_update *update);
-
-/* witness.c */
-/* A condition, known before the loop, under which two accesses to one array meet from different iterations. */
-pl_value *pl_witness_meeting(pl_scope *loop, const pl_value *a, const pl_value *b);
-/* Whether every iteration begins by aiming an access at the same element, as with the cursor of a shared stack. */
-bool pl_starts_alike(pl_scope *loop, pl_aliases *aliases, const pl_value *access);
-
-/* dependence.c */
-typedef struct {
-    pl_value *a, *b; /* arrays that may overlap */
-    bool same_is_safe;
-} pl_overlap_test;
-
-typedef struct {
-    const char *serial; /* why the loop must run in order, or NULL */
-    const pl_loc *where;
-    pl_value *ordered; /* tests before the loop that say so at run time */
-    const char *why_ordered;
-    PL_VEC(pl_overlap_test) overlaps;
-    pl_values nests;         /* lists whose inner lists change length, and so must all differ */
-    const pl_value *trusted; /* an access that could be neither proved safe nor shown to conflict */
-    pl_values contended;     /* stores and accums that several iterations may aim at one element */
-} pl_verdict;
-/* With `promised`, what cannot be decided is trusted. Needs pl_index_exits. */
-pl_verdict pl_memory_dependences(pl_aliases *aliases, const pl_uses *uses, pl_value *loop, bool promised);
 
 /* divergence.c: what differs between neighbouring iterations of a loop that run side by side in lanes. */
 typedef struct {

@@ -1,314 +1,288 @@
-/* Whether iterations of a loop meet in memory. Each pair of accesses, one of them a write, is proved safe, shown to
- * conflict (perhaps only for some run-time values), or left undecided. prange is a promise about the undecided. */
-#include "analysis/subscripts.h"
+/* Proofs that iterations do not meet, from the cheapest to the most general: the form of the indices, the exact
+ * question to the solver, and for indices such as i * width + j, which are not affine, their ranges. */
+#include "analysis/affine.h"
 
-enum { MAX_WITNESSES = 16 };
+/* No loop that ends runs this many iterations. It lets a few proofs ignore indices that wrap all the way round. */
+enum { TRIP_BITS = 56 };
 
-typedef struct {
-    pl_ir *ir;
-    pl_aliases *aliases;
-    pl_loop_test test;
-    pl_verdict verdict;
-    int witnesses;
-} analysis;
-
-static const char *name_of(analysis *a, const pl_access *x, const pl_access *y)
+pl_nest pl_nest_of(pl_ir *ir, pl_value *loop, bool across_threads)
 {
-    const char *name = x->inst->name ? x->inst->name : y->inst->name;
-    return name ? pl_format(a->ir->cx, "'%s'", name) : "an array";
+    return (pl_nest){ir, loop, {.ir = ir, .root = loop}, across_threads};
 }
 
-static void require_order(analysis *a, pl_value *condition, const pl_value *inst, const char *why)
+static bool in_scope(void *scope, pl_value *v)
 {
-    pl_verdict *v = &a->verdict;
-    if (pl_is(condition, 1) && !v->serial) {
-        v->serial = why;
-        v->where = inst->loc;
+    return pl_varies(scope, v);
+}
+
+static bool are_equal(pl_ir *ir, pl_value *a, pl_value *b)
+{
+    pl_linear gap = pl_linear_of(ir, a);
+    pl_linear_add(ir, &gap, b, -1);
+    return !gap.terms.count && !gap.constant;
+}
+
+static bool always_runs_in_full(const pl_scope *loop, const pl_value *inner)
+{
+    return pl_enclosing(inner) == loop->root && !(pl_effects(inner) & PL_FX_ESCAPE);
+}
+
+/* Whether an inner index keeps to a block of this width. */
+static bool keeps_to_block(pl_scope *loop, const pl_value *index, pl_value *width)
+{
+    pl_ir *ir = loop->ir;
+    pl_value *low = pl_loop_low(index->owner, (int)index->imm), *high = pl_loop_high(index->owner, (int)index->imm);
+    if (pl_is_const(width)) {
+        pl_linear span = pl_linear_of(ir, pl_sub(ir, high, low));
+        return !span.terms.count && span.constant >= 0 && span.constant <= width->imm &&
+               width->imm <= 1 << (63 - TRIP_BITS);
     }
-    v->ordered = pl_or(a->ir, v->ordered, condition);
-    v->why_ordered = v->why_ordered ? v->why_ordered : why;
+    /* The blocks lie end to end and are run in full, so the indices grow no faster than the work. */
+    bool clamped = high->op == PL_OP_MAX && pl_is(pl_arg(high, 1), 0);
+    return pl_is(low, 0) && (high == width || (clamped && pl_arg(high, 0) == width)) &&
+           always_runs_in_full(loop, index->owner);
 }
 
-static void leave_undecided(analysis *a, const pl_value *inst)
+/* An index as the start of a block, which `own` picks, plus at most one inner index that stays within the block.
+ * Returns the start, or NULL. */
+static pl_value *block_start(pl_scope *loop, pl_value *index, const pl_value *own)
 {
-    if (!a->test.promised)
-        require_order(a, pl_bool(a->ir, true), inst, "its iterations may meet in memory");
-    a->verdict.trusted = a->verdict.trusted ? a->verdict.trusted : inst;
-}
-
-typedef struct {
-    pl_access access;
-    pl_op combine; /* not CONST for an update, which stands for its load too */
-    const char *in_order;
-} use;
-
-static void add_contended(analysis *a, const use *u)
-{
-    if (u->in_order)
-        require_order(a, pl_bool(a->ir, true), u->access.inst,
-                      pl_format(a->ir->cx, "an element of %s %s", name_of(a, &u->access, &u->access), u->in_order));
-    if (u->combine && pl_values_find(&a->verdict.contended, u->access.inst) < 0)
-        PL_PUSH(a->ir->cx, a->verdict.contended, u->access.inst);
-}
-
-static bool store_one_value(analysis *a, const pl_value *x, const pl_value *y)
-{
-    return x->op == PL_OP_STORE && y->op == PL_OP_STORE && pl_last_arg(x) == pl_last_arg(y) &&
-           !pl_varies(&a->test.scope, pl_last_arg(x));
-}
-
-/* counts[key[i]] += 1 whose old or new value is used hands out positions, so it needs the order. */
-static bool is_cursor(analysis *a, const pl_value *store)
-{
-    const pl_value *value = pl_last_arg(store);
-    bool steps = store->op == PL_OP_STORE && value->op == PL_OP_ADD && pl_is_integer(value->type) &&
-                 pl_is_const(pl_arg(value, 1)) && pl_arg(value, 0)->op == PL_OP_LOAD &&
-                 pl_arg(pl_arg(value, 0), 0) == pl_arg(store, 0);
-    for (int k = 1; steps && k < store->args.count - 1; k++) {
-        pl_subscript s = pl_read_subscript(&a->test, pl_arg(store, k));
-        if (pl_arg(store, k) != pl_arg(pl_arg(value, 0), k) || s.own || s.inner)
-            return false;
-    }
-    return steps;
-}
-
-/* A list's items are words, whose updates are not recognised as accumulations and would be lost. */
-static bool updates_list_item(analysis *a, const pl_value *store, const pl_value *load)
-{
-    return pl_is_list_item(store) && pl_mentions(a->ir, pl_last_arg(store), load);
-}
-
-/* A test at run time would cost an inner prange its lanes or threads, so there only a certain proof counts. */
-static pl_value *witnessed(analysis *a, const pl_value *x, const pl_value *y)
-{
-    if (!a->test.promised || a->test.loop->flags & PL_FLAG_LIBRARY || a->witnesses++ >= MAX_WITNESSES)
-        return pl_bool(a->ir, false);
-    pl_value *proof = pl_witness_meeting(&a->test.scope, x, y);
-    return pl_is_const(proof) || !pl_enclosing_op(a->test.loop, PL_OP_PARFOR) ? proof : pl_bool(a->ir, false);
-}
-
-/* The load by which a buffer was taken from a list, or NULL. */
-static const pl_value *item_load(const pl_value *buffer)
-{
-    bool taken = buffer && buffer->op == PL_OP_SERVICE && buffer->imm == PL_SERVICE_LIST_TAKE;
-    return taken && pl_arg(buffer, 0)->op == PL_OP_LOAD ? pl_arg(buffer, 0) : NULL;
-}
-
-/* Whether the iteration's number, or its thread's, picks the place directly rather than through data. */
-static bool has_own_place(analysis *a, const pl_value *access)
-{
-    const pl_value *array = pl_arg(access, 0), *item = item_load(pl_arg(array, 0));
-    for (int k = 0; k <= pl_array_rank(array); k++) {
-        pl_subscript s = pl_read_subscript(&a->test, k ? pl_arg(access, k) : pl_arg(array, 1));
-        bool own = s.per_thread || (s.inner && pl_starts_anywhere(&a->test, &s));
-        for (int axis = 0; axis < a->test.loop->rank; axis++)
-            own |= pl_mentions(a->ir, s.whole, a->test.loop->params.items[axis]);
-        if (own)
-            return true;
-    }
-    return item && has_own_place(a, item);
-}
-
-/* The contract says that += loses nothing, so where it cannot be made atomic the loop is not left to trust. */
-static bool may_lose_updates(analysis *a, const use *write)
-{
-    const pl_value *store = write->access.inst;
-    return store->flags & PL_FLAG_AUGMENTED && !write->combine && !has_own_place(a, store);
-}
-
-static bool reads_what_others_leave(analysis *a, const use *write, const use *other)
-{
-    return a->test.promised && !(a->test.loop->flags & PL_FLAG_LIBRARY) && other->access.inst->op == PL_OP_LOAD &&
-           pl_guarding_of(&a->test, write->access.inst) != PL_RUNS_FOR_PICKED &&
-           (may_lose_updates(a, write) || pl_starts_alike(&a->test.scope, a->aliases, write->access.inst));
-}
-
-static void order_for_conflict(analysis *a, pl_value *condition, const use *write, const use *other)
-{
-    const char *verb = other->access.reads || write->combine ? "reads" : "writes";
-    if (!pl_is(condition, 0))
-        require_order(a, condition, write->access.inst,
-                      pl_format(a->ir->cx, "one iteration %s an element of %s that another one writes", verb,
-                                name_of(a, &write->access, &other->access)));
-}
-
-static void check_same_array(analysis *a, const use *write, const use *other)
-{
-    const pl_value *x = write->access.inst, *y = other->access.inst;
-    pl_value *condition = pl_bool(a->ir, true);
-    pl_meeting found = store_one_value(a, x, y) ? PL_SAFE : pl_compare_accesses(&a->test, x, y, &condition);
-    if (found == PL_SAFE)
-        return;
-    add_contended(a, write);
-    if (write->combine && write->combine == other->combine)
-        return;
-    if (found == PL_UNDECIDED && y->op == PL_OP_LOAD &&
-        (is_cursor(a, x) || updates_list_item(a, x, y) || reads_what_others_leave(a, write, other))) {
-        condition = pl_bool(a->ir, true);
-    } else if (found == PL_UNDECIDED) {
-        leave_undecided(a, x);
-        condition = witnessed(a, x, y);
-    }
-    order_for_conflict(a, condition, write, other);
-}
-
-static void check_two_arrays(analysis *a, const use *write, const use *other)
-{
-    pl_value *x = write->access.array, *y = other->access.array;
-    if (!a->test.promised || pl_varies(&a->test.scope, x) || pl_varies(&a->test.scope, y)) {
-        add_contended(a, write);
-        leave_undecided(a, write->access.inst);
-        bool scratch = write->access.buffer == other->access.buffer && reads_what_others_leave(a, write, other);
-        order_for_conflict(a, pl_bool(a->ir, scratch), write, other);
-        return;
-    }
-    bool safe = x->args.count == y->args.count &&
-                pl_meet_only_within_iteration(&a->test.scope, write->access.inst, other->access.inst, true);
-    for (int k = 0; k < a->verdict.overlaps.count; k++) {
-        if (a->verdict.overlaps.items[k].a == x && a->verdict.overlaps.items[k].b == y) {
-            a->verdict.overlaps.items[k].same_is_safe &= safe;
-            return;
+    pl_ir *ir = loop->ir;
+    pl_linear sum = pl_linear_of(ir, index);
+    pl_value *inner = NULL;
+    for (pl_term *term = sum.terms.items; term < sum.terms.items + sum.terms.count && !inner; term++) {
+        if (term->factor == 1 && pl_is_index(term->atom) && term->atom != own && pl_varies(loop, term->atom)) {
+            inner = term->atom;
+            term->atom = pl_loop_low(inner->owner, (int)inner->imm);
         }
     }
-    PL_PUSH(a->ir->cx, a->verdict.overlaps, (pl_overlap_test){x, y, safe});
-    if (!a->verdict.why_ordered)
-        a->verdict.why_ordered =
-            pl_format(a->ir->cx, "%s overlaps %s in memory", name_of(a, &write->access, &write->access),
-                      name_of(a, &other->access, &other->access));
+    pl_value *start = pl_linear_value(ir, &sum), *width = pl_slope(ir, start, own, in_scope, loop);
+    if (!width || pl_is(width, 0))
+        return NULL;
+    if (inner)
+        return keeps_to_block(loop, inner, width) ? start : NULL;
+    return pl_is_const(width) && __builtin_ctzll((uint64_t)width->imm) <= 64 - TRIP_BITS ? start : NULL;
 }
 
-/* Whether a value in a recursive function comes from an argument that differs in every iteration. */
-static bool follows_the_index(analysis *a, const pl_value *call, const pl_value *v)
+static bool plainly_separates(pl_scope *loop, const pl_value *own, pl_value *a, pl_value *b)
 {
-    const pl_value *callee = a->ir->funcs.items[call->imm];
-    for (int k = 0; k < call->args.count; k++) {
-        if (pl_arg(call, k)->type != PL_I64 || !pl_mentions(a->ir, v, callee->params.items[k]))
+    if (a == own && b == own)
+        return true;
+    pl_value *from_a = block_start(loop, a, own), *from_b = from_a ? block_start(loop, b, own) : NULL;
+    return from_b && are_equal(loop->ir, from_a, from_b);
+}
+
+/* As columns 0 and 1 of a matrix are. */
+static bool keep_to_different_places(pl_scope *loop, const pl_value *a, const pl_value *b)
+{
+    for (int k = 1; k <= pl_array_rank(pl_arg(a, 0)); k++) {
+        if (pl_varies(loop, pl_arg(a, k)) || pl_varies(loop, pl_arg(b, k)))
             continue;
-        pl_linear sum = pl_linear_of(a->ir, pl_arg(call, k), true);
-        for (int t = 0; t < sum.terms.count; t++)
-            if (pl_mentions(a->ir, sum.terms.items[t].atom, a->test.loop->params.items[0]))
-                return true;
+        pl_linear gap = pl_linear_of(loop->ir, pl_sub(loop->ir, pl_arg(a, k), pl_arg(b, k)));
+        if (!gap.terms.count && gap.constant)
+            return true;
     }
     return false;
 }
 
-static bool lands_on_shared_element(analysis *a, const pl_value *call, const pl_value *store, const pl_value *buffer)
+bool pl_is_plainly_apart(pl_scope *loop, const pl_value *a, const pl_value *b)
 {
-    const pl_value *array = pl_arg(store, 0);
-    for (int k = 0; k <= pl_array_rank(array); k++)
-        if (follows_the_index(a, call, k ? pl_arg(store, k) : pl_arg(array, 1)))
-            return false;
-    pl_values origins = pl_origins(a->aliases, pl_arg(array, 0));
-    for (int k = 0; k < origins.count; k++)
-        if (origins.items[k]->op == PL_OP_PARAM && pl_arg(call, (int)origins.items[k]->imm) == buffer)
-            return true;
-    return false;
-}
-
-/* A function that stays a call has neither private copies nor atomics, and would lose updates. */
-static void check_call(analysis *a, const pl_access *call)
-{
-    pl_value *callee = a->ir->funcs.items[call->inst->imm];
-    pl_uses uses = pl_uses_within(a->ir, callee);
-    pl_update update;
-    PL_WALK (inst, callee)
-        if (inst->op == PL_OP_STORE && pl_match_update(&uses, a->aliases, inst, &update) &&
-            lands_on_shared_element(a, call->inst, inst, call->buffer))
-            require_order(a, pl_bool(a->ir, true), inst, "a recursive function accumulates into a shared array");
-}
-
-/* Whether no two iterations can get this list. Growing it is not left to trust, as that moves its memory. */
-static bool has_list_to_itself(analysis *a, pl_value *list, bool picked)
-{
-    pl_values origins = pl_origins(a->aliases, list);
-    for (int k = 0; k < origins.count; k++) {
-        pl_value *origin = origins.items[k];
-        const pl_value *load = item_load(origin);
-        if (!pl_varies(&a->test.scope, origin) && !picked)
-            return false;
-        if (!pl_varies(&a->test.scope, origin) && pl_values_find(&a->verdict.nests, origin) < 0)
-            PL_PUSH(a->ir->cx, a->verdict.nests, origin);
-        if (!load || !pl_varies(&a->test.scope, origin))
-            continue;
-        bool own = pl_meet_only_within_iteration(&a->test.scope, load, load, true) ||
-                   pl_read_subscript(&a->test, pl_arg(load, 1)).per_thread;
-        if (!has_list_to_itself(a, pl_arg(origin, 1), picked || own))
-            return false;
+    const pl_value *root = loop->root;
+    if (pl_may_overlap_itself(pl_arg(a, 0)) || pl_may_overlap_itself(pl_arg(b, 0)))
+        return false;
+    for (int axis = 0; axis < root->rank; axis++) {
+        bool separated = pl_is(pl_loop_trips(loop->ir, root, axis), 1);
+        for (int k = 1; k <= pl_array_rank(pl_arg(a, 0)) && !separated; k++)
+            separated = plainly_separates(loop, root->params.items[axis], pl_arg(a, k), pl_arg(b, k));
+        if (!separated)
+            return keep_to_different_places(loop, a, b);
     }
     return true;
 }
 
-static void check_resize(analysis *a, const pl_access *resize)
+/* An index without the wrapping of negative positions, which the ranger then requires not to be needed. */
+static pl_value *unwrapped(pl_ranger *ranger, pl_value *index)
 {
-    if (!has_list_to_itself(a, resize->buffer, false))
-        require_order(a, pl_bool(a->ir, true), resize->inst,
-                      pl_format(a->ir->cx, "its iterations change the length of a list that they share%s%s",
-                                resize->inst->name ? ", " : "", resize->inst->name ? name_of(a, resize, resize) : ""));
-    else if (a->verdict.nests.count && !a->verdict.why_ordered)
-        a->verdict.why_ordered = "its iterations change the length of a list that another one holds twice";
-}
-
-/* As in rows[i][:] = rows[i - 1], with a list of rows. */
-static void check_items(analysis *a, const use *write, const use *other)
-{
-    const pl_value *x = item_load(write->access.buffer), *y = item_load(other->access.buffer);
-    pl_value *condition;
-    if (x && y && pl_arg(x, 0) == pl_arg(y, 0) && !pl_varies(&a->test.scope, pl_arg(x, 0)) &&
-        pl_read_subscript(&a->test, pl_arg(x, 1)).own && pl_read_subscript(&a->test, pl_arg(y, 1)).own &&
-        !(write->combine && write->combine == other->combine) &&
-        pl_compare_accesses(&a->test, x, y, &condition) == PL_CONFLICT)
-        order_for_conflict(a, condition, write, other);
-}
-
-static void check_pair(analysis *a, const use *write, const use *other)
-{
-    const pl_value *inst = write->access.inst;
-    check_items(a, write, other);
-    if (inst->op == PL_OP_SERVICE && inst->imm == PL_SERVICE_LIST_RESIZE)
-        check_resize(a, &write->access);
-    else if (other->access.inst->op == PL_OP_SERVICE && other->access.inst->imm == PL_SERVICE_LIST_LENGTH &&
-             write->access.array)
-        return;
-    else if (!write->access.array || !other->access.array)
-        leave_undecided(a, inst);
-    else if (write->access.array == other->access.array && !pl_varies(&a->test.scope, write->access.array))
-        check_same_array(a, write, other);
-    else
-        check_two_arrays(a, write, other);
-}
-
-typedef PL_VEC(use) use_list;
-
-static use_list gather_uses(analysis *a, const pl_uses *uses)
-{
-    pl_accesses accesses = pl_accesses_of(a->aliases, a->test.loop);
-    use_list list = {0};
-    pl_values absorbed = {0};
-    for (int k = accesses.count - 1; k >= 0; k--) {
-        use u = {accesses.items[k], accesses.items[k].inst->combine};
-        pl_update update;
-        if (u.access.inst->op == PL_OP_STORE && pl_match_update(uses, a->aliases, u.access.inst, &update)) {
-            u.combine = update.combine;
-            u.in_order = update.in_order;
-            PL_PUSH(a->ir->cx, absorbed, update.load);
+    pl_ir *ir = ranger->scope.ir;
+    pl_linear sum = pl_linear_of(ir, index);
+    for (pl_term *term = sum.terms.items; term < sum.terms.items + sum.terms.count; term++) {
+        pl_value *lowest = term->atom->op == PL_OP_WRAP ? pl_bound(ranger, pl_arg(term->atom, 0), false) : NULL;
+        if (lowest && pl_varies(&ranger->scope, term->atom)) {
+            ranger->valid = pl_and(ir, ranger->valid, pl_binary(ir, PL_OP_LE, pl_int(ir, 0), lowest));
+            term->atom = pl_arg(term->atom, 0);
         }
-        if (pl_values_find(&absorbed, u.access.inst) < 0)
-            PL_PUSH(a->ir->cx, list, u);
     }
-    return list;
+    return pl_linear_value(ir, &sum);
 }
 
-pl_verdict pl_memory_dependences(pl_aliases *aliases, const pl_uses *uses, pl_value *loop, bool promised)
+/* How far an index moves from one iteration to the next, at the start of the inner loops; or NULL. */
+static pl_value *step_of(pl_nest *nest, const pl_value *access, pl_value *index)
 {
-    pl_ir *ir = aliases->ir;
-    analysis a = {ir, aliases, {ir, loop, {.ir = ir, .root = loop}, promised}, {.ordered = pl_bool(ir, false)}};
-    use_list list = gather_uses(&a, uses);
-    for (int k = 0; k < list.count; k++)
-        if (list.items[k].access.inst->op == PL_OP_CALL && list.items[k].access.buffer)
-            check_call(&a, &list.items[k].access);
-    for (int w = list.count - 1; w >= 0 && !a.verdict.serial; w--)
-        for (int k = 0; list.items[w].access.writes && k < list.count; k++)
-            if (pl_may_alias(aliases, list.items[w].access.buffer, list.items[k].access.buffer))
-                check_pair(&a, &list.items[w], &list.items[k]);
-    return a.verdict;
+    for (const pl_value *at = pl_enclosing(access); at != nest->loop; at = pl_enclosing(at)) {
+        pl_cloner starts = {.ir = nest->ir};
+        for (int axis = 0; pl_is_loop(at) && axis < at->rank; axis++)
+            pl_clone_bind(&starts, at->params.items[axis], pl_loop_low(at, axis));
+        index = pl_clone_value(&starts, index);
+    }
+    return pl_slope(nest->ir, index, nest->loop->params.items[0], in_scope, &nest->scope);
+}
+
+/* Two indices of the form step * i + rest are apart if all the rests lie closer together than one step. */
+static pl_value *apart_by_ranges(pl_nest *nest, const pl_value *a, const pl_value *b, int axis)
+{
+    pl_ir *ir = nest->ir;
+    pl_ranger ranger = pl_ranger_for(ir, nest->loop);
+    pl_value *indices[] = {unwrapped(&ranger, pl_arg(a, 1 + axis)), unwrapped(&ranger, pl_arg(b, 1 + axis))};
+    pl_value *step = step_of(nest, a, indices[0]), *ends[2] = {0};
+    if (!step || pl_is(step, 0))
+        return pl_bool(ir, false);
+    pl_value *start = pl_mul(ir, nest->loop->params.items[0], step);
+    for (int k = 0; k < 4; k++) {
+        bool upper = k % 2;
+        pl_value *end = pl_bound(&ranger, pl_sub(ir, indices[k / 2], start), upper);
+        if (!end || !pl_require_value_size(&ranger, end, 60))
+            return pl_bool(ir, false);
+        ends[upper] = ends[upper] ? pl_binary(ir, upper ? PL_OP_MAX : PL_OP_MIN, ends[upper], end) : end;
+    }
+    if (!pl_require_value_size(&ranger, step, 30) || !pl_require_size(&ranger, nest->loop->params.items[0], 31))
+        return pl_bool(ir, false);
+    pl_value *distance = pl_binary(ir, PL_OP_MAX, step, pl_unary(ir, PL_OP_NEG, step));
+    return pl_and(ir, ranger.valid, pl_binary(ir, PL_OP_LT, pl_sub(ir, ends[1], ends[0]), distance));
+}
+
+static bool is_guarded(const pl_nest *nest, const pl_value *inst)
+{
+    const pl_value *branch = pl_enclosing_op(inst, PL_OP_IF);
+    return branch && pl_is_within(branch, nest->loop);
+}
+
+/* That both accesses run and reach one element, in the same iteration or not. */
+static pl_formula same_element(pl_affine *model, const pl_value *a, const pl_value *b, bool *informative)
+{
+    pl_problem *p = &model->problem;
+    pl_formula meet = pl_affine_runs(model, 0, a);
+    meet = pl_formula_and(p, meet, pl_affine_runs(model, 1, b));
+    uint64_t in_guards = meet->variables;
+    *informative = is_guarded(model->nest, a);
+    for (int k = 1; k <= pl_array_rank(pl_arg(a, 0)); k++) {
+        pl_formula x = pl_affine_value(model, 0, pl_arg(a, k)), y = pl_affine_value(model, 1, pl_arg(b, k));
+        meet = pl_formula_and(p, meet, pl_formula_of(p, PL_FORMULA_EQUAL, x, y));
+        *informative |= !((x->variables | y->variables) & (model->data | model->curved) & ~in_guards);
+    }
+    return meet;
+}
+
+/* An index of the form i + width * row keeps to its own column if the loop is no longer than the width. */
+static pl_value *apart_by_columns(pl_nest *nest, const pl_value *a, const pl_value *b, int axis)
+{
+    pl_ir *ir = nest->ir;
+    pl_ranger ranger = pl_ranger_for(ir, nest->loop);
+    pl_value *own = nest->loop->params.items[0], *width = NULL, *fixed[2];
+    for (int side = 0; side < 2; side++) {
+        pl_value *index = unwrapped(&ranger, pl_arg(side ? b : a, 1 + axis));
+        pl_linear rest = pl_linear_of(ir, pl_sub(ir, index, own));
+        for (pl_term *term = rest.terms.items; term < rest.terms.items + rest.terms.count; term++) {
+            if (!pl_varies(&nest->scope, term->atom))
+                continue;
+            int varying = term->atom->op == PL_OP_MUL && pl_varies(&nest->scope, pl_arg(term->atom, 1));
+            pl_value *factor = term->atom->op == PL_OP_MUL ? pl_arg(term->atom, !varying) : NULL;
+            if (!factor || pl_varies(&nest->scope, factor) || (width && width != factor))
+                return pl_bool(ir, false);
+            width = factor;
+            term->factor = 0;
+        }
+        if (!width || !pl_require_size(&ranger, index, 61))
+            return pl_bool(ir, false);
+        fixed[side] = pl_linear_value(ir, &rest);
+    }
+    if (!are_equal(ir, fixed[0], fixed[1]) || !pl_require_size(&ranger, own, 61))
+        return pl_bool(ir, false);
+    return pl_and(ir, ranger.valid, pl_binary(ir, PL_OP_LE, pl_loop_trips(ir, nest->loop, 0), width));
+}
+
+pl_value *pl_apart_when(pl_nest *nest, const pl_value *a, const pl_value *b)
+{
+    pl_ir *ir = nest->ir;
+    pl_affine model;
+    if (pl_is_plainly_apart(&nest->scope, a, b))
+        return pl_bool(ir, true);
+    if (pl_may_overlap_itself(pl_arg(a, 0)) || !pl_affine_open(&model, nest))
+        return pl_bool(ir, false);
+    bool informative; /* the solver is spared a histogram's indices, of which it could say nothing */
+    pl_formula meet = same_element(&model, a, b, &informative);
+    meet = pl_formula_and(&model.problem, meet, pl_affine_apart(&model));
+    pl_answer meets = informative ? pl_solve_exists(&model.problem, meet, model.usual) : (pl_answer){0};
+    pl_value *apart = meets.value ? pl_not(ir, meets.value) : pl_bool(ir, false);
+    apart = meets.value ? pl_and(ir, apart, pl_and(ir, meets.valid, model.ranger.valid)) : apart;
+    for (int axis = 0; model.curved && nest->loop->rank == 1 && axis < pl_array_rank(pl_arg(a, 0)); axis++)
+        apart = pl_or(ir, apart, pl_or(ir, apart_by_ranges(nest, a, b, axis), apart_by_columns(nest, a, b, axis)));
+    return apart;
+}
+
+typedef struct {
+    pl_affine model;
+    pl_values indices; /* of the loops around both accesses */
+    pl_directions found;
+} direction_search;
+
+static void add_common_indices(direction_search *s, pl_value *construct, const pl_value *other)
+{
+    if (construct != s->model.nest->loop)
+        add_common_indices(s, pl_enclosing(construct), other);
+    for (int axis = 0; pl_is_loop(construct) && pl_is_within(other, construct) && axis < construct->rank; axis++)
+        PL_PUSH(s->model.nest->ir->cx, s->indices, construct->params.items[axis]);
+}
+
+/* Tries each sign at the next depth, and goes on only where the accesses can still meet. */
+static void refine(direction_search *s, pl_formula meet, pl_direction so_far)
+{
+    pl_problem *p = &s->model.problem;
+    pl_answer meets = pl_solve_exists(p, meet, pl_formula_truth(p, true));
+    if (meets.value && pl_is(meets.value, 0))
+        return;
+    if (!meets.value || so_far.depth == PL_MIN(s->indices.count, PL_MAX_DIRECTION_DEPTH)) {
+        PL_PUSH(p->ir->cx, s->found, so_far);
+        return;
+    }
+    pl_value *index = s->indices.items[so_far.depth++];
+    pl_formula x = pl_affine_value(&s->model, 0, index), y = pl_affine_value(&s->model, 1, index);
+    pl_formula orders[] = {pl_formula_less(p, y, x), pl_formula_of(p, PL_FORMULA_EQUAL, x, y),
+                           pl_formula_less(p, x, y)};
+    for (int8_t sign = -1; sign <= 1; sign++) {
+        so_far.signs[so_far.depth - 1] = sign;
+        refine(s, pl_formula_and(p, meet, orders[sign + 1]), so_far);
+    }
+}
+
+pl_directions pl_directions_of(pl_nest *nest, const pl_value *a, const pl_value *b, pl_value **valid)
+{
+    direction_search s = {0};
+    bool informative;
+    if (pl_affine_open(&s.model, nest) && !pl_may_overlap_itself(pl_arg(a, 0))) {
+        add_common_indices(&s, pl_enclosing(a), b);
+        refine(&s, same_element(&s.model, a, b, &informative), (pl_direction){0});
+    } else {
+        PL_PUSH(nest->ir->cx, s.found, (pl_direction){0});
+    }
+    *valid = s.model.ranger.valid;
+    return s.found;
+}
+
+pl_value *pl_pivot_of(pl_nest *nest, const pl_value *a, const pl_value *b, pl_value **valid)
+{
+    pl_affine model;
+    bool informative;
+    if (nest->loop->rank != 1 || !pl_affine_open(&model, nest))
+        return NULL;
+    pl_formula meet = same_element(&model, a, b, &informative);
+    meet = pl_formula_and(&model.problem, meet, pl_affine_apart(&model));
+    for (int side = 0; side < 2; side++) {
+        pl_answer pivot =
+            pl_solve_unique(&model.problem, meet, pl_affine_value(&model, side, nest->loop->params.items[0]));
+        if (pivot.value) {
+            *valid = pl_and(nest->ir, pivot.valid, model.ranger.valid);
+            return pivot.value;
+        }
+    }
+    return NULL;
 }

@@ -1,4 +1,5 @@
-/* Integer values as sums. The arithmetic wraps as the values' own does. */
+/* Integer values as sums of multiples. A value and its sum are equal modulo 2 ** 64; range.c tells when they are
+ * equal as true integers. */
 #include "analysis/analysis.h"
 
 enum { MAX_DEPTH = 24, MAX_TERMS = 24 };
@@ -13,7 +14,7 @@ static int64_t plus(int64_t a, int64_t b)
     return (int64_t)((uint64_t)a + (uint64_t)b);
 }
 
-static void add_term(pl_ir *ir, pl_linear *sum, pl_value *atom, int64_t factor)
+void pl_linear_add_atom(pl_ir *ir, pl_linear *sum, pl_value *atom, int64_t factor)
 {
     for (int k = 0; k < sum->terms.count; k++) {
         pl_term *term = &sum->terms.items[k];
@@ -28,12 +29,6 @@ static void add_term(pl_ir *ir, pl_linear *sum, pl_value *atom, int64_t factor)
         PL_PUSH(ir->cx, sum->terms, (pl_term){atom, factor});
 }
 
-static bool looks_through(const pl_value *v)
-{
-    return v->op == PL_OP_WRAP || v->op == PL_OP_STRETCH ||
-           (v->op == PL_OP_MAX && pl_is(pl_arg(v, 1), 0) && pl_arg(v, 0)->op == PL_OP_WRAP);
-}
-
 static int constant_sum_side(const pl_value *product)
 {
     for (int side = 0; side < 2; side++)
@@ -42,37 +37,35 @@ static int constant_sum_side(const pl_value *product)
     return -1;
 }
 
-static void add_scaled(pl_ir *ir, pl_linear *sum, pl_value *v, int64_t factor, bool rough, int depth)
+static void add_scaled(pl_ir *ir, pl_linear *sum, pl_value *v, int64_t factor, int depth)
 {
     bool open = depth < MAX_DEPTH && sum->terms.count < MAX_TERMS && ++sum->steps < 16 * MAX_TERMS;
     int side = v->op == PL_OP_MUL ? constant_sum_side(v) : -1;
     if (pl_is_const(v)) {
         sum->constant = plus(sum->constant, times(v->imm, factor));
     } else if (open && (v->op == PL_OP_ADD || v->op == PL_OP_SUB)) {
-        add_scaled(ir, sum, pl_arg(v, 0), factor, rough, depth + 1);
-        add_scaled(ir, sum, pl_arg(v, 1), v->op == PL_OP_ADD ? factor : times(factor, -1), rough, depth + 1);
+        add_scaled(ir, sum, pl_arg(v, 0), factor, depth + 1);
+        add_scaled(ir, sum, pl_arg(v, 1), v->op == PL_OP_ADD ? factor : times(factor, -1), depth + 1);
     } else if (open && v->op == PL_OP_MUL && pl_is_const(pl_arg(v, 1))) {
-        add_scaled(ir, sum, pl_arg(v, 0), times(factor, pl_arg(v, 1)->imm), rough, depth + 1);
+        add_scaled(ir, sum, pl_arg(v, 0), times(factor, pl_arg(v, 1)->imm), depth + 1);
     } else if (open && side >= 0) { /* (x + c) * y */
         pl_value *other = pl_arg(v, 1 - side), *shifted = pl_arg(v, side);
-        add_scaled(ir, sum, pl_mul(ir, pl_arg(shifted, 0), other), factor, rough, depth + 1);
-        add_scaled(ir, sum, other, times(factor, pl_arg(shifted, 1)->imm), rough, depth + 1);
-    } else if (open && rough && looks_through(v)) {
-        add_scaled(ir, sum, pl_arg(v, 0), factor, rough, depth + 1);
+        add_scaled(ir, sum, pl_mul(ir, pl_arg(shifted, 0), other), factor, depth + 1);
+        add_scaled(ir, sum, other, times(factor, pl_arg(shifted, 1)->imm), depth + 1);
     } else {
-        add_term(ir, sum, v, factor);
+        pl_linear_add_atom(ir, sum, v, factor);
     }
 }
 
-void pl_linear_add(pl_ir *ir, pl_linear *sum, pl_value *v, int64_t factor, bool rough)
+void pl_linear_add(pl_ir *ir, pl_linear *sum, pl_value *v, int64_t factor)
 {
-    add_scaled(ir, sum, v, factor, rough, 0);
+    add_scaled(ir, sum, v, factor, 0);
 }
 
-pl_linear pl_linear_of(pl_ir *ir, pl_value *v, bool rough)
+pl_linear pl_linear_of(pl_ir *ir, pl_value *v)
 {
     pl_linear sum = {0};
-    pl_linear_add(ir, &sum, v, 1, rough);
+    pl_linear_add(ir, &sum, v, 1);
     return sum;
 }
 
@@ -100,7 +93,7 @@ static pl_value *atom_slope(pl_ir *ir, pl_value *atom, const pl_value *index, bo
 pl_value *pl_slope(pl_ir *ir, pl_value *v, const pl_value *index, bool (*varies)(void *, pl_value *), void *data)
 {
     pl_guard_stack(ir->cx);
-    pl_linear sum = pl_linear_of(ir, v, false);
+    pl_linear sum = pl_linear_of(ir, v);
     pl_value *total = pl_int(ir, 0);
     for (int k = 0; k < sum.terms.count; k++) {
         pl_value *slope = atom_slope(ir, sum.terms.items[k].atom, index, varies, data);

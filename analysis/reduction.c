@@ -44,16 +44,15 @@ static void include(web *w, pl_value *v)
     }
 }
 
-static bool include_phi(web *w, pl_value *construct, int k)
+/* Follows the value into the phi that an operand of an exit or a loop flows into. */
+static bool include_receiver(web *w, const pl_value *user, int k)
 {
-    if (construct == w->loop)
-        return k == w->position;
-    if (k < 0 || construct->op == PL_OP_MAP || (pl_is_loop(construct) && k >= pl_carried_count(construct)))
-        return false;
-    if (pl_is_loop(construct))
-        include(w, pl_carried(construct, k));
-    if (construct->op != PL_OP_LOOP)
-        include(w, construct->results.items[k]);
+    pl_value *phi = pl_receiver(user, k);
+    if (!phi || phi->owner == w->loop)
+        return phi == pl_carried(w->loop, w->position);
+    include(w, phi);
+    if (pl_is_loop(phi->owner) && phi->owner->op != PL_OP_LOOP)
+        include(w, phi->owner->results.items[phi->imm - phi->owner->rank]);
     return true;
 }
 
@@ -63,8 +62,7 @@ static bool follow(web *w, pl_value *v, pl_value *user)
         bool fine = true;
         for (int k = 0; k < user->args.count; k++)
             if (pl_arg(user, k) == v)
-                fine &=
-                    user->op == PL_OP_EXIT ? include_phi(w, user->owner, k) : include_phi(w, user, k - 2 * user->rank);
+                fine &= include_receiver(w, user, k);
         return fine;
     }
     include(w, user);
@@ -128,60 +126,72 @@ bool pl_restarts_at_nans(const pl_values *members)
     return false;
 }
 
-/* Whether a value matters only to checks, which are added to the list. */
-static bool feeds_only_checks(const pl_uses *uses, pl_value *v, pl_values *checks, int reach)
+/* Whether a value matters only to checks. */
+static bool feeds_only_checks(const pl_uses *uses, const pl_value *v, int reach)
 {
-    if (v->op == PL_OP_CHECK) {
-        if (pl_values_find(checks, v) < 0)
-            PL_PUSH(uses->ir->cx, *checks, v);
-        return true;
-    }
     pl_values users = pl_users(uses, v);
-    for (int k = 0; k < users.count; k++)
-        if (!reach || !feeds_only_checks(uses, users.items[k], checks, reach - 1))
+    for (int k = 0; v->op != PL_OP_CHECK && k < users.count; k++)
+        if (!reach || !feeds_only_checks(uses, users.items[k], reach - 1))
             return false;
-    return pl_is_pure(v);
+    return v->op == PL_OP_CHECK || pl_is_pure(v);
 }
 
-static bool narrows(const pl_values *users)
+/* Whether updates that pass through this type on their way can be merged in the element's own. Wrapping at a width
+ * that is no less than the element's changes none of its bits, but does change which number is the greater. */
+static bool loses_nothing(pl_type element, pl_type through, pl_op family)
 {
-    for (int k = 0; k < users->count; k++)
-        if (users->items[k]->op == PL_OP_CONVERT && pl_is_integer(users->items[k]->type))
-            return true;
-    return false;
+    if (pl_type_size(pl_real_type(through)) < pl_type_size(pl_real_type(element)) || element == PL_BOOL ||
+        through == PL_BOOL || pl_is_integer(element) != pl_is_integer(through))
+        return false;
+    return !pl_is_integer(element) || (family != PL_OP_MIN && family != PL_OP_MAX);
 }
 
-static bool leads_to(const pl_uses *uses, pl_value *v, const pl_value *store, pl_update *update)
+static const char *obstacle_to_merging(const pl_update *update, const pl_values *chain)
 {
-    while (v != store) {
+    pl_type element = update->load->type;
+    for (int k = 0; k < chain->count; k++) {
+        const pl_value *step = chain->items[k], *running = k ? chain->items[k - 1] : update->load;
+        if (is_pythons_extreme(step) && pl_arg(step, 1) == running)
+            return PL_RESTARTS_AT_NANS;
+        if (step->op == PL_OP_CONVERT && !loses_nothing(element, step->type, update->combine))
+            return "is converted after each update";
+        if (step->op == PL_OP_DIV && chain->count > 1)
+            return "is divided in a way that cannot be done atomically";
+    }
+    if (update->combine == PL_OP_MUL && pl_is_complex(element))
+        return "is a complex product, which cannot be updated atomically";
+    return update->checked ? "is checked for overflow after each update: give the term the array's own dtype" : NULL;
+}
+
+/* Whether the loaded value goes nowhere but to the store, through operations of one family. */
+static bool leads_to(const pl_uses *uses, const pl_value *store, pl_update *update)
+{
+    enum { CHECK_REACH = 4 };
+    pl_values chain = {0};
+    for (pl_value *v = update->load, *next = NULL; next != store; v = next) {
         pl_values users = pl_users(uses, v);
-        pl_value *next = NULL;
+        next = NULL;
         for (int k = 0; k < users.count; k++) {
-            pl_values checks = {0};
-            if (narrows(&users) && feeds_only_checks(uses, users.items[k], &checks, 4)) {
-                feeds_only_checks(uses, users.items[k], &update->checks, 4);
-                continue;
-            }
-            if (next)
+            bool checks = feeds_only_checks(uses, users.items[k], CHECK_REACH);
+            if (next && !checks)
                 return false;
-            next = users.items[k];
+            update->checked |= checks;
+            next = checks ? next : users.items[k];
         }
-        if (!next || next == store)
-            return next && update->combine;
-        bool widens = next->op == PL_OP_CONVERT;
-        pl_op family = widens ? update->combine : pl_is_pure(next) ? family_of(next, v) : PL_OP_CONST;
-        if ((!widens && !family) || (update->combine && family != update->combine))
+        if (!next || (next != store && !pl_is_pure(next)))
+            return false;
+        if (next == store)
+            continue;
+        pl_op family = next->op == PL_OP_CONVERT ? update->combine : family_of(next, v);
+        if ((next->op != PL_OP_CONVERT && !family) || (update->combine && family != update->combine))
             return false;
         update->combine = family;
-        if (is_pythons_extreme(next) && pl_arg(next, 1) == v)
-            update->in_order = PL_RESTARTS_AT_NANS;
-        else if (family == PL_OP_MUL && pl_is_complex(v->type))
-            update->in_order = "is a complex product, which cannot be updated atomically";
-        else if (widens && (pl_is_integer(next->type) != pl_is_integer(v->type) || next->type == PL_BOOL))
-            update->in_order = "is rounded after each update";
-        v = next;
+        PL_PUSH(uses->ir->cx, chain, next);
     }
-    return false;
+    update->in_order = obstacle_to_merging(update, &chain);
+    if (chain.count == 1 && chain.items[0]->op == PL_OP_DIV)
+        update->combine = PL_OP_DIV;
+    return update->combine;
 }
 
 bool pl_match_update(const pl_uses *uses, pl_aliases *aliases, pl_value *store, pl_update *update)
@@ -190,7 +200,7 @@ bool pl_match_update(const pl_uses *uses, pl_aliases *aliases, pl_value *store, 
     for (pl_value *inst = store->prev; inst; inst = inst->prev) {
         if (inst->op == PL_OP_LOAD && pl_same_element(inst, store) && pl_mentions(uses->ir, pl_last_arg(store), inst)) {
             update->load = inst;
-            return leads_to(uses, inst, store, update);
+            return leads_to(uses, store, update);
         }
         if (!(pl_effects(inst) & PL_FX_WRITE) || (pl_is_access(inst) && pl_never_meet(uses->ir, inst, store)))
             continue;

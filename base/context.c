@@ -65,6 +65,11 @@ void pl_fail(pl_ctx *cx, const pl_loc *where, pl_error_kind kind, const char *fo
     longjmp(*cx->escape, 1);
 }
 
+void pl_fail_again(pl_ctx *cx)
+{
+    longjmp(*cx->escape, 1);
+}
+
 void pl_guard_stack(pl_ctx *cx)
 {
     if ((uintptr_t)__builtin_frame_address(0) < cx->stack_floor)

@@ -55,6 +55,8 @@ void pl_ctx_free(pl_ctx *cx);
 /* Runs work(cx, data), and returns false if it called pl_fail. The arena stays valid either way. */
 bool pl_protect(pl_ctx *cx, void (*work)(pl_ctx *, void *), void *data);
 _Noreturn void pl_fail(pl_ctx *cx, const pl_loc *where, pl_error_kind kind, const char *format, ...) PL_PRINTF(4, 5);
+/* Passes on a failure that an inner pl_protect has caught. */
+_Noreturn void pl_fail_again(pl_ctx *cx);
 _Noreturn void pl_fail_memory(pl_ctx *cx);
 /* Recursive walks call this, so that deep input is refused before the stack runs out. */
 void pl_guard_stack(pl_ctx *cx);

@@ -29,6 +29,8 @@ static void optimise(pl_ir *ir, pl_value *func)
     TIDY();
     RUN(inline_maps);
     TIDY();
+    RUN(hoist_items);
+    RUN(privatise);
     RUN(prepare_pranges);
     RUN(form_parfors);
     RUN(fuse);

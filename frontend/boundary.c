@@ -50,16 +50,20 @@ static pl_val *read_array(reader *r, const pl_sig *sig)
     pl_value *extents[PL_MAX_RANK], *strides[PL_MAX_RANK];
     for (int k = 0; k < 2 * sig->count; k++)
         *(k < sig->count ? &extents[k] : &strides[k - sig->count]) = read_slot(r, PL_I64);
-    for (int axis = 0; axis < sig->count && !r->types_only; axis++)
+    for (int axis = 0; axis < sig->count && !r->types_only; axis++) {
         extents[axis]->flags |= PL_FLAG_NATURAL;
+        extents[axis]->magnitude = PL_EXTENT_BITS;
+    }
     for (int axis = 0; axis < sig->count && r->shape; axis++)
         extents[axis] = pl_int(fe->ir, r->shape[axis]);
-    pl_fe_layout_strides(fe, sig->layout, sig->count, extents, strides);
+    fe->ir->views_overlap |= sig->layout == PL_LAYOUT_OVERLAPPING;
+    pl_layout layout = sig->layout == PL_LAYOUT_OVERLAPPING ? PL_LAYOUT_ANY : sig->layout;
+    pl_fe_layout_strides(fe, layout, sig->count, extents, strides);
     pl_val *array = pl_fe_whole(fe, pl_array(fe->ir, sig->type, buffer, offset, sig->count, extents, strides),
                                 pl_bool(fe->ir, !sig->flag));
     if (r->types_only) {
         array->ir = NULL;
-        array->layout = sig->layout;
+        array->layout = layout;
     }
     return array;
 }
@@ -200,6 +204,7 @@ static void emit_site(pl_fe *fe, pl_op op, pl_value *first, pl_site site, pl_val
     site.loc = fe->ir->loc;
     int64_t imm = op == PL_OP_SERVICE ? PL_SERVICE_PRINT : fe->unit->sites.count;
     PL_PUSH(fe->cx, fe->unit->sites, site);
+    PL_PUSH(fe->cx, fe->ir->raised, site.exception);
     pl_emit(fe->ir, op, PL_VOID, imm, args.count, args.items);
 }
 

@@ -181,7 +181,8 @@ static pl_val *fitted_source(pl_fe *fe, const pl_val *target, pl_val *source)
 static void store_all(pl_fe *fe, const pl_val *target, pl_val *source)
 {
     pl_ir *ir = fe->ir;
-    pl_value *loop = pl_emit_loop(ir, PL_OP_PARFOR, target->count, NULL, pl_fe_extents(fe, target));
+    pl_op op = pl_may_overlap_itself(target->ir) ? PL_OP_FOR : PL_OP_PARFOR;
+    pl_value *loop = pl_emit_loop(ir, op, target->count, NULL, pl_fe_extents(fe, target));
     loop->flags = pl_fe_library_flags(fe);
     pl_at_end(ir, loop->regions[0]);
     pl_val *element = broadcast_element(fe, source, loop->rank, pl_val_ints(fe, loop->rank, loop->params.items)->items);

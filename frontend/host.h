@@ -49,7 +49,14 @@ typedef enum {
     PL_SIG_DEFERRED, /* results only: `object` called with `count` items */
 } pl_sig_kind;
 
-typedef enum { PL_LAYOUT_ANY, PL_LAYOUT_C, PL_LAYOUT_FORTRAN, PL_LAYOUT_UNIT_LAST, PL_LAYOUT_UNIT_FIRST } pl_layout;
+typedef enum {
+    PL_LAYOUT_ANY,
+    PL_LAYOUT_C,
+    PL_LAYOUT_FORTRAN,
+    PL_LAYOUT_UNIT_LAST,
+    PL_LAYOUT_UNIT_FIRST,
+    PL_LAYOUT_OVERLAPPING, /* arguments only: as ANY, but writable, and two indices may reach one element */
+} pl_layout;
 
 typedef struct {
     uint8_t kind, type, layout;

@@ -13,6 +13,8 @@ pl_value *pl_fe_checked_index(pl_fe *fe, pl_val *index, pl_value *extent, const 
     return position;
 }
 
+static const int64_t FAR_PAST_ANY_END = (int64_t)1 << 62; /* and yet its distance from any bound does not wrap */
+
 /* A bound counted from the start, clamped on the side where it would add elements. Clamping the other side changes
  * only where an empty slice begins, so it is skipped for constants, whose bounds then stay simple. */
 static pl_value *slice_bound(pl_fe *fe, pl_val *bound, pl_value *extent, pl_value *low, pl_value *high, bool is_lower)
@@ -25,7 +27,7 @@ static pl_value *slice_bound(pl_fe *fe, pl_val *bound, pl_value *extent, pl_valu
     if (small)
         return raw->imm < 0 ? at : pl_binary(ir, PL_OP_MIN, at, high);
     at = pl_binary(ir, PL_OP_MAX, at, low);
-    return is_lower ? at : pl_binary(ir, PL_OP_MIN, at, high);
+    return pl_binary(ir, PL_OP_MIN, at, is_lower ? pl_int(ir, FAR_PAST_ANY_END) : high);
 }
 
 static pl_value *slice_end(pl_fe *fe, pl_val *bound, pl_value *extent, bool falling, bool is_lower)
@@ -49,7 +51,7 @@ pl_span pl_fe_resolve_slice(pl_fe *fe, const pl_val *slice, pl_value *extent)
                                 slice_end(fe, parts[0], extent, false, true));
     pl_value *stop = pl_select(ir, falling, slice_end(fe, parts[1], extent, true, true),
                                slice_end(fe, parts[1], extent, false, false));
-    return (pl_span){start, step, pl_fe_range_length(fe, start, stop, step)};
+    return (pl_span){start, step, pl_fe_slice_length(fe, start, stop, step)};
 }
 
 static void advance(pl_fe *fe, pl_val *view, const pl_axis *axis, pl_value *position)

@@ -318,7 +318,8 @@ typedef struct {
     pl_value *start, *step, *length;
 } pl_span;
 pl_span pl_fe_resolve_slice(pl_fe *fe, const pl_val *slice, pl_value *extent);
-pl_value *pl_fe_range_length(pl_fe *fe, pl_value *start, pl_value *stop, pl_value *step);
+/* For bounds that have been clamped, so that their distance cannot wrap. */
+pl_value *pl_fe_slice_length(pl_fe *fe, pl_value *start, pl_value *stop, pl_value *step);
 
 /* lists.c */
 pl_val *pl_fe_new_list(pl_fe *fe, const void *place);

@@ -318,6 +318,12 @@ INTRINSIC(restride)
     return view;
 }
 
+INTRINSIC(allow_overlap)
+{
+    fe->ir->views_overlap = true;
+    return pl_val_new(fe, PL_VAL_NONE, 0, NULL);
+}
+
 INTRINSIC(read_only)
 {
     pl_val *view = pl_val_copy(fe, of_kind(fe, args[0], PL_VAL_ARRAY));
@@ -517,6 +523,7 @@ static const intrinsic intrinsics[] = {
     ROW(permute, 2, 2),
     ROW(element_strides, 1, 1),
     ROW(restride, 5, 5),
+    ROW(allow_overlap, 0, 0),
     ROW(read_only, 1, 1),
     ROW(check_writable, 1, 1),
     ROW(foreign, 2, ANY),

@@ -12,15 +12,52 @@ pl_val *pl_fe_special_method(pl_fe *fe, pl_val *v, const char *name)
     return pl_val_new(fe, PL_VAL_METHOD, PL_VALS(method, v));
 }
 
-pl_value *pl_fe_range_length(pl_fe *fe, pl_value *start, pl_value *stop, pl_value *step)
+/* How far `high` lies above `low`: zero if it does not, and the largest integer if it lies further than that. */
+static pl_value *distance_up(pl_ir *ir, pl_value *low, pl_value *high)
+{
+    pl_value *zero = pl_int(ir, 0);
+    pl_interval from = pl_interval_of(low), to = pl_interval_of(high);
+    int64_t unused;
+    if (__builtin_sub_overflow(to.low, from.high, &unused))
+        high = pl_binary(ir, PL_OP_MAX, high, low);
+    pl_value *distance = pl_sub(ir, high, low);
+    if (!__builtin_sub_overflow(to.high, from.low, &unused))
+        return pl_binary(ir, PL_OP_MAX, distance, zero);
+    pl_value *wrapped = pl_and(ir, pl_binary(ir, PL_OP_LT, low, high), pl_binary(ir, PL_OP_LT, distance, zero));
+    return pl_select(ir, wrapped, pl_int(ir, INT64_MAX), pl_binary(ir, PL_OP_MAX, distance, zero));
+}
+
+static pl_value *steps_within(pl_ir *ir, pl_value *distance, pl_value *size)
+{
+    pl_value *one = pl_int(ir, 1);
+    return pl_add(ir, pl_binary(ir, PL_OP_DIV, pl_sub(ir, distance, one), size), one);
+}
+
+pl_value *pl_fe_slice_length(pl_fe *fe, pl_value *start, pl_value *stop, pl_value *step)
 {
     pl_ir *ir = fe->ir;
-    pl_value *zero = pl_int(ir, 0), *one = pl_int(ir, 1), *distance = pl_sub(ir, stop, start);
-    pl_value *rises = pl_binary(ir, PL_OP_LT, zero, step);
-    pl_value *size = pl_select(ir, rises, step, pl_sub(ir, zero, step));
-    distance = pl_select(ir, rises, distance, pl_sub(ir, start, stop));
-    pl_value *length = pl_add(ir, pl_binary(ir, PL_OP_DIV, pl_sub(ir, distance, one), size), one);
-    return pl_binary(ir, PL_OP_MAX, length, zero);
+    pl_value *zero = pl_int(ir, 0), *rises = pl_binary(ir, PL_OP_LT, zero, step);
+    pl_value *size =
+        pl_select(ir, rises, step, pl_sub(ir, zero, pl_binary(ir, PL_OP_MAX, step, pl_int(ir, -INT64_MAX))));
+    pl_value *distance = pl_select(ir, rises, pl_sub(ir, stop, start), pl_sub(ir, start, stop));
+    return pl_binary(ir, PL_OP_MAX, steps_within(ir, distance, size), zero);
+}
+
+/* A range may span more than the largest integer and still be short, so other steps divide without a sign. */
+static pl_value *range_length(pl_ir *ir, pl_value *start, pl_value *stop, pl_value *step)
+{
+    pl_value *zero = pl_int(ir, 0), *rises = pl_binary(ir, PL_OP_LT, zero, step);
+    pl_value *low = pl_select(ir, rises, start, stop), *high = pl_select(ir, rises, stop, start);
+    pl_value *size = pl_select(ir, rises, step, pl_sub(ir, zero, step)), *distance = distance_up(ir, low, high);
+    if (pl_is(size, 1))
+        return distance;
+    if (distance->op != PL_OP_SELECT && pl_interval_of(step).low > INT64_MIN)
+        return pl_binary(ir, PL_OP_MAX, steps_within(ir, distance, size), zero);
+    pl_value *last = pl_convert(ir, pl_sub(ir, pl_sub(ir, high, low), pl_int(ir, 1)), PL_U64);
+    pl_value *steps = pl_binary(ir, PL_OP_MIN, pl_binary(ir, PL_OP_DIV, last, pl_convert(ir, size, PL_U64)),
+                                pl_constant(ir, PL_U64, INT64_MAX - 1));
+    pl_value *length = pl_add(ir, pl_convert(ir, steps, PL_I64), pl_int(ir, 1));
+    return pl_binary(ir, PL_OP_MAX, pl_select(ir, pl_binary(ir, PL_OP_LT, low, high), length, zero), zero);
 }
 
 static pl_value *space_size(pl_fe *fe, const pl_val *space)
@@ -43,7 +80,7 @@ pl_value *pl_fe_length(pl_fe *fe, pl_val *sequence)
     case PL_VAL_LIST:
         return pl_fe_list_length(fe, sequence);
     case PL_VAL_RANGE:
-        return pl_fe_range_length(fe, sequence->items[0]->ir, sequence->items[1]->ir, sequence->items[2]->ir);
+        return range_length(fe->ir, sequence->items[0]->ir, sequence->items[1]->ir, sequence->items[2]->ir);
     case PL_VAL_SPACE:
         return space_size(fe, sequence);
     default:

@@ -127,15 +127,10 @@ static pl_val *current_item(pl_fe *fe, looping *l)
     return counts_by_one(l->sequence) ? pl_val_scalar(fe, position, true) : pl_fe_item(fe, l->sequence, position);
 }
 
-static bool is_users_prange(const pl_value *loop)
-{
-    return (loop->flags & (PL_FLAG_PROMISED | PL_FLAG_LIBRARY)) == PL_FLAG_PROMISED;
-}
-
 static void run_body(pl_fe *fe, void *data)
 {
     looping *l = data;
-    pl_parallel_state parallel = {is_users_prange(l->loop) ? l->memo : NULL, NULL, fe->parallel};
+    pl_parallel_state parallel = {pl_is_users_prange(l->loop) ? l->memo : NULL, NULL, fe->parallel};
     fe->memo = l->memo;
     if (l->random_keys)
         parallel.random = pl_fe_iteration_sources(fe, l->memo->draws, l->random_keys, current_item(fe, l));
@@ -183,7 +178,7 @@ static void bind_carried(pl_fe *fe, looping *l, pl_value **members)
 static void start_private(pl_fe *fe, looping *l)
 {
     l->unset = PL_NEW(fe->cx, pl_val *, fe->frame->function->names.count);
-    for (int slot = 0; is_users_prange(l->loop) && slot < fe->frame->function->names.count; slot++) {
+    for (int slot = 0; pl_is_users_prange(l->loop) && slot < fe->frame->function->names.count; slot++) {
         pl_val_kind kind = l->entry[slot]->kind;
         if (may_carry(l, slot) && (kind == PL_VAL_UNBOUND || kind == PL_VAL_MAYBE) && !l->memo->read_unset[slot])
             fe->frame->slots[slot] = l->unset[slot] = pl_val_new(fe, PL_VAL_UNBOUND, 0, NULL);

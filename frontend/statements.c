@@ -85,6 +85,13 @@ void pl_fe_assign(pl_fe *fe, pl_node *target, pl_val *value)
     }
 }
 
+static void update_selection(pl_fe *fe, const pl_node *target, pl_val *owner, pl_val *selection, pl_node_kind op,
+                             pl_val *operand)
+{
+    pl_fe_name_subject(fe, target->kids[0]);
+    pl_fe_library(fe, "update_selection", PL_VALS(owner, selection, pl_val_string(fe, pl_nodes[op].fields), operand));
+}
+
 static void update_item(pl_fe *fe, pl_node *node)
 {
     pl_node *target = node->kids[0];
@@ -92,10 +99,7 @@ static void update_item(pl_fe *fe, pl_node *node)
     pl_node_kind op = node->kids[2]->kind;
     pl_val *selection = fe->parallel && pl_accumulates(op) ? pl_fe_selection(fe, owner, index) : NULL;
     if (selection) {
-        pl_val *operand = pl_fe_eval(fe, node->kids[1]);
-        pl_fe_name_subject(fe, target->kids[0]);
-        pl_fe_library(fe, "update_selection",
-                      PL_VALS(owner, selection, pl_val_string(fe, pl_nodes[op].fields), operand));
+        update_selection(fe, target, owner, selection, op, pl_fe_eval(fe, node->kids[1]));
         return;
     }
     pl_fe_name_subject(fe, target->kids[0]);
@@ -177,6 +181,16 @@ static bool same_syntax(const pl_node *a, const pl_node *b)
     return a->text && b->text ? !strcmp(a->text, b->text) : true;
 }
 
+/* a[k] = np.maximum(a[k], x) */
+static bool spells_out_an_extreme(const pl_node *target, const pl_node *value)
+{
+    if (target->kind != PL_NODE_SUBSCRIPT || value->kind != PL_NODE_CALL || value->kids[1]->count != 2)
+        return false;
+    const char *name = value->kids[0]->kind == PL_NODE_ATTRIBUTE ? value->kids[0]->kids[1]->text : "";
+    return (!strcmp(name, "minimum") || !strcmp(name, "maximum")) &&
+           (same_syntax(target, value->kids[1]->kids[0]) || same_syntax(target, value->kids[1]->kids[1]));
+}
+
 /* a[k] = a[k] + x. Constants are not compared, since a wrong yes costs only speed. */
 static bool spells_out_an_update(const pl_node *target, const pl_node *value)
 {
@@ -184,14 +198,61 @@ static bool spells_out_an_update(const pl_node *target, const pl_node *value)
            (same_syntax(target, value->kids[0]) || same_syntax(target, value->kids[1]));
 }
 
+static bool is_plain_lookup(const pl_node *node)
+{
+    for (int k = 0; node && k < node->count; k++)
+        if (!is_plain_lookup(node->kids[k]))
+            return false;
+    return !node || (node->kind != PL_NODE_CALL && !node->function);
+}
+
+static bool same_constants(const pl_node *a, const pl_node *b)
+{
+    for (int k = 0; a && k < a->count; k++)
+        if (!same_constants(a->kids[k], b->kids[k]))
+            return false;
+    return !a || a->object == b->object;
+}
+
+static bool is_same_lookup(const pl_node *a, const pl_node *b)
+{
+    return same_syntax(a, b) && same_constants(a, b) && is_plain_lookup(a);
+}
+
+/* In a parallel loop, a[picks] = a[picks] + x is done as a[picks] += x is, so that it accumulates. Returns whether the
+ * statement was of that form, and so has been run. */
+static bool assign_as_update(pl_fe *fe, pl_node *target, pl_node *value)
+{
+    pl_node_kind op = value->kids[2]->kind;
+    int side = !is_same_lookup(target, value->kids[0]);
+    if (side && (op == PL_NODE_SUB || op == PL_NODE_DIV || !is_same_lookup(target, value->kids[1])))
+        return false;
+    if (!is_plain_lookup(value)) /* a call might change the array between the read and the write */
+        return false;
+    pl_val *owner = pl_fe_eval(fe, target->kids[0]), *index = pl_fe_eval_operand(fe, target->kids[1]);
+    pl_val *selection = pl_fe_selection(fe, owner, index);
+    if (!selection)
+        return false;
+    pl_val *operand = pl_val_present(fe, pl_fe_eval(fe, value->kids[!side]));
+    if ((operand->kind != PL_VAL_SCALAR && operand->kind != PL_VAL_ARRAY) ||
+        !pl_casts_within_kind(pl_fe_operation_type(fe, op, owner, operand, true)->type, owner->type))
+        return false;
+    update_selection(fe, target, owner, selection, op, operand);
+    return true;
+}
+
 static void run_assign(pl_fe *fe, pl_node *node)
 {
     pl_node *targets = node->kids[0];
+    if (fe->parallel && node->kind == PL_NODE_ASSIGN && targets->count == 1 &&
+        spells_out_an_update(targets->kids[0], node->kids[1]) && assign_as_update(fe, targets->kids[0], node->kids[1]))
+        return;
     pl_val *value = node->kids[1] ? pl_fe_eval(fe, node->kids[1]) : NULL;
     bool outer = fe->accumulating;
     for (int k = 0; value && k < (node->kind == PL_NODE_ASSIGN ? targets->count : 1); k++) {
         pl_node *target = node->kind == PL_NODE_ASSIGN ? targets->kids[k] : targets;
-        fe->accumulating = outer || spells_out_an_update(target, node->kids[1]);
+        fe->accumulating =
+            outer || spells_out_an_update(target, node->kids[1]) || spells_out_an_extreme(target, node->kids[1]);
         pl_fe_assign(fe, target, value);
     }
     fe->accumulating = outer;

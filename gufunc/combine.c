@@ -20,7 +20,7 @@ static double real_identity(pl_op op)
         return INFINITY;
     if (op == PL_OP_MAX || op == PL_OP_GREATER)
         return -INFINITY;
-    return op == PL_OP_MUL ? 1.0 : -0.0;
+    return op == PL_OP_MUL || op == PL_OP_SCALED ? 1.0 : -0.0;
 }
 
 pl_slot pl_combine_identity(pl_op op, pl_type type)
@@ -98,16 +98,36 @@ void pl_combine_elements(pl_op op, pl_type type, void *into, const void *from, i
     by_type[type](op, into, from, count);
 }
 
-/* A variable that is only assigned (PL_OP_SELECT) keeps the value whose stamp, the iteration that assigned it, is the
- * latest. The stamp is a later carried value, so it has not been combined yet. */
+/* Brings a product back to about 1, and returns the power of two that it lost. */
+static int take_exponent(pl_type type, pl_slot *slot)
+{
+    float singles[2];
+    memcpy(singles, slot, sizeof singles);
+    bool single = pl_real_type(type) == PL_F32;
+    double real = single ? singles[0] : slot->c128[0], imag = !pl_is_complex(type) ? 0
+                                                              : single             ? singles[1]
+                                                                                   : slot->c128[1];
+    double size = fmax(fabs(real), fabs(imag));
+    int exponent = isnormal(size) ? ilogb(size) : 0;
+    *slot = (pl_slot){.c128 = {scalbn(real, -exponent), scalbn(imag, -exponent)}};
+    if (single)
+        memcpy(slot, (float[]){(float)slot->c128[0], (float)slot->c128[1]}, sizeof singles);
+    return exponent;
+}
+
+/* A variable that is only assigned (PL_OP_SELECT) keeps the value whose partner, the iteration that assigned it, is the
+ * latest. A scaled product moves its exponent to its partner. A partner comes later, so it is not yet combined. */
 static void combine_row(const pl_kernel_plan *plan, pl_slot *into, const pl_slot *from)
 {
     for (int k = 0; k < plan->carried.count; k++) {
         const pl_carried_use *use = &plan->carried.items[k];
+        bool scaled = use->combine == PL_OP_SCALED;
         if (use->combine != PL_OP_SELECT)
-            pl_combine_elements(use->combine, use->type, &into[k], &from[k], 1);
-        else if (from[use->stamp].i64 > into[use->stamp].i64)
+            pl_combine_elements(scaled ? PL_OP_MUL : use->combine, use->type, &into[k], &from[k], 1);
+        else if (from[use->partner].i64 > into[use->partner].i64)
             into[k] = from[k];
+        if (scaled)
+            into[use->partner].i64 += take_exponent(use->type, &into[k]);
     }
 }
 

@@ -2,7 +2,8 @@
  *
  * The iterations are cut into chunks, which workers claim. A loop with carried values is also cut into blocks, and a
  * chunk is a whole number of those. Each block leaves its own partial results, and these combine in a fixed order. The
- * size of a block does not depend on the threads, so neither do the bits of a sum.
+ * size of a block does not depend on the threads, so neither do the bits of a sum. For the same reason, floats that
+ * are accumulated into private copies have a fixed number of workers with fixed chunks, and threads claim workers.
  *
  * Of several errors, the one from the lowest chunk is kept, and workers on later chunks give up. */
 #include <math.h>
@@ -30,6 +31,9 @@ enum {
 
 /* Private copies beat atomic updates unless clearing and merging them would outweigh the loop. */
 static const double COPY_BYTES_PER_WORK = 4, FREE_COPY_BYTES = 64 << 10, MOST_COPY_BYTES = 1 << 30;
+/* Of fixed workers there are as many as cost next to nothing, within these limits. */
+enum { FEWEST_FIXED_WORKERS = 8, MOST_FIXED_WORKERS = 64 };
+static const double NEGLIGIBLE_BYTES_PER_WORK = 0.1;
 enum { MOST_BYTES_MERGED_ALONE = 32 << 10 };
 
 /* The calling thread waits for the others by spinning, then by yielding, then by sleeping. */
@@ -55,7 +59,8 @@ typedef struct {
 typedef struct {
     const pl_launch *launch;
     int64_t trips, block_size, chunk_size;
-    int worker_count;
+    int thread_count, worker_count;
+    bool fixed; /* worker k takes chunks k, k + worker_count and so on; otherwise each thread is a worker */
     worker *workers;
     pl_chunk_queue *queues;
     pl_slot *partials; /* a row of carried values for each block, or NULL if there are none */
@@ -74,12 +79,33 @@ static int64_t round_up(int64_t value, int64_t unit)
     return divide_up(value, unit) * unit;
 }
 
-static int worker_count(const pl_launch *launch)
+static bool may_use_threads(const pl_launch *launch)
 {
-    const pl_slot *slots = launch->slots;
-    if (!launch->plan->threaded || slots[PL_SLOT_ORDERED].flag || pl_launch_likely_work(launch) < pl_min_parallel_work)
-        return 1;
-    return (int)PL_MIN(launch->frame->call->threads, slots[PL_SLOT_TRIPS].i64);
+    return launch->plan->threaded && !launch->slots[PL_SLOT_ORDERED].flag &&
+           pl_launch_likely_work(launch) >= pl_min_parallel_work;
+}
+
+static int thread_count(const pl_launch *launch)
+{
+    return may_use_threads(launch) ? (int)PL_MIN(launch->frame->call->threads, launch->slots[PL_SLOT_TRIPS].i64) : 1;
+}
+
+/* The number of fixed workers, which the arguments alone decide; or 0 if any order of merging gives the same bits. */
+static int fixed_worker_count(const pl_launch *launch)
+{
+    bool rounds = false;
+    for (int k = 0; k < launch->plan->buffers.count; k++) {
+        const pl_buffer_use *use = &launch->plan->buffers.items[k];
+        rounds |= (use->combine == PL_OP_ADD || use->combine == PL_OP_MUL) && pl_is_inexact(use->type);
+    }
+    if (!rounds || !may_use_threads(launch))
+        return 0;
+    double bytes = (double)pl_copies_bytes(launch->plan, launch->slots) + PL_CACHE_LINE;
+    double cheap = NEGLIGIBLE_BYTES_PER_WORK * launch->slots[PL_SLOT_WORK].f64 / bytes;
+    int count = FEWEST_FIXED_WORKERS;
+    while (count < MOST_FIXED_WORKERS && 2 * count <= cheap)
+        count *= 2;
+    return (int)PL_MIN(count, launch->slots[PL_SLOT_TRIPS].i64);
 }
 
 static bool prefers_private_copies(const pl_launch *launch, int workers)
@@ -95,9 +121,10 @@ pl_variant_key pl_cpu_plan(pl_launch *launch)
     bool ordered = launch->slots[PL_SLOT_ORDERED].flag, fast = launch->slots[PL_SLOT_FAST].flag;
     outcome->ran = ordered ? PL_RAN_IN_ORDER : PL_RAN_CPU;
     outcome->checked = !fast;
-    outcome->workers = worker_count(launch);
-    bool contended = launch->plan->contended && outcome->workers > 1;
-    outcome->private_copies = contended && prefers_private_copies(launch, outcome->workers);
+    outcome->workers = thread_count(launch);
+    int copies = !pl_launch_is_contended(launch) ? 0 : fixed_worker_count(launch) ?: outcome->workers;
+    outcome->private_copies = copies > 1 && prefers_private_copies(launch, copies);
+    bool contended = copies > 1 && outcome->workers > 1;
     return (pl_variant_key){.fast = fast, .ordered = ordered, .atomic = contended && !outcome->private_copies};
 }
 
@@ -208,36 +235,60 @@ static void wait_for_others(job *j, pl_frame *frame)
     }
 }
 
-static void work(void *data, int number)
+static void open_worker(job *j, worker *w, int thread)
 {
-    job *j = data;
-    worker *w = &j->workers[number];
-    pl_frame_init(&w->frame, j->launch->frame->call, number);
+    pl_frame_init(&w->frame, j->launch->frame->call, thread);
     w->frame.stop = &j->failed_at;
-    j->busy++;
-    int queue = number;
-    for (int64_t chunk; (chunk = pl_chunks_claim(j->queues, j->worker_count, &queue)) >= 0;)
+}
+
+static void run_free_worker(job *j, int thread)
+{
+    worker *w = &j->workers[thread];
+    open_worker(j, w, thread);
+    int queue = thread;
+    for (int64_t chunk; (chunk = pl_chunks_claim(j->queues, j->thread_count, &queue)) >= 0;)
         take_chunk(j, w, chunk * j->chunk_size);
     pl_rt_release(&w->frame, w->slab);
-    j->busy--;
-    if (number == 0)
-        wait_for_others(j, &w->frame);
+}
+
+static void run_fixed_workers(job *j, int thread)
+{
+    int queue = thread;
+    for (int64_t number; (number = pl_chunks_claim(j->queues, j->thread_count, &queue)) >= 0;) {
+        worker *w = &j->workers[number];
+        open_worker(j, w, thread);
+        for (int64_t chunk = number; chunk < divide_up(j->trips, j->chunk_size); chunk += j->worker_count)
+            take_chunk(j, w, chunk * j->chunk_size);
+        pl_rt_release(&w->frame, w->slab);
+    }
+}
+
+static void work(void *data, int thread)
+{
+    job *j = data;
+    j->busy++;
+    (j->fixed ? run_fixed_workers : run_free_worker)(j, thread);
+    if (--j->busy && thread == 0) {
+        worker idle;
+        open_worker(j, &idle, thread);
+        wait_for_others(j, &idle.frame);
+    }
 }
 
 static void merge_parts(void *data, int queue)
 {
     job *j = data;
-    for (int64_t part; (part = pl_chunks_claim(j->queues, j->worker_count, &queue)) >= 0;)
+    for (int64_t part; (part = pl_chunks_claim(j->queues, j->thread_count, &queue)) >= 0;)
         for (const worker *w = j->workers; w < j->workers + j->worker_count; w++)
             if (w->started)
-                pl_copies_merge(j->launch->plan, j->launch->slots, w->copies, part, j->worker_count);
+                pl_copies_merge(j->launch->plan, j->launch->slots, w->copies, part, j->thread_count);
 }
 
 static void merge_private_copies(job *j)
 {
     bool alone = pl_copies_bytes(j->launch->plan, j->launch->slots) <= MOST_BYTES_MERGED_ALONE;
-    pl_chunks_deal(j->queues, j->worker_count, j->worker_count);
-    if (alone || !pl_threads_run(j->worker_count, merge_parts, j))
+    pl_chunks_deal(j->queues, j->thread_count, j->thread_count);
+    if (alone || !pl_threads_run(j->thread_count, merge_parts, j))
         merge_parts(j, 0);
     for (worker *w = j->workers; w < j->workers + j->worker_count; w++)
         if (w->started)
@@ -291,8 +342,8 @@ static int run_job(job *j, pl_chunk *failed)
     void *memory = allocate_job(j);
     if (!memory)
         return pl_frame_fail(j->launch->frame, PL_FAILED_MEMORY);
-    pl_chunks_deal(j->queues, j->worker_count, divide_up(j->trips, j->chunk_size));
-    if (!pl_threads_run(j->worker_count, work, j)) {
+    pl_chunks_deal(j->queues, j->thread_count, j->fixed ? j->worker_count : divide_up(j->trips, j->chunk_size));
+    if (!pl_threads_run(j->thread_count, work, j)) {
         pl_memory_free(memory);
         return pl_frame_fail_with(j->launch->frame, NO_THREADS);
     }
@@ -310,6 +361,8 @@ static bool is_one_chunk(const pl_launch *launch, int64_t block)
 {
     if (launch->outcome.ran == PL_RAN_IN_ORDER)
         return true;
+    if (launch->outcome.private_copies)
+        return false;
     if (launch->plan->carried.count)
         return launch->slots[PL_SLOT_TRIPS].i64 <= block;
     return launch->outcome.workers == 1 && launch->slots[PL_SLOT_WORK].f64 < MOST_CHUNK_WORK;
@@ -321,7 +374,14 @@ int pl_cpu_run(const pl_launch *launch, pl_chunk *failed)
     *failed = (pl_chunk){0, trips};
     if (is_one_chunk(launch, block))
         return pl_cpu_run_chunk(launch->frame, launch->variant, launch->slots, *failed, launch->results);
-    job j = {
-        launch, trips, block, .worker_count = launch->outcome.workers, .failed_at = NO_FAILURE, .lock = PL_MUTEX_INIT};
+    int fixed = launch->outcome.private_copies ? fixed_worker_count(launch) : 0, threads = launch->outcome.workers;
+    job j = {launch,
+             trips,
+             block,
+             .thread_count = fixed ? PL_MIN(threads, fixed) : threads,
+             .worker_count = fixed ?: threads,
+             .fixed = fixed > 0,
+             .failed_at = NO_FAILURE,
+             .lock = PL_MUTEX_INIT};
     return run_job(&j, failed);
 }

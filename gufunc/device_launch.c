@@ -36,7 +36,7 @@ static int64_t divide_up(int64_t a, int64_t b)
 /* The shared memory that a group's copies of the contended buffers take, or 0 if it had better use none. */
 static int shared_copy_bytes(const pl_launch *launch)
 {
-    int64_t bytes = pl_copies_bytes(launch->plan, launch->slots);
+    int64_t bytes = pl_launch_is_contended(launch) ? pl_copies_bytes(launch->plan, launch->slots) : 0;
     bool pays =
         bytes > 0 && bytes <= MAX_COPY_BYTES && launch->slots[PL_SLOT_WORK].f64 > (double)(WORK_PER_COPY_BYTE * bytes);
     return pays ? (int)bytes : 0;
@@ -52,7 +52,7 @@ const char *pl_gpu_plan(const pl_launch *launch, pl_variant_key *key)
         return "it uses too many values from outside the loop";
     *key = (pl_variant_key){.device = launcher->device,
                             .fast = launch->slots[PL_SLOT_FAST].flag,
-                            .atomic = launch->plan->contended,
+                            .atomic = pl_launch_is_contended(launch),
                             .shared = shared_copy_bytes(launch) > 0};
     return NULL;
 }

@@ -27,6 +27,12 @@ static inline double pl_launch_likely_work(const pl_launch *launch)
     return launch->slots[PL_SLOT_WORK].f64 * (launch->plan->guessed ? GUESS_MARGIN : 1);
 }
 
+/* Whether iterations may meet at an accum in this launch. */
+static inline bool pl_launch_is_contended(const pl_launch *launch)
+{
+    return launch->plan->contended && launch->slots[PL_SLOT_CONTENDED].flag;
+}
+
 /* variants.c. These find or compile a variant, and give NULL if memory ran out. */
 /* The variant with this key. */
 const pl_variant *pl_variant_exactly(const pl_launch *launch, pl_variant_key key);

@@ -2,14 +2,17 @@
  *
  * A launch with enough work gets code that is specialised for its small sizes, such as the 3 of an inner loop over
  * coordinates. So that a function called with ever new sizes does not spend its time compiling, a kernel has only so
- * many variants. Past that, launches use the general one. */
+ * many variants. Past that, launches use the general one.
+ *
+ * Variants add floats in different orders, and a sum's bits must not depend on earlier calls. So a kernel that rounds
+ * as it reduces has no such limit, and instead takes fewer sizes exactly while its launches are brief. */
 #include <string.h>
 
 #include "base/os.h"
 #include "gufunc/steps.h"
 
 /* A kernel may have FEW_VARIANTS for launches below LONG_WORK, and MANY_VARIANTS for the others. */
-enum { FEW_VARIANTS = 3, MANY_VARIANTS = 24 };
+enum { FEW_VARIANTS = 3, MANY_VARIANTS = 24, FEW_EXACT_SIZES = 4 };
 static const double LONG_WORK = 3e6;
 /* Whoever wants even the smallest loop threaded also gets specialised code, from this much work on. */
 static const double EAGER_WORK = 2e3;
@@ -63,9 +66,9 @@ static uint8_t trip_class_on_device(int64_t trips)
     return trips >= 1 << PL_TRIPS_HUNDREDS ? PL_TRIPS_HUNDREDS : PL_TRIPS_FEW;
 }
 
-static uint8_t size_class(const pl_kernel_plan *plan, int64_t size)
+static uint8_t size_class(const pl_kernel_plan *plan, int64_t size, int most_exact)
 {
-    if (size >= -PL_MAX_EXACT_SIZE && size <= PL_MAX_EXACT_SIZE)
+    if (size >= -most_exact && size <= most_exact)
         return (uint8_t)(PL_SIZE_ZERO + size);
     return plan->has_inner_loops && size <= PL_MAX_MEDIUM_SIZE ? PL_SIZE_MEDIUM : PL_SIZE_LONG;
 }
@@ -74,12 +77,14 @@ static pl_variant_key specialised(const pl_launch *launch, pl_variant_key key)
 {
     const pl_kernel_plan *plan = launch->plan;
     int64_t trips = launch->slots[PL_SLOT_TRIPS].i64;
+    bool sparing = plan->reorders_floats && launch->slots[PL_SLOT_WORK].f64 < LONG_WORK;
     key.large = true;
     key.streaming = !key.device && streams_results(launch);
     if (plan->has_inner_loops)
         key.trips = key.device ? trip_class_on_device(trips) : trip_class_on_cpu(trips);
     for (int k = 0; k < plan->sized.count; k++)
-        key.sizes[k] = size_class(plan, launch->slots[plan->sized.items[k]].i64);
+        key.sizes[k] =
+            size_class(plan, launch->slots[plan->sized.items[k]].i64, sparing ? FEW_EXACT_SIZES : PL_MAX_EXACT_SIZE);
     return key;
 }
 
@@ -89,8 +94,8 @@ const pl_variant *pl_variant_choose(const pl_launch *launch, pl_variant_key gene
     double work = launch->slots[PL_SLOT_WORK].f64;
     pl_variant_key key = work >= (eager ? EAGER_WORK : PL_BRIEF_WORK) ? specialised(launch, general) : general;
     const pl_variant *variant = pl_kernel_find(launch->kernel, key);
-    if (variant)
-        return variant;
+    if (variant || launch->plan->reorders_floats)
+        return variant ?: pl_variant_exactly(launch, key);
     int allowed = work < LONG_WORK && !eager ? FEW_VARIANTS : MANY_VARIANTS;
     return pl_variant_exactly(launch, variant_count(launch->kernel) < allowed ? key : general);
 }

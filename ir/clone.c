@@ -36,7 +36,8 @@ static void copy_attributes(pl_cloner *cloner, const pl_value *from, pl_value *t
     to->lanes = from->lanes;
     to->flags = from->flags;
     to->rank = from->rank;
-    to->stamp = from->stamp;
+    to->partner = from->partner;
+    to->magnitude = from->magnitude;
     to->alias_class = from->alias_class;
     to->expected_size = from->expected_size;
     to->name = from->name;

@@ -84,49 +84,6 @@ pl_value *pl_constant(pl_ir *ir, pl_type type, int64_t value)
     return intern(ir, &(pl_value){.op = PL_OP_CONST, .type = type, .lanes = 1, .imm = pl_type_wrap(type, value)});
 }
 
-static bool natural_within(const pl_value *v, int depth)
-{
-    if (!depth || v->lanes > 1)
-        return false;
-    if (v->type == PL_BOOL || (pl_is_unsigned(v->type) && v->type != PL_U64))
-        return true;
-    if (v->type != PL_I64)
-        return false;
-    switch (v->op) {
-    case PL_OP_CONST:
-        return v->imm >= 0;
-    case PL_OP_PARAM:
-        return pl_is_index(v) ? natural_within(pl_loop_low(v->owner, (int)v->imm), depth - 1)
-                              : v->flags & PL_FLAG_NATURAL;
-    case PL_OP_RESULT:
-        return v->flags & PL_FLAG_NATURAL;
-    case PL_OP_COMMON:
-    case PL_OP_GRID:
-        return true;
-    case PL_OP_CONVERT:
-    case PL_OP_STRETCH:
-    case PL_OP_SHR:
-        return natural_within(pl_arg(v, 0), depth - 1);
-    case PL_OP_MOD:
-        return natural_within(pl_arg(v, 1), depth - 1);
-    case PL_OP_MAX:
-    case PL_OP_AND:
-        return natural_within(pl_arg(v, 1), depth - 1) || natural_within(pl_arg(v, 0), depth - 1);
-    case PL_OP_MIN:
-    case PL_OP_DIV:
-        return natural_within(pl_arg(v, 1), depth - 1) && natural_within(pl_arg(v, 0), depth - 1);
-    case PL_OP_SELECT:
-        return natural_within(pl_arg(v, 1), depth - 1) && natural_within(pl_arg(v, 2), depth - 1);
-    default:
-        return false; /* sums and products may wrap */
-    }
-}
-
-bool pl_is_natural(const pl_value *v)
-{
-    return natural_within(v, 6);
-}
-
 static bool integer_less(pl_type type, int64_t a, int64_t b)
 {
     return type == PL_U64 ? (uint64_t)a < (uint64_t)b : a < b;
@@ -267,11 +224,8 @@ static bool counts_up_to(const pl_value *index, const pl_value *extent)
 
 static bool is_inside(const pl_value *index, const pl_value *extent)
 {
-    if (pl_is_index(index) && pl_is_natural(index) && pl_is_const(extent)) {
-        const pl_value *high = pl_loop_high(index->owner, (int)index->imm);
-        return pl_is_const(high) && high->imm <= extent->imm;
-    }
-    return counts_up_to(index, extent);
+    pl_interval bounds = pl_interval_of(index);
+    return bounds.low >= 0 && (bounds.high < pl_interval_of(extent).low || counts_up_to(index, extent));
 }
 
 /* Whether `part` is one of the extents that were broadcast to give `whole`. */
@@ -302,8 +256,9 @@ static pl_value *fold_extreme(pl_op op, pl_value *a, pl_value *b)
 {
     if (a == b || (a->op == op && pl_values_find(&a->args, b) >= 0))
         return a;
-    if (pl_is_const(b) && b->imm <= 0 && pl_is_natural(a))
-        return op == PL_OP_MAX ? a : b;
+    pl_interval x = pl_interval_of(a), y = pl_interval_of(b);
+    if (a->type != PL_U64 && (x.high <= y.low || y.high <= x.low))
+        return (x.high <= y.low) == (op == PL_OP_MIN) ? a : b;
     return NULL;
 }
 
@@ -311,11 +266,12 @@ static pl_value *fold_comparison(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
 {
     if (a == b)
         return pl_bool(ir, op == PL_OP_EQ || op == PL_OP_LE);
-    if (pl_is_const(b) && pl_is_natural(a) && a->type != PL_U64 && b->imm < (op == PL_OP_LT))
-        return pl_bool(ir, op == PL_OP_NE);
     bool ordering = op == PL_OP_LT || op == PL_OP_LE;
-    if (ordering && pl_is_const(a) && pl_is_natural(b) && a->imm < (op == PL_OP_LE))
-        return pl_bool(ir, true);
+    pl_interval x = pl_interval_of(a), y = pl_interval_of(b);
+    bool below = x.high < y.low || (op == PL_OP_LE && x.high == y.low);
+    bool above = y.high < x.low || (op == PL_OP_LT && y.high == x.low);
+    if (a->type != PL_U64 && (below || above))
+        return pl_bool(ir, ordering ? below : op == PL_OP_NE);
     if (a->type == PL_BOOL && pl_is_const(b) && !ordering)
         return b->imm == (op == PL_OP_EQ) ? a : pl_not(ir, a);
     return NULL;
@@ -364,7 +320,7 @@ static pl_value *fold_integer_identity(pl_ir *ir, pl_op op, pl_value *a, pl_valu
     case PL_OP_LE:
         return fold_comparison(ir, op, a, b);
     case PL_OP_WRAP:
-        return pl_is_natural(a) ? a : pl_is_const(a) ? pl_add(ir, a, b) : NULL;
+        return pl_is_natural(a) ? a : pl_interval_of(a).high < 0 ? pl_add(ir, a, b) : NULL;
     case PL_OP_INSIDE:
         return is_inside(a, b) ? pl_bool(ir, true) : NULL;
     case PL_OP_STRETCH:
@@ -609,46 +565,13 @@ pl_value *pl_array(pl_ir *ir, pl_type type, pl_value *buffer, pl_value *offset, 
                    pl_value *const *strides)
 {
     pl_value *args[2 + 2 * PL_MAX_RANK] = {buffer, offset};
+    bool overlaps = false;
     for (int axis = 0; axis < rank; axis++) {
+        bool needs_dense = !strides || ir->views_overlap;
+        pl_value *dense = needs_dense ? pl_product(ir, rank - axis - 1, extents + axis + 1) : NULL;
         args[2 + axis] = extents[axis];
-        args[2 + rank + axis] = strides ? strides[axis] : pl_product(ir, rank - axis - 1, extents + axis + 1);
+        args[2 + rank + axis] = strides ? strides[axis] : dense;
+        overlaps |= ir->views_overlap && args[2 + rank + axis] != dense;
     }
-    return pl_pure(ir, PL_OP_ARRAY, type, 1, 0, 2 + 2 * rank, args);
-}
-
-pl_value *pl_identity(pl_ir *ir, pl_op op, pl_type type)
-{
-    switch (op) {
-    case PL_OP_MUL:
-        return pl_constant(ir, type, 1);
-    case PL_OP_AND:
-        return pl_constant(ir, type, -1);
-    case PL_OP_MIN:
-    case PL_OP_LESSER:
-        return pl_is_float(type) ? pl_real(ir, type, INFINITY) : pl_constant(ir, type, pl_type_highest(type));
-    case PL_OP_MAX:
-    case PL_OP_GREATER:
-        return pl_is_float(type) ? pl_real(ir, type, -INFINITY) : pl_constant(ir, type, pl_type_lowest(type));
-    case PL_OP_ADD: /* x + -0.0 is x even for x = -0.0 */
-        return pl_is_inexact(type) ? pl_unary(ir, PL_OP_NEG, pl_constant(ir, type, 0)) : pl_constant(ir, type, 0);
-    default:
-        return pl_constant(ir, type, 0);
-    }
-}
-
-pl_value *pl_carried_identity(pl_ir *ir, const pl_value *loop, int k)
-{
-    return pl_identity(ir, pl_carried(loop, k)->combine, pl_carried(loop, k)->type);
-}
-
-void pl_combine_carried(pl_ir *ir, const pl_value *loop, pl_value **into, pl_value *const *other)
-{
-    for (int k = 0; k < pl_carried_count(loop); k++) {
-        const pl_value *param = pl_carried(loop, k);
-        if (param->combine != PL_OP_SELECT)
-            into[k] = pl_binary(ir, param->combine, into[k], other[k]);
-        else /* its stamp comes later, and so is not yet combined */
-            into[k] = pl_select(ir, pl_binary(ir, PL_OP_LT, into[k + param->stamp], other[k + param->stamp]), other[k],
-                                into[k]);
-    }
+    return pl_pure(ir, PL_OP_ARRAY, type, 1, overlaps, 2 + 2 * rank, args);
 }

@@ -78,7 +78,7 @@ pl_value *pl_emit_loop(pl_ir *ir, pl_op op, int rank, pl_value *const *lows, pl_
     }
     for (int axis = 0; axis < rank; axis++)
         PL_PUSH(ir->cx, loop->args, highs[axis]);
-    if (op == PL_OP_PARFOR)
+    for (int k = 0; k < pl_loop_test_count(loop); k++)
         PL_PUSH(ir->cx, loop->args, pl_bool(ir, false));
     return loop;
 }
@@ -120,7 +120,8 @@ pl_value *pl_add_carried(pl_ir *ir, pl_value *loop, pl_value *start)
 {
     int at = 2 * loop->rank + pl_carried_count(loop);
     PL_PUSH(ir->cx, loop->args, start);
-    loop->args.items[loop->args.count - 1] = loop->args.items[at]; /* a parfor's last operand stays last */
+    for (int k = loop->args.count - 1; k > at; k--) /* a parfor's tests stay last */
+        loop->args.items[k] = loop->args.items[k - 1];
     loop->args.items[at] = start;
     if (loop->op != PL_OP_LOOP)
         pl_add_result(ir, loop, start->type)->lanes = start->lanes;
@@ -133,7 +134,7 @@ pl_value *pl_add_carried_like(pl_ir *ir, pl_value *loop, pl_value *start, const 
 {
     pl_value *param = pl_add_carried(ir, loop, start);
     param->combine = like->combine;
-    param->stamp = like->stamp;
+    param->partner = like->partner;
     return param;
 }
 
@@ -146,6 +147,17 @@ void pl_add_array_operands(pl_ir *ir, pl_values *operands, const pl_value *array
             PL_PUSH(ir->cx, *operands, pl_int(ir, pl_array_rank(array)));
         }
     }
+}
+
+void pl_swap_results(pl_value *a, pl_value *b)
+{
+    pl_values results = a->results;
+    a->results = b->results;
+    b->results = results;
+    for (int k = 0; k < a->results.count; k++)
+        a->results.items[k]->owner = a;
+    for (int k = 0; k < b->results.count; k++)
+        b->results.items[k]->owner = b;
 }
 
 static void remove_at(pl_values *values, int at, bool renumber)
@@ -162,9 +174,8 @@ void pl_remove_phi(pl_value *construct, int k)
 {
     if (pl_is_loop(construct)) {
         for (int earlier = 0; earlier < k; earlier++)
-            if (pl_carried(construct, earlier)->combine == PL_OP_SELECT &&
-                earlier + pl_carried(construct, earlier)->stamp > k)
-                pl_carried(construct, earlier)->stamp--;
+            if (earlier + pl_carried(construct, earlier)->partner > k)
+                pl_carried(construct, earlier)->partner--;
         remove_at(&construct->args, 2 * construct->rank + k, false);
         remove_at(&construct->params, construct->rank + k, true);
     }

@@ -44,6 +44,9 @@ typedef enum {
 enum { PL_POLL_INTERVAL = 1 << 14 };
 typedef enum { PL_GRID_THREAD, PL_GRID_GROUP, PL_GRID_GROUPS } pl_grid_query;
 typedef enum { PL_OVERLAP_NONE, PL_OVERLAP_SAME, PL_OVERLAP_PARTIAL } pl_overlap;
+/* How far another iteration may use the memory of an array: as it likes unless it writes, as the very same view, or not
+ * at all. */
+typedef enum { PL_SHARING_ANY, PL_SHARING_SAME_VIEW, PL_SHARING_NONE } pl_sharing;
 
 typedef struct {
     const char *spelling;
@@ -116,8 +119,12 @@ struct pl_value {
     pl_values exits; /* valid after pl_index_exits */
 
     /* Accums, and the carried parameters of a parfor. */
-    pl_op combine; /* how partial results merge, or CONST. SELECT keeps the value that has the greatest stamp */
-    int stamp;     /* with SELECT: how many parameters further on the stamp is */
+    pl_op combine; /* how partial results merge, or CONST */
+    /* How many parameters further on the value is that this one needs for that. SELECT keeps the value whose partner,
+     * its stamp, is the greatest. SCALED multiplies, and moves the exponent to its partner. */
+    int partner;
+
+    int magnitude; /* of an integer parameter or result: it is within 2 ** magnitude of zero. 0 is unknown */
 
     /* Parameters of a function. */
     int alias_class;   /* of a buffer: buffers of different classes are distinct, and 0 is unknown */
@@ -140,6 +147,8 @@ typedef struct {
     pl_region *region;
     pl_value *before; /* NULL: at the region's end */
     const pl_loc *loc;
+    bool views_overlap; /* an array that is not dense may overlap itself */
+    pl_strings raised;  /* by site: the name of its exception, or NULL if that is not known */
 } pl_ir;
 
 pl_ir *pl_ir_new(pl_ctx *cx);
@@ -163,7 +172,24 @@ pl_value *pl_product(pl_ir *ir, int count, pl_value *const *factors);
 /* The value that leaves the other operand of a combining operation as it is. */
 pl_value *pl_identity(pl_ir *ir, pl_op op, pl_type type);
 double pl_real_value(const pl_value *constant);
+
+/* Constant bounds on integers and booleans (interval.c). Both ends belong to an interval. */
+typedef struct {
+    int64_t low, high;
+} pl_interval;
+pl_interval pl_interval_of(const pl_value *v);
+/* Whether a value is never negative. */
 bool pl_is_natural(const pl_value *v);
+/* A number of bits, from 1 to 63, such that |v| <= 2 ** bits. */
+int pl_magnitude_of(const pl_value *v);
+/* Gives a parameter that will hold `v` the bounds that are known of it. */
+void pl_declare_like(pl_value *member, const pl_value *v);
+
+/* Whether a service gives a length or a number of threads. */
+static inline bool pl_service_counts(int64_t service)
+{
+    return service == PL_SERVICE_THREAD_ID || service == PL_SERVICE_THREAD_COUNT || service == PL_SERVICE_LIST_LENGTH;
+}
 
 static inline pl_value *pl_int(pl_ir *ir, int64_t value)
 {
@@ -247,6 +273,12 @@ static inline pl_value *pl_array_stride(const pl_value *array, int axis)
     return pl_arg(array, 2 + pl_array_rank(array) + axis);
 }
 
+/* Whether different indices may reach the same element, as in a writable sliding window. */
+static inline bool pl_may_overlap_itself(const pl_value *array)
+{
+    return array->imm;
+}
+
 /* The parts of a loop. */
 static inline pl_value *pl_loop_low(const pl_value *loop, int axis)
 {
@@ -273,6 +305,31 @@ static inline pl_value *pl_carried_start(const pl_value *loop, int k)
     return pl_arg(loop, 2 * loop->rank + k);
 }
 
+static inline bool pl_is_users_prange(const pl_value *v)
+{
+    return (v->flags & (PL_FLAG_PROMISED | PL_FLAG_LIBRARY)) == PL_FLAG_PROMISED;
+}
+
+/* A parfor ends with two conditions that are tested at its launch. */
+enum { PL_PARFOR_TESTS = 2 };
+
+static inline int pl_loop_test_count(const pl_value *loop)
+{
+    return loop->op == PL_OP_PARFOR ? PL_PARFOR_TESTS : 0;
+}
+
+/* Whether iterations may really meet at the accums that are flagged as contended. */
+static inline pl_value **pl_parfor_contended(const pl_value *loop)
+{
+    return &loop->args.items[loop->args.count - 2];
+}
+
+/* Whether the iterations must run in order after all. */
+static inline pl_value **pl_parfor_ordered(const pl_value *loop)
+{
+    return &loop->args.items[loop->args.count - 1];
+}
+
 static inline bool pl_is_index(const pl_value *v)
 {
     return v->op == PL_OP_PARAM && pl_is_loop(v->owner) && v->imm < v->owner->rank;
@@ -286,6 +343,10 @@ static inline pl_value *pl_enclosing(const pl_value *inst)
 
 pl_value *pl_loop_trips(pl_ir *ir, const pl_value *loop, int axis);
 
+/* combine.c */
+/* Scales a float or complex number to about 1, and adds the power of two that it lost to an i64. */
+pl_value *pl_take_exponent(pl_ir *ir, pl_value *x, pl_value **exponent);
+pl_value *pl_apply_exponent(pl_ir *ir, pl_value *x, pl_value *exponent);
 /* Combines two sets of a parfor's carried values into `into`. */
 void pl_combine_carried(pl_ir *ir, const pl_value *loop, pl_value **into, pl_value *const *other);
 pl_value *pl_carried_identity(pl_ir *ir, const pl_value *loop, int k);
@@ -310,6 +371,8 @@ pl_value *pl_add_carried_like(pl_ir *ir, pl_value *loop, pl_value *start, const 
 pl_value *pl_add_carried(pl_ir *ir, pl_value *loop, pl_value *start);
 /* Appends an array in the form that services take. */
 void pl_add_array_operands(pl_ir *ir, pl_values *operands, const pl_value *array);
+/* Exchanges the results of two constructs, so that each takes over the other's users. */
+void pl_swap_results(pl_value *a, pl_value *b);
 void pl_remove_phi(pl_value *construct, int k);
 void pl_set_args(pl_ir *ir, pl_value *inst, int count, pl_value *const *args);
 

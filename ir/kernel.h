@@ -4,9 +4,10 @@
 
 /* The first parameters of every kernel. The starts of its carried values come next, then what it captures. */
 enum {
-    PL_SLOT_FAST,    /* whether the version without checks may run */
-    PL_SLOT_ORDERED, /* whether the iterations must run in order */
-    PL_SLOT_WORK,    /* an estimate, in additions */
+    PL_SLOT_FAST,      /* whether the version without checks may run */
+    PL_SLOT_ORDERED,   /* whether the iterations must run in order */
+    PL_SLOT_CONTENDED, /* whether iterations may meet at the contended accums */
+    PL_SLOT_WORK,      /* an estimate, in additions */
     PL_SLOT_TRIPS,
     PL_SLOT_SCRATCH, /* bytes for each worker */
     /* Set by the launcher. */
@@ -34,7 +35,7 @@ typedef struct {
 typedef struct {
     pl_type type;
     pl_op combine;
-    int stamp;
+    int partner; /* the position of its stamp or exponent; see pl_value */
 } pl_carried_use;
 
 enum { PL_MAX_SIZED = 16 };
@@ -49,6 +50,7 @@ typedef struct {
     bool has_inner_loops;  /* or calls, which may hide some */
     bool guessed;          /* its estimate of work guesses some trip counts */
     bool contended;        /* it has contended accums */
+    bool reorders_floats;  /* it may add or multiply floats in an order that depends on the variant */
     bool replayable;       /* it reads nothing that it writes, so running it again finds the same first error */
     const char *host_only; /* why it cannot run on a device, or NULL */
     const char *host_only_unless_fast;

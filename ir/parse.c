@@ -104,7 +104,7 @@ static void parse_attributes(parser *p, pl_value *v)
 {
     if (accept(p, '<')) {
         v->combine = parse_op(p);
-        v->stamp = accept(p, '+') ? parse_number(p) : 0;
+        v->partner = accept(p, '+') ? parse_number(p) : 0;
         expect(p, '>');
     }
     while (accept(p, '.'))
@@ -119,6 +119,9 @@ static definitions parse_definitions(parser *p)
         expect(p, ':');
         d.like.type = parse_type(p);
         d.like.lanes = *p->at == 'x' && accept(p, 'x') ? parse_number(p) : 1;
+        d.like.magnitude = accept(p, '#') ? parse_number(p) : 0;
+        if (d.like.magnitude > 62)
+            reject(p, "a smaller magnitude");
         if (accept(p, '[')) {
             d.like.alias_class = parse_number(p);
             expect(p, ']');
@@ -186,7 +189,8 @@ static void define_members(parser *p, pl_value *owner, definitions list, pl_valu
         member->lanes = like->lanes;
         member->flags = like->flags;
         member->alias_class = like->alias_class;
-        member->stamp = like->stamp;
+        member->magnitude = like->magnitude;
+        member->partner = like->partner;
         member->combine = like->combine;
         define(p, &p->values, list.items[k].number, member);
     }
@@ -203,7 +207,7 @@ static void parse_construct(parser *p, pl_value *inst)
         expect(p, ')');
     }
     if (pl_is_loop(inst)) /* two operands an index, and one a carried value */
-        inst->rank = inst->args.count - (inst->op == PL_OP_PARFOR) - inst->params.count;
+        inst->rank = inst->args.count - pl_loop_test_count(inst) - inst->params.count;
     if (inst->rank < 0 || inst->rank > inst->params.count)
         reject(p, "as many parameters as the loop's operands need");
     for (int k = 0; k < pl_ops[inst->op].regions; k++) {

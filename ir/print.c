@@ -1,10 +1,11 @@
 /* The text form. One line an instruction:
  *
- *     %sum:f64 = parfor.threaded 0, %n, 0.0:f64, 0:bool @1 (%i:i64, %acc:f64<add>) {
+ *     %sum:f64 = parfor.threaded 0, %n, 0.0:f64, 0:bool, 0:bool @1 (%i:i64, %acc:f64<add>) {
  *
  * Definitions, the operation with its immediate in [] and its combiner in <>, flags, operands, then for a construct
  * its label and parameters. A constant without a type is an i64. A vector type ends in x and its lanes.
- * A buffer parameter has its alias class in [], and the combiner <select+1> has its stamp one parameter further on. */
+ * A buffer parameter has its alias class in [], an integer one its magnitude after #, and the combiner <select+1> has
+ * its partner one parameter further on. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -49,8 +50,8 @@ static void print_operand(printer *p, const pl_value *v)
 
 static void print_attributes(printer *p, const pl_value *v)
 {
-    if (v->stamp)
-        PUT(p, "<%s+%d>", pl_ops[v->combine].spelling, v->stamp);
+    if (v->partner)
+        PUT(p, "<%s+%d>", pl_ops[v->combine].spelling, v->partner);
     else if (v->combine)
         PUT(p, "<%s>", pl_ops[v->combine].spelling);
     for (int bit = 0; bit < PL_FLAG_COUNT; bit++)
@@ -64,6 +65,8 @@ static void print_definition(printer *p, const pl_value *v)
     PUT(p, ":%s", pl_type_spelling(v->type));
     if (v->lanes > 1)
         PUT(p, "x%d", v->lanes);
+    if (v->magnitude)
+        PUT(p, "#%d", v->magnitude);
     if (v->alias_class)
         PUT(p, "[%d]", v->alias_class);
     if (v->op == PL_OP_PARAM || v->op == PL_OP_RESULT)

@@ -97,7 +97,7 @@ static void verify_loop(verifier *v, const pl_value *loop)
 {
     int carried = pl_carried_count(loop);
     require(v, loop,
-            loop->args.count == 2 * loop->rank + carried + (loop->op == PL_OP_PARFOR) &&
+            loop->args.count == 2 * loop->rank + carried + pl_loop_test_count(loop) &&
                 all_of_type(loop, 0, 2 * loop->rank, PL_I64),
             "needs bounds and a start for each carried value");
     require(v, loop, loop->results.count == (loop->op == PL_OP_LOOP ? 0 : carried), "wrong number of results");

@@ -34,6 +34,8 @@ static pl_value *implied_by(hoister *h, pl_value *condition)
         pl_value *highest = pl_bound(&h->ranger, a, true), *lowest = pl_bound(&h->ranger, b, false);
         return highest && lowest ? pl_binary(ir, condition->op, highest, lowest) : NULL;
     }
+    if (!pl_require_size(&h->ranger, a, 61) || !pl_require_size(&h->ranger, b, 61)) /* or a - b could wrap */
+        return NULL;
     pl_value *most = pl_bound(&h->ranger, pl_sub(ir, a, b), true);
     return most ? pl_binary(ir, condition->op, most, zero) : NULL;
 }
@@ -84,10 +86,12 @@ static pl_value *try_check(hoister *h, pl_value *check)
                          ? pl_arg(condition, 0)
                          : NULL;
     h->ranger.valid = pl_bool(ir, true);
-    pl_value *test = reached ? implied_by(h, condition) : NULL;
+    pl_value *test =
+        reached ? implied_by(h, wrap ? pl_binary(ir, PL_OP_INSIDE, pl_arg(wrap, 0), pl_arg(condition, 1)) : condition)
+                : NULL;
     if (!test || pl_is(pl_and(ir, test, h->ranger.valid), 0))
         return pl_bool(ir, true);
-    if (wrap) /* bounding it has made `valid` imply that it is not negative */
+    if (wrap) /* the test implies that the index is not negative */
         pl_clone_bind(&h->simpler, wrap, pl_clone_value(&h->simpler, pl_arg(wrap, 0)));
     pl_unlink(check);
     return pl_and(ir, h->ranger.valid, pl_or(ir, pl_not(ir, reached), test));

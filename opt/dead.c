@@ -33,8 +33,8 @@ static void visit_member(sweep *s, pl_value *v)
     mark_all(s, incoming.count, incoming.items);
     if (v->op == PL_OP_RESULT && pl_is_loop(v->owner))
         mark(s, pl_carried(v->owner, (int)v->imm));
-    if (v->combine == PL_OP_SELECT)
-        mark(s, v->owner->params.items[v->imm + v->stamp]);
+    if (v->partner)
+        mark(s, v->owner->params.items[v->imm + v->partner]);
 }
 
 static void visit(sweep *s, pl_value *v)
@@ -47,7 +47,7 @@ static void visit(sweep *s, pl_value *v)
         mark(s, pl_enclosing(v));
     if (pl_is_loop(v)) {
         mark_all(s, 2 * v->rank, v->args.items);
-        mark(s, v->op == PL_OP_PARFOR ? pl_last_arg(v) : NULL);
+        mark_all(s, pl_loop_test_count(v), v->args.items + v->args.count - pl_loop_test_count(v));
     } else if (v->op != PL_OP_EXIT || v->owner->op == PL_OP_FUNC || v->owner->op == PL_OP_MAP) {
         mark_all(s, v->args.count, v->args.items);
     }
@@ -66,8 +66,7 @@ static void seed(sweep *s, pl_value *inst)
             pl_map_put(s->ir->cx, &s->stores, buffer, stores = PL_NEW(s->ir->cx, pl_values, 1));
         PL_PUSH(s->ir->cx, *stores, inst);
     } else if (pl_own_effects(inst) & (PL_FX_WRITE | PL_FX_RAISE) || inst->op == PL_OP_LOOP ||
-               inst->flags & PL_FLAG_KERNEL ||
-               (inst->flags & (PL_FLAG_PROMISED | PL_FLAG_LIBRARY)) == PL_FLAG_PROMISED) {
+               inst->flags & PL_FLAG_KERNEL || pl_is_users_prange(inst)) {
         mark(s, inst); /* a while loop may not end, and every prange is reported */
     }
 }

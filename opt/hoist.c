@@ -55,7 +55,7 @@ static void sink_updates_from(pl_ir *ir, pl_value *loop)
         pl_effects(loop) & PL_FX_ESCAPE)
         return;
     PL_EACH_SAFE (update, loop->regions[0]) {
-        if (update->op != PL_OP_UPDATE || !(update->flags & PL_FLAG_CONTENDED) ||
+        if (update->op != PL_OP_UPDATE || !(update->flags & PL_FLAG_CONTENDED) || update->combine == PL_OP_DIV ||
             pl_varies(&scope, pl_arg(update, 0)) || pl_varies(&scope, pl_arg(update, 1)) ||
             !only_combines(loop, update))
             continue;

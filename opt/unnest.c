@@ -25,17 +25,11 @@ pl_value *pl_peel_axis(pl_ir *ir, pl_value *loop)
     loop->params = (pl_values){loop->params.items + 1, loop->params.count - 1, loop->params.count - 1};
     for (int k = 0; k < loop->params.count; k++)
         loop->params.items[k]->imm = k;
-    pl_values results = outer->results;
-    outer->results = loop->results;
-    loop->results = results;
-    for (int k = 0; k < results.count; k++) {
-        outer->results.items[k]->owner = outer;
-        loop->results.items[k]->owner = loop;
-    }
+    pl_swap_results(outer, loop);
     pl_unlink(loop);
     pl_at_end(ir, outer->regions[0]);
     pl_insert(ir, loop);
-    pl_close(ir, outer, results.count, results.items);
+    pl_close(ir, outer, loop->results.count, loop->results.items);
     return outer;
 }
 

@@ -3,8 +3,11 @@
  * Needs:  simplified IR without maps, and stores not yet forwarded.
  * Leaves: parfors whose carried values all have a combiner, with accums wherever iterations may meet. A prange that
  *         must run in order stays a for loop, and its `reason` says why; so does that of a parfor that may.
- * The inner pass does the same for the plain loops inside a kernel, but trusts nothing. */
-#include "parfor/passes.h"
+ * Safe because conflicts.c has judged the memory, and every carried value is a reduction or is simply overwritten.
+ *
+ * The inner pass does the same for the loops inside a kernel, so that they can run in lanes. It trusts nothing, and
+ * so a prange inside another is no different from a range. */
+#include "parfor/conflicts.h"
 
 typedef struct {
     pl_ir *ir;
@@ -12,99 +15,44 @@ typedef struct {
     bool inner; /* forming the plain loops of a kernel */
 } former;
 
-/* Stamps: for a value of which the last assignment wins, a twin that holds the iteration which made it. */
+/* A loop on its way to becoming a parfor. */
 typedef struct {
-    pl_ir *ir;
-    pl_values web;
-    pl_map stamps;
-    pl_value *iteration;
-} stamper;
+    pl_value *loop;
+    bool nested;
+    pl_uses uses;
+    int carried; /* before any twins are added */
+    pl_op *combiners;
+    pl_values *webs;
+    pl_verdict verdict;
+} candidate;
 
-static pl_value *stamp_of(stamper *s, pl_value *v);
-
-static pl_value *stamp_phi(stamper *s, pl_value *phi)
+/* For a value of which the last assignment wins: a twin that holds the iteration which made it. */
+static void add_stamp(pl_ir *ir, pl_value *loop, int k, const pl_values *web)
 {
-    pl_ir *ir = s->ir;
-    pl_value *owner = phi->owner, *none = pl_int(ir, -1);
-    int k = (int)phi->imm - (phi->op == PL_OP_PARAM ? owner->rank : 0),
-        at = pl_is_loop(owner) ? pl_carried_count(owner) : owner->results.count;
-    if (pl_is_loop(owner))
-        pl_map_put(ir->cx, &s->stamps, pl_carried(owner, k), pl_add_carried(ir, owner, none));
-    else
-        pl_add_result(ir, owner, PL_I64);
-    if (owner->op != PL_OP_LOOP)
-        pl_map_put(ir->cx, &s->stamps, owner->results.items[k], owner->results.items[at]);
-    for (int e = 0; e < owner->exits.count; e++)
-        PL_PUSH(ir->cx, owner->exits.items[e]->args, none);
-    for (int e = 0; e < owner->exits.count; e++) {
-        pl_value *stamp = stamp_of(s, pl_arg(owner->exits.items[e], k));
-        owner->exits.items[e]->args.items[at] = stamp;
-    }
-    if (pl_is_loop(owner) && phi != s->web.items[0]) {
-        pl_value *stamp = stamp_of(s, pl_carried_start(owner, k));
-        owner->args.items[2 * owner->rank + at] = stamp;
-    }
-    return pl_map_get(&s->stamps, phi);
-}
-
-static pl_value *stamp_of(stamper *s, pl_value *v)
-{
-    pl_guard_stack(s->ir->cx);
-    pl_value *stamp = pl_map_get(&s->stamps, v);
-    if (stamp || pl_values_find(&s->web, v) < 0)
-        return stamp ? stamp : s->iteration;
-    if (v->op != PL_OP_SELECT)
-        return stamp_phi(s, v);
-    stamp = pl_select(s->ir, pl_arg(v, 0), stamp_of(s, pl_arg(v, 1)), stamp_of(s, pl_arg(v, 2)));
-    pl_map_put(s->ir->cx, &s->stamps, v, stamp);
-    return stamp;
-}
-
-static void add_stamp(pl_ir *ir, pl_value *loop, int k, pl_values web)
-{
-    stamper s = {ir, web, .iteration = pl_int(ir, 0)};
+    pl_value *iteration = pl_int(ir, 0);
     for (int axis = 0; axis < loop->rank; axis++)
-        s.iteration = pl_add(ir, pl_mul(ir, s.iteration, pl_loop_trips(ir, loop, axis)),
-                             pl_sub(ir, loop->params.items[axis], pl_loop_low(loop, axis)));
-    pl_value *stamp = stamp_of(&s, pl_carried(loop, k));
-    stamp->combine = PL_OP_MAX;
-    pl_carried(loop, k)->stamp = (int)(stamp->imm - pl_carried(loop, k)->imm);
+        iteration = pl_add(ir, pl_mul(ir, iteration, pl_loop_trips(ir, loop, axis)),
+                           pl_sub(ir, loop->params.items[axis], pl_loop_low(loop, axis)));
+    int stamp = pl_add_twins(ir, loop, web, &(pl_twins){1, {pl_int(ir, -1)}, {iteration}});
+    pl_carried(loop, stamp)->combine = PL_OP_MAX;
+    pl_carried(loop, k)->partner = stamp - k;
 }
 
-static void make_accum(former *f, const pl_uses *uses, pl_value *store)
+static void make_accum(former *f, const candidate *c, pl_value *store)
 {
     pl_update update;
-    if (store->op != PL_OP_STORE || !pl_match_update(uses, &f->aliases, store, &update))
-        return;
-    pl_cloner cloner = {.ir = f->ir};
-    pl_clone_bind(&cloner, update.load, pl_identity(f->ir, update.combine, update.load->type));
-    store->args.items[store->args.count - 1] = pl_clone_value(&cloner, pl_last_arg(store));
-    store->op = PL_OP_ACCUM;
-    store->combine = update.combine;
-    pl_unlink(update.load);
-    for (int k = 0; k < update.checks.count; k++)
-        pl_unlink(update.checks.items[k]);
-}
-
-static pl_value *overlap_tests(pl_ir *ir, pl_value *loop, const pl_verdict *verdict)
-{
-    pl_value *ordered = verdict->ordered;
-    pl_at(ir, loop);
-    for (int k = 0; k < verdict->overlaps.count; k++) {
-        const pl_overlap_test *test = &verdict->overlaps.items[k];
-        pl_values operands = {0};
-        pl_add_array_operands(ir, &operands, test->a);
-        pl_add_array_operands(ir, &operands, test->b);
-        pl_value *overlap = pl_emit(ir, PL_OP_SERVICE, PL_I64, PL_SERVICE_OVERLAP, operands.count, operands.items);
-        ordered =
-            pl_or(ir, ordered,
-                  pl_binary(ir, PL_OP_LT, pl_int(ir, test->same_is_safe ? PL_OVERLAP_SAME : PL_OVERLAP_NONE), overlap));
+    if (store->op == PL_OP_STORE) {
+        PL_ASSERT(f->ir->cx, pl_match_update(&c->uses, &f->aliases, store, &update) && !update.in_order);
+        pl_cloner cloner = {.ir = f->ir};
+        pl_clone_bind(&cloner, update.load, pl_identity(f->ir, update.combine, update.load->type));
+        pl_value *value = pl_last_arg(store);
+        store->args.items[store->args.count - 1] =
+            update.combine == PL_OP_DIV ? pl_arg(value, 1) : pl_clone_value(&cloner, value);
+        store->op = PL_OP_ACCUM;
+        store->combine = update.combine;
+        pl_unlink(update.load);
     }
-    for (int k = 0; k < verdict->nests.count; k++) {
-        pl_value *repeats = pl_emit(ir, PL_OP_SERVICE, PL_I64, PL_SERVICE_LIST_REPEATS, 1, &verdict->nests.items[k]);
-        ordered = pl_or(ir, ordered, pl_convert(ir, repeats, PL_BOOL));
-    }
-    return ordered;
+    store->flags |= c->nested ? 0 : PL_FLAG_CONTENDED;
 }
 
 static const char *at_line(pl_ir *ir, const char *text, const pl_loc *loc)
@@ -120,30 +68,101 @@ static const char *early_exit(pl_ir *ir, const pl_value *loop)
     return NULL;
 }
 
-static void tell(pl_ir *ir, pl_value *loop, const pl_verdict *verdict)
+static void tell(pl_ir *ir, const candidate *c)
 {
-    static const char *const verbs[] = {
-        [PL_OP_ADD] = "sum",         [PL_OP_MUL] = "product",      [PL_OP_AND] = "and",     [PL_OP_OR] = "or",
-        [PL_OP_XOR] = "xor",         [PL_OP_MIN] = "minimum",      [PL_OP_MAX] = "maximum", [PL_OP_LESSER] = "minimum",
-        [PL_OP_GREATER] = "maximum", [PL_OP_SELECT] = "last value"};
-    if (!pl_is(pl_last_arg(loop), 0))
-        loop->reason = verdict->why_ordered;
-    for (int k = 0; k < pl_carried_count(loop); k++) {
-        const pl_value *param = pl_carried(loop, k);
-        if (param->name)
+    static const char *const nouns[] = {
+        [PL_OP_ADD] = "sum",        [PL_OP_MUL] = "product",     [PL_OP_DIV] = "quotient",     [PL_OP_AND] = "and",
+        [PL_OP_OR] = "or",          [PL_OP_XOR] = "xor",         [PL_OP_MIN] = "minimum",      [PL_OP_MAX] = "maximum",
+        [PL_OP_LESSER] = "minimum", [PL_OP_GREATER] = "maximum", [PL_OP_SELECT] = "last value"};
+    pl_value *loop = c->loop;
+    bool library = loop->flags & PL_FLAG_LIBRARY;
+    if (!pl_is(c->verdict.ordered, 0))
+        loop->reason = c->verdict.why_ordered;
+    for (int k = 0; k < c->carried; k++) {
+        const char *name = pl_carried(loop, k)->name, *noun = nouns[c->combiners[k]];
+        if (name)
             pl_story_note(ir, loop,
-                          loop->flags & PL_FLAG_LIBRARY
-                              ? pl_format(ir->cx, "reduction: %s", verbs[param->combine])
-                              : pl_format(ir->cx, "reduction: %s of '%s'", verbs[param->combine], param->name));
+                          library ? pl_format(ir->cx, "reduction: %s", noun)
+                                  : pl_format(ir->cx, "reduction: %s of '%s'", noun, name));
     }
-    for (int k = 0; k < verdict->contended.count; k++) {
-        const pl_value *accum = verdict->contended.items[k];
-        if (accum->name && accum->op == PL_OP_ACCUM && !(loop->flags & PL_FLAG_LIBRARY))
-            pl_story_note(ir, loop, pl_format(ir->cx, "reduction: %s into '%s'", verbs[accum->combine], accum->name));
+    for (int k = 0; k < c->verdict.updates.count && !library && pl_is(c->verdict.contended, 1); k++) {
+        const pl_value *accum = c->verdict.updates.items[k];
+        if (accum->name)
+            pl_story_note(ir, loop, pl_format(ir->cx, "reduction: %s into '%s'", nouns[accum->combine], accum->name));
     }
-    if (verdict->trusted && !(loop->flags & PL_FLAG_LIBRARY))
+    if (c->verdict.pivots.count)
+        pl_story_note(ir, loop, "runs in parts, around an iteration that shares elements with the others");
+    if (c->verdict.trusted && !library)
         pl_story_note(ir, loop,
-                      at_line(ir, "trusted: prange promises that iterations do not meet", verdict->trusted->loc));
+                      at_line(ir, "trusted: prange promises that iterations do not meet", c->verdict.trusted->loc));
+}
+
+static bool is_float_product(pl_op combine, pl_type type)
+{
+    return (combine == PL_OP_MUL || combine == PL_OP_DIV) && pl_is_inexact(type);
+}
+
+/* Finds how each carried value combines, and returns why one does not. */
+static const char *judge_carried(pl_ir *ir, candidate *c)
+{
+    c->carried = pl_carried_count(c->loop);
+    c->combiners = PL_NEW(ir->cx, pl_op, c->carried);
+    c->webs = PL_NEW(ir->cx, pl_values, c->carried);
+    bool threaded = !c->nested && c->loop->flags & PL_FLAG_THREADED;
+    for (int k = 0; k < c->carried; k++) {
+        const pl_value *param = pl_carried(c->loop, k);
+        const char *name = param->name ? param->name : "a variable";
+        pl_op combine = c->combiners[k] = pl_carried_combiner(&c->uses, c->loop, k, &c->webs[k]);
+        if (!combine || (c->nested && combine == PL_OP_SELECT) || (!threaded && is_float_product(combine, param->type)))
+            return pl_format(ir->cx,
+                             "'%s' carries a value from one iteration to the next that is not a plain reduction", name);
+        if (pl_restarts_at_nans(&c->webs[k]))
+            return pl_format(ir->cx, "'%s' %s", name, PL_RESTARTS_AT_NANS);
+    }
+    return NULL;
+}
+
+static const char *guard_products(former *f, const candidate *c)
+{
+    pl_values products = {0};
+    for (int k = 0; k < c->verdict.updates.count; k++) {
+        pl_value *store = c->verdict.updates.items[k];
+        pl_update update;
+        if (store->op == PL_OP_STORE && pl_match_update(&c->uses, &f->aliases, store, &update) &&
+            is_float_product(update.combine, update.load->type))
+            PL_PUSH(f->ir->cx, products, store);
+    }
+    if (!products.count || pl_guard_array_products(&f->aliases, c->loop, &products))
+        return NULL;
+    return at_line(f->ir, "a shared product could overflow if its factors came in another order",
+                   products.items[0]->loc);
+}
+
+/* Runs the loop in parts, so that each pivot is a part of its own:
+ *     for part in range(2 * pivots + 1): end = the next place to cut; loop from begin to end; begin = end */
+static void split_around(pl_ir *ir, pl_value *loop, const pl_values *pivots)
+{
+    pl_value *low = pl_loop_low(loop, 0), *high = pl_loop_high(loop, 0), *count = pl_int(ir, 2 * pivots->count + 1);
+    pl_at(ir, loop);
+    pl_value *parts = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &count);
+    pl_values results = loop->results;
+    parts->flags = PL_FLAG_COLD;
+    for (int k = 0; k < results.count; k++)
+        loop->args.items[2 + k] = pl_add_carried(ir, parts, pl_carried_start(loop, k));
+    pl_swap_results(parts, loop);
+    pl_value *begin = pl_binary(ir, PL_OP_MAX, pl_add_carried(ir, parts, low), low), *end = high;
+    for (int k = 0; k < pivots->count; k++) {
+        pl_value *pivot = pivots->items[k];
+        pl_value *cut = pl_add(ir, pivot, pl_convert(ir, pl_binary(ir, PL_OP_EQ, pivot, begin), PL_I64));
+        end = pl_binary(ir, PL_OP_MIN, end, pl_select(ir, pl_binary(ir, PL_OP_LT, begin, cut), cut, high));
+    }
+    loop->args.items[0] = begin;
+    loop->args.items[1] = end;
+    pl_unlink(loop);
+    pl_at_end(ir, parts->regions[0]);
+    pl_insert(ir, loop);
+    pl_value *exit = pl_emit_exit(ir, parts, results.count, loop->results.items);
+    PL_PUSH(ir->cx, exit->args, end);
 }
 
 /* Returns why the loop must run in order, or else makes it a parfor. */
@@ -154,36 +173,28 @@ static const char *try_loop(former *f, pl_value *loop, bool nested)
     if (why)
         return why;
     pl_index_exits(ir, loop);
-    pl_uses uses = pl_uses_within(ir, loop);
-    int count = pl_carried_count(loop);
-    pl_op *combiners = PL_NEW(ir->cx, pl_op, count);
-    pl_values *webs = PL_NEW(ir->cx, pl_values, count);
-    for (int k = 0; k < count; k++) {
-        const char *name = pl_carried(loop, k)->name;
-        combiners[k] = pl_carried_combiner(&uses, loop, k, &webs[k]);
-        if (!combiners[k] || (nested && combiners[k] == PL_OP_SELECT))
-            return pl_format(ir->cx,
-                             "'%s' carries a value from one iteration to the next that is not a plain reduction",
-                             name ? name : "a variable");
-        if (pl_restarts_at_nans(&webs[k]))
-            return pl_format(ir->cx, "'%s' %s", name ? name : "a variable", PL_RESTARTS_AT_NANS);
+    candidate c = {loop, nested, pl_uses_within(ir, loop)};
+    if ((why = judge_carried(ir, &c)))
+        return why;
+    c.verdict = pl_judge_memory(&f->aliases, &c.uses, loop, nested);
+    if ((why = c.verdict.serial ? at_line(ir, c.verdict.serial, c.verdict.where) : guard_products(f, &c)))
+        return why;
+    if (c.verdict.pivots.count)
+        split_around(ir, loop, &c.verdict.pivots);
+    for (int k = 0; k < c.verdict.updates.count; k++)
+        make_accum(f, &c, c.verdict.updates.items[k]);
+    pl_index_exits(ir, loop);
+    for (int k = 0; k < c.carried; k++) {
+        pl_carried(loop, k)->combine = c.combiners[k];
+        if (c.combiners[k] == PL_OP_SELECT)
+            add_stamp(ir, loop, k, &c.webs[k]);
+        else if (is_float_product(c.combiners[k], pl_carried(loop, k)->type))
+            pl_scale_product(ir, loop, k, &c.webs[k]);
     }
-    pl_verdict verdict = pl_memory_dependences(&f->aliases, &uses, loop, !f->inner);
-    if (verdict.serial || (nested && (verdict.overlaps.count || verdict.nests.count || !pl_is(verdict.ordered, 0))))
-        return verdict.serial ? at_line(ir, verdict.serial, verdict.where) : "its iterations may meet";
-    for (int k = 0; k < verdict.contended.count; k++) {
-        make_accum(f, &uses, verdict.contended.items[k]);
-        if (!nested && verdict.contended.items[k]->op == PL_OP_ACCUM)
-            verdict.contended.items[k]->flags |= PL_FLAG_CONTENDED;
-    }
-    for (int k = 0; k < count; k++) {
-        pl_carried(loop, k)->combine = combiners[k];
-        if (combiners[k] == PL_OP_SELECT)
-            add_stamp(ir, loop, k, webs[k]);
-    }
-    PL_PUSH(ir->cx, loop->args, overlap_tests(ir, loop, &verdict));
+    PL_PUSH(ir->cx, loop->args, nested ? pl_bool(ir, false) : c.verdict.contended);
+    PL_PUSH(ir->cx, loop->args, c.verdict.ordered);
     loop->op = PL_OP_PARFOR;
-    tell(ir, loop, &verdict);
+    tell(ir, &c);
     return NULL;
 }
 
@@ -195,14 +206,23 @@ static bool prints(const pl_value *loop)
     return false;
 }
 
+static bool is_wanted(const former *f, const pl_value *loop, bool nested)
+{
+    if (f->inner)
+        return !(loop->flags & PL_FLAG_COLD) && !prints(loop);
+    return loop->flags & PL_FLAG_PROMISED && (!nested || loop->flags & PL_FLAG_LIBRARY);
+}
+
 static void form_in(former *f, pl_region *region, bool nested)
 {
     pl_guard_stack(f->ir->cx);
-    PL_EACH (inst, region) {
-        bool wanted = f->inner ? !(inst->flags & PL_FLAG_COLD) && !prints(inst) : inst->flags & PL_FLAG_PROMISED;
-        const char *why = inst->op == PL_OP_FOR && wanted ? try_loop(f, inst, nested) : NULL;
-        if (why)
-            inst->reason = nested || inst->flags & PL_FLAG_LIBRARY ? NULL : why;
+    PL_EACH_SAFE (inst, region) {
+        if (inst->op == PL_OP_FOR && is_wanted(f, inst, nested)) {
+            pl_resolve_all(f->ir, inst);
+            const char *why = try_loop(f, inst, nested);
+            if (why && !nested && !(inst->flags & PL_FLAG_LIBRARY))
+                inst->reason = why;
+        }
         for (int k = 0; k < pl_ops[inst->op].regions; k++)
             form_in(f, inst->regions[k], nested || inst->op == PL_OP_PARFOR);
     }
@@ -212,6 +232,7 @@ void pl_pass_form_parfors(pl_ir *ir, pl_value *func)
 {
     former f = {ir, pl_aliases_of(ir, func), false};
     form_in(&f, func->regions[0], func->imm != 0);
+    pl_resolve_all(ir, func);
 }
 
 void pl_pass_form_inner_parfors(pl_ir *ir, pl_value *func)

@@ -35,11 +35,6 @@ static bool uses_results(const candidate *c, pl_value *inst)
     return false;
 }
 
-static bool clash(pl_aliases *aliases, const pl_access *a, const pl_access *b)
-{
-    return (a->writes || b->writes) && pl_may_alias(aliases, a->buffer, b->buffer);
-}
-
 static bool can_pass(const candidate *c, pl_value *inst)
 {
     int effects = pl_effects(inst);
@@ -55,7 +50,7 @@ static bool can_pass(const candidate *c, pl_value *inst)
         return false;
     for (int i = 0; i < c->accesses.count; i++)
         for (int j = 0; j < others.count; j++)
-            if (clash(c->aliases, &c->accesses.items[i], &others.items[j]))
+            if (pl_may_clash(c->aliases, &c->accesses.items[i], &others.items[j]))
                 return false;
     return true;
 }
@@ -82,10 +77,10 @@ static bool meet_in_step(const candidate *c, pl_value *later, const pl_access *a
     pl_set_args(c->ir, &moved, moved.args.count, moved.args.items);
     for (int k = 1; k <= pl_array_rank(a->array); k++) {
         moved.args.items[k] = pl_clone_value(&cloner, pl_arg(&moved, k));
-        if (pl_varies(&own, pl_arg(&moved, k))) /* says nothing about the iteration */
-            moved.args.items[k] = pl_int(c->ir, 0);
+        if (pl_varies(&own, pl_arg(&moved, k))) /* it says nothing about the iteration, and neither does this */
+            moved.args.items[k] = pl_binary(c->ir, PL_OP_XOR, later->params.items[0], pl_int(c->ir, 1));
     }
-    return !pl_varies(&own, a->array) && pl_meet_only_within_iteration(&scope, &moved, b->inst, false);
+    return !pl_varies(&own, a->array) && pl_is_plainly_apart(&scope, &moved, b->inst);
 }
 
 /* NULL, or why the loops must stay apart. */
@@ -94,15 +89,17 @@ static const char *obstacle(const candidate *c, pl_value *later)
     pl_accesses others = pl_accesses_of(c->aliases, later);
     if (uses_results(c, later))
         return "it needs this loop's result";
-    if (!pl_is(pl_last_arg(later), 0) || pl_acts_outside(later) || pl_contains_op(later, PL_OP_SERVICE))
+    if (!pl_is(*pl_parfor_ordered(later), 0) || pl_acts_outside(later) || pl_contains_op(later, PL_OP_SERVICE))
         return "it may have to run in order or on the host";
     if (pl_contains_loop(c->loop) && pl_contains_loop(later) && !(c->loop->flags & later->flags & PL_FLAG_LIBRARY))
         return "both have inner loops, which run better apart";
+    if (!pl_raise_alike(c->ir, c->loop, later))
+        return "both can raise, and the earlier one's exception must come first";
     if (c->accesses.count + others.count > MAX_ACCESSES)
         return "together they would touch too many arrays";
     for (int i = 0; i < c->accesses.count; i++)
         for (int j = 0; j < others.count; j++)
-            if (clash(c->aliases, &c->accesses.items[i], &others.items[j]) &&
+            if (pl_may_clash(c->aliases, &c->accesses.items[i], &others.items[j]) &&
                 !meet_in_step(c, later, &c->accesses.items[i], &others.items[j]))
                 return "it touches elements that other iterations of this loop do";
     return NULL;
@@ -134,6 +131,7 @@ static void merge(pl_ir *ir, pl_value *earlier, pl_value *later)
         pl_move_body(ir, block->regions[0]);
         pl_unlink(block);
     }
+    *pl_parfor_contended(later) = pl_or(ir, *pl_parfor_contended(later), *pl_parfor_contended(earlier));
     pl_story_merge(ir, later, earlier);
     later->flags =
         ((later->flags | earlier->flags) & ~PL_FLAG_LIBRARY) | (later->flags & earlier->flags & PL_FLAG_LIBRARY);
@@ -144,7 +142,7 @@ static void merge(pl_ir *ir, pl_value *earlier, pl_value *later)
 bool pl_fuse_forward(pl_aliases *aliases, pl_value *loop)
 {
     pl_ir *ir = aliases->ir;
-    if (!pl_is(pl_last_arg(loop), 0) || pl_acts_outside(loop) || pl_contains_op(loop, PL_OP_SERVICE))
+    if (!pl_is(*pl_parfor_ordered(loop), 0) || pl_acts_outside(loop) || pl_contains_op(loop, PL_OP_SERVICE))
         return false;
     pl_resolve_all(ir, loop);
     candidate c = {ir, aliases, loop, pl_accesses_of(aliases, loop), pl_effects(loop)};

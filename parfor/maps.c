@@ -3,7 +3,8 @@
  * Needs:  simplified IR. Works from the last map of a region to the first, so that each meets its final readers.
  * Leaves: no maps. Those that needed memory are an allocation and a parfor, fused with what follows if possible.
  * Safe because a map is inlined only if nothing that it reads can change before its reader runs. A map that can
- * raise must also be read in full, with nothing observable in between. */
+ * raise must also be read in full, by a loop that raises nothing else, with nothing observable in between. A check in
+ * between is fine: where it fails, the map's own checks run first. */
 #include "parfor/passes.h"
 
 enum { CHEAP = 5 };
@@ -189,8 +190,7 @@ static bool write_is_harmless(inliner *in, pl_value *map, pl_value *load, const 
     }
     pl_value *reading = pl_ancestor_in(load, loop->regions[0]),
              *writing = pl_ancestor_in(write->inst, loop->regions[0]);
-    return reading != writing && precedes(reading, writing) &&
-           pl_meet_only_within_iteration(&scope, write->inst, &moved, false);
+    return reading != writing && precedes(reading, writing) && pl_is_plainly_apart(&scope, write->inst, &moved);
 }
 
 static bool inputs_survive(inliner *in, pl_value *map, pl_value *load, const pl_accesses *inputs)
@@ -200,6 +200,8 @@ static bool inputs_survive(inliner *in, pl_value *map, pl_value *load, const pl_
     for (pl_value *inst = map->next; inst != top->next && (raises || inputs->count); inst = inst->next) {
         int effects = pl_effects(inst);
         if (raises && inst != top && (effects & (PL_FX_WRITE | PL_FX_ESCAPE)))
+            return false;
+        if (inst->op != PL_OP_CHECK && !pl_raise_alike(in->ir, map, inst))
             return false;
         pl_accesses accesses = effects & PL_FX_WRITE ? pl_accesses_of(&in->aliases, inst) : (pl_accesses){0};
         for (int w = 0; w < accesses.count; w++)
@@ -211,6 +213,20 @@ static bool inputs_survive(inliner *in, pl_value *map, pl_value *load, const pl_
     return true;
 }
 
+/* The loads that count for the cost: all but those on the way to an error. */
+static pl_values hot_loads(pl_ir *ir, const pl_value *map, const pl_values *loads)
+{
+    pl_values hot = {0};
+    for (int k = 0; k < loads->count; k++) {
+        const pl_value *at = pl_enclosing(loads->items[k]);
+        while (at != pl_enclosing(map) && !(at->flags & PL_FLAG_COLD))
+            at = pl_enclosing(at);
+        if (at == pl_enclosing(map))
+            PL_PUSH(ir->cx, hot, loads->items[k]);
+    }
+    return hot;
+}
+
 /* NULL, or why the map needs memory. */
 static const char *obstacle(inliner *in, pl_value *map, const pl_values *loads)
 {
@@ -220,15 +236,63 @@ static const char *obstacle(inliner *in, pl_value *map, const pl_values *loads)
     for (int k = 0; k < inputs.count; k++)
         if (inputs.items[k].writes)
             return "";
+    pl_values hot = hot_loads(in->ir, map, loads);
     if (pl_acts_outside(map) ||
-        (pl_effects(map) & PL_FX_RAISE && (loads->count != 1 || !reads_every_element(map, loads->items[0]))))
+        (pl_effects(map) & PL_FX_RAISE && (hot.count != 1 || !reads_every_element(map, hot.items[0]))))
         return "it can raise an exception, and is not read in full by one loop";
-    if (!pays(in, map, loads, inputs.count))
+    if (!pays(in, map, &hot, inputs.count))
         return "its elements are read more than once";
     for (int k = 0; k < loads->count; k++)
         if (!inputs_survive(in, map, loads->items[k], &inputs))
             return "what it reads is overwritten before its elements are used";
     return NULL;
+}
+
+/* Runs a map's body for its errors alone. */
+static void emit_checks_of(pl_ir *ir, pl_value *map)
+{
+    pl_value *loop = pl_emit_loop(ir, PL_OP_FOR, map->rank, NULL, map->args.items + map->rank);
+    pl_cloner cloner = {.ir = ir};
+    loop->flags = PL_FLAG_COLD;
+    for (int axis = 0; axis < map->rank; axis++)
+        pl_clone_bind(&cloner, map->params.items[axis], loop->params.items[axis]);
+    pl_at_end(ir, loop->regions[0]);
+    pl_clone_body(&cloner, map);
+    pl_close(ir, loop, 0, NULL);
+}
+
+/* The condition under which a run of checks passes. Returns the last of them. Maps and allocations may stand among
+ * them, since no check can depend on those. */
+static pl_value *end_of_checks(pl_ir *ir, pl_value *check, const pl_value *end, pl_value **passes)
+{
+    pl_value *last = check;
+    for (pl_value *inst = check; inst != end && (inst->op == PL_OP_CHECK || pl_is_allocation(inst));
+         inst = inst->next) {
+        if (inst->op == PL_OP_CHECK) {
+            *passes = pl_and(ir, *passes, pl_arg(inst, 0));
+            last = inst;
+        }
+    }
+    return last;
+}
+
+/* The checks between a map and its reader would now raise first. So the map's errors are looked for if one fails. */
+static void keep_errors_in_order(inliner *in, pl_value *map, pl_value *load)
+{
+    pl_ir *ir = in->ir;
+    pl_value *top = pl_ancestor_in(load, map->parent);
+    for (pl_value *inst = map->next; inst != top; inst = inst->next) {
+        if (inst->op != PL_OP_CHECK || pl_raise_alike(ir, map, inst))
+            continue;
+        pl_value *passes = pl_bool(ir, true);
+        pl_at(ir, inst);
+        inst = end_of_checks(ir, inst, top, &passes);
+        pl_value *failing = pl_open_if(ir, pl_not(ir, passes));
+        emit_checks_of(ir, map);
+        pl_close(ir, failing, 0, NULL);
+        PL_WALK (copy, failing)
+            note_uses(in, copy);
+    }
 }
 
 static void inline_at(inliner *in, pl_value *map, pl_value *load)
@@ -294,6 +358,8 @@ static void settle(inliner *in, pl_value *map)
     pl_values loads = readers_of(in, map)->needs_memory ? (pl_values){0} : live_loads(in, map);
     const char *why = obstacle(in, map, &loads);
     if (!why) {
+        if (pl_effects(map) & PL_FX_RAISE)
+            keep_errors_in_order(in, map, hot_loads(ir, map, &loads).items[0]);
         for (int k = 0; k < loads.count; k++)
             inline_at(in, map, loads.items[k]);
         pl_unlink(map);

@@ -27,6 +27,21 @@ static bool sums_floats(const pl_value *loop)
     return false;
 }
 
+/* Any running float in a loop inside may become a reduction, and so may any element that is updated. */
+static bool may_reorder_floats(const pl_value *loop)
+{
+    bool nest = pl_contains_loop(loop);
+    for (const pl_value *inst = loop; inst; inst = pl_walk_next(loop, inst)) {
+        for (int k = 0; pl_is_loop(inst) && k < pl_carried_count(inst); k++)
+            if (pl_is_inexact(pl_carried(inst, k)->type))
+                return true;
+        bool inner = nest && inst->op == PL_OP_STORE && inst->flags & PL_FLAG_AUGMENTED;
+        if ((inst->op == PL_OP_ACCUM || inner) && pl_is_inexact(pl_last_arg(inst)->type))
+            return true;
+    }
+    return false;
+}
+
 bool pl_is_outlined(const pl_value *loop)
 {
     bool repeated = false;
@@ -35,7 +50,7 @@ bool pl_is_outlined(const pl_value *loop)
         repeated |= pl_is_loop(at);
     /* Without threads, a launch is worth its cost only for the accuracy of its blocked sums. */
     return at->imm == 0 &&
-           (loop->flags & PL_FLAG_THREADED || !pl_is(pl_last_arg(loop), 0) || (sums_floats(loop) && !repeated));
+           (loop->flags & PL_FLAG_THREADED || !pl_is(*pl_parfor_ordered(loop), 0) || (sums_floats(loop) && !repeated));
 }
 
 static int add_slot(capturer *c, pl_value *v)
@@ -141,7 +156,7 @@ static void describe_buffer(capturer *c, pl_aliases *aliases, pl_value *loop, co
     }
     if (covered && !use.reads)
         use.covered = add_slot(c, covered);
-    if (use.contended && only_accumulates) {
+    if (use.contended && only_accumulates && accum->combine != PL_OP_DIV) { /* quotients have no partial results */
         use.combine = accum->combine;
         use.type = pl_arg(accum, 0)->type;
         add_span(c, pl_arg(accum, 0), &use);
@@ -174,7 +189,7 @@ static void print_version(const capturer *c, pl_aliases *aliases, pl_value *loop
     for (int k = 0; k < c->slots.count; k++) {
         pl_value *v = c->slots.items[k], *param = pl_add_param(ir, func, v->type);
         if (k >= PL_SLOT_CARRIED + c->plan.carried.count && k < captured) {
-            param->flags = v->type == PL_I64 && pl_is_natural(v) ? PL_FLAG_NATURAL : 0;
+            pl_declare_like(param, v);
             pl_clone_bind(&cloner, v, param);
         }
     }
@@ -187,7 +202,7 @@ static void print_version(const capturer *c, pl_aliases *aliases, pl_value *loop
     pl_at_end(ir, func->regions[0]);
     pl_value *copy = pl_clone_inst(&cloner, loop);
     copy->flags |= PL_FLAG_KERNEL;
-    copy->args.items[copy->args.count - 1] = pl_bool(ir, false);
+    *pl_parfor_ordered(copy) = *pl_parfor_contended(copy) = pl_bool(ir, false); /* the launcher has heeded them */
     for (int k = 0; k < c->plan.carried.count; k++) {
         copy->args.items[2 * copy->rank + k] = func->params.items[PL_SLOT_CARRIED + k];
         pl_add_result(ir, func, copy->results.items[k]->type);
@@ -202,14 +217,22 @@ static void start_slots(capturer *c, pl_value *loop, pl_value *guard, pl_value *
     pl_value *trips = pl_int(ir, 1), *zero = pl_int(ir, 0), *null = pl_constant(ir, PL_PTR, 0);
     for (int axis = 0; axis < loop->rank; axis++)
         trips = pl_mul(ir, trips, pl_loop_trips(ir, loop, axis));
-    pl_value *head[PL_SLOT_CARRIED] = {
-        guard, pl_last_arg(loop), pl_work_estimate(ir, loop, &c->plan.guessed), trips, scratch, null, zero, zero, null};
+    pl_value *head[PL_SLOT_CARRIED] = {guard,
+                                       *pl_parfor_ordered(loop),
+                                       *pl_parfor_contended(loop),
+                                       pl_work_estimate(ir, loop, &c->plan.guessed),
+                                       trips,
+                                       scratch,
+                                       null,
+                                       zero,
+                                       zero,
+                                       null};
     for (int k = 0; k < PL_SLOT_CARRIED; k++)
         add_slot(c, head[k]);
     for (int k = 0; k < pl_carried_count(loop); k++) {
         const pl_value *param = pl_carried(loop, k);
         add_slot(c, pl_carried_start(loop, k));
-        PL_PUSH(ir->cx, c->plan.carried, (pl_carried_use){param->type, param->combine, k + param->stamp});
+        PL_PUSH(ir->cx, c->plan.carried, (pl_carried_use){param->type, param->combine, k + param->partner});
     }
 }
 
@@ -231,7 +254,7 @@ static bool is_replayable(pl_aliases *aliases, pl_value *loop, const pl_accesses
     for (int k = accesses->count - 1; k >= 0; k--) {
         const pl_access *a = &accesses->items[k];
         pl_update update;
-        if (a->inst->op == PL_OP_STORE && pl_match_update(&uses, aliases, a->inst, &update) && !update.checks.count)
+        if (a->inst->op == PL_OP_STORE && pl_match_update(&uses, aliases, a->inst, &update) && !update.checked)
             PL_PUSH(aliases->ir->cx, accumulated, update.load);
         if (a->reads && a->inst->op != PL_OP_ACCUM && pl_values_find(&accumulated, a->inst) < 0 &&
             pl_may_write(aliases, accesses, a->buffer))
@@ -260,6 +283,7 @@ static void outline(outliner *o, pl_value *loop)
         if (c.slots.items[slot]->type == PL_BUF)
             describe_buffer(&c, &o->aliases, fast, &accesses, slot);
     c.plan.has_inner_loops = pl_contains_loop(loop) || pl_contains_op(loop, PL_OP_CALL);
+    c.plan.reorders_floats = may_reorder_floats(loop);
     c.plan.host_only = pl_host_only_reason(ir, fast);
     c.plan.host_only_unless_fast = pl_host_only_reason(ir, loop);
     c.plan.slot_count = c.slots.count;

@@ -1,9 +1,12 @@
 /* The passes that make parfors, join them and turn them into kernels. Each file's header says what its pass needs,
  * what it leaves and why that is safe. engine/pipeline.c gives their order. */
 #pragma once
+#include "analysis/dependence.h"
 #include "opt/passes.h"
 
 void pl_pass_inline_maps(pl_ir *ir, pl_value *func);
+void pl_pass_hoist_items(pl_ir *ir, pl_value *func);
+void pl_pass_privatise(pl_ir *ir, pl_value *func);
 void pl_pass_prepare_pranges(pl_ir *ir, pl_value *func);
 void pl_pass_form_parfors(pl_ir *ir, pl_value *func);
 void pl_pass_form_inner_parfors(pl_ir *ir, pl_value *func);

@@ -2,9 +2,9 @@
  *
  * Needs:  what forming parfors does, just before which it runs.
  * Leaves: the same results from a prange that can be parallel, perhaps followed by a plain copy with little to do. */
-#include "parfor/passes.h"
+#include "parfor/conflicts.h"
 
-static pl_value *plain_copy_after(pl_ir *ir, pl_value *loop)
+pl_value *pl_plain_copy_after(pl_ir *ir, pl_value *loop)
 {
     pl_cloner cloner = {.ir = ir};
     pl_after(ir, loop);
@@ -12,14 +12,7 @@ static pl_value *plain_copy_after(pl_ir *ir, pl_value *loop)
     for (pl_value *inst = copy; inst; inst = pl_walk_next(copy, inst))
         if (pl_is_loop(inst))
             inst->flags = (inst->flags & PL_FLAG_LIBRARY) | PL_FLAG_COLD;
-    /* The users of the loop's results now get those of the copy. */
-    pl_values results = loop->results;
-    loop->results = copy->results;
-    copy->results = results;
-    for (int k = 0; k < results.count; k++) {
-        loop->results.items[k]->owner = loop;
-        copy->results.items[k]->owner = copy;
-    }
+    pl_swap_results(loop, copy);
     return copy;
 }
 
@@ -36,7 +29,7 @@ static void peel_last_iteration(pl_ir *ir, pl_value *loop, const pl_uses *uses)
         wanted |= is_overwritten_array(uses, pl_carried(loop, k));
     if (!wanted || loop->rank != 1)
         return;
-    pl_value *tail = plain_copy_after(ir, loop), *low = pl_loop_low(loop, 0), *high = pl_loop_high(loop, 0);
+    pl_value *tail = pl_plain_copy_after(ir, loop), *low = pl_loop_low(loop, 0), *high = pl_loop_high(loop, 0);
     pl_value *last = pl_select(ir, pl_binary(ir, PL_OP_LT, low, high), pl_sub(ir, high, pl_int(ir, 1)), high);
     loop->args.items[1] = tail->args.items[0] = last;
     for (int k = pl_carried_count(loop) - 1; k >= 0; k--) {
@@ -84,7 +77,7 @@ static bool replay_after_nans(pl_aliases *aliases, pl_value *loop, const pl_uses
     }
     if (!restarting.count || !can_run_again(aliases, loop))
         return false;
-    pl_value *replay = plain_copy_after(ir, loop), *met_one = pl_bool(ir, false);
+    pl_value *replay = pl_plain_copy_after(ir, loop), *met_one = pl_bool(ir, false);
     pl_substitute(&cloner, loop);
     for (int k = 0; k < restarting.count; k++) {
         pl_value *result = loop->results.items[restarting.items[k]];
@@ -154,7 +147,7 @@ static bool is_outermost_prange(const pl_value *loop)
     for (const pl_value *at = pl_enclosing(loop); at; at = pl_enclosing(at))
         if (at->op == PL_OP_PARFOR || at->flags & PL_FLAG_PROMISED)
             return false;
-    return (loop->flags & (PL_FLAG_PROMISED | PL_FLAG_LIBRARY)) == PL_FLAG_PROMISED;
+    return pl_is_users_prange(loop);
 }
 
 void pl_pass_prepare_pranges(pl_ir *ir, pl_value *func)

@@ -59,7 +59,7 @@ void pl_promote_accums(pl_ir *ir, pl_value *loop)
     pl_values accums = pl_collect(ir, loop, PL_OP_ACCUM);
     for (int k = 0; k < accums.count; k++) {
         pl_value *accum = accums.items[k];
-        bool fixed = true;
+        bool fixed = accum->combine != PL_OP_DIV;
         for (const pl_value *at = pl_enclosing(accum); at != loop; at = pl_enclosing(at))
             fixed &= !pl_is_loop(at);
         for (int a = 0; fixed && a < accum->args.count - 1; a++)

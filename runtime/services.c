@@ -1,6 +1,7 @@
 #include "runtime/services.h"
 
 #include "runtime/list.h"
+#include "runtime/sharing.h"
 #include "threading/threads.h"
 
 #define SERVICE(name)                                                                                                  \
@@ -124,6 +125,21 @@ SERVICE(list_repeats)
     return 0;
 }
 
+SERVICE(note_view)
+{
+    pl_view view;
+    pl_view_read(slots + 3, &view);
+    return pl_sharing_note(frame, slots[0].pointer, slots[1].i64, (pl_sharing)slots[2].i64, &view);
+}
+
+SERVICE(views_clash)
+{
+    bool broken = false;
+    int status = pl_sharing_is_broken(frame, slots[0].pointer, &broken);
+    slots[0].i64 = broken;
+    return status;
+}
+
 pl_service_fn *const pl_rt_services[] = {
     [PL_SERVICE_THREAD_ID] = thread_id,
     [PL_SERVICE_THREAD_COUNT] = thread_count,
@@ -140,4 +156,6 @@ pl_service_fn *const pl_rt_services[] = {
     [PL_SERVICE_LIST_HOLD] = list_hold,
     [PL_SERVICE_LIST_TAKE] = list_take,
     [PL_SERVICE_LIST_REPEATS] = list_repeats,
+    [PL_SERVICE_NOTE_VIEW] = note_view,
+    [PL_SERVICE_VIEWS_CLASH] = views_clash,
 };

@@ -73,3 +73,17 @@ pl_overlap pl_view_overlap(const pl_view *a, const pl_view *b)
     }
     return PL_OVERLAP_PARTIAL;
 }
+
+/* Each axis must step over all that the axes with shorter steps reach. */
+bool pl_view_may_overlap_itself(const pl_view *view)
+{
+    for (int axis = 0; axis < view->rank; axis++) {
+        int64_t step = llabs(view->strides[axis]), reach = 0;
+        for (int other = 0; other < view->rank; other++)
+            if (other != axis && llabs(view->strides[other]) <= step)
+                reach += llabs(view->strides[other]) * (view->extents[other] - 1);
+        if (view->extents[axis] > 1 && step <= reach)
+            return true;
+    }
+    return false;
+}

@@ -16,5 +16,7 @@ struct pl_view {
 const pl_slot *pl_view_read(const pl_slot *slots, pl_view *view);
 /* The bytes that a view can reach, counted from the buffer's start. False if it is empty. */
 bool pl_view_span(const pl_view *view, int64_t *first, int64_t *end);
+/* False only if no two indices of the view reach the same element. */
+bool pl_view_may_overlap_itself(const pl_view *view);
 /* PL_OVERLAP_PARTIAL also stands for "unknown". */
 pl_overlap pl_view_overlap(const pl_view *a, const pl_view *b);

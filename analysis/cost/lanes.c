@@ -24,7 +24,7 @@ double pl_expected_trips(pl_ir *ir, const pl_machine *machine, pl_value *loop, i
     pl_value *outermost = loop;
     while (pl_enclosing(outermost)->parent)
         outermost = pl_enclosing(outermost);
-    pl_ranger ranger = pl_ranger_for(ir, outermost);
+    pl_ranger ranger = pl_estimator_for(ir, outermost);
     pl_value *most = pl_bound(&ranger, pl_sub(ir, pl_loop_high(loop, axis), pl_loop_low(loop, axis)), true);
     return most ? fmax(guessed_value(machine, most, 4), 1) : UNKNOWN_TRIPS;
 }

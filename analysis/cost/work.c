@@ -66,7 +66,7 @@ int pl_body_cost(pl_ir *ir, pl_value *construct)
 static pl_value *estimated_trips(counter *c, const pl_value *loop, int axis)
 {
     pl_ir *ir = c->scope.ir;
-    pl_ranger ranger = pl_ranger_for(ir, c->scope.root);
+    pl_ranger ranger = pl_estimator_for(ir, c->scope.root);
     pl_value *most = pl_bound(&ranger, pl_sub(ir, pl_loop_high(loop, axis), pl_loop_low(loop, axis)), true);
     c->guessed |= !most;
     return most ? pl_convert(ir, pl_binary(ir, PL_OP_MAX, most, pl_int(ir, 0)), PL_F64)

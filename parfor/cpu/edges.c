@@ -7,6 +7,7 @@
 #include "parfor/cpu/passes.h"
 
 enum { MAX_LIMITS = 48, WIDEST_BORDER = 32 };
+enum { POSITION_BITS = 56 }; /* positions and limits are kept this small, so that their differences cannot wrap */
 
 typedef struct {
     pl_ir *ir;
@@ -23,8 +24,8 @@ typedef struct {
 static bool require(splitter *s, pl_value *a, pl_value *b, bool rising)
 {
     pl_ir *ir = s->ir;
-    pl_linear rest = pl_linear_of(ir, pl_sub(ir, b, a), false);
-    pl_linear_add(ir, &rest, s->index, rising ? -1 : 1, false);
+    pl_linear rest = pl_linear_of(ir, pl_sub(ir, b, a));
+    pl_linear_add(ir, &rest, s->index, rising ? -1 : 1);
     pl_value *margin = pl_linear_value(ir, &rest);
     pl_value *least = pl_mentions(ir, margin, s->index) ? NULL : pl_bound(&s->ranger, margin, false);
     if (!least)
@@ -77,6 +78,13 @@ static pl_value *simpler(splitter *s, pl_op op, pl_value *position, pl_value *ma
     }
 }
 
+/* A limit such as sys.maxsize compares with every position just as one that is merely out of their reach does. */
+static pl_value *within_reach(pl_ir *ir, pl_value *mark)
+{
+    int64_t reach = (int64_t)2 << POSITION_BITS;
+    return pl_binary(ir, PL_OP_MAX, pl_binary(ir, PL_OP_MIN, mark, pl_int(ir, reach)), pl_int(ir, -reach));
+}
+
 /* `wanted` is positive if the interior should be where a condition holds, negative if where it fails, or else 0. */
 static void visit(splitter *s, pl_value *v, int wanted)
 {
@@ -93,7 +101,11 @@ static void visit(splitter *s, pl_value *v, int wanted)
     bool first = pl_varies(&s->ranger.scope, pl_arg(v, 0));
     pl_value *position = pl_clone_value(&s->interior, pl_arg(v, !first)), *mark = pl_arg(v, first);
     pl_scope kernel = {.ir = ir, .root = pl_ancestor_in(s->loop, s->func->regions[0])};
-    pl_value *result = pl_varies(&kernel, mark) ? NULL : simpler(s, v->op, position, mark, first, wanted);
+    pl_value *valid = s->ranger.valid;
+    bool small = !pl_varies(&kernel, mark) && pl_require_size(&s->ranger, position, POSITION_BITS) &&
+                 pl_require_size(&s->ranger, s->index, POSITION_BITS);
+    pl_value *result = small ? simpler(s, v->op, position, within_reach(ir, mark), first, wanted) : NULL;
+    s->ranger.valid = result ? s->ranger.valid : valid;
     if (result) {
         pl_clone_bind(&s->interior, v, result);
         s->limits++;
@@ -118,7 +130,8 @@ static bool writes_along_row(pl_ir *ir, const pl_value *loop)
     PL_WALK (inst, loop) {
         if (inst->op != PL_OP_STORE || pl_enclosing_op(inst, PL_OP_PARFOR) != loop || inst->args.count < 3)
             continue;
-        pl_linear last = pl_linear_of(ir, pl_arg(inst, inst->args.count - 2), true);
+        pl_value *index = pl_arg(inst, inst->args.count - 2);
+        pl_linear last = pl_linear_of(ir, index->op == PL_OP_WRAP ? pl_arg(index, 0) : index);
         if (last.terms.count == 1 && last.terms.items[0].atom == loop->params.items[0] &&
             last.terms.items[0].factor == 1)
             return true;

@@ -21,7 +21,7 @@ static pl_value *collapsible(pl_aliases *aliases, pl_value *loop)
             return NULL;
     for (int k = 0; k < count; k++)
         if (pl_carried_start(inner, k) != pl_carried(loop, k) || pl_arg(exit, k) != inner->results.items[k] ||
-            pl_carried(loop, k)->combine == PL_OP_SELECT)
+            pl_carried(loop, k)->partner)
             return NULL;
     pl_accesses accesses = pl_accesses_of(aliases, inner);
     for (const pl_value *inst = inner->prev; inst; inst = inst->prev)

@@ -105,8 +105,8 @@ static void consider(pl_aliases *aliases, pl_value *loop)
     int count = 0;
     bool looked_up = false;
     for (const pl_access *a = accesses.items; a < accesses.items + accesses.count && count < MAX_ROWS; a++) {
-        bool fresh = a->inst->op == PL_OP_ACCUM && !(a->inst->flags & PL_FLAG_CONTENDED) &&
-                     has_own_row(aliases, &inner, &accesses, a->inst);
+        bool fresh = a->inst->op == PL_OP_ACCUM && a->inst->combine != PL_OP_DIV &&
+                     !(a->inst->flags & PL_FLAG_CONTENDED) && has_own_row(aliases, &inner, &accesses, a->inst);
         for (int k = 0; k < count; k++)
             fresh &= pl_arg(rows[k].accum, 0) != a->array;
         if (fresh)

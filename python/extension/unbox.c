@@ -71,7 +71,7 @@ static inline void take_array(pl_py_values *v, PyObject *object, pl_layout layou
     a->writable = writable;
     a->dense = layout == PL_LAYOUT_C || layout == PL_LAYOUT_FORTRAN;
     a->buffer.home = 0;
-    v->bytes += writable || layout == PL_LAYOUT_C ? (int64_t)(a->end - a->first) : INT32_MAX;
+    v->bytes += (writable && layout != PL_LAYOUT_OVERLAPPING) || layout == PL_LAYOUT_C ? (int64_t)(a->end - a->first) : INT32_MAX;
     v->device = device ?: v->device;
     pl_slot *slots =
         add(v, (pl_sig){PL_SIG_ARRAY, (uint8_t)a->view.type, (uint8_t)layout, !writable, (int16_t)rank}, 2 + 2 * rank);
@@ -94,9 +94,8 @@ static void add_array(pl_py_values *v, PyObject *object, uintptr_t data, pl_devi
     view->offset = 0;
     bool empty = !pl_view_span(view, &first, &end);
     pl_layout layout = layout_of(view, empty);
-    for (int axis = 0; axis < view->rank && layout != PL_LAYOUT_C;
-         axis++) /* elements that repeat are not ours to write */
-        writable &= view->strides[axis] != 0 || view->extents[axis] == 1;
+    if (writable && layout != PL_LAYOUT_C && pl_view_may_overlap_itself(view))
+        layout = PL_LAYOUT_OVERLAPPING;
     a->data = data;
     a->first = empty ? data : data + (uintptr_t)first;
     a->end = empty ? data : data + (uintptr_t)end;
@@ -124,6 +123,9 @@ static bool read_ndarray(pl_py_values *v, PyArrayObject *array)
     view->rank = PyArray_NDIM(array);
     if (view->type == PL_VOID || view->rank > PL_MAX_RANK || !PyArray_ISALIGNED(array))
         return false;
+    for (int axis = 0; axis < view->rank; axis++)
+        if (PyArray_DIMS(array)[axis] > PL_MAX_EXTENT)
+            return false;
     int shift = __builtin_ctz((unsigned)pl_type_size(view->type));
     if (PyArray_IS_C_CONTIGUOUS(array)) {
         add_c_array(v, array, shift);

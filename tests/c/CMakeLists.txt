@@ -3,7 +3,7 @@ add_compile_options(${sanitizers} -g -O1 -fno-omit-frame-pointer)
 add_link_options(${sanitizers})
 
 add_library(core STATIC ${compiler_sources} ${runtime_sources})
-target_link_libraries(core PUBLIC OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
+target_link_libraries(core PUBLIC ${ISL_LIBRARY} OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
 
 file(GLOB unit_tests CONFIGURE_DEPENDS test_*.c)
 foreach(source ${unit_tests})

@@ -1,22 +1,23 @@
 /* The printer, the parser and the verifier. */
 #include "tests/c/test.h"
 
-static const char sample[] = "%0:f64 = func @0 (%1:buf[2], %2:i64.natural) {\n"
-                             "  %3:f64 = array %1, 0, %2, 1\n"
-                             "  %4:f64 = parfor.promised.threaded 0, %2, -0:f64, 0:bool @1 (%5:i64, %6:f64<add>) {\n"
-                             "    %7:f64 = load %3, %5\n"
-                             "    %8:bool = lt %7, 0x3fb999999999999a:f64\n"
-                             "    if %8 @2 {\n"
-                             "      exit %6 @1\n"
-                             "    } {\n"
-                             "      exit @2\n"
-                             "    }\n"
-                             "    %9:f64 = math[exp] %7\n"
-                             "    accum<max>.contended %3, 0, %9\n"
-                             "    exit %9 @1\n"
-                             "  }\n"
-                             "  exit %4 @0\n"
-                             "}\n";
+static const char sample[] =
+    "%0:f64 = func @0 (%1:buf[2], %2:i64.natural) {\n"
+    "  %3:f64 = array %1, 0, %2, 1\n"
+    "  %4:f64 = parfor.promised.threaded 0, %2, -0:f64, 0:bool, 0:bool @1 (%5:i64, %6:f64<add>) {\n"
+    "    %7:f64 = load %3, %5\n"
+    "    %8:bool = lt %7, 0x3fb999999999999a:f64\n"
+    "    if %8 @2 {\n"
+    "      exit %6 @1\n"
+    "    } {\n"
+    "      exit @2\n"
+    "    }\n"
+    "    %9:f64 = math[exp] %7\n"
+    "    accum<max>.contended %3, 0, %9\n"
+    "    exit %9 @1\n"
+    "  }\n"
+    "  exit %4 @0\n"
+    "}\n";
 
 static void parse_and_verify(pl_ctx *cx, void *text)
 {
@@ -64,8 +65,9 @@ TEST(the_verifier_refuses_bad_control_flow)
     CHECK(refuses(cx, "exit @0\nexit @0", "ends once"));
     CHECK(refuses(cx, "exit %2 @0", "wrong number of values"));
     CHECK(refuses(cx, "block @1 {\nexit @1\n}\nexit @1", "not around it"));
-    CHECK(refuses(cx, "parfor 0, %2, 0:bool @1 (%4:i64) {\nexit @0\n}\nexit @0", "leaves a parallel loop"));
-    CHECK(refuses(cx, "%6:f64 = parfor 0, %2, %9, 0:bool @1 (%4:i64, %5:f64) {\nexit %5 @1\n}\nexit @0", "combine"));
+    CHECK(refuses(cx, "parfor 0, %2, 0:bool, 0:bool @1 (%4:i64) {\nexit @0\n}\nexit @0", "leaves a parallel loop"));
+    CHECK(refuses(cx, "%6:f64 = parfor 0, %2, %9, 0:bool, 0:bool @1 (%4:i64, %5:f64) {\nexit %5 @1\n}\nexit @0",
+                  "combine"));
     CHECK(refuses(cx, "for 0, %2 @1 (%4:i64) {\nexit @1\n}\nstore %3, %4, %9\nexit @0", "not defined here"));
 }
 

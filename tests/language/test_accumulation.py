@@ -185,7 +185,7 @@ def wide_terms_into_narrow_elements(keys, a):
     sums, counts = np.zeros(9, np.float32), np.zeros(9, np.int32)
     for i in prange(a.size):
         sums[keys[i]] += a[i]
-        counts[keys[i]] += keys[i]
+        counts[keys[i]] += np.int32(keys[i])
     return sums, counts
 
 

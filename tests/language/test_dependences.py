@@ -96,7 +96,7 @@ def compaction_in_place(a):
         a[i] = a[2 * i]
 
 
-@in_order(floats(N))
+@parallel(floats(N))
 def reads_the_first_element(a):
     for i in prange(a.size):
         a[i] = a[i] - a[0] + 1
@@ -691,7 +691,7 @@ def swap_the_halves(a):
             a[i], a[a.size - 1 - i] = a[a.size - 1 - i], a[i]
 
 
-@in_order(floats(N), 7)
+@parallel(floats(N), 7)
 def guard_that_misses_the_pivot(a, pivot):
     for i in prange(a.size):
         if i != pivot + 1:

@@ -55,6 +55,8 @@ def _refuse_array(array: np.ndarray[Any, Any]) -> NoReturn:
         raise UnsupportedError(f"arrays of dtype {array.dtype} are not supported: convert with astype()")
     if array.ndim > codes.MAX_RANK:
         raise UnsupportedError(f"arrays may have up to {codes.MAX_RANK} dimensions")
+    if max(array.shape, default=0) > codes.MAX_EXTENT:
+        raise UnsupportedError("an axis of an array may have up to 2**48 elements")
     raise UnsupportedError("the array is unaligned, or its strides are not whole elements: pass a.copy()")
 
 

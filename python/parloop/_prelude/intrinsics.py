@@ -66,6 +66,7 @@ poke = Intrinsic("poke")  # (array, index, value), unchecked, converting as asty
 permute = Intrinsic("permute")  # (array, constant axes): a view
 element_strides = Intrinsic("element_strides")
 restride = Intrinsic("restride")  # (array, dtype, shape, strides in elements or None for C order, byte offset)
+allow_overlap = Intrinsic("allow_overlap")  # from here on, a view that is not dense may overlap itself
 read_only = Intrinsic("read_only")
 check_writable = Intrinsic("check_writable")
 foreign = Intrinsic("foreign")  # (OnHost routine, *up to six arrays); it may write only those the prelude allocated

@@ -10,6 +10,7 @@ from .axes import as_tuple, checked_axis, other_axes, replaced, with_axes, with_
 from .creation import as_shape, contiguous, is_contiguous
 from .intrinsics import (
     Value,
+    allow_overlap,
     broadcast_shapes,
     check_writable,
     checked_convert,
@@ -277,8 +278,10 @@ def tricks_as_strided(x: Value, shape: Value = None, strides: Value = None, *, w
     (low, high), (first, last) = _reach(extents, steps), _reach(a.shape, element_strides(a))
     if 0 not in extents and (a.size == 0 or low < first or high > last):
         raise ValueError("as_strided would reach outside the array's memory")
-    view = restride(a, a.dtype, extents, steps, 0)
-    return view if writeable else read_only(view)
+    if not writeable:
+        return read_only(restride(a, a.dtype, extents, steps, 0))
+    allow_overlap()
+    return restride(a, a.dtype, extents, steps, 0)
 
 
 def _windows(a: Value, width: Value, k: Value) -> Value:

@@ -292,11 +292,14 @@ def np_digitize(x: Value, bins: Value, right: Value = False) -> Value:
         raise TypeError("x may not be complex")
     if edges.ndim != 1:
         raise ValueError("bins must have one dimension")
-    rises = falls = False
+    # As in NumPy, the first edge that differs sets the direction, and a NaN there counts as falling.
+    decided = falls = turns = False
     for (k,) in np.ndindex(max(edges.size - 1, 0)):
-        rises |= bool(precedes(peek(edges, (k,)), peek(edges, (k + 1,))))
-        falls |= bool(precedes(peek(edges, (k + 1,)), peek(edges, (k,))))
-    if rises and falls:
+        this, following = peek(edges, (k,)), peek(edges, (k + 1,))
+        falls = falls if decided else bool(this != following) and not this < following
+        decided |= bool(this != following)
+        turns |= bool(this < following) if falls else bool(this > following)
+    if turns:
         raise ValueError("bins must be monotonically increasing or decreasing")
     rising = edges[:: -1 if falls else 1]
 

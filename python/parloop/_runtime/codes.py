@@ -10,6 +10,7 @@ DTYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
 # Python's own number types, with their dtypes' numbers. They are "weak": in arithmetic they adopt the other
 # operand's precision, as in NumPy 2.
 WEAK_NUMBERS: dict[type, int] = {bool: 0, int: 4, float: 10, complex: 12}
+MAX_EXTENT = 1 << 48
 MAX_RANK = 32
 
 # frontend/host.h

@@ -1,6 +1,5 @@
-/* Proofs that two iterations meet, for indices that the affine tests cannot read. Each is a condition that is known
- * before the loop. Where it is false nothing has been shown, so a prange is still trusted. */
-#include "analysis/analysis.h"
+/* Evidence that two iterations meet, for indices that are not affine. Where it is false nothing has been shown. */
+#include "analysis/races.h"
 
 enum { SAMPLES = 3, INNER_SAMPLES = 2 };
 
@@ -57,14 +56,14 @@ static pl_value *samples_meet(pl_ir *ir, const sample *a, const sample *b, int r
 {
     pl_value *meet = pl_and(ir, a->runs, b->runs);
     for (int axis = 0; axis < rank && !pl_is(meet, 0); axis++) {
-        pl_linear gap = pl_linear_of(ir, pl_sub(ir, a->indices[axis], b->indices[axis]), false);
+        pl_linear gap = pl_linear_of(ir, pl_sub(ir, a->indices[axis], b->indices[axis]));
         meet = pl_and(ir, meet, pl_binary(ir, PL_OP_EQ, pl_linear_value(ir, &gap), pl_int(ir, 0)));
     }
     return meet;
 }
 
-/* Recurrences such as a[i] = a[(i + 1) % n] or a[i // 2] show themselves in the first few iterations. */
-static pl_value *neighbours_meet(pl_scope *scope, const pl_value *a, const pl_value *b)
+/* Recurrences such as a[i] = a[i * i % n] show themselves in the first few iterations. */
+pl_value *pl_neighbours_meet(pl_scope *scope, const pl_value *a, const pl_value *b)
 {
     pl_ir *ir = scope->ir;
     sample samples[2][SAMPLES][INNER_SAMPLES];
@@ -98,7 +97,7 @@ static bool depends_on_the_thread(pl_scope *scope, const pl_value *access)
 }
 
 /* With more iterations than elements, two of them come to the same one, whatever the indices are. */
-static pl_value *outnumber_elements(pl_scope *scope, const pl_value *a, const pl_value *b)
+pl_value *pl_iterations_outnumber_elements(pl_scope *scope, const pl_value *a, const pl_value *b)
 {
     pl_ir *ir = scope->ir;
     const pl_value *array = pl_arg(a, 0);
@@ -112,11 +111,6 @@ static pl_value *outnumber_elements(pl_scope *scope, const pl_value *a, const pl
         if (pl_varies(scope, pl_arg(a, 1 + axis)))
             elements = pl_mul(ir, elements, pl_array_extent(array, axis));
     return pl_binary(ir, PL_OP_LT, elements, trips);
-}
-
-pl_value *pl_witness_meeting(pl_scope *loop, const pl_value *a, const pl_value *b)
-{
-    return pl_or(loop->ir, outnumber_elements(loop, a, b), neighbours_meet(loop, a, b));
 }
 
 typedef struct {
@@ -164,8 +158,8 @@ static bool starts_alike(comparison *c, pl_value *v)
     return alike;
 }
 
-bool pl_starts_alike(pl_scope *loop, pl_aliases *aliases, const pl_value *access)
+bool pl_start_alike(pl_scope *loop, pl_aliases *aliases, int count, pl_value *const *values)
 {
     comparison c = {loop, aliases, pl_accesses_of(aliases, (pl_value *)loop->root)};
-    return all_start_alike(&c, 1 + pl_array_rank(pl_arg(access, 0)), access->args.items);
+    return all_start_alike(&c, count, values);
 }
