@@ -13,8 +13,32 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # there may be more threads
 import pytest
 
 import parloop
+from oracle import POLICIES, launch_policy
 from parloop import _engine
-from processes import run_python
+from processes import ROOT, run_python
+
+
+@pytest.fixture(autouse=True)
+def policy(request):
+    """The launch policy that the test runs under, where it is given one."""
+    if not hasattr(request, "param"):
+        yield None
+        return
+    with launch_policy(request.param):
+        yield request.param
+
+
+def pytest_generate_tests(metafunc):
+    """Each test of the language runs under every launch policy."""
+    if metafunc.definition.path.is_relative_to(ROOT / "tests" / "language"):
+        metafunc.parametrize("policy", POLICIES, indirect=True)
+
+
+def pytest_pyfunc_call(pyfuncitem):
+    """The policies share a program's `arguments`, so each run gets lists of its own, which it may empty."""
+    given = pyfuncitem.funcargs
+    if given.get("policy") and "arguments" in given:
+        given["arguments"] = tuple(list(item) if type(item) is list else item for item in given["arguments"])
 
 
 def pytest_runtest_setup(item):

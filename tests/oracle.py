@@ -1,11 +1,31 @@
 """Compares a compiled function with the same function run by plain Python."""
 
+import contextlib
 import copy
+import os
 import warnings
+from unittest import mock
 
 import numpy as np
 
 from parloop import njit
+from parloop._compiler import hooks
+from parloop._runtime import settings
+
+# PARLOOP_MIN_WORK under each launch policy. "eager" gives the smallest loop threads and the code of a large one.
+# "default" is what users run: short loops stay on the calling thread, in variants of their own.
+POLICIES = {"eager": 0, "default": 60_000}
+
+
+@contextlib.contextmanager
+def launch_policy(name):
+    """Launches loops by one of POLICIES, in this process and in those that it starts."""
+    try:
+        with mock.patch.dict(os.environ, PARLOOP_MIN_WORK=str(POLICIES[name])):
+            settings.apply(hooks)
+            yield
+    finally:
+        settings.apply(hooks)
 
 
 def assert_same(got, want, rtol=None):

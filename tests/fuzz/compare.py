@@ -1,39 +1,49 @@
-"""Runs a generated program compiled and as plain Python."""
+"""Compares a generated program, compiled, with what plain Python does."""
 
-import ast
-import copy
-import linecache
+import re
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 
 import parloop
+from fuzz.overflow import is_too_wide, passes_64_bits
+from fuzz.program import call, call_backwards, load
+from oracle import launch_policy
 from parloop import _engine
 
-FILE = "<generated program>"
+LEAST_ROUNDINGS = 1000  # a rounded result may be off by this many units in the last place, or by one for each term
+MOST_RUN_BACKWARDS = 5000  # n * m, above which a second plain run costs more than it finds
+BAD_INDEX = re.compile(r"index (-?\d+) is out of bounds")
 
 
-def load(source):
-    linecache.cache[FILE] = (len(source), None, source.splitlines(keepends=True), FILE)
-    module = {"__name__": "generated"}
-    exec(compile(source, FILE, "exec"), module)
-    return module
+class Verdict(NamedTuple):
+    """`kind` is "agreed", "refused" (it does not compile), or a few words for the way in which the program failed."""
+
+    kind: str
+    detail: str = ""
+    seen: frozenset = frozenset()  # what its calls did: "cpu", "cuda", "serial", "threads", "lanes" and "raised"
+
+    @property
+    def status(self):
+        return self.kind if self.kind in ("agreed", "refused") else "failed"
 
 
-def outcome(function, arguments):
-    try:
-        exact, rounded = function(*arguments)
-    except Exception as error:
-        return error.with_traceback(None)
-    return {"result": exact, "rounded result": rounded, "argument": arguments}
+class DisagreementError(Exception):
+    """Its arguments are the kind and the detail of a verdict."""
 
 
-def value_difference(got, want, rounded):
+def value_difference(got, want, roundings=0):
+    """None, or how two numbers or arrays differ by more than so many roundings."""
+    if is_too_wide(want):
+        return None if type(got) is int and got == want else f"is {got}, not {want}"
     got, want = np.asarray(got), np.asarray(want)
     if (got.dtype, got.shape) != (want.dtype, want.shape):
         return f"is {got.dtype}{got.shape}, not {want.dtype}{want.shape}"
-    if rounded:
-        same = np.isclose(got, want, rtol=1000 * np.finfo(want.dtype).eps, atol=0, equal_nan=True)
+    if np.array_equal(got, want):
+        return None
+    if roundings:
+        same = np.isclose(got, want, rtol=roundings * float(np.finfo(want.dtype).eps), atol=0, equal_nan=True)
     else:
         same = (got == want) | ((got != got) & (want != want))
     if same.all():
@@ -42,76 +52,118 @@ def value_difference(got, want, rounded):
     return f"at {place} is {got[place]}, not {want[place]}"
 
 
-def outcome_difference(got, want, several_errors):
-    if isinstance(got, parloop.TypingError):
-        return f"does not compile: {got}"
-    if isinstance(want, Exception):
-        fine = type(got) is type(want) or (several_errors and isinstance(got, Exception))
-        return None if fine else f"gives {got if isinstance(got, Exception) else 'a result'!r}, not {want!r}"
-    if isinstance(got, Exception):
-        return f"raises {got!r}"
-    for part, values in want.items():
-        for position, (a, b) in enumerate(zip(got[part], values, strict=True)):
-            if found := value_difference(a, b, part == "rounded result"):
-                return f"{part} {position} {found}"
+def _memory(array):
+    """All the memory that an array is a view of."""
+    while getattr(array, "base", None) is not None:
+        array = array.base
+    return array
+
+
+def argument_difference(got, want):
+    if isinstance(want, list):
+        return next(filter(None, map(argument_difference, got, want)), None)
+    if not isinstance(want, np.ndarray) or not (found := value_difference(_memory(got), _memory(want))):
+        return None
+    return value_difference(got, want) or f"has a changed neighbour: its buffer {found}"
+
+
+def is_same_error(got, want):
+    """Whether two exceptions have one type and, as far as their messages can tell, one cause."""
+    if type(got) is not type(want):
+        return False
+    if isinstance(want, KeyError | AssertionError):  # a program raises these itself
+        return str(got) == str(want)
+    indices = [BAD_INDEX.match(str(error)) for error in (got, want)]
+    return not all(indices) or indices[0][1] == indices[1][1]
+
+
+def difference(got, want, roundings=0, kept_after_error=()):
+    """None, or the kind and the detail of the first difference between two outcomes."""
+    if not is_same_error(got.error, want.error):
+        kind = "wrong error" if got.error and want.error else "needless error" if got.error else "missed error"
+        return kind, f"gives {got.error or 'a result'!r}, not {want.error or 'a result'!r}"
+    for part, allowed in (("exact", 0), ("rounded", roundings)):
+        for position, pair in enumerate(zip(getattr(got, part), getattr(want, part), strict=True)):
+            if found := value_difference(*pair, allowed):
+                return "wrong value", f"{part} result {position} {found}"
+    for position in kept_after_error if want.error else range(len(want.arguments)):
+        if found := argument_difference(got.arguments[position], want.arguments[position]):
+            return "wrong state after an error" if want.error else "wrong value", f"argument {position} {found}"
     return None
 
 
-def examine(source, target=None):
-    """How compiled code differs from Python, or None; and the places where its loops ran."""
-    module, places, live = load(source), set(), _engine.live_counts()
-    compiled = parloop.njit(parallel=True, **{"target": target} if target else {})(module["kernel"])
-    for n, m in module["SIZES"]:
-        with warnings.catch_warnings(action="ignore"):
-            want, got = (outcome(f, module["arguments"](n, m)) for f in (module["kernel"], compiled))
-        # An empty axis makes errors of several kinds, and fusion may change which comes first.
-        if found := outcome_difference(got, want, several_errors=n * m == 0):
-            return f"for n={n}, m={m}: {found}", places
-        places |= {"error"} if isinstance(got, Exception) else {loop.target for loop in compiled.last_run.loops}
-        del got
-    leaked = any(now > then for now, then in zip(_engine.live_counts(), live, strict=True))
-    return "leaks a buffer" if leaked else None, places
+class Trial:
+    """The calls of one program. Each method raises DisagreementError at the first fault."""
+
+    def __init__(self, source, target):
+        self.source, self.target, self.program = source, target, load(source)
+        self.seen = set()
+        self.outcomes = {}  # of the compiled calls that returned, by their sizes
+
+    def compile(self):
+        return parloop.njit(parallel=self.program.PARALLEL, target=self.target)(self.program.kernel)
+
+    def run(self):
+        compiled = self.compile()
+        for n, m in self.program.SIZES:
+            self.compare(compiled, n, m)
+        if self.target == "cpu":
+            self.repeat(compiled, "when it is repeated")
+            if self.program.FORGETS:
+                self.repeat(self.compile(), "after other calls than before")
+
+    def compare(self, compiled, n, m):
+        program, where = self.program, f"for n={n}, m={m}: "
+        want = call(program.kernel, program.arguments(n, m))
+        if isinstance(want.error, NameError | TypeError | AttributeError):
+            raise DisagreementError("invalid program", where + repr(want.error))
+        got = call(compiled, program.arguments(n, m))
+        if isinstance(got.error, parloop.TypingError):
+            raise DisagreementError("refused", where + str(got.error))
+        found = difference(got, want, max(LEAST_ROUNDINGS, n * m), program.KEPT_AFTER_ERROR)
+        if found and not (isinstance(got.error, OverflowError) and passes_64_bits(self.source, n, m)):
+            raise DisagreementError(found[0], where + found[1])
+        if got.error:
+            self.seen.add("raised")
+            return
+        self.outcomes[n, m] = got
+        self.note_loops(compiled.last_run.loops)
+        if self.misses_dependence(compiled.last_run.loops, want, n, m):
+            raise DisagreementError("missed dependence", where + "the order of a prange matters, but no loop kept it")
+
+    def note_loops(self, loops):
+        for loop in loops:
+            self.seen.add(loop.target)
+            self.seen.update("threads" for note in loop.notes if re.fullmatch(r"\d+ threads", note))
+            self.seen.update("lanes" for note in loop.notes if note.startswith("vectorised"))
+
+    def misses_dependence(self, loops, want, n, m):
+        """A race seldom shows in the values, as one thread may finish a short loop before the others wake."""
+        if self.program.DEPENDENCES != "provable" or not self.program.PARALLEL or n * m > MOST_RUN_BACKWARDS:
+            return False
+        if not loops or any(loop.target == "serial" or "runs in parts" in " ".join(loop.notes) for loop in loops):
+            return False
+        return difference(call_backwards(self.source, n, m), want, LEAST_ROUNDINGS + n * m) is not None
+
+    def repeat(self, compiled, when):
+        """The same arguments give the same bits, whatever ran in between and on however many threads."""
+        threads = parloop.get_num_threads()
+        try:
+            for number, ((n, m), first) in enumerate(reversed(self.outcomes.items())):
+                parloop.set_num_threads(1 + (number + 2) % threads)
+                if found := difference(call(compiled, self.program.arguments(n, m)), first):
+                    raise DisagreementError("changes between calls", f"for n={n}, m={m}, {when}: {found[1]}")
+        finally:
+            parloop.set_num_threads(threads)
 
 
-def _blocks(tree):
-    for function in tree.body:
-        if isinstance(function, ast.FunctionDef) and function.name.startswith(("kernel", "helper")):
-            for node in ast.walk(function):
-                blocks = (getattr(node, field, None) for field in ("body", "orelse"))
-                yield from (block for block in blocks if isinstance(block, list) and block)
-                if isinstance(node, ast.Return) and isinstance(node.value, ast.Tuple):
-                    yield from (part.elts for part in node.value.elts)
-
-
-def _is_valid(source):
+def examine(source, target="cpu"):
+    trial, live = Trial(source, target), _engine.live_counts()
     try:
-        module = load(source)
-    except SyntaxError:
-        return False
-    with warnings.catch_warnings(action="ignore"):
-        outcomes = [outcome(module["kernel"], module["arguments"](n, m)) for n, m in module["SIZES"]]
-    return not any(isinstance(found, NameError | TypeError) for found in outcomes)
-
-
-def reduce(source, fails):
-    """Drops the results and statements without which `fails(source)` still holds."""
-    tree, before = ast.parse(source), None
-    while source != before:
-        before = source
-        for block in list(_blocks(tree)):
-            for item in block[::-1]:
-                if isinstance(item, ast.Return) or (isinstance(item, ast.AugAssign) and _counts(item)):
-                    continue
-                kept = copy.copy(block)
-                block.remove(item)
-                shorter = ast.unparse(tree) + "\n"
-                if shorter != source and _is_valid(shorter) and fails(shorter):
-                    source = shorter
-                else:
-                    block[:] = kept
-    return source
-
-
-def _counts(statement):
-    """Whether a statement is the one that makes a while loop end."""
-    return isinstance(statement.target, ast.Name) and statement.target.id.startswith("k")
+        with launch_policy(trial.program.POLICY), warnings.catch_warnings(action="ignore"):
+            trial.run()
+    except DisagreementError as error:
+        return Verdict(*error.args, frozenset(trial.seen))
+    trial.outcomes.clear()
+    leaked = any(now > then for now, then in zip(_engine.live_counts(), live, strict=True))
+    return Verdict("leaked buffer" if leaked else "agreed", "", frozenset(trial.seen))

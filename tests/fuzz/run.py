@@ -1,158 +1,127 @@
-"""Compares many generated programs with plain Python, in worker processes that may crash or hang.
+"""Compares many generated programs with plain Python. Exits with 1 if any fails.
 
-python tests/fuzz/run.py --programs 20000 --seed 1 --jobs 16 --target cpu
-python tests/fuzz/run.py --reduce FILE...    # shrinks programs that were saved with --save
+python tests/fuzz/run.py --programs 50000 --jobs 16           # seeds 0 to 49999, odd ones at the default policy
+python tests/fuzz/run.py --programs 5000 --jobs 16 --stop     # until the first failure
+python tests/fuzz/run.py --family affine --seed 7 --programs 1 --shrink    # one program again, made shorter
+python tests/fuzz/run.py --files FILE...                      # programs that were saved with --save, or edited
 """
 
 import argparse
 import collections
-import gc
-import multiprocessing
 import os
-import queue
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-sys.path[0] = str(Path(__file__).resolve().parents[1])
-for _name, _value in {"MIN_WORK": "0", "CACHE": "0", "NUM_THREADS": "4"}.items():
-    os.environ.setdefault(f"PARLOOP_{_name}", _value)
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+os.environ.setdefault("PARLOOP_CACHE", "0")
+os.environ.setdefault("PARLOOP_NUM_THREADS", "4")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from fuzz import compare  # noqa: E402
+from fuzz import families
+from fuzz.shrink import shrink
+from fuzz.worker import Worker
+from oracle import POLICIES
 
-SECONDS_FOR_ONE = 120
-PROGRAMS_FOR_ONE_WORKER = 500
-
-
-def serve(connection, target):
-    gc.set_threshold(100_000)  # syntax trees would make the collector an eighth of the run
-    while (source := connection.recv()) is not None:
-        connection.send(compare.examine(source, target))
+STATUSES = ("agreed", "refused", "failed")
+SEEN = ("threads", "lanes", "serial", "cuda", "raised")
 
 
-class Worker:
-    def __init__(self, target):
-        self.target, self.process, self.served = target, None, 0
+def programs(options):
+    """The family, a name and the source of each program to run."""
+    for path in options.files:
+        yield "files", path.stem, path.read_text()
+    for seed in range(options.seed, options.seed + (0 if options.files else options.programs)):
+        family, policy = families.family_of(seed, options.family), options.policy or families.policy_of(seed)
+        yield family, f"--family {family} --seed {seed} --policy {policy}", families.write(family, seed, policy)
 
-    def start(self):
-        context = multiprocessing.get_context("spawn")
-        self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=serve, args=(theirs, self.target), daemon=True)
-        self.process.start()
-        theirs.close()
+
+class Run:
+    """What the threads share. Each thread feeds one worker process."""
+
+    def __init__(self, options):
+        self.options, self.programs, self.lock = options, programs(options), threading.Lock()
+        self.deadline = time.monotonic() + options.seconds
+        self.counts = collections.defaultdict(collections.Counter)  # by family
+        self.kinds = collections.Counter()  # of failures, by family and kind
+
+    def take(self):
+        with self.lock:
+            return next(self.programs, None) if time.monotonic() < self.deadline else None
 
     def stop(self):
-        if self.process:
-            self.process.kill()
-            self.process.join()
-        self.process, self.served = None, 0
+        self.deadline = 0
 
-    def examine(self, source):
-        if self.served == PROGRAMS_FOR_ONE_WORKER:
-            self.stop()
-        if not self.process:
-            self.start()
-        self.served += 1
-        try:
-            self.connection.send(source)
-            if self.connection.poll(SECONDS_FOR_ONE):
-                return self.connection.recv()
-            found = "hangs"
-        except (EOFError, OSError):
-            self.process.join()
-            found = f"crashes with exit code {self.process.exitcode}"
-        self.stop()
-        return found, set()
+    def work(self):
+        with Worker(self.options.target, self.options.timeout) as worker:
+            for family, name, source in iter(self.take, None):
+                start = time.monotonic()
+                verdict = worker.examine(source)
+                self.count(family, verdict, time.monotonic() - start)
+                if verdict.status == "failed" or (verdict.status == "refused" and self.options.refusals):
+                    self.report(name, shrink(source, worker.examine) if self.options.shrink else source, verdict)
 
+    def count(self, family, verdict, seconds):
+        with self.lock:
+            self.counts[family].update(["programs", verdict.status, *verdict.seen], seconds=seconds)
+            if verdict.status == "failed":
+                self.kinds[family, verdict.kind] += 1
+                if self.options.stop:
+                    self.stop()
 
-def generate(options, deadline, pending):
-    """Queues distinct programs. Hypothesis runs in batches, so that the deadline can end it."""
-    from hypothesis import HealthCheck, Phase, given, seed, settings
+    def report(self, name, source, verdict):
+        title = f"# {name}: {verdict.kind}: {verdict.detail}".replace("\n", "\n# ")
+        if folder := self.options.save:
+            folder.mkdir(parents=True, exist_ok=True)
+            stem = "_".join(word for word in name.split() if not word.startswith("--"))
+            (folder / f"{stem}.py").write_text(f"{title}\n{source}")
+        with self.lock:
+            print(title if folder else f"{title}\n{source}", flush=True)
 
-    from fuzz.programs import programs
-
-    seen, batch = set(), 0
-
-    @settings(
-        max_examples=200, database=None, deadline=None, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
-    )
-    @given(programs())
-    def offer(source):
-        if wanted() and hash(source) not in seen:
-            seen.add(hash(source))
-            pending.put((len(seen), source))
-
-    def wanted():
-        return len(seen) < options.programs and time.monotonic() < deadline
-
-    while wanted():
-        seed(f"{options.seed}/{batch}")(offer)()
-        batch += 1
+    def summarise(self):
+        """A row for each family. The columns after "failed" count the programs in which some call did that."""
+        columns = ("programs", *STATUSES, *SEEN)
+        total = sum(self.counts.values(), collections.Counter())
+        print(f"{'family':14}", *(f"{column:>8}" for column in (*columns, "ms each")), " failures")
+        for family, counts in [*sorted(self.counts.items()), ("all", total)]:
+            kinds = ", ".join(f"{count} {kind}" for (of, kind), count in self.kinds.most_common() if of == family)
+            each = 1000 * counts["seconds"] / max(counts["programs"], 1)
+            print(f"{family:14}", *(f"{counts[column]:8}" for column in columns), f"{each:8.0f}  {kinds}".rstrip())
+        return total
 
 
-def work(options, pending, counts, lock):
-    worker = Worker(options.target)
-    for number, source in iter(pending.get, None):
-        found, places = worker.examine(source)
-        with lock:
-            counts.update(["programs", *places] + ["failed"] * bool(found))
-            if found:
-                report(options, number, f"# program {number} of seed {options.seed}: {found}", source)
-    worker.stop()
-
-
-def report(options, number, title, source):
-    text = title.replace("\n", "\n# ") + "\n"
-    if options.save:
-        options.save.mkdir(parents=True, exist_ok=True)
-        (options.save / f"{options.target}_{options.seed}_{number}.py").write_text(text + source)
-    print(text if options.save else text + source, flush=True)
-
-
-def reduce(path, target):
-    worker = Worker(target)
-    source = path.read_text()
-    if worker.examine(source)[0]:
-        source = compare.reduce(source, lambda shorter: worker.examine(shorter)[0])
-        print(f"# {path}: {worker.examine(source)[0]}".replace("\n", "\n# "), source, sep="\n", flush=True)
-    else:
-        print(f"# {path}: passes")
-    worker.stop()
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    option = parser.add_argument
+    option("--programs", type=int, default=1000)
+    option("--seed", type=int, default=0, help="the first program's; each next program has the next seed")
+    option("--family", nargs="+", choices=families.FAMILIES, default=list(families.FAMILIES), metavar="NAME")
+    option("--policy", choices=POLICIES, help="launch every program by this policy, and not half by each")
+    option("--target", choices=["cpu", "cuda"], default="cpu")
+    option("--jobs", type=int, default=1, help="worker processes")
+    option("--seconds", type=float, default=float("inf"), help="start no program after this long")
+    option("--timeout", type=float, default=60, help="the seconds after which a program counts as hanging")
+    option("--stop", action="store_true", help="start no program after the first failure")
+    option("--refusals", action="store_true", help="show the programs that do not compile too")
+    option("--shrink", action="store_true", help="drop what a failure does not need before showing it")
+    option("--save", type=Path, metavar="FOLDER", help="write failing programs here, not to the screen")
+    option("--files", type=Path, nargs="+", default=[], metavar="FILE", help="run these, and generate nothing")
+    return parser.parse_args()
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--programs", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--target", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--seconds", type=float, default=float("inf"), help="start no program after this long")
-    parser.add_argument("--save", type=Path, metavar="FOLDER", help="write failing programs here, not to the screen")
-    parser.add_argument("--reduce", type=Path, nargs="+", metavar="FILE")
-    options = parser.parse_args()
-    if options.reduce:
-        for path in options.reduce:
-            reduce(path, options.target)
-        return 0
-    pending, counts, lock = queue.Queue(options.jobs), collections.Counter(), threading.Lock()
-    threads = [
-        threading.Thread(target=work, args=(options, pending, counts, lock), daemon=True) for _ in range(options.jobs)
-    ]
-    for thread in threads:
-        thread.start()
-    generate(options, time.monotonic() + options.seconds, pending)
-    for _ in threads:
-        pending.put(None)
-    for thread in threads:
-        thread.join()
-    print(
-        f"{counts['programs']} programs, {counts['failed']} failed; {counts['cpu']} ran loops on CPU threads, "
-        f"{counts['cuda']} on the GPU, {counts['serial']} in order, and {counts['error']} raised as Python does"
-    )
-    return int(counts["failed"] > 0 or counts["programs"] == 0)
+    run = Run(parse_options())
+    with ThreadPoolExecutor(run.options.jobs) as pool:
+        try:
+            for job in [pool.submit(run.work) for _ in range(run.options.jobs)]:
+                job.result()
+        finally:
+            run.stop()
+    total = run.summarise()
+    return int(total["failed"] > 0 or total["agreed"] == 0)
 
 
 if __name__ == "__main__":

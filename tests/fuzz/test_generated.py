@@ -1,38 +1,37 @@
-"""A short, fixed run of the program generator. run.py makes long ones."""
+"""A short, fixed run of each family of generated programs. run.py makes long ones."""
+
+import os
+import warnings
 
 import pytest
 
-pytest.importorskip("hypothesis")
+from fuzz import families
+from fuzz.compare import LEAST_ROUNDINGS, difference
+from fuzz.program import call, call_backwards, load
+from fuzz.worker import Worker
 
-from hypothesis import HealthCheck, Phase, given, settings
-
-from fuzz.compare import examine, reduce
-from fuzz.programs import programs
-
-# Python ints wrap in compiled code, which is a difference that the comparison has to notice.
-WRAPS = """
-def kernel(x):
-    unused = x + 1
-    y = float(x * x)
-    return (x, y), ()
-
-def arguments(n, m):
-    return (2**40,)
-
-SIZES = [(1, 1)]
-"""
+SEEDS = range(24)
 
 
-@settings(
-    max_examples=40, derandomize=True, deadline=None, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
-)
-@given(programs())
-def test_generated_programs_do_what_python_does(source):
-    found, _ = examine(source)
-    assert found is None, f"{found}\n{source}"
+def programs(family):
+    return [(seed, families.write(family, seed, families.policy_of(seed))) for seed in SEEDS]
 
 
-def test_a_difference_is_found_and_reduced():
-    assert "result 1" in examine(WRAPS)[0]
-    shorter = reduce(WRAPS, lambda source: examine(source)[0])
-    assert "x * x" in shorter and "unused" not in shorter
+@pytest.mark.parametrize("family", families.FAMILIES)
+def test_generated_programs_do_what_python_does(family):
+    with Worker(os.environ.get("PARLOOP_TARGET") or "cpu") as worker:
+        for seed, source in programs(family):
+            verdict = worker.examine(source)
+            assert verdict.kind == "agreed", f"--family {family} --seed {seed}: {verdict.detail}\n{source}"
+
+
+@pytest.mark.parametrize("family", families.FAMILIES)
+def test_a_prange_that_is_said_to_be_independent_is(family):
+    for _, source in programs(family):
+        program = load(source)
+        for n, m in program.SIZES if program.DEPENDENCES == "none" else []:
+            if n * m > 200:
+                continue
+            with warnings.catch_warnings(action="ignore"):
+                want, backwards = call(program.kernel, program.arguments(n, m)), call_backwards(source, n, m)
+            assert want.error or not difference(backwards, want, LEAST_ROUNDINGS), source

@@ -1,15 +1,14 @@
-"""Random programs that the contract defines. Each is a module with `kernel`, `arguments(n, m)` and `SIZES`.
+"""Programs that mix the whole language at random: helpers, every kind of loop, array statements and all dtypes.
 
 A prange gives every shared name one role (read, own element, total, last value or a dependence that can be proved), so
-there is no race that the compiler would have to trust. A program holds at most one kind of deliberate error.
+there is no race that the compiler would have to trust.
 """
 
 import itertools
 
 import numpy as np
-from hypothesis import strategies as st
 
-from fuzz.expressions import (
+from fuzz.families.expressions import (
     DTYPES,
     FLOATS,
     INTEGERS,
@@ -26,20 +25,15 @@ from fuzz.expressions import (
 )
 
 SIZES = ((1, 1), (2, 3), (5, 1), (1, 9), (8, 8), (17, 5), (37, 19), (8, 33), (67, 4), (33, 16), (600, 3))
+LARGE_SIZES = ((3000, 4), (400, 24))  # a float32 sum of this many whole numbers is still exact
 LAYOUTS = ("C",) * 6 + ("F", "reversed", "strided", "shared", "shared", "shifted")
-HEADER = """\
-import numpy as np
-from fuzz.inputs import Inputs
-from parloop import pndindex, prange
-
-
+HELPERS = """\
 def whole(x, one):
     return abs(x) // 1 if abs(x) < 64 else one
 
 
 def wholes(x):
     return np.where(np.abs(x) < 64, np.floor(np.abs(x)), 1)
-
 """
 
 
@@ -53,7 +47,7 @@ class Writer(Expressions):
         self.numbers = itertools.count()
         self.helpers = []
         self.helpers_left = 3
-        self.fault = self.pick(["index", "raise", "assert", "divide"]) if self.chance(0.15) else None
+        self.faulty = self.chance(0.15)
 
     def name(self, prefix):
         return f"{prefix}{next(self.numbers)}"
@@ -76,7 +70,7 @@ class Writer(Expressions):
 
     def statement(self, scope, depth):
         forms = [self.define, self.assign, self.store, self.store, self.store_slice, self.leave]
-        forms += [self.accumulate] * 4 * bool(scope.totals) + [self.fail] * bool(self.fault)
+        forms += [self.accumulate] * 4 * bool(scope.totals) + [self.fail] * self.faulty
         forms += [self.define_array] * (scope.loops < 2)
         if depth:
             forms += [self.branch] * 2 + [self.for_loop, self.for_loop, self.while_loop] * (scope.loops < 3)
@@ -159,11 +153,12 @@ class Writer(Expressions):
 
     def fail(self, scope, depth):
         number = cast(self.value(scope, (), 1), int).text
-        if self.fault == "index":
+        fault = self.pick(["index", "raise", "assert", "divide"])
+        if fault == "index":
             return self.declare(scope, Term(f"order[{number} % (n + 1)]", np.int64))
-        if self.fault == "divide":
+        if fault == "divide":
             return self.declare(scope, Term(f"(100 // ({number} - 7))", int))
-        if self.fault == "assert":
+        if fault == "assert":
             return [f"assert {number} != 7, 'seven'"]
         return [f"if {number} == 7:", "    raise KeyError('seven')"]
 
@@ -269,42 +264,30 @@ class Writer(Expressions):
         return [self.pick(forms).format(whole(term).text) for term in terms]
 
     def program(self):
+        """The kernel's parameters, its statements, and its exact and rounded results."""
         kinds = [self.pick(DTYPES) for _ in range(2)]
         arrays = [Term(name, self.pick(kinds), self.pick(SHAPES)) for name in "abcd"[: self.random.randint(2, 4)]]
         scalars = [Term(name, self.pick(SCALARS)) for name in "xy"]
         scope = Scope(list(scalars), list(arrays), variables=list(scalars), targets=list(arrays))
-        body = ["n, m = order.size, width", *self.block(scope, 2, 4)]
+        body = ["n = order.size", *self.block(scope, 2, 4)]
         kept = [t.text for t in scope.scalars + scope.arrays[len(arrays) :] if self.chance(0.75)]
-        results = ("".join(f"{text}, " for text in texts) for texts in (kept, self.rounded_results(scope)))
-        body.append("return ({}), ({})".format(*results))
-        made = [f"make.array({name_of(a.type)}, ({', '.join(a.shape)},), {self.pick(LAYOUTS)!r})" for a in arrays]
-        made += [f"{name_of(scalar.type)}({self.random.randrange(6)})" for scalar in scalars]
-        sizes = self.random.sample(SIZES, 2) + [self.pick([(0, 3), (4, 0)])] * self.chance(0.1)
-        return "\n".join(
-            [
-                HEADER,
-                *self.helpers,
-                f"def kernel({', '.join(t.text for t in arrays + scalars)}, order, width):",
-                *indent(body),
-                "",
-                "def arguments(n, m):",
-                f"    make = Inputs({self.random.randrange(1000)}, n, m)",
-                f"    return {', '.join(made)}, make.order(), m",
-                "",
-                f"SIZES = {sizes}",
-                "",
-            ]
-        )
+        return arrays + scalars, body, kept, self.rounded_results(scope)
 
 
-def write(random):
+def write(d):
     """Most programs are kept short, since the time to compile them is what limits a run."""
-    longest = random.choice([2500, 2500, 3000, 4000, 8000])
-    while len(source := Writer(random).program()) > longest:
-        pass
-    return source
-
-
-def programs():
-    """Source texts. Hypothesis picks the seeds; `compare.reduce` does the shrinking, a statement at a time."""
-    return st.randoms(use_true_random=True).map(write)
+    longest = d.pick(1200, 1200, 1800, 2500, 5000)
+    while True:
+        writer = Writer(d.random)
+        parameters, body, d.exact, d.rounded = writer.program()
+        if sum(map(len, body + writer.helpers)) <= longest:
+            break
+    for term in parameters:
+        kind, shape = name_of(term.type), ", ".join(term.shape)
+        array = f"make.array({kind}, ({shape},), {d.pick(*LAYOUTS)!r})"
+        d.arguments[term.text] = array if shape else f"{kind}({d.random.randrange(6)})"
+    d.arguments["order"] = "make.order()"
+    d.helpers = [HELPERS, *writer.helpers]
+    d.emit(*body)
+    d.sizes = d.random.sample(SIZES, 2) + [d.pick((0, 3), (4, 0))] * d.chance(0.1)
+    d.sizes += [d.pick(*LARGE_SIZES)] * (d.policy == "default" and d.chance(0.2))
