@@ -111,7 +111,7 @@ bool pl_may_clash(pl_aliases *aliases, const pl_access *a, const pl_access *b)
 static bool raises_only(const pl_ir *ir, const pl_value *root, const char **type)
 {
     for (const pl_value *inst = root; inst; inst = pl_walk_next(root, inst)) {
-        if (!(pl_own_effects(inst) & PL_FX_RAISE))
+        if (!(pl_own_effects(inst) & PL_FX_RAISE) || inst->flags & PL_FLAG_OVERFLOW) /* Python would raise nothing */
             continue;
         bool has_site = (inst->op == PL_OP_CHECK || inst->op == PL_OP_RAISE) && inst->imm < ir->raised.count;
         const char *raised = has_site ? ir->raised.items[inst->imm] : NULL;
@@ -125,5 +125,9 @@ static bool raises_only(const pl_ir *ir, const pl_value *root, const char **type
 bool pl_raise_alike(const pl_ir *ir, const pl_value *a, const pl_value *b)
 {
     const char *type = NULL;
-    return !(pl_effects(a) & pl_effects(b) & PL_FX_RAISE) || (raises_only(ir, a, &type) && raises_only(ir, b, &type));
+    if (!(pl_effects(a) & pl_effects(b) & PL_FX_RAISE))
+        return true;
+    const char *other = NULL;
+    bool known = raises_only(ir, a, &type), other_known = raises_only(ir, b, &other);
+    return (known && !type) || (other_known && !other) || (known && other_known && !strcmp(type, other));
 }

@@ -75,6 +75,8 @@ static bool arms_of(pl_affine *m, const pl_value *v, pl_value **arms)
 static pl_formula choice_of(pl_affine *m, int side, pl_value *condition, pl_value *yes, pl_value *no)
 {
     pl_formula chosen = condition_of(m, side, condition), first = pl_affine_value(m, side, yes);
+    if (pl_formula_is(chosen, true))
+        return first;
     return pl_formula_choice(&m->problem, chosen, first, pl_affine_value(m, side, no));
 }
 
@@ -226,6 +228,12 @@ static pl_formula varying_condition(pl_affine *m, int side, pl_value *v)
         return either_of(m, side, pl_arg(v->owner, 0), arms[0], arms[1]);
     if (!pl_is_pure(v))
         return NULL;
+    if (v->op == PL_OP_FITS) {
+        pl_value *valid = m->ranger.valid;
+        bool fits = pl_require_fit(&m->ranger, v);
+        m->ranger.valid = fits ? m->ranger.valid : valid;
+        return fits ? truth(m, true) : NULL;
+    }
     if (v->op == PL_OP_SELECT)
         return either_of(m, side, pl_arg(v, 0), pl_arg(v, 1), pl_arg(v, 2));
     if (v->op == PL_OP_XOR && pl_is(pl_arg(v, 1), 1))

@@ -41,6 +41,8 @@ bool pl_require_size(pl_ranger *ranger, pl_value *v, int bits);
 bool pl_require_value_size(pl_ranger *ranger, pl_value *v, int bits);
 /* Only the second. */
 bool pl_require_true_sum(pl_ranger *ranger, const pl_linear *sum);
+/* That a FITS holds in every iteration. */
+bool pl_require_fit(pl_ranger *ranger, const pl_value *fits);
 
 /* uses.c */
 typedef struct {
@@ -48,7 +50,12 @@ typedef struct {
     pl_map users;
 } pl_uses;
 pl_uses pl_uses_within(pl_ir *ir, const pl_value *root);
+/* The same, but overflow checks do not count as users. */
+pl_uses pl_unchecked_uses_within(pl_ir *ir, const pl_value *root);
 pl_values pl_users(const pl_uses *uses, const pl_value *v); /* once for each operand that is v */
+
+/* equal.c: whether `b` does what `a` does, except perhaps for which error it raises. `pairs` receives b's values. */
+bool pl_same_code(pl_cloner *pairs, pl_value *a, pl_value *b);
 
 /* alias.c */
 typedef struct {

@@ -2,9 +2,6 @@
  * question to the solver, and for indices such as i * width + j, which are not affine, their ranges. */
 #include "analysis/affine.h"
 
-/* No loop that ends runs this many iterations. It lets a few proofs ignore indices that wrap all the way round. */
-enum { TRIP_BITS = 56 };
-
 pl_nest pl_nest_of(pl_ir *ir, pl_value *loop, bool across_threads)
 {
     return (pl_nest){ir, loop, {.ir = ir, .root = loop}, across_threads};
@@ -35,7 +32,7 @@ static bool keeps_to_block(pl_scope *loop, const pl_value *index, pl_value *widt
     if (pl_is_const(width)) {
         pl_linear span = pl_linear_of(ir, pl_sub(ir, high, low));
         return !span.terms.count && span.constant >= 0 && span.constant <= width->imm &&
-               width->imm <= 1 << (63 - TRIP_BITS);
+               width->imm <= 1 << (63 - PL_TRIP_BITS);
     }
     /* The blocks lie end to end and are run in full, so the indices grow no faster than the work. */
     bool clamped = high->op == PL_OP_MAX && pl_is(pl_arg(high, 1), 0);
@@ -61,7 +58,7 @@ static pl_value *block_start(pl_scope *loop, pl_value *index, const pl_value *ow
         return NULL;
     if (inner)
         return keeps_to_block(loop, inner, width) ? start : NULL;
-    return pl_is_const(width) && __builtin_ctzll((uint64_t)width->imm) <= 64 - TRIP_BITS ? start : NULL;
+    return pl_is_const(width) && __builtin_ctzll((uint64_t)width->imm) <= 64 - PL_TRIP_BITS ? start : NULL;
 }
 
 static bool plainly_separates(pl_scope *loop, const pl_value *own, pl_value *a, pl_value *b)

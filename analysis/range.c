@@ -323,3 +323,30 @@ bool pl_require_value_size(pl_ranger *ranger, pl_value *v, int bits)
     ranger->budget = BUDGET;
     return limit_atom(ranger, v, bits, BOTH_SIDES);
 }
+
+/* An end of a value's range, or else of its constant bounds. */
+static pl_value *any_bound(pl_ranger *r, pl_value *v, bool upper)
+{
+    pl_interval known = pl_interval_of(v);
+    pl_value *before = r->valid, *end = pl_bound(r, v, upper);
+    r->valid = end ? r->valid : before;
+    return end ? end : pl_int(r->scope.ir, upper ? known.high : known.low);
+}
+
+bool pl_require_fit(pl_ranger *ranger, const pl_value *fits)
+{
+    pl_ir *ir = ranger->scope.ir;
+    pl_op op = (pl_op)fits->imm;
+    pl_value *ends[2][2], *holds = pl_bool(ir, true);
+    for (int k = 0; k < 4; k++)
+        ends[k / 2][k % 2] = any_bound(ranger, pl_arg(fits, k / 2), k % 2);
+    for (int k = 0; k < 4; k++) /* the extremes are at the corners, and for a sum or difference at two of them */
+        if (op == PL_OP_MUL || (k / 2 == k % 2) == (op == PL_OP_ADD))
+            holds = pl_and(ir, holds, pl_fits(ir, op, ends[0][k / 2], ends[1][k % 2]));
+    for (int k = 0; k < 4; k++) /* a value without a bound would fail the test at nearly every launch */
+        if (pl_is_const(ends[k / 2][k % 2]) && pl_magnitude_of(ends[k / 2][k % 2]) == 63 && !pl_is(holds, 1) &&
+            pl_varies(&ranger->scope, pl_arg(fits, k / 2)))
+            return false;
+    assume(ranger, holds);
+    return !pl_is(holds, 0);
+}

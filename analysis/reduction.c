@@ -94,6 +94,26 @@ static bool is_closed(const web *w, const pl_value *v)
     return members_among(w, incoming.count, incoming.items) == incoming.count - (v->owner == w->loop);
 }
 
+/* Whether the running value is replaced somewhere, and always by this constant. For a flag that is an `or` or `and`. */
+static bool only_assigns(const web *w, bool constant)
+{
+    bool assigns = false;
+    for (int m = 0; m < w->members.count; m++) {
+        const pl_value *v = w->members.items[m];
+        pl_values sources = v->op == PL_OP_SELECT ? (pl_values){v->args.items + 1, 2}
+                            : pl_is_pure(v)       ? (pl_values){0}
+                                                  : pl_incoming(w->uses->ir, v);
+        for (int k = v->owner == w->loop; k < sources.count; k++) {
+            if (pl_map_get(&w->known, sources.items[k]))
+                continue;
+            if (!pl_is(sources.items[k], constant))
+                return false;
+            assigns = true;
+        }
+    }
+    return assigns;
+}
+
 pl_op pl_carried_combiner(const pl_uses *uses, pl_value *loop, int k, pl_values *members)
 {
     web w = {uses, loop, k};
@@ -105,8 +125,13 @@ pl_op pl_carried_combiner(const pl_uses *uses, pl_value *loop, int k, pl_values 
                 return PL_OP_CONST;
     }
     *members = w.members;
+    pl_type type = pl_carried(loop, k)->type;
+    if (type == PL_BOOL && w.family != PL_OP_AND && only_assigns(&w, true))
+        return !w.family || w.family == PL_OP_OR ? PL_OP_OR : PL_OP_CONST;
+    if (type == PL_BOOL && only_assigns(&w, false))
+        return !w.family || w.family == PL_OP_AND ? PL_OP_AND : PL_OP_CONST;
     if (!w.family)
-        return pl_carried(loop, k)->type == PL_BUF ? PL_OP_CONST : PL_OP_SELECT;
+        return type == PL_BUF ? PL_OP_CONST : PL_OP_SELECT;
     for (int m = 0; m < w.members.count; m++)
         if (!is_closed(&w, w.members.items[m]))
             return PL_OP_CONST;

@@ -28,6 +28,15 @@ pl_uses pl_uses_within(pl_ir *ir, const pl_value *root)
     return uses;
 }
 
+pl_uses pl_unchecked_uses_within(pl_ir *ir, const pl_value *root)
+{
+    pl_uses uses = {.ir = ir};
+    PL_WALK (inst, root)
+        if (!(inst->flags & PL_FLAG_OVERFLOW))
+            add_operands(&uses, inst);
+    return uses;
+}
+
 pl_values pl_users(const pl_uses *uses, const pl_value *v)
 {
     const pl_values *users = pl_map_get(&uses->users, v);

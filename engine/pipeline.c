@@ -24,13 +24,17 @@ static void after(pl_ir *ir, pl_value *func, const char *pass)
 static void optimise(pl_ir *ir, pl_value *func)
 {
     after(ir, func, "the front end");
+    RUN(drop_overflow_checks);
     TIDY();
+    RUN(merge_cases);
     RUN(reuse_loads);
     TIDY();
+    RUN(free_extremes);
     RUN(inline_maps);
     TIDY();
     RUN(hoist_items);
     RUN(privatise);
+    RUN(shadow_sums);
     RUN(prepare_pranges);
     RUN(form_parfors);
     RUN(fuse);

@@ -164,10 +164,35 @@ static pl_sig_kind exported_kind(pl_fe *fe, const pl_val *v)
     return kinds[v->kind];
 }
 
+static pl_val *scalar_type(pl_fe *fe, pl_type type, bool weak)
+{
+    return pl_val_scalar(fe, pl_constant(fe->ir, type, 0), weak);
+}
+
+/* A number with cases leaves as a call of the prelude's _choose_case, whose arguments have the same slots. */
+static pl_val *as_host_call(pl_fe *fe, const pl_val *type)
+{
+    pl_vals tags = {0}, cases = {0};
+    for (int k = 0; k < type->cases.count; k++) {
+        const pl_val *one = type->cases.items[k];
+        if (k)
+            PL_PUSH(fe->cx, tags, scalar_type(fe, PL_BOOL, true));
+        pl_val *exact = one->fits_join ? pl_val_dtype(fe, one->type, one->weak) : scalar_type(fe, one->type, one->weak);
+        PL_PUSH(fe->cx, cases, exact);
+    }
+    pl_val *call =
+        pl_val_new(fe, PL_VAL_DEFERRED,
+                   PL_VALS(scalar_type(fe, type->type, false), pl_val_new(fe, PL_VAL_TUPLE, tags.count, tags.items),
+                           pl_val_new(fe, PL_VAL_TUPLE, cases.count, cases.items)));
+    call->object = pl_fe_library(fe, "case_chooser", PL_NO_VALS)->object;
+    return call;
+}
+
 void pl_fe_export_type(pl_fe *fe, pl_val *type, pl_sigs *sigs)
 {
     pl_guard_stack(fe->cx);
     pl_fe_prefer_list(fe, type);
+    type = type->cases.count ? as_host_call(fe, type) : type;
     pl_sig sig = {(uint8_t)exported_kind(fe, type),
                   (uint8_t)type->type,
                   (uint8_t)type->layout,
@@ -186,7 +211,8 @@ void pl_fe_export_type(pl_fe *fe, pl_val *type, pl_sigs *sigs)
 
 void pl_fe_export(pl_fe *fe, pl_val *v, pl_sigs *sigs, pl_values *leaves)
 {
-    pl_val *type = pl_val_join(fe, v, v);
+    v = pl_val_without_needless_cases(fe, v, false);
+    pl_val *type = pl_val_for_storage(fe, pl_val_join(fe, v, v));
     pl_fe_export_type(fe, type, sigs);
     pl_val_flatten(fe, v, type, leaves);
 }
@@ -208,9 +234,15 @@ static void emit_site(pl_fe *fe, pl_op op, pl_value *first, pl_site site, pl_val
     pl_emit(fe->ir, op, PL_VOID, imm, args.count, args.items);
 }
 
+static pl_value *where_assumed(pl_fe *fe, pl_value *holds)
+{
+    return fe->assumed ? pl_or(fe->ir, pl_not(fe->ir, fe->assumed), holds) : holds;
+}
+
 void pl_fe_check(pl_fe *fe, pl_value *holds, const char *exception, const char *format, int count,
                  pl_val *const *values)
 {
+    holds = where_assumed(fe, holds);
     if (!pl_is(holds, 1))
         emit_site(fe, PL_OP_CHECK, holds, (pl_site){.exception = exception, .format = format},
                   pl_val_new(fe, PL_VAL_TUPLE, count, values));
@@ -218,7 +250,7 @@ void pl_fe_check(pl_fe *fe, pl_value *holds, const char *exception, const char *
 
 void pl_fe_check_raising(pl_fe *fe, pl_value *holds, pl_val *exception)
 {
-    emit_site(fe, PL_OP_CHECK, holds, (pl_site){0}, exception);
+    emit_site(fe, PL_OP_CHECK, where_assumed(fe, holds), (pl_site){0}, exception);
 }
 
 void pl_fe_raise(pl_fe *fe, pl_val *exception)

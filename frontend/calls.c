@@ -111,13 +111,16 @@ pl_val *pl_fe_inline(pl_fe *fe, pl_function *function, pl_activation *lexical, p
                              fe->ir->loc};
     frame->options = frame_options(function, lexical, caller);
     frame->threaded = frame->options & PL_OPTION_PARALLEL || (caller && caller->threaded);
+    frame->exact = !(frame->options & (PL_OPTION_LIBRARY | PL_OPTION_NUMBA_RULES));
     frame->depth = caller ? caller->depth + 1 : 0;
     if (frame->depth == MAX_CALL_DEPTH)
         PL_UNSUPPORTED(fe, "calls are nested more than %d deep", MAX_CALL_DEPTH);
     fe->unit->strict_math |= function->options & PL_OPTION_STRICT_MATH;
     frame->returns = pl_merge_open(fe, false);
     pl_fe_try(fe, run_function, frame);
+    fe->frame = frame; /* its own rules say how its results join */
     pl_val *result = pl_merge_close(fe, frame->returns, NULL);
+    fe->frame = caller;
     if (result->kind == PL_VAL_CONFLICT) {
         fe->ir->loc = frame->returns->edges.items[frame->returns->edges.count - 1].exit->loc;
         PL_TYPE_ERROR(fe, "%s() returns %s", function_name(function), pl_val_describe(fe, result));
@@ -249,11 +252,49 @@ static bool only_reads_lists(pl_fe *fe, const pl_val *callee)
     return function->options & PL_OPTION_LIBRARY && !strncmp(function->source->name, "np.", 3);
 }
 
+static bool is_built_in(pl_fe *fe, const pl_val *callee)
+{
+    if (callee->kind == PL_VAL_OBJECT && callee->object.kind == PL_OBJECT_FUNCTION)
+        return pl_fe_function(fe, callee->object.handle)->options & PL_OPTION_LIBRARY;
+    return callee->kind == PL_VAL_DTYPE;
+}
+
+typedef struct {
+    pl_val *callee;
+    pl_call_args args;
+} call_site;
+
+static pl_val *call_with(pl_fe *fe, void *data, pl_val **values)
+{
+    call_site site = *(call_site *)data;
+    site.args.values.items = values;
+    return call_value(fe, site.callee, site.args);
+}
+
+static bool is_users_function(pl_fe *fe, const pl_val *callee)
+{
+    bool function = callee->kind == PL_VAL_OBJECT && callee->object.kind == PL_OBJECT_FUNCTION;
+    const pl_function *f = function ? pl_fe_function(fe, callee->object.handle) : callee->function;
+    return f && !(f->options & (PL_OPTION_LIBRARY | PL_OPTION_NUMBA_RULES));
+}
+
+/* A user's function may still mask a Python int that it is given, so such arguments are not yet observed. */
+static pl_vals eval_arguments(pl_fe *fe, const pl_val *callee, pl_node *sequence, bool as_tuples)
+{
+    pl_vals values = {0};
+    bool lazily = is_users_function(fe, callee);
+    for (int k = 0; k < sequence->count; k++)
+        lazily &= sequence->kids[k]->kind != PL_NODE_STARRED;
+    for (int k = 0; lazily && k < sequence->count; k++)
+        PL_PUSH(fe->cx, values, pl_fe_eval_lazily(fe, sequence->kids[k]));
+    return lazily ? values : pl_fe_eval_items(fe, sequence, as_tuples);
+}
+
 pl_val *pl_fe_eval_call(pl_fe *fe, pl_node *node)
 {
     pl_val *callee = pl_fe_eval(fe, node->kids[0]);
     bool as_tuples = only_reads_lists(fe, callee);
-    pl_call_args args = {.values = pl_fe_eval_items(fe, node->kids[1], as_tuples)};
+    pl_call_args args = {.values = eval_arguments(fe, callee, node->kids[1], as_tuples)};
     for (int k = 0; k < node->kids[2]->count; k++) {
         pl_node *keyword = node->kids[2]->kids[k];
         if (!keyword->kids[0])
@@ -266,7 +307,10 @@ pl_val *pl_fe_eval_call(pl_fe *fe, pl_node *node)
         pl_fe_name_subject(fe, node->kids[0]);
     pl_memo *outer = fe->memo;
     fe->memo = pl_fe_memo(fe, outer, node);
-    pl_val *result = call_value(fe, callee, args);
+    call_site site = {callee, args};
+    pl_val *result = fe->frame->exact && is_built_in(fe, callee)
+                         ? pl_fe_call_on_cases(fe, args.values.count, args.values.items, call_with, &site)
+                         : call_value(fe, callee, args);
     fe->memo = outer;
     return result;
 }

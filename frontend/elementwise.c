@@ -24,6 +24,7 @@ static void run_element(pl_fe *fe, void *data)
         pl_val_present(fe, t->element(fe, t->data, t->rank, pl_val_ints(fe, t->rank, t->map->params.items)->items));
     if (value->kind != PL_VAL_SCALAR)
         PL_TYPE_ERROR(fe, "an element must be a number, not %s", pl_val_describe(fe, value));
+    value = pl_fe_observe(fe, value);
     t->type = value->type;
     pl_emit_exit(fe->ir, t->map, 1, &value->ir);
 }

@@ -122,7 +122,7 @@ pl_value *pl_fe_truth(pl_fe *fe, pl_val *v)
     pl_ir *ir = fe->ir;
     switch (v->kind) {
     case PL_VAL_SCALAR:
-        return pl_convert(ir, v->ir, PL_BOOL);
+        return v->cases.count ? pl_fe_checked_cast(fe, v, PL_BOOL) : pl_convert(ir, v->ir, PL_BOOL);
     case PL_VAL_NONE:
         return pl_bool(ir, false);
     case PL_VAL_OPTIONAL:
@@ -154,7 +154,7 @@ static pl_val *chain_arm(pl_fe *fe, void *data, bool holds)
     bool stops_when = c->node->kind == PL_NODE_BOOL_OP && c->node->kids[1]->kind == PL_NODE_OR;
     if (holds != stops_when)
         return continue_chain(fe, *c);
-    if (c->outcome->kind == PL_VAL_SCALAR && c->outcome->type == PL_BOOL)
+    if (c->outcome->kind == PL_VAL_SCALAR && c->outcome->type == PL_BOOL && !c->outcome->cases.count)
         return pl_val_scalar(fe, pl_bool(fe->ir, holds), c->outcome->weak);
     return holds && c->outcome->kind == PL_VAL_OPTIONAL ? c->outcome->items[0] : c->outcome;
 }
@@ -186,7 +186,7 @@ pl_value *pl_fe_test(pl_fe *fe, pl_node *node)
 
 static pl_val *conditional_arm(pl_fe *fe, void *data, bool taken)
 {
-    return pl_fe_eval(fe, ((pl_node *)data)->kids[taken ? 1 : 2]);
+    return pl_fe_eval_lazily(fe, ((pl_node *)data)->kids[taken ? 1 : 2]);
 }
 
 static pl_val *eval_optional(pl_fe *fe, pl_node *node)
@@ -220,12 +220,12 @@ static pl_val *eval_node(pl_fe *fe, pl_node *node)
     case PL_NODE_OBJECT:
         return eval_constant(fe, node);
     case PL_NODE_BIN_OP:
-        v = pl_fe_eval(fe, node->kids[0]);
-        return pl_fe_binary(fe, node->kids[2]->kind, v, pl_fe_eval(fe, node->kids[1]));
+        v = pl_fe_eval_lazily(fe, node->kids[0]);
+        return pl_fe_binary(fe, node->kids[2]->kind, v, pl_fe_eval_lazily(fe, node->kids[1]));
     case PL_NODE_UNARY_OP:
         if (node->kids[1]->kind == PL_NODE_NOT)
             return pl_val_scalar(fe, pl_not(fe->ir, pl_fe_test(fe, node->kids[0])), true);
-        return pl_fe_unary(fe, node->kids[1]->kind, pl_fe_eval(fe, node->kids[0]));
+        return pl_fe_unary(fe, node->kids[1]->kind, pl_fe_eval_lazily(fe, node->kids[0]));
     case PL_NODE_BOOL_OP:
         return continue_chain(fe, (chain){.node = node});
     case PL_NODE_COMPARE:
@@ -263,10 +263,20 @@ static pl_val *eval_node(pl_fe *fe, pl_node *node)
     }
 }
 
-pl_val *pl_fe_eval(pl_fe *fe, pl_node *node)
+pl_val *pl_fe_eval_lazily(pl_fe *fe, pl_node *node)
 {
     const pl_loc *outer = pl_fe_locate(fe, node);
     pl_val *v = eval_node(fe, node);
     fe->ir->loc = outer;
-    return v;
+    /* Only exact arithmetic knows Python ints above the signed range. Elsewhere such a constant wraps. */
+    bool unsigned_constant = v->kind == PL_VAL_SCALAR && v->weak && v->type == PL_U64 && pl_is_const(v->ir) &&
+                             (node->kind == PL_NODE_CONSTANT || (node->kind == PL_NODE_NAME && node->slot < 0) ||
+                              node->kind == PL_NODE_ATTRIBUTE);
+    return unsigned_constant && !fe->frame->exact ? pl_val_scalar(fe, v->ir, false) : v;
+}
+
+pl_val *pl_fe_eval(pl_fe *fe, pl_node *node)
+{
+    pl_val *v = pl_fe_eval_lazily(fe, node);
+    return fe->frame->exact ? pl_fe_observe(fe, v) : v;
 }

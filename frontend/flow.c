@@ -12,6 +12,7 @@ bool pl_fe_try(pl_fe *fe, void (*work)(pl_fe *, void *), void *data)
     pl_parallel_state *parallel = fe->parallel;
     const pl_loc *loc = fe->ir->loc;
     bool accumulating = fe->accumulating;
+    pl_value *assumed = fe->assumed;
     int nesting = fe->nesting++;
     if (nesting == MAX_NESTING)
         PL_UNSUPPORTED(fe, "branches, loops and calls are nested more than %d deep", MAX_NESTING);
@@ -27,6 +28,7 @@ bool pl_fe_try(pl_fe *fe, void (*work)(pl_fe *, void *), void *data)
     fe->parallel = parallel;
     fe->nesting = nesting;
     fe->accumulating = accumulating;
+    fe->assumed = assumed;
     fe->ir->loc = loc;
     if (frame)
         frame->loop = loop;
@@ -79,9 +81,11 @@ void pl_merge_edge(pl_fe *fe, pl_merge *merge, pl_val *value)
 static pl_value *merge_leaf(pl_fe *fe, pl_merge *merge, pl_scope *scope, const pl_values *leaves, int k)
 {
     pl_value *first = leaves[0].items[k];
+    for (int e = 1; e < merge->edges.count && first->op == PL_OP_ANY; e++)
+        first = leaves[e].items[k];
     bool same = true, natural = first->type == PL_I64;
     for (int e = 0; e < merge->edges.count; e++) {
-        same &= leaves[e].items[k] == first;
+        same &= leaves[e].items[k] == first || leaves[e].items[k]->op == PL_OP_ANY;
         natural = natural && pl_is_natural(leaves[e].items[k]);
     }
     if (same && !pl_varies(scope, first))

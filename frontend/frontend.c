@@ -28,7 +28,7 @@ static void run_entry(pl_fe *fe, void *data)
     add_list_types(fe, parameters, &fe->list_arguments);
     fe->frame = PL_NEW(fe->cx, pl_activation, 1);
     fe->frame->options = function->options;
-    pl_val *result = pl_fe_inline(fe, function, NULL, parameters);
+    pl_val *result = pl_fe_observe(fe, pl_fe_inline(fe, function, NULL, parameters));
     pl_loc definition = {function->source, function->tree->line, function->tree->column, NULL};
     ir->loc = pl_copy(fe->cx, &definition, sizeof definition);
     pl_values leaves = {0};

@@ -31,6 +31,7 @@ typedef struct {
 } pl_axis;
 
 typedef struct pl_val pl_val;
+typedef struct pl_wide pl_wide;
 typedef struct pl_activation pl_activation;
 typedef struct pl_function pl_function;
 typedef PL_VEC(pl_val *) pl_vals;
@@ -55,6 +56,17 @@ struct pl_val {
     int parts;     /* the items at all depths, as far as they were known when it was made */
     pl_val **items;
     pl_object object; /* also a named tuple's class, and a deferred call's function */
+
+    /* A number whose type depends on the path taken has a case for each; see cases.c. */
+    pl_vals cases;
+    pl_value *holds;       /* of a case: that it is the one */
+    pl_value *joined;      /* of a case: its value in the type that joins them all */
+    const pl_value *known; /* of a case or a type: the constant that it always is, or NULL */
+    bool fits_join;        /* of a case: that type holds it exactly */
+
+    /* A Python int; see integers.c. */
+    const pl_interval *bounds; /* tighter than those of `ir`, or NULL */
+    const pl_wide *wide;       /* how to compute it in 128 bits, or NULL */
 
     pl_axis *axes;
     pl_value **base, *writable;
@@ -100,6 +112,7 @@ typedef struct {
     pl_map children;
     pl_val **carried;
     bool *read_unset; /* by slot: a prange reads it where no path through the iteration has assigned it */
+    bool *joins;      /* by slot: an accumulator whose numeric types are not kept apart */
     bool *in_place;   /* by slot: see rebinding.c */
     pl_list_type *list;
     const char *changes_kind; /* a variable that the loop's first iteration turns into another kind of array */
@@ -116,6 +129,7 @@ struct pl_activation {
     pl_loop_state *loop;
     int options, depth;
     bool threaded;
+    bool exact; /* numbers behave just as Python's do: not in the prelude, unless it asks, nor under Numba's rules */
     bool *in_place; /* that of the prange being translated */
 };
 
@@ -138,6 +152,8 @@ typedef struct {
     pl_parallel_state *parallel;
     const char *subject; /* the name of the array being indexed */
     bool accumulating;   /* stores are those of a += or the like */
+    pl_value *assumed;   /* checks apply only where this holds; NULL for everywhere */
+    bool keeps_cases;    /* joins keep numeric types apart, whatever the function */
     jmp_buf *stop;
     int nesting;
     int64_t steps;
@@ -199,11 +215,49 @@ pl_val *pl_val_present(pl_fe *fe, pl_val *v);
 
 /* join.c */
 pl_val *pl_val_join(pl_fe *fe, pl_val *a, pl_val *b);
+/* The one type that two numbers would be converted to, as the prelude and Numba join them. */
+pl_val *pl_val_promoted(pl_fe *fe, pl_val *a, pl_val *b);
 bool pl_val_same_type(pl_val *a, pl_val *b);
 /* Appends the IR values that hold `v` as the wider `type`; zeros without `v`. */
 void pl_val_flatten(pl_fe *fe, pl_val *v, pl_val *type, pl_values *leaves);
 pl_val *pl_val_rebuild(pl_fe *fe, pl_val *type, pl_value ***leaves);
 pl_list_type *pl_list_type_of(const pl_val *list);
+
+/* cases.c */
+pl_val *pl_join_cases(pl_fe *fe, pl_val *a, pl_val *b);
+bool pl_same_cases(const pl_val *a, const pl_val *b);
+void pl_flatten_cases(pl_fe *fe, pl_val *v, const pl_val *type, pl_values *leaves);
+pl_val *pl_rebuild_cases(pl_fe *fe, const pl_val *type, pl_value ***leaves);
+/* For a loop: the type with the entry's own knowledge of its cases restored, which the next trial then tests. */
+pl_val *pl_assume_cases_stay(pl_fe *fe, pl_val *type, pl_val *entry);
+/* A number or its type as the join of its cases alone. */
+pl_val *pl_val_joined(pl_fe *fe, pl_val *v);
+bool pl_join_is_exact(const pl_val *v);
+/* The same for all the numbers in a value or type whose join is exact and, with `only_wide`, 64 bits wide. */
+pl_val *pl_val_without_needless_cases(pl_fe *fe, pl_val *v, bool only_wide);
+/* The type with a leaf for each case that its join cannot hold, constants too, so that the host can read it. */
+pl_val *pl_val_for_storage(pl_fe *fe, pl_val *type);
+/* `a` if the condition holds, else `b`. Both are numbers. */
+pl_val *pl_fe_either(pl_fe *fe, pl_value *condition, pl_val *a, pl_val *b);
+
+/* dispatch.c: an operation on each combination of its operands' cases. */
+typedef pl_val *pl_on_case(pl_fe *fe, void *data, pl_val **operands);
+/* For an operation that only computes and checks. It gives a number. */
+pl_val *pl_fe_for_cases(pl_fe *fe, int count, pl_val *const *operands, pl_on_case *operation, void *data);
+/* For any other: it makes branches. */
+pl_val *pl_fe_branch_on_cases(pl_fe *fe, int count, pl_val *const *operands, pl_on_case *operation, void *data);
+/* For a call into the prelude, which is made for each case only if it takes and gives numbers. */
+pl_val *pl_fe_call_on_cases(pl_fe *fe, int count, pl_val *const *operands, pl_on_case *operation, void *data);
+
+/* integers.c */
+bool pl_is_python_int(const pl_val *v);
+pl_interval pl_val_bounds(const pl_val *v);
+/* Arithmetic on two Python ints that raises where it would wrap. NULL for an operator that it leaves to others. */
+pl_val *pl_fe_integer_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b);
+/* Notes that all bits of a Python int are needed, not only the low 64. */
+pl_val *pl_fe_observe(pl_fe *fe, pl_val *v);
+/* A constant beyond 64 bits as a float; any other value as it is. */
+pl_val *pl_fe_huge_as_float(pl_fe *fe, pl_val *v);
 
 /* boundary.c */
 pl_val *pl_fe_constant(pl_fe *fe, pl_handle handle);
@@ -259,6 +313,8 @@ bool pl_fe_rebind_in_place(pl_fe *fe, int slot, pl_val *value);
 
 /* expressions.c, attributes.c, operators.c */
 pl_val *pl_fe_eval(pl_fe *fe, pl_node *node);
+/* For a value that is only passed on, or that goes into arithmetic: a Python int is not yet observed. */
+pl_val *pl_fe_eval_lazily(pl_fe *fe, pl_node *node);
 /* For a value that is only read, so that a list display can be a tuple and needs no memory. */
 pl_val *pl_fe_eval_operand(pl_fe *fe, pl_node *node);
 pl_value *pl_fe_test(pl_fe *fe, pl_node *node);
@@ -328,6 +384,8 @@ void pl_fe_list_resize(pl_fe *fe, const pl_val *list, pl_value *length);
 pl_val *pl_fe_list_get(pl_fe *fe, const pl_val *list, pl_value *position);
 void pl_fe_list_set(pl_fe *fe, const pl_val *list, pl_value *position, pl_val *value);
 void pl_fe_list_append(pl_fe *fe, const pl_val *list, pl_val *value);
+/* The type of item that holds both of two values. */
+pl_val *pl_fe_item_type(pl_fe *fe, const pl_list_type *type, pl_val *a, pl_val *b);
 void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value);
 
 /* random.c. Needs are bits, for module 0 (np.random) and module 1 (random). Sources are a tuple, by module. */

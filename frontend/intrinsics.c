@@ -150,10 +150,17 @@ INTRINSIC(host_value)
 
 /* Numbers. */
 
+static pl_val *convert_case(pl_fe *fe, void *data, pl_val **operands)
+{
+    const pl_val *type = data, *v = operands[0];
+    bool shared = v->joined && (v->fits_join || v->joined->type == type->type);
+    return pl_val_scalar(fe, pl_convert(fe->ir, shared ? v->joined : v->ir, type->type), type->weak);
+}
+
 INTRINSIC(convert)
 {
     const pl_val *type = of_kind(fe, args[1], PL_VAL_DTYPE);
-    return pl_val_scalar(fe, pl_convert(fe->ir, of_kind(fe, args[0], PL_VAL_SCALAR)->ir, type->type), type->weak);
+    return pl_fe_for_cases(fe, PL_VALS(of_kind(fe, args[0], PL_VAL_SCALAR)), convert_case, (void *)type);
 }
 
 INTRINSIC(checked_convert)
@@ -174,7 +181,7 @@ INTRINSIC(bitcast)
 
 static pl_val *common_type(pl_fe *fe, pl_val *a, pl_val *b)
 {
-    return pl_val_join(fe, of_kind(fe, a, PL_VAL_SCALAR), of_kind(fe, b, PL_VAL_SCALAR));
+    return pl_val_promoted(fe, of_kind(fe, a, PL_VAL_SCALAR), of_kind(fe, b, PL_VAL_SCALAR));
 }
 
 INTRINSIC(choose)
@@ -183,6 +190,24 @@ INTRINSIC(choose)
     pl_value *a = pl_fe_operand(fe, pl_val_present(fe, args[1]), type->type),
              *b = pl_fe_operand(fe, pl_val_present(fe, args[2]), type->type);
     return pl_val_scalar(fe, pl_select(fe->ir, pl_fe_truth(fe, args[0]), a, b), type->weak);
+}
+
+INTRINSIC(either)
+{
+    return pl_fe_either(fe, pl_fe_truth(fe, args[0]), of_kind(fe, args[1], PL_VAL_SCALAR),
+                        of_kind(fe, args[2], PL_VAL_SCALAR));
+}
+
+INTRINSIC(python_numbers)
+{
+    fe->frame->exact = !pl_fe_serves_numba(fe);
+    return none(fe);
+}
+
+INTRINSIC(as_python_int)
+{
+    pl_value *bits = of_kind(fe, args[0], PL_VAL_SCALAR)->ir;
+    return pl_val_scalar(fe, fe->frame->caller->exact ? bits : pl_convert(fe->ir, bits, PL_I64), true);
 }
 
 INTRINSIC(primitive)
@@ -511,6 +536,9 @@ static const intrinsic intrinsics[] = {
     ROW(checked_convert, 2, 2),
     ROW(bitcast, 2, 2),
     ROW(choose, 3, 3),
+    ROW(either, 3, 3),
+    ROW(python_numbers, 0, 0),
+    ROW(as_python_int, 1, 1),
     ROW(primitive, 2, 3),
     ROW(allocate, 3, 3),
     ROW(tabulate, 2, 2),

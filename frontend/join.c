@@ -19,7 +19,7 @@ bool pl_val_same_type(pl_val *a, pl_val *b)
 {
     if (a == b || (a->kind == PL_VAL_CONFLICT && b->kind == PL_VAL_CONFLICT))
         return true;
-    if (!same_identity(a, b) || a->type != b->type || a->weak != b->weak)
+    if (!same_identity(a, b) || a->type != b->type || a->weak != b->weak || !pl_same_cases(a, b))
         return false;
     if (a->kind == PL_VAL_ARRAY)
         return a->layout == b->layout;
@@ -38,11 +38,19 @@ static pl_val *conflict(pl_fe *fe, pl_val *a, pl_val *b)
 
 static bool constant_overflows(const pl_val *v, pl_type type)
 {
-    return v->weak && v->ir && pl_is(v->ir, v->ir->imm) && pl_is_integer(type) &&
-           (pl_type_wrap(type, v->ir->imm) != v->ir->imm || (pl_is_unsigned(type) && v->ir->imm < 0));
+    const pl_value *known = v->known ? v->known : v->ir;
+    return v->weak && known && pl_is(known, known->imm) && pl_is_integer(type) && known->type != PL_U64 &&
+           (pl_type_wrap(type, known->imm) != known->imm || (pl_is_unsigned(type) && known->imm < 0));
 }
 
 static pl_val *join_scalars(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    if (fe->keeps_cases || a->cases.count || b->cases.count || (fe->frame && fe->frame->exact))
+        return pl_join_cases(fe, a, b);
+    return pl_val_promoted(fe, a, b);
+}
+
+pl_val *pl_val_promoted(pl_fe *fe, pl_val *a, pl_val *b)
 {
     pl_val *type = pl_fe_promote(fe, a, b);
     /* A sentinel such as -1 beside unsigned elements must survive. */
@@ -81,7 +89,7 @@ static pl_val *join_lists(pl_fe *fe, pl_val *a, pl_val *b)
     if (other->fixed && !kept->fixed)
         return join_lists(fe, b, a);
     if (kept->item && other->item) {
-        pl_val *item = pl_val_join(fe, kept->item, other->item);
+        pl_val *item = pl_fe_item_type(fe, kept, kept->item, other->item);
         if (item->kind == PL_VAL_CONFLICT || (kept->fixed && !pl_val_same_type(item, kept->item)) ||
             (other->fixed && !pl_val_same_type(item, other->item)))
             return conflict(fe, a, b);
@@ -182,7 +190,10 @@ void pl_val_flatten(pl_fe *fe, pl_val *v, pl_val *type, pl_values *leaves)
 {
     switch (type->kind) {
     case PL_VAL_SCALAR:
-        PL_PUSH(fe->cx, *leaves, v ? pl_fe_operand(fe, v, type->type) : pl_constant(fe->ir, type->type, 0));
+        if (type->cases.count)
+            pl_flatten_cases(fe, v, type, leaves);
+        else
+            PL_PUSH(fe->cx, *leaves, v ? pl_fe_operand(fe, v, type->type) : pl_constant(fe->ir, type->type, 0));
         return;
     case PL_VAL_STRING:
     case PL_VAL_LIST:
@@ -206,9 +217,11 @@ pl_val *pl_val_rebuild(pl_fe *fe, pl_val *type, pl_value ***leaves)
 {
     if (type->kind == PL_VAL_ARRAY)
         return rebuild_array(fe, type, leaves);
+    if (type->kind == PL_VAL_SCALAR)
+        return type->cases.count ? pl_rebuild_cases(fe, type, leaves) : pl_val_scalar(fe, *(*leaves)++, type->weak);
     pl_val *v = pl_val_copy(fe, type);
-    if (type->kind == PL_VAL_SCALAR || type->kind == PL_VAL_STRING || type->kind == PL_VAL_LIST ||
-        type->kind == PL_VAL_OPTIONAL || type->kind == PL_VAL_MAYBE)
+    if (type->kind == PL_VAL_STRING || type->kind == PL_VAL_LIST || type->kind == PL_VAL_OPTIONAL ||
+        type->kind == PL_VAL_MAYBE)
         v->ir = *(*leaves)++;
     for (int k = 0; k < type->count && type->kind != PL_VAL_CONFLICT; k++)
         if (type->items[k])

@@ -63,11 +63,23 @@ static bool casts_to(const pl_val *value, const pl_val *item)
     return casts;
 }
 
+/* A list from outside has one type of number. Any other keeps the types apart unless 64 bits hold them all. */
+pl_val *pl_fe_item_type(pl_fe *fe, const pl_list_type *type, pl_val *a, pl_val *b)
+{
+    bool numbers = a->kind == PL_VAL_SCALAR && b->kind == PL_VAL_SCALAR, outer = fe->keeps_cases;
+    if (numbers && (type->fixed || pl_fe_serves_numba(fe)))
+        return pl_val_promoted(fe, pl_val_joined(fe, a), pl_val_joined(fe, b));
+    fe->keeps_cases = !type->fixed && !pl_fe_serves_numba(fe);
+    pl_val *joined = pl_val_join(fe, a, b);
+    fe->keeps_cases = outer;
+    return pl_val_for_storage(fe, pl_val_without_needless_cases(fe, joined, !type->fixed));
+}
+
 void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value)
 {
     if (type->declared && casts_to(value, type->item))
         return;
-    pl_val *wider = pl_val_join(fe, type->item ? type->item : value, value);
+    pl_val *wider = pl_fe_item_type(fe, type, type->item ? type->item : value, value);
     if (type->item && (pl_val_same_type(wider, type->item) ||
                        (type->fixed && wider->kind == PL_VAL_SCALAR && wider->type == type->item->type)))
         return;

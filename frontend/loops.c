@@ -70,8 +70,9 @@ static void run_unrolled(pl_fe *fe, looping *l, int count)
 
 static int loop_flags(const pl_fe *fe, const pl_val *sequence)
 {
+    bool library_space = sequence && sequence->kind == PL_VAL_SPACE && fe->frame->options & PL_OPTION_LIBRARY;
     if (!sequence || !sequence->parallel)
-        return 0;
+        return library_space ? pl_fe_library_flags(fe) : 0;
     if (fe->frame->options & PL_OPTION_LIBRARY)
         return PL_FLAG_PROMISED | pl_fe_library_flags(fe);
     return fe->frame->options & PL_OPTION_PARALLEL ? PL_FLAG_PROMISED | PL_FLAG_THREADED : 0;
@@ -153,10 +154,14 @@ static bool may_carry(const looping *l, int slot)
     return pl_bit(l->node->assigned, slot) && pl_bit(l->node->live_head, slot);
 }
 
-static pl_val *as_carried(pl_fe *fe, pl_val *a, pl_val *b)
+static pl_val *as_carried(pl_fe *fe, const looping *l, int slot, pl_val *so_far, pl_val *next)
 {
-    pl_val *type = pl_val_join(fe, a, b);
-    return type->kind == PL_VAL_SCALAR ? pl_val_join(fe, type, a) : type;
+    pl_val *entry = l->entry[slot];
+    if (l->memo->joins[slot] && entry->kind == PL_VAL_SCALAR && next->kind == PL_VAL_SCALAR &&
+        so_far->kind == PL_VAL_SCALAR)
+        return pl_val_promoted(fe, pl_val_promoted(fe, pl_val_promoted(fe, so_far, next), entry), entry);
+    pl_val *type = pl_val_join(fe, entry, pl_val_join(fe, so_far, next));
+    return type->kind == PL_VAL_SCALAR ? pl_val_join(fe, type, entry) : type;
 }
 
 /* Gives the variables their values from the loop's parameters or results, starting at `members`. */
@@ -167,6 +172,8 @@ static void bind_carried(pl_fe *fe, looping *l, pl_value **members)
         pl_value **first = members;
         if (l->memo->carried[slot])
             fe->frame->slots[slot] = pl_val_rebuild(fe, l->memo->carried[slot], &members);
+        for (int k = 1; l->memo->carried[slot] && k < l->memo->carried[slot]->cases.count; k++)
+            first[k]->flags |= PL_FLAG_TAG;
         for (; first != members; first++)
             (*first)->name = fe->frame->function->names.items[slot];
     }
@@ -204,7 +211,7 @@ static void start_trial(pl_fe *fe, looping *l)
     pl_val **carried = l->memo->carried;
     for (int slot = 0; slot < fe->frame->function->names.count; slot++) {
         if (may_carry(l, slot) && (carried[slot] || l->entry[slot]->kind == PL_VAL_SCALAR))
-            carried[slot] = as_carried(fe, l->entry[slot], carried[slot] ? carried[slot] : l->entry[slot]);
+            carried[slot] = as_carried(fe, l, slot, carried[slot] ? carried[slot] : l->entry[slot], l->entry[slot]);
         if (carried[slot])
             pl_val_flatten(fe, l->entry[slot], carried[slot], &starts);
     }
@@ -222,20 +229,53 @@ static void start_trial(pl_fe *fe, looping *l)
     pl_at_end(fe->ir, l->loop->regions[0]);
 }
 
+static bool accumulates(const pl_node *node, int slot)
+{
+    bool updates = node && node->kind == PL_NODE_AUG_ASSIGN && node->kids[2]->kind <= PL_NODE_MULT;
+    bool adds = node && node->kind == PL_NODE_ASSIGN && node->kids[1]->kind == PL_NODE_BIN_OP &&
+                node->kids[1]->kids[2]->kind <= PL_NODE_MULT;
+    const pl_node *target = updates ? node->kids[0] : adds ? node->kids[0]->kids[0] : NULL;
+    if (target && target->kind == PL_NODE_NAME && target->slot == slot)
+        return updates || (node->kids[1]->kids[0]->kind == PL_NODE_NAME && node->kids[1]->kids[0]->slot == slot);
+    for (int k = 0; node && !node->function && k < node->count; k++)
+        if (accumulates(node->kids[k], slot))
+            return true;
+    return false;
+}
+
+/* With threads, accumulations may be re-associated, which tags would prevent unless the Python number is only the
+ * constant start. In floats, or in 64-bit integers, the join then differs only by rounding or past 64 bits. */
+static bool had_better_join(const pl_fe *fe, const looping *l, int slot, const pl_val *type)
+{
+    bool changes = false, wide = true;
+    for (int k = 0; k < type->cases.count; k++) {
+        const pl_val *one = type->cases.items[k];
+        changes |= one->weak && !one->known && one->type != PL_BOOL && (k + 1 < type->cases.count || !type->weak);
+        wide &= one->weak || pl_is_inexact(type->type) || pl_type_size(one->type) == 8;
+    }
+    return changes && wide && fe->frame->threaded && accumulates(l->node, slot);
+}
+
 static bool widen(pl_fe *fe, looping *l)
 {
     bool widened = false;
     const pl_merge *back = l->state.continues;
     for (int slot = 0; slot < fe->frame->function->names.count; slot++) {
-        pl_val **carried = &l->memo->carried[slot];
+        pl_val *before = l->memo->carried[slot], *type = before;
         for (int e = 0; may_carry(l, slot) && e < back->edges.count; e++) {
             pl_val *value = back->edges.items[e].slots[slot];
-            if (!*carried && (value == l->entry[slot] || value == l->unset[slot]))
-                continue;
-            pl_val *type = as_carried(fe, l->entry[slot], *carried ? pl_val_join(fe, *carried, value) : value);
-            widened |= !*carried || !pl_val_same_type(type, *carried);
-            *carried = type;
+            if (type || (value != l->entry[slot] && value != l->unset[slot]))
+                type = as_carried(fe, l, slot, type ? type : value, value);
         }
+        /* While a variable had one type, the body could not know that it was still the constant that it began as. */
+        if (type && type->cases.count && before && !before->cases.count)
+            type = pl_assume_cases_stay(fe, type, l->entry[slot]);
+        if (type && had_better_join(fe, l, slot, type)) {
+            l->memo->joins[slot] = true;
+            type = pl_val_joined(fe, type);
+        }
+        widened |= type && (!before || !pl_val_same_type(type, before));
+        l->memo->carried[slot] = type;
     }
     return widened;
 }
@@ -299,20 +339,6 @@ static void run_trials(pl_fe *fe, looping *l)
     }
 }
 
-static bool accumulates(const pl_node *node, int slot)
-{
-    bool updates = node && node->kind == PL_NODE_AUG_ASSIGN && node->kids[2]->kind <= PL_NODE_MULT;
-    bool adds = node && node->kind == PL_NODE_ASSIGN && node->kids[1]->kind == PL_NODE_BIN_OP &&
-                node->kids[1]->kids[2]->kind <= PL_NODE_MULT;
-    const pl_node *target = updates ? node->kids[0] : adds ? node->kids[0]->kids[0] : NULL;
-    if (target && target->kind == PL_NODE_NAME && target->slot == slot)
-        return updates || (node->kids[1]->kids[0]->kind == PL_NODE_NAME && node->kids[1]->kids[0]->slot == slot);
-    for (int k = 0; node && !node->function && k < node->count; k++)
-        if (accumulates(node->kids[k], slot))
-            return true;
-    return false;
-}
-
 static void warn_of_narrow_sums(pl_fe *fe, const looping *l)
 {
     for (int slot = 0; slot < fe->frame->function->names.count && !(fe->frame->options & PL_OPTION_LIBRARY); slot++) {
@@ -337,6 +363,7 @@ static void run_rolled(pl_fe *fe, looping *l)
     l->entry = pl_fe_snapshot(fe, fe->frame->slots);
     if (!l->memo->carried) {
         l->memo->carried = PL_NEW(fe->cx, pl_val *, fe->frame->function->names.count);
+        l->memo->joins = PL_NEW(fe->cx, bool, fe->frame->function->names.count);
         l->memo->read_unset = PL_NEW(fe->cx, bool, fe->frame->function->names.count);
     }
     l->state.finished = pl_merge_open(fe, true);

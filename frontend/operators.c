@@ -6,6 +6,13 @@ static bool is_numeric(const pl_val *v)
     return v->kind == PL_VAL_SCALAR || v->kind == PL_VAL_ARRAY;
 }
 
+static pl_value *identical(pl_fe *fe, pl_val *a, pl_val *b);
+
+static pl_val *identical_case(pl_fe *fe, __attribute__((unused)) void *data, pl_val **operands)
+{
+    return pl_val_scalar(fe, identical(fe, operands[0], operands[1]), true);
+}
+
 static pl_value *identical(pl_fe *fe, pl_val *a, pl_val *b)
 {
     pl_ir *ir = fe->ir;
@@ -19,6 +26,8 @@ static pl_value *identical(pl_fe *fe, pl_val *a, pl_val *b)
         return pl_bool(ir, a == b);
     if (a->kind == PL_VAL_STRING)
         return pl_binary(ir, PL_OP_EQ, a->ir, b->ir);
+    if (a->kind == PL_VAL_SCALAR && (a->cases.count || b->cases.count))
+        return pl_fe_for_cases(fe, PL_VALS(a, b), identical_case, NULL)->ir;
     if (a->kind == PL_VAL_SCALAR && (a->type == PL_BOOL || b->type == PL_BOOL))
         return pl_val_same_type(a, b) ? pl_binary(ir, PL_OP_EQ, a->ir, b->ir) : pl_bool(ir, false);
     if (a->kind != PL_VAL_OBJECT && a->kind != PL_VAL_DTYPE && a->kind != PL_VAL_CLOSURE)
@@ -36,6 +45,8 @@ static pl_val *binary_element(pl_fe *fe, void *data, int count, pl_val **values)
 /* A Python number is converted before the loop, so that it raises even for an empty array. */
 static pl_val *converted_early(pl_fe *fe, pl_node_kind op, pl_val *v, const pl_val *type)
 {
+    if (v->cases.count)
+        return v;
     if (v->kind == PL_VAL_SCALAR && v->weak && op < PL_NODE_EQ)
         pl_fe_operand(fe, v, type->type);
     bool keeps_its_kind =
@@ -44,9 +55,27 @@ static pl_val *converted_early(pl_fe *fe, pl_node_kind op, pl_val *v, const pl_v
                                                        : v;
 }
 
+/* An array has one dtype, so a number's cases go into its loop only where the elements' values could differ by more
+ * than rounding: where NumPy would wrap for one case and not for another. */
+static pl_val *for_array(pl_fe *fe, pl_node_kind op, pl_val *v, const pl_val *other, const pl_val *type)
+{
+    if (v->kind != PL_VAL_SCALAR)
+        return v;
+    v = fe->frame->exact ? pl_fe_observe(fe, pl_is_inexact(type->type) ? pl_fe_huge_as_float(fe, v) : v) : v;
+    for (int k = 0; k < v->cases.count; k++) {
+        pl_type own = pl_fe_operation_type(fe, op, v->cases.items[k], other, true)->type;
+        if (op >= PL_NODE_EQ ? !pl_join_is_exact(v) : own != type->type && !pl_is_inexact(own))
+            return v;
+    }
+    bool exact = pl_join_is_exact(v);
+    return !v->cases.count ? v : pl_val_scalar(fe, exact ? v->ir : pl_fe_operand(fe, v, type->type), exact && v->weak);
+}
+
 static pl_val *array_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
 {
     const pl_val *type = pl_fe_operation_type(fe, op, a, b, true);
+    a = for_array(fe, op, a, b, type);
+    b = for_array(fe, op, b, a, type);
     pl_val *operands[] = {converted_early(fe, op, a, type), converted_early(fe, op, b, type)};
     return pl_fe_elementwise(fe, 2, operands, binary_element, &op);
 }
@@ -119,7 +148,9 @@ pl_val *pl_fe_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
         return pl_fe_library(fe, "np_matmul", PL_VALS(a, b));
     if (a->kind == PL_VAL_SCALAR && b->kind == PL_VAL_SCALAR)
         return pl_fe_scalar_binary(fe, op, a, b, false);
-    return is_numeric(a) && is_numeric(b) ? array_binary(fe, op, a, b) : other_binary(fe, op, a, b);
+    if (is_numeric(a) && is_numeric(b))
+        return array_binary(fe, op, a, b);
+    return other_binary(fe, op, pl_fe_observe(fe, a), pl_fe_observe(fe, b));
 }
 
 pl_val *pl_fe_unary(pl_fe *fe, pl_node_kind op, pl_val *a)

@@ -47,12 +47,14 @@ bool pl_fe_serves_numba(const pl_fe *fe)
 
 pl_val *pl_fe_promote(pl_fe *fe, const pl_val *a, const pl_val *b)
 {
+    if (a->weak && b->weak && pl_is_integer(a->type) && pl_is_integer(b->type) && !follows_numba(fe))
+        return pl_val_dtype(fe, PL_MAX(a->type, b->type), true);
     if (a->weak == b->weak || follows_numba(fe))
         return pl_val_dtype(fe, pl_promote_types(a->type, b->type), a->weak && b->weak);
     pl_type weak = a->weak ? a->type : b->type, strong = a->weak ? b->type : a->type;
     if (kind_rank(weak) <= kind_rank(strong))
         return pl_val_dtype(fe, strong, false);
-    return pl_val_dtype(fe, strong == PL_F32 ? PL_C64 : weak, false);
+    return pl_val_dtype(fe, strong == PL_F32 ? PL_C64 : weak == PL_U64 ? PL_I64 : weak, false);
 }
 
 /* Numba does the integer arithmetic of scalars in 64 bits, unsigned only if both operands are. */

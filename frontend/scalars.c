@@ -6,7 +6,10 @@
 static void check_fits(pl_fe *fe, pl_val *v, pl_type type)
 {
     pl_ir *ir = fe->ir;
-    if (pl_promote_types(v->type, type) == type)
+    pl_interval bounds = pl_val_bounds(v);
+    bool within = v->type == PL_I64 && bounds.low >= pl_type_lowest(type) &&
+                  (type == PL_U64 || bounds.high <= pl_type_highest(type));
+    if (within || pl_promote_types(v->type, type) == type)
         return;
     pl_value *narrow = pl_convert(ir, v->ir, type);
     pl_value *fits = pl_binary(ir, PL_OP_EQ, pl_convert(ir, narrow, v->type), v->ir);
@@ -33,11 +36,31 @@ static void check_truncates(pl_fe *fe, pl_val *v, pl_type type)
         pl_fe_check_raising(fe, fits, pl_fe_library(fe, "conversion_error", PL_VALS(v, pl_val_dtype(fe, type, false))));
 }
 
+static pl_val *cast_case(pl_fe *fe, void *type, pl_val **operands)
+{
+    return pl_val_scalar(fe, pl_fe_checked_cast(fe, operands[0], *(pl_type *)type), false);
+}
+
+static pl_val *convert_case(pl_fe *fe, void *type, pl_val **operands)
+{
+    return pl_val_scalar(fe, pl_fe_operand(fe, operands[0], *(pl_type *)type), false);
+}
+
+/* A case takes the value that it shares with the others, so that they come out the same. */
+static pl_value *converted(pl_ir *ir, const pl_val *v, pl_type type)
+{
+    bool shared = v->joined && (v->joined->type == type || (v->fits_join && pl_is_inexact(type)));
+    return pl_convert(ir, shared ? v->joined : v->ir, type);
+}
+
 pl_value *pl_fe_checked_cast(pl_fe *fe, pl_val *scalar, pl_type type)
 {
     scalar = pl_val_present(fe, scalar);
     if (scalar->kind != PL_VAL_SCALAR)
         PL_TYPE_ERROR(fe, "a number is needed here, not %s", pl_val_describe(fe, scalar));
+    if (scalar->cases.count && (!pl_join_is_exact(scalar) || pl_is_unsigned(type)))
+        return pl_fe_for_cases(fe, 1, &scalar, cast_case, &type)->ir;
+    scalar = pl_val_joined(fe, scalar);
     if (scalar->weak && pl_is_complex(scalar->type) && !pl_is_complex(type) && type != PL_BOOL)
         PL_TYPE_ERROR(fe, "cannot convert a complex number to %s: take .real or abs()", pl_type_numpy_name(type));
     bool checked = (scalar->weak ? pl_is_integer(type) : pl_is_signed(type)) && !pl_fe_serves_numba(fe);
@@ -45,13 +68,20 @@ pl_value *pl_fe_checked_cast(pl_fe *fe, pl_val *scalar, pl_type type)
         check_fits(fe, scalar, type);
     else if (checked && pl_is_float(scalar->type))
         check_truncates(fe, scalar, type);
-    return pl_convert(fe->ir, scalar->ir, type);
+    return converted(fe->ir, scalar, type);
 }
 
 pl_value *pl_fe_operand(pl_fe *fe, pl_val *scalar, pl_type type)
 {
+    if (scalar->cases.count && scalar->type != type)
+        return pl_fe_for_cases(fe, 1, &scalar, convert_case, &type)->ir;
     return scalar->weak && scalar->type != type ? pl_fe_checked_cast(fe, scalar, type)
-                                                : pl_convert(fe->ir, scalar->ir, type);
+                                                : converted(fe->ir, scalar, type);
+}
+
+static pl_val *index_case(pl_fe *fe, void *what, pl_val **operands)
+{
+    return pl_val_scalar(fe, pl_fe_index_value(fe, operands[0], what), true);
 }
 
 pl_value *pl_fe_index_value(pl_fe *fe, pl_val *v, const char *what)
@@ -62,7 +92,11 @@ pl_value *pl_fe_index_value(pl_fe *fe, pl_val *v, const char *what)
     if (v->kind != PL_VAL_SCALAR || pl_is_inexact(v->type))
         PL_TYPE_ERROR(fe, "%s must be an integer, not %s%s", what, pl_val_describe(fe, v),
                       v->kind == PL_VAL_SCALAR ? ": use // to divide, or int()" : "");
-    return pl_convert(fe->ir, v->ir, PL_I64);
+    if (!pl_join_is_exact(v))
+        return pl_fe_for_cases(fe, 1, &v, index_case, (void *)what)->ir;
+    bool huge = v->weak && v->type == PL_U64; /* it is then past the end of anything */
+    return pl_convert(
+        fe->ir, huge ? pl_binary(fe->ir, PL_OP_MIN, v->ir, pl_constant(fe->ir, PL_U64, INT64_MAX)) : v->ir, PL_I64);
 }
 
 static pl_value *compare_reals(pl_ir *ir, pl_node_kind op, pl_value *a, pl_value *b)
@@ -101,9 +135,18 @@ static pl_value *compare_complex(pl_ir *ir, pl_node_kind op, pl_value *a, pl_val
 static pl_value *compare(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, const pl_val *type)
 {
     pl_ir *ir = fe->ir;
-    if (a->type <= PL_U64 && b->type <= PL_U64)
-        return compare_integers(ir, op, a->ir, b->ir);
-    pl_value *x = pl_convert(ir, a->ir, type->type), *y = pl_convert(ir, b->ir, type->type);
+    pl_value *x = a->fits_join ? a->joined : a->ir, *y = b->fits_join ? b->joined : b->ir;
+    if (x->type <= PL_U64 && y->type <= PL_U64)
+        return compare_integers(ir, op, x, y);
+    if (a->type <= PL_U64 && b->type <= PL_U64) { /* whole numbers, of which one is shared with a float */
+        pl_type shared = pl_is_inexact(x->type) ? x->type : y->type;
+        const pl_val *other = pl_is_inexact(x->type) ? b : a;
+        if (!pl_is_float(shared) || !pl_is_const(other->ir) || pl_magnitude_of(other->ir) > 24)
+            return compare_integers(ir, op, a->ir, b->ir);
+        return compare_reals(ir, op, pl_convert(ir, x, shared), pl_convert(ir, y, shared));
+    }
+    x = converted(ir, a, type->type);
+    y = converted(ir, b, type->type);
     if (!pl_is_complex(type->type))
         return compare_reals(ir, op, x, y);
     if (type->weak && op > PL_NODE_NOT_EQ)
@@ -125,6 +168,38 @@ static void check_operand(pl_fe *fe, pl_node_kind op, pl_value *b, bool weak, bo
                     PL_NO_VALS);
 }
 
+typedef struct {
+    pl_node_kind op;
+    bool in_array;
+} operation;
+
+static pl_val *binary_case(pl_fe *fe, void *data, pl_val **operands)
+{
+    const operation *o = data;
+    return pl_fe_scalar_binary(fe, o->op, operands[0], operands[1], o->in_array);
+}
+
+static pl_val *unary_case(pl_fe *fe, void *op, pl_val **operands)
+{
+    return pl_fe_scalar_unary(fe, *(pl_node_kind *)op, operands[0]);
+}
+
+/* Exact arithmetic on two Python ints, or else NULL, with the operands made ready for NumPy's. */
+static pl_val *python_arithmetic(pl_fe *fe, pl_node_kind op, pl_val **a, pl_val **b)
+{
+    if (op < PL_NODE_EQ && op != PL_NODE_DIV && pl_is_python_int(*a) && pl_is_python_int(*b)) {
+        if (!(*b)->wide || (*b)->ir->op != PL_OP_LOW) /* a huge constant is neither zero nor a count */
+            check_operand(fe, op, (*b)->ir, true, false);
+        pl_val *result = pl_fe_integer_binary(fe, op, *a, *b);
+        if (result)
+            return result;
+    }
+    bool floats = op < PL_NODE_EQ && (op == PL_NODE_DIV || pl_is_inexact((*a)->type) || pl_is_inexact((*b)->type));
+    *a = pl_fe_observe(fe, floats ? pl_fe_huge_as_float(fe, *a) : *a);
+    *b = pl_fe_observe(fe, floats ? pl_fe_huge_as_float(fe, *b) : *b);
+    return NULL;
+}
+
 pl_val *pl_fe_scalar_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, bool in_array)
 {
     static const pl_op ops[] = {
@@ -132,6 +207,15 @@ pl_val *pl_fe_scalar_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, bo
         [PL_NODE_DIV] = PL_OP_DIV,     [PL_NODE_FLOOR_DIV] = PL_OP_DIV, [PL_NODE_MOD] = PL_OP_MOD,
         [PL_NODE_LSHIFT] = PL_OP_SHL,  [PL_NODE_RSHIFT] = PL_OP_SHR,    [PL_NODE_BIT_OR] = PL_OP_OR,
         [PL_NODE_BIT_XOR] = PL_OP_XOR, [PL_NODE_BIT_AND] = PL_OP_AND};
+    if (a->cases.count || b->cases.count) {
+        bool calls = op == PL_NODE_POW || ((op == PL_NODE_FLOOR_DIV || op == PL_NODE_MOD) &&
+                                           (pl_is_inexact(a->type) || pl_is_inexact(b->type)));
+        return (calls ? pl_fe_branch_on_cases : pl_fe_for_cases)(fe, PL_VALS(a, b), binary_case,
+                                                                 &(operation){op, in_array});
+    }
+    pl_val *exact = fe->frame->exact && !in_array ? python_arithmetic(fe, op, &a, &b) : NULL;
+    if (exact)
+        return exact;
     const pl_val *type = pl_fe_operation_type(fe, op, a, b, in_array);
     if (op >= PL_NODE_EQ)
         return pl_val_scalar(fe, compare(fe, op, a, b, type), type->weak);
@@ -150,6 +234,11 @@ pl_val *pl_fe_scalar_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, bo
 
 pl_val *pl_fe_scalar_unary(pl_fe *fe, pl_node_kind op, pl_val *a)
 {
+    if (a->cases.count)
+        return pl_fe_for_cases(fe, 1, &a, unary_case, &op);
+    if (fe->frame->exact && pl_is_python_int(a) && (op == PL_NODE_USUB || a->type == PL_U64 || a->wide))
+        return op == PL_NODE_UADD ? a
+                                  : pl_fe_integer_binary(fe, PL_NODE_SUB, pl_val_int(fe, -(op == PL_NODE_INVERT)), a);
     pl_value *x = a->weak && a->type == PL_BOOL ? pl_convert(fe->ir, a->ir, PL_I64) : a->ir;
     if (op == PL_NODE_INVERT ? pl_is_inexact(x->type) : x->type == PL_BOOL)
         PL_TYPE_ERROR(fe, "cannot apply unary %s to %s%s", pl_nodes[op].fields, pl_val_describe(fe, a),

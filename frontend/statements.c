@@ -124,7 +124,7 @@ static void update(pl_fe *fe, pl_node *node)
         update_item(fe, node);
         return;
     }
-    pl_val *old = pl_fe_eval(fe, target), *operand = pl_fe_eval(fe, node->kids[1]);
+    pl_val *old = pl_fe_eval_lazily(fe, target), *operand = pl_fe_eval_lazily(fe, node->kids[1]);
     pl_fe_name_subject(fe, target);
     pl_val *updated = pl_fe_in_place(fe, node->kids[2]->kind, old, operand);
     if (updated != old || old->kind == PL_VAL_SCALAR)
@@ -247,7 +247,8 @@ static void run_assign(pl_fe *fe, pl_node *node)
     if (fe->parallel && node->kind == PL_NODE_ASSIGN && targets->count == 1 &&
         spells_out_an_update(targets->kids[0], node->kids[1]) && assign_as_update(fe, targets->kids[0], node->kids[1]))
         return;
-    pl_val *value = node->kids[1] ? pl_fe_eval(fe, node->kids[1]) : NULL;
+    bool to_a_name = node->kind == PL_NODE_ASSIGN && targets->count == 1 && targets->kids[0]->kind == PL_NODE_NAME;
+    pl_val *value = node->kids[1] ? (to_a_name ? pl_fe_eval_lazily : pl_fe_eval)(fe, node->kids[1]) : NULL;
     bool outer = fe->accumulating;
     for (int k = 0; value && k < (node->kind == PL_NODE_ASSIGN ? targets->count : 1); k++) {
         pl_node *target = node->kind == PL_NODE_ASSIGN ? targets->kids[k] : targets;
@@ -290,7 +291,7 @@ static void run_statement(pl_fe *fe, pl_node *node)
         return;
     case PL_NODE_RETURN:
         leave(fe, fe->frame->returns,
-              node->kids[0] ? pl_fe_eval(fe, node->kids[0]) : pl_val_new(fe, PL_VAL_NONE, 0, NULL));
+              node->kids[0] ? pl_fe_eval_lazily(fe, node->kids[0]) : pl_val_new(fe, PL_VAL_NONE, 0, NULL));
     case PL_NODE_BREAK:
         leave(fe, fe->frame->loop->breaks, NULL);
     case PL_NODE_CONTINUE:

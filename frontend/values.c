@@ -100,7 +100,7 @@ static const char *number_name(const pl_val *v)
 {
     if (!v->weak)
         return v->type == PL_BOOL ? "np.bool" : pl_type_numpy_name(v->type);
-    return v->type == PL_BOOL ? "bool" : v->type == PL_I64 ? "int" : v->type == PL_F64 ? "float" : "complex";
+    return v->type == PL_BOOL ? "bool" : pl_is_integer(v->type) ? "int" : v->type == PL_F64 ? "float" : "complex";
 }
 
 const char *pl_val_describe(pl_fe *fe, const pl_val *v)

@@ -345,6 +345,8 @@ static pl_value *fold_select(pl_ir *ir, pl_value *condition, pl_value *a, pl_val
 {
     if (a == b || pl_is_const(condition))
         return condition->imm ? a : b;
+    if (a->op == PL_OP_ANY || b->op == PL_OP_ANY)
+        return a->op == PL_OP_ANY ? b : a;
     if (condition->op == PL_OP_XOR && pl_is(pl_arg(condition, 1), 1))
         return pl_select(ir, pl_arg(condition, 0), b, a);
     if (a->type == PL_BOOL && (a == condition || pl_is(a, 1)))
@@ -437,6 +439,14 @@ static pl_value *fold_vector(pl_ir *ir, const pl_value *v)
     return fold_splats(ir, v);
 }
 
+static pl_value *fold_fits(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
+{
+    pl_interval result;
+    if (pl_exact_interval(op, pl_interval_of(a), pl_interval_of(b), &result) || (op == PL_OP_SUB && a == b))
+        return pl_bool(ir, true);
+    return pl_is_const(a) && pl_is_const(b) ? pl_bool(ir, false) : NULL;
+}
+
 static pl_value *fold(pl_ir *ir, const pl_value *v)
 {
     pl_value *a = pl_arg(v, 0);
@@ -458,6 +468,8 @@ static pl_value *fold(pl_ir *ir, const pl_value *v)
         return a->op == PL_OP_COMPLEX ? pl_arg(a, v->op == PL_OP_IMAG) : NULL;
     case PL_OP_MATH:
         return fold_math(ir, v);
+    case PL_OP_FITS:
+        return fold_fits(ir, (pl_op)v->imm, a, pl_arg(v, 1));
     case PL_OP_COMMON:
         return fold_common(ir, v);
     case PL_OP_LANE:
@@ -510,6 +522,18 @@ pl_value *pl_binary(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
 pl_value *pl_select(pl_ir *ir, pl_value *condition, pl_value *a, pl_value *b)
 {
     return pl_pure(ir, PL_OP_SELECT, a->type, a->lanes, 0, PL_ARGS(condition, a, b));
+}
+
+pl_value *pl_fits(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
+{
+    return pl_pure(ir, PL_OP_FITS, PL_BOOL, a->lanes, op, PL_ARGS(a, b));
+}
+
+pl_value *pl_any(pl_ir *ir, pl_type type)
+{
+    if (pl_is_complex(type))
+        return pl_constant(ir, type, 0);
+    return pl_pure(ir, PL_OP_ANY, type, 1, 0, 0, NULL);
 }
 
 pl_value *pl_not(pl_ir *ir, pl_value *a)

@@ -110,9 +110,10 @@ static pl_interval of_value(const pl_value *v, int steps);
 static pl_interval of_member(const pl_value *v, int steps)
 {
     if (pl_is_index(v)) {
-        int64_t low = of_value(pl_loop_low(v->owner, (int)v->imm), steps / 2).low;
+        pl_interval first = of_value(pl_loop_low(v->owner, (int)v->imm), steps / 2);
         int64_t high = of_value(pl_loop_high(v->owner, (int)v->imm), steps / 2).high;
-        return (pl_interval){low, high > low ? high - 1 : low};
+        wide reached = (wide)first.high + ((int64_t)1 << PL_TRIP_BITS);
+        return (pl_interval){first.low, high > first.low ? (int64_t)PL_MIN((wide)high - 1, reached) : first.low};
     }
     int64_t most = v->magnitude ? (int64_t)1 << v->magnitude : INT64_MAX;
     return (pl_interval){v->flags & PL_FLAG_NATURAL ? 0 : v->magnitude ? -most : INT64_MIN, most};
@@ -160,6 +161,14 @@ static pl_interval of_value(const pl_value *v, int steps)
 pl_interval pl_interval_of(const pl_value *v)
 {
     return of_value(v, MAX_STEPS);
+}
+
+bool pl_exact_interval(pl_op op, pl_interval a, pl_interval b, pl_interval *result)
+{
+    wide low, high;
+    exact_bounds(op, a, b, &low, &high);
+    *result = unless_it_wraps(low, high);
+    return low >= INT64_MIN && high <= INT64_MAX;
 }
 
 bool pl_is_natural(const pl_value *v)

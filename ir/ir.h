@@ -162,6 +162,8 @@ pl_value *pl_binary(pl_ir *ir, pl_op op, pl_value *a, pl_value *b);
 pl_value *pl_select(pl_ir *ir, pl_value *condition, pl_value *a, pl_value *b);
 pl_value *pl_convert(pl_ir *ir, pl_value *a, pl_type type);
 pl_value *pl_bitcast(pl_ir *ir, pl_value *a, pl_type type);
+pl_value *pl_fits(pl_ir *ir, pl_op op, pl_value *a, pl_value *b);
+pl_value *pl_any(pl_ir *ir, pl_type type);
 pl_value *pl_not(pl_ir *ir, pl_value *a);
 pl_value *pl_splat(pl_ir *ir, pl_value *a, int lanes);
 pl_value *pl_array(pl_ir *ir, pl_type type, pl_value *buffer, pl_value *offset, int rank, pl_value *const *extents,
@@ -178,6 +180,8 @@ typedef struct {
     int64_t low, high;
 } pl_interval;
 pl_interval pl_interval_of(const pl_value *v);
+/* The bounds of a sum, difference or product. False if it may wrap. */
+bool pl_exact_interval(pl_op op, pl_interval a, pl_interval b, pl_interval *result);
 /* Whether a value is never negative. */
 bool pl_is_natural(const pl_value *v);
 /* A number of bits, from 1 to 63, such that |v| <= 2 ** bits. */

@@ -169,7 +169,7 @@ static void parse_operation(parser *p, pl_value *head)
         else if (head->op == PL_OP_SERVICE)
             head->imm = parse_name(p, &pl_services->spelling, sizeof *pl_services, pl_service_count, "a service");
         else
-            head->imm = parse_integer(p);
+            head->imm = head->op == PL_OP_FITS ? parse_op(p) : parse_integer(p);
         expect(p, ']');
     }
     parse_attributes(p, head);

@@ -89,6 +89,8 @@ static void print_head(printer *p, const pl_value *v)
     PUT(p, "%s%s", v->type != PL_VOID || v->results.count ? " = " : "", pl_ops[v->op].spelling);
     if (v->op == PL_OP_MATH || v->op == PL_OP_SERVICE)
         PUT(p, "[%s]", v->op == PL_OP_MATH ? pl_maths[v->imm].name : pl_services[v->imm].spelling);
+    else if (v->op == PL_OP_FITS)
+        PUT(p, "[%s]", pl_ops[v->imm].spelling);
     else if (v->imm && v->op != PL_OP_FUNC)
         PUT(p, "[%" PRId64 "]", v->imm);
     print_attributes(p, v);

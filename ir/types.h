@@ -26,6 +26,8 @@ enum { PL_MAX_RANK = 32, PL_LIST_MAX_WIDTH = 54 };
 /* No axis of an argument is longer, which leaves index arithmetic room before it can wrap. */
 enum { PL_EXTENT_BITS = 48 };
 #define PL_MAX_EXTENT ((int64_t)1 << PL_EXTENT_BITS)
+/* No call runs 2 ** 56 iterations: that is two years on a core, or a day on the largest GPU. Proofs may rely on it. */
+enum { PL_TRIP_BITS = 56 };
 enum { PL_LIST_ROWS = INT32_MAX }; /* what a list's first extent is taken to be */
 
 /* Holds a value of any type at its start, in the machine's own representation. */

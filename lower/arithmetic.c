@@ -240,11 +240,25 @@ static const char *common_extent(pl_emitter *e, const pl_value *v)
     return extent;
 }
 
+static const char *fits(pl_emitter *e, pl_op op, pl_shape s, const char **x)
+{
+    pl_shape flags = {PL_BOOL, s.lanes};
+    const char *type = pl_emit_type(e, s), *both = pl_format(e->cx, "{%s, %s}", type, pl_emit_type(e, flags));
+    const char *name = pl_format(e->cx, "llvm.s%s.with.overflow.%s", pl_ops[op].spelling, pl_emit_suffix(e, s));
+    pl_emit_declare(e, "declare %s @%s(%s, %s)", both, name, type, type);
+    const char *result = pl_emit_value(e, "call %s @%s(%s %s, %s %s)", both, name, type, x[0], type, x[1]);
+    return apply(e, "xor", flags, pl_emit_value(e, "extractvalue %s %s, 1", both, result), integer(e, flags, -1));
+}
+
 static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
 {
     pl_shape s = PL_SHAPE(v), from = v->args.count ? PL_SHAPE(pl_arg(v, 0)) : s;
     const char *t;
     switch (v->op) {
+    case PL_OP_ANY:
+        return pl_emit_constant(e, s, pl_is_float(s.type) ? "0.0" : "0");
+    case PL_OP_FITS:
+        return fits(e, (pl_op)v->imm, from, x);
     case PL_OP_NEG:
         return apply(e, pl_is_float(s.type) ? "fsub" : "sub", s,
                      pl_emit_constant(e, s, pl_is_float(s.type) ? "-0.0" : "0"), x[0]);

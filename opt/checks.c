@@ -1,8 +1,9 @@
 /* Takes index checks out of loops.
  *
  * A check goes if a test before the loop shows that it holds in every iteration. So does the wrapping of an index
- * that is never negative, and the broadcasting of an innermost axis that is not of length one. Where the test
- * fails, an untouched copy of the loop runs instead, so nothing is lost by assuming too much but speed. */
+ * that is never negative, a test for overflow, and the broadcasting of an innermost axis that is not of length one.
+ * Where the test fails, an untouched copy of the loop runs instead, so nothing is lost by assuming too much but speed.
+ */
 #include "opt/passes.h"
 
 typedef struct {
@@ -80,7 +81,7 @@ static pl_value *reached_when(hoister *h, const pl_value *check)
 static pl_value *try_check(hoister *h, pl_value *check)
 {
     pl_ir *ir = h->ir;
-    pl_value *condition = pl_arg(check, 0), *reached = reached_when(h, check);
+    pl_value *condition = pl_arg(check, 0), *reached = pl_is(condition, 1) ? condition : reached_when(h, check);
     pl_value *wrap = condition->op == PL_OP_INSIDE && pl_arg(condition, 0)->op == PL_OP_WRAP &&
                              pl_varies(&h->ranger.scope, pl_arg(condition, 0))
                          ? pl_arg(condition, 0)
@@ -95,6 +96,39 @@ static pl_value *try_check(hoister *h, pl_value *check)
         pl_clone_bind(&h->simpler, wrap, pl_clone_value(&h->simpler, pl_arg(wrap, 0)));
     pl_unlink(check);
     return pl_and(ir, h->ranger.valid, pl_or(ir, pl_not(ir, reached), test));
+}
+
+/* Takes each test for overflow in a condition to pass, where the ranges of its operands can show that. */
+static pl_value *assume_no_overflow(hoister *h, pl_value *v)
+{
+    pl_ir *ir = h->ir;
+    if (!pl_is_pure(v) || v->type != PL_BOOL || pl_map_get(&h->seen, v))
+        return pl_bool(ir, true);
+    pl_guard_stack(ir->cx);
+    pl_map_put(ir->cx, &h->seen, v, v);
+    if (v->op == PL_OP_FITS) {
+        h->ranger.valid = pl_bool(ir, true);
+        if (!pl_require_fit(&h->ranger, v))
+            return pl_bool(ir, true);
+        pl_clone_bind(&h->simpler, v, pl_bool(ir, true));
+        return h->ranger.valid;
+    }
+    pl_value *test = pl_bool(ir, true);
+    for (int k = 0; k < v->args.count; k++)
+        test = pl_and(ir, test, assume_no_overflow(h, pl_arg(v, k)));
+    return test;
+}
+
+static pl_value *remove_overflow_tests(hoister *h)
+{
+    pl_value *guard = pl_bool(h->ir, true);
+    PL_WALK (inst, h->loop)
+        if (inst->op == PL_OP_IF || inst->flags & PL_FLAG_OVERFLOW)
+            guard = pl_and(h->ir, guard, assume_no_overflow(h, pl_arg(inst, 0)));
+    if (h->simpler.map.count)
+        pl_substitute(&h->simpler, h->loop);
+    h->simpler = (pl_cloner){.ir = h->ir};
+    return guard;
 }
 
 static bool is_innermost_index(const pl_value *v)
@@ -128,7 +162,7 @@ static pl_value *drop_stretches(hoister *h, pl_value *v)
 pl_value *pl_remove_checks(pl_ir *ir, pl_value *loop)
 {
     hoister h = {ir, loop, pl_ranger_for(ir, loop), {.ir = ir}};
-    pl_value *guard = pl_bool(ir, true);
+    pl_value *guard = remove_overflow_tests(&h);
     pl_values checks = pl_collect(ir, loop, PL_OP_CHECK);
     for (int k = 0; k < checks.count; k++)
         guard = pl_and(ir, guard, try_check(&h, checks.items[k]));

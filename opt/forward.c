@@ -69,38 +69,13 @@ static bool only_computes(const pl_value *construct)
     return !(pl_effects(construct) & PL_FX_ESCAPE);
 }
 
-/* Whether `b` does what `a` does. Which error a check would raise does not matter, as `a` raised none. */
-static bool are_twins(pl_cloner *pairs, pl_value *a, pl_value *b)
-{
-    pl_guard_stack(pairs->ir->cx);
-    if (a->op != b->op || a->type != b->type || a->args.count != b->args.count || a->params.count != b->params.count ||
-        a->results.count != b->results.count || (a->op == PL_OP_EXIT && pl_clone_value(pairs, b->owner) != a->owner))
-        return false;
-    for (int k = 0; k < a->args.count; k++)
-        if (pl_clone_value(pairs, pl_arg(b, k)) != pl_clone_value(pairs, pl_arg(a, k)))
-            return false;
-    pl_clone_bind(pairs, b, a);
-    for (int k = 0; k < a->params.count + a->results.count; k++) {
-        pl_value *x = k < a->params.count ? a->params.items[k] : a->results.items[k - a->params.count];
-        pl_value *y = k < a->params.count ? b->params.items[k] : b->results.items[k - a->params.count];
-        if (x->type != y->type)
-            return false;
-        pl_clone_bind(pairs, y, x);
-    }
-    for (int k = 0; k < pl_ops[a->op].regions; k++)
-        for (pl_value *x = a->regions[k]->first, *y = b->regions[k]->first; x || y; x = x->next, y = y->next)
-            if (!x || !y || !are_twins(pairs, x, y))
-                return false;
-    return true;
-}
-
 static void reuse_results(forwarder *f, pl_value *construct)
 {
     if (!construct->results.count || !only_computes(construct))
         return;
     for (int k = f->computed.count - 1; k >= PL_MAX(f->computed.count - TWINS, 0); k--) {
         pl_value *twin = f->computed.items[k];
-        if (!twin || !are_twins(&(pl_cloner){.ir = f->ir}, twin, construct))
+        if (!twin || !pl_same_code(&(pl_cloner){.ir = f->ir}, twin, construct))
             continue;
         for (int r = 0; r < twin->results.count; r++)
             construct->results.items[r]->forward = twin->results.items[r];

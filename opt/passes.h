@@ -4,6 +4,9 @@
 #include "analysis/cost/cost.h"
 #include "ir/kernel.h"
 
+void pl_pass_drop_overflow_checks(pl_ir *ir, pl_value *func);
+void pl_pass_merge_cases(pl_ir *ir, pl_value *func);
+void pl_pass_free_extremes(pl_ir *ir, pl_value *func);
 void pl_pass_simplify(pl_ir *ir, pl_value *func);
 void pl_pass_remove_dead(pl_ir *ir, pl_value *func);
 void pl_pass_reuse_loads(pl_ir *ir, pl_value *func);

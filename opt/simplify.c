@@ -40,6 +40,8 @@ static bool refute(pl_ir *ir, const pl_value *loop, pl_value **guesses)
     for (int k = 0; k < pl_carried_count(loop); k++) {
         for (int e = 0; guesses[k] && e < loop->exits.count; e++) {
             pl_value *next = pl_arg(loop->exits.items[e], k);
+            if (next->op == PL_OP_ANY)
+                continue;
             bool may_fold = next->op == PL_OP_PARAM || next->op == PL_OP_COMMON || next->op == PL_OP_SELECT;
             guesses[k] = (may_fold ? pl_clone_value(&assumed, next) : next) == guesses[k] ? guesses[k] : NULL;
             refuted |= !guesses[k];
@@ -58,13 +60,38 @@ static pl_value **single_values(pl_ir *ir, pl_value *construct, int count)
     for (int k = 0; k < count; k++) {
         pl_value *phi = loop ? pl_carried(construct, k) : construct->results.items[k];
         pl_values incoming = pl_incoming(ir, phi);
-        values[k] = incoming.count && !phi->combine && !pl_varies(&scope, incoming.items[0]) ? incoming.items[0] : NULL;
-        for (int e = 1; !loop && e < incoming.count; e++)
-            values[k] = incoming.items[e] == values[k] ? values[k] : NULL;
+        int first = 0;
+        while (!loop && first < incoming.count - 1 && incoming.items[first]->op == PL_OP_ANY)
+            first++;
+        bool fixed = incoming.count && !phi->combine && !pl_varies(&scope, incoming.items[first]);
+        values[k] = fixed ? incoming.items[first] : NULL;
+        for (int e = first + 1; !loop && e < incoming.count; e++)
+            values[k] = incoming.items[e] == values[k] || incoming.items[e]->op == PL_OP_ANY ? values[k] : NULL;
     }
     while (loop && refute(ir, construct, values))
         continue;
     return values;
+}
+
+/* A flag that every iteration sets to the same value has that value after the loop, if the loop ran at all. */
+static void settle_flags(simplifier *s, pl_value *loop)
+{
+    pl_ir *ir = s->ir;
+    if (loop->op != PL_OP_FOR || loop->rank != 1 || !loop->exits.count)
+        return;
+    for (int k = pl_carried_count(loop) - 1; k >= 0; k--) {
+        pl_value *set = pl_arg(loop->exits.items[0], k), *result = loop->results.items[k];
+        bool always = set->type == PL_BOOL && pl_is_const(set);
+        for (int e = 1; always && e < loop->exits.count; e++)
+            always = pl_arg(loop->exits.items[e], k) == set;
+        if (!always)
+            continue;
+        pl_value *start = pl_carried_start(loop, k), *low = pl_loop_low(loop, 0);
+        result->forward = pl_select(ir, pl_binary(ir, PL_OP_LT, low, pl_loop_high(loop, 0)), set, start);
+        pl_carried(loop, k)->forward = pl_select(ir, pl_binary(ir, PL_OP_LT, low, loop->params.items[0]), set, start);
+        pl_remove_phi(loop, k);
+        s->changed = true;
+    }
 }
 
 static void remove_single_valued_phis(simplifier *s, pl_value *construct)
@@ -221,6 +248,7 @@ static void simplify_construct(simplifier *s, pl_value *inst)
     if (inst->op == PL_OP_MAP)
         return;
     remove_single_valued_phis(s, inst);
+    settle_flags(s, inst);
     if (inst->op == PL_OP_BLOCK) {
         simplify_block(s, inst);
     } else if (inst->op == PL_OP_IF) {

@@ -205,12 +205,18 @@ static bool writes_alike(judge *j, const pl_value *write)
     return !branch || !pl_is_within(branch, j->nest.loop);
 }
 
+static bool is_order_sensitive(const use *u)
+{
+    return u->in_order || (family_of(u) == PL_OP_MUL && pl_is_inexact(u->access.array->type));
+}
+
 static void add_listed(judge *j, const use *u, const use *partner)
 {
     pl_sharing sharing = PL_SHARING_ANY;
     if (u->access.writes) {
         bool fixed = !pl_varies(&j->nest.scope, u->access.array);
-        bool exclusive = !commute(u, partner) && (fixed || writes_alike(j, u->access.inst));
+        bool exclusive = (u->combine && is_order_sensitive(u)) ||
+                         (!commute(u, partner) && (fixed || writes_alike(j, u->access.inst)));
         sharing = exclusive ? PL_SHARING_NONE : PL_SHARING_SAME_VIEW;
     }
     for (pl_listed *known = j->listed.items; known < j->listed.items + j->listed.count; known++) {
@@ -225,7 +231,11 @@ static void add_listed(judge *j, const use *u, const use *partner)
 /* At least one of the arrays is another in each iteration, so their indices cannot be compared. */
 static void judge_changing_arrays(judge *j, const use *write, const use *other)
 {
-    if (write->combine)
+    bool listed = j->searched && !pl_is_list_item(write->access.inst) &&
+                  (pl_item_load(write->access.buffer) || pl_item_load(other->access.buffer));
+    bool tested_apart = listed && is_order_sensitive(write) &&
+                        pl_can_inspect_by_iteration(&j->nest, j->aliases, &j->accesses, write->access.array);
+    if (write->combine && !tested_apart)
         protect_update(j, write, pl_bool(j->ir, false));
     if (!commute(write, other))
         leave_undecided(j, write->access.inst);
@@ -234,8 +244,7 @@ static void judge_changing_arrays(judge *j, const use *write, const use *other)
     bool scratch = write->access.buffer == other->access.buffer &&
                    pl_shares_scratch(&j->nest, j->aliases, write->access.inst, other->access.inst, write->combine);
     order_for_race(j, (pl_race){pl_bool(j->ir, scratch)}, write, other);
-    if (!pl_is_list_item(write->access.inst) &&
-        (pl_item_load(write->access.buffer) || pl_item_load(other->access.buffer))) {
+    if (listed) {
         add_listed(j, write, other);
         add_listed(j, other, write);
     }

@@ -35,6 +35,8 @@ typedef struct {
 /* Whether two iterations reach such arrays that overlap in a way that their `sharing` forbids. */
 pl_value *pl_inspect_lists(pl_nest *nest, pl_aliases *aliases, const pl_accesses *accesses, int count,
                            const pl_listed *arrays);
+/* Whether that test knows which view of a changing array each iteration gets. */
+bool pl_can_inspect_by_iteration(pl_nest *nest, pl_aliases *aliases, const pl_accesses *accesses, pl_value *array);
 
 /* slice.c: computes, outside a loop, a value of one of its iterations. */
 typedef struct {

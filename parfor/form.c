@@ -210,7 +210,9 @@ static bool is_wanted(const former *f, const pl_value *loop, bool nested)
 {
     if (f->inner)
         return !(loop->flags & PL_FLAG_COLD) && !prints(loop);
-    return loop->flags & PL_FLAG_PROMISED && (!nested || loop->flags & PL_FLAG_LIBRARY);
+    if (!(loop->flags & PL_FLAG_PROMISED))
+        return loop->flags & PL_FLAG_THREADED && !nested && !prints(loop);
+    return (!nested || loop->flags & PL_FLAG_LIBRARY);
 }
 
 static void form_in(former *f, pl_region *region, bool nested)

@@ -199,3 +199,10 @@ pl_value *pl_inspect_lists(pl_nest *nest, pl_aliases *aliases, const pl_accesses
         note_listed(&slicer, table, &arrays[k]);
     return emit_verdict(ir, table);
 }
+
+bool pl_can_inspect_by_iteration(pl_nest *nest, pl_aliases *aliases, const pl_accesses *accesses, pl_value *array)
+{
+    pl_slicer slicer = pl_slicer_for(nest, aliases, accesses);
+    pl_clone_bind(&slicer.cloner, nest->loop->params.items[0], pl_loop_low(nest->loop, 0));
+    return nest->loop->rank == 1 && pl_varies(&nest->scope, array) && pl_can_slice(&slicer, array);
+}

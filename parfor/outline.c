@@ -211,12 +211,19 @@ static void print_version(const capturer *c, pl_aliases *aliases, pl_value *loop
     pl_print_func(ir, func, text);
 }
 
+/* A longer loop can only end by raising, and its own length might wrap. */
+static pl_value *trips_of(pl_ir *ir, const pl_value *loop, int axis)
+{
+    pl_value *trips = pl_loop_trips(ir, loop, axis), *most = pl_int(ir, (int64_t)1 << PL_TRIP_BITS);
+    return pl_select(ir, pl_binary(ir, PL_OP_INSIDE, trips, most), trips, most);
+}
+
 static void start_slots(capturer *c, pl_value *loop, pl_value *guard, pl_value *scratch)
 {
     pl_ir *ir = c->ir;
     pl_value *trips = pl_int(ir, 1), *zero = pl_int(ir, 0), *null = pl_constant(ir, PL_PTR, 0);
     for (int axis = 0; axis < loop->rank; axis++)
-        trips = pl_mul(ir, trips, pl_loop_trips(ir, loop, axis));
+        trips = pl_mul(ir, trips, trips_of(ir, loop, axis));
     pl_value *head[PL_SLOT_CARRIED] = {guard,
                                        *pl_parfor_ordered(loop),
                                        *pl_parfor_contended(loop),

@@ -7,6 +7,7 @@
 void pl_pass_inline_maps(pl_ir *ir, pl_value *func);
 void pl_pass_hoist_items(pl_ir *ir, pl_value *func);
 void pl_pass_privatise(pl_ir *ir, pl_value *func);
+void pl_pass_shadow_sums(pl_ir *ir, pl_value *func);
 void pl_pass_prepare_pranges(pl_ir *ir, pl_value *func);
 void pl_pass_form_parfors(pl_ir *ir, pl_value *func);
 void pl_pass_form_inner_parfors(pl_ir *ir, pl_value *func);

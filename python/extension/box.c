@@ -27,6 +27,8 @@ static PyObject *box_scalar(const pl_sig *sig, const pl_slot *slot)
         return PyBool_FromLong(slot->flag);
     if (sig->flag && sig->type == PL_I64)
         return PyLong_FromLongLong(slot->i64);
+    if (sig->flag && sig->type == PL_U64)
+        return PyLong_FromUnsignedLongLong((uint64_t)slot->i64);
     if (sig->flag && (sig->type == PL_F64 || sig->type == PL_C128))
         return sig->type == PL_F64 ? PyFloat_FromDouble(slot->f64)
                                    : PyComplex_FromDoubles(slot->c128[0], slot->c128[1]);

@@ -180,11 +180,11 @@ static bool read_int(pl_py_values *v, PyObject *object)
 {
     int overflow;
     long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
-    if (overflow && !v->frame) { /* constants such as the multipliers of hashes wrap, as all ints do */
+    if (overflow && !v->frame) { /* a constant may use the last bit too, as the multipliers of hashes do */
         value = (long long)PyLong_AsUnsignedLongLong(object);
         overflow = PyErr_Occurred() != NULL;
         PyErr_Clear();
-        add_scalar(v, PL_U64, false)->i64 = value;
+        add_scalar(v, PL_U64, true)->i64 = value;
     } else {
         add_scalar(v, PL_I64, true)->i64 = value;
     }

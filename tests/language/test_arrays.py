@@ -170,13 +170,6 @@ def test_an_update_in_place_may_not_change_the_kind():
         njit(halve)(np.arange(3))
 
 
-def test_python_ints_have_64_bits():
-    square = njit(lambda x: x * x)
-    assert square(2**32 + 1) == 2**33 + 1
-    with pytest.raises(OverflowError):
-        square(2**63)
-
-
 def test_numpy_warnings_are_not_issued():
     with warnings.catch_warnings(action="error", category=RuntimeWarning):
         assert njit(lambda a: 1 / a)(np.zeros(1))[0] == np.inf

@@ -35,6 +35,7 @@ MODULES = (
     "histograms",
     "scalar_math",
     "lists",
+    "wide",
     "ufunc_methods",
     "operator_functions",
     "classes",

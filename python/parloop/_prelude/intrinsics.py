@@ -52,6 +52,9 @@ convert = Intrinsic("convert")  # (x, dtype), as astype does
 checked_convert = Intrinsic("checked_convert")  # (x, dtype), as storing in an element does
 bitcast = Intrinsic("bitcast")  # (x, dtype)
 choose = Intrinsic("choose")  # (condition, a, b) without a branch
+either = Intrinsic("either")  # (condition, a, b): as choose, but the number keeps its own type, as in Python
+python_numbers = Intrinsic("python_numbers")  # from here on, this function's numbers behave as in users' code
+as_python_int = Intrinsic("as_python_int")  # int() of a uint64, which keeps all 64 bits if the caller is exact
 primitive = Intrinsic("primitive")  # (name, *operands): a row of ir/math.def, or a binary operation of ir/ops.def
 
 # Arrays. Shapes and indices are tuples.

@@ -382,19 +382,12 @@ def generalized(loop: Value, core: Value, inputs: Value, given: Value) -> Value:
     def run(index: Value) -> None:
         loop.kernel(*(_slice(loop, core, k, operands[k], index) for k in range(len(operands))))
 
-    # Analysis finds the writes to an input that lacks a loop axis, but not those along one that turns out to be 1 long.
-    shared = False
-    for k in range(count):
-        own = _loop_shape(inputs[k], core.dims[k])
-        shared |= core.written[k] and own != shape[len(shape) - len(own) :]
-    if not len(shape):
-        run(())
-    elif shared:
+    # The kernel may write to an input that its calls share, so the loop is parallel only where that is proved safe.
+    if len(shape):
         for index in np.ndindex(shape):
             run(index)
     else:
-        for index in _indices(loop, shape):
-            run(index)
+        run(())
     for k in range(len(given)):
         if given[k] is not None and given[k].dtype != outputs[k].dtype:
             given[k][...] = outputs[k]

@@ -1,17 +1,20 @@
 """The operator module."""
 
-from .intrinsics import Value
+from .intrinsics import Value, python_numbers
 
 
 def operator_add(x: Value, y: Value, /) -> Value:
+    python_numbers()
     return x + y
 
 
 def operator_sub(x: Value, y: Value, /) -> Value:
+    python_numbers()
     return x - y
 
 
 def operator_mul(x: Value, y: Value, /) -> Value:
+    python_numbers()
     return x * y
 
 
@@ -20,6 +23,7 @@ def operator_truediv(x: Value, y: Value, /) -> Value:
 
 
 def operator_floordiv(x: Value, y: Value, /) -> Value:
+    python_numbers()
     return x // y
 
 
@@ -28,6 +32,7 @@ def operator_mod(x: Value, y: Value, /) -> Value:
 
 
 def operator_pow(x: Value, y: Value, /) -> Value:
+    python_numbers()
     return x**y
 
 
@@ -68,6 +73,7 @@ def operator_xor(x: Value, y: Value, /) -> Value:
 
 
 def operator_lshift(x: Value, y: Value, /) -> Value:
+    python_numbers()
     return x << y
 
 
@@ -76,6 +82,7 @@ def operator_rshift(x: Value, y: Value, /) -> Value:
 
 
 def operator_neg(x: Value, /) -> Value:
+    python_numbers()
     return -x
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from .intrinsics import (
     OnHost,
     Value,
+    as_python_int,
     checked_convert,
     choose,
     convert,
@@ -18,6 +19,7 @@ from .intrinsics import (
     prefer_constant,
     present,
     primitive,
+    python_numbers,
     refuse,
     reject,
     result_type,
@@ -94,6 +96,8 @@ def construct_number(dtype: Value, x: Value = 0, imag: Value = None) -> Value:
         if x.ndim:
             reject("only a 0-d array converts to a Python number, not ", x, ": index it first")
         x = x[()]
+    if dtype is int and kind_of(x) == "scalar" and x.dtype == np.uint64 and not follows_numba():
+        return as_python_int(x)
     if dtype is int and kind_of(x) == "scalar" and (kind(x) == "u" or follows_numba()):
         return convert(x, int)
     return checked_convert(x, dtype)
@@ -119,6 +123,18 @@ def named_float(name: Value) -> Value:
     if name not in ("nan", "NaN"):
         refuse("only 'inf', '-inf' and 'nan' convert from a string in compiled code")
     return math.nan
+
+
+def case_chooser() -> Value:
+    return _choose_case
+
+
+@OnHost
+def _choose_case(joined: Value, tags: Value, cases: Value) -> Value:
+    """A number whose type depended on the path. Each case is its exact value, or a type if `joined` holds that."""
+    case = cases[tags.index(True) + 1 if any(tags) else 0]
+    kind = case.type if isinstance(case, np.dtype) else case
+    return kind(joined if kind in (complex, np.complex64, np.complex128) else joined.real) if callable(kind) else case
 
 
 @OnHost
@@ -171,6 +187,18 @@ def repeated_power(x: Value, n: Value) -> Value:
     return result
 
 
+def _exact_power(x: Value, n: Value) -> Value:
+    python_numbers()
+    result = 1
+    while True:
+        if n & 1:
+            result *= x
+        n >>= 1
+        if not n:
+            return result
+        x *= x
+
+
 def integer_power(x: Value, n: Value) -> Value:
     if follows_numba() and n < 0:
         if x == 0:
@@ -182,7 +210,7 @@ def integer_power(x: Value, n: Value) -> Value:
         return real_power(convert(x, float), convert(n, float))
     if n < 0:
         raise ValueError("Integers to negative integer powers are not allowed.")
-    return repeated_power(x, n)
+    return _exact_power(x, n) if is_weak(x) else repeated_power(x, n)
 
 
 def is_finite(x: Value) -> Value:

@@ -11,6 +11,7 @@ from .intrinsics import (
     checked_convert,
     choose,
     convert,
+    either,
     follows_numba,
     is_weak,
     item_at,
@@ -18,6 +19,7 @@ from .intrinsics import (
     perform,
     present,
     primitive,
+    python_numbers,
     reject,
     result_type,
     thread_service,
@@ -29,21 +31,28 @@ def builtin_abs(x: Value) -> Value:
     x = present(x)
     if kind_of(x) != "scalar":
         return np.abs(x) if kind_of(x) == "array" else reject("abs() takes a number or an array, not ", x)
+    if is_weak(x) and kind(x) == "i":
+        python_numbers()
+        return primitive("max", x, -x)
     return convert(x, int) if is_weak(x) and kind(x) == "b" else magnitude(x)
 
 
 def _pick(operation: Value, best: Value, other: Value, key: Value) -> Value:
     """The first of equals wins, and so does a NaN that comes first."""
+    python_numbers()
     if key is None and kind_of(present(best)) == "scalar" and kind_of(present(other)) == "scalar":
         if follows_numba() and is_weak(present(best)) != is_weak(present(other)):
             dtype = result_type(best.dtype, other.dtype)
             best, other = convert(best, dtype), convert(other, dtype)
-        return primitive(operation, best, other)
+        if follows_numba():
+            return primitive(operation, best, other)
+        return either(other < best if operation == "lesser" else other > best, other, best)
     a, b = (best, other) if key is None else (key(best), key(other))
     return other if (b < a if operation == "lesser" else b > a) else best
 
 
 def _extreme(operation: Value, values: Value, key: Value, default: Value) -> Value:
+    python_numbers()
     items = values[0] if len(values) == 1 else values
     if len(items) == 0:
         if default is None:
@@ -73,6 +82,7 @@ def _as_numba_widens(x: Value, other: Value) -> Value:
 
 
 def builtin_sum(items: Value, start: Value = 0) -> Value:
+    python_numbers()
     if kind_of(items) == "array" and items.ndim > 1:  # so that it may be empty
         start = np.zeros(items.shape[1:], result_type(items, start)) + start
     for item in items:
@@ -117,6 +127,7 @@ def _inverse_modulo(a: Value, modulus: Value) -> Value:
 
 def builtin_pow(base: Value, exp: Value, mod: Value = None) -> Value:
     if mod is None:
+        python_numbers()
         return base**exp
     if kind(result_type(base, exp, mod)) not in ("b", "i", "u"):
         reject("pow() takes a modulus only if all its arguments are integers")
@@ -135,6 +146,7 @@ def builtin_pow(base: Value, exp: Value, mod: Value = None) -> Value:
 
 def builtin_divmod(a: Value, b: Value) -> Value:
     a, b = _as_numba_widens(a, b), _as_numba_widens(b, a)
+    python_numbers()
     return a // b, a % b
 
 
@@ -143,6 +155,7 @@ def _round_integer(n: Value, digits: Value) -> Value:
         return n if digits >= 0 else 0
     unit = 10**-digits
     count, rest = n // unit, n % unit
+    python_numbers()
     return (count + (2 * rest + (count & 1) > unit)) * unit
 
 
@@ -176,6 +189,7 @@ class Enumerated(NamedTuple):
         return len(self.source)
 
     def __item__(self, k: Value) -> Value:
+        python_numbers()
         return self.start + k, item_at(self.source, k)
 
 

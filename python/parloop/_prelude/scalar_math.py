@@ -13,7 +13,6 @@ from .arithmetic import (
     fabs,
     greatest_divisor,
     is_infinite,
-    least_multiple,
     scale_by_exponent,
     split_exponent,
     split_whole,
@@ -28,6 +27,7 @@ from .intrinsics import (
     kind_of,
     present,
     primitive,
+    python_numbers,
     reject,
     result_type,
     truncate_list,
@@ -296,9 +296,11 @@ def math_gcd(*integers: Value) -> Value:
 
 
 def math_lcm(*integers: Value) -> Value:
+    python_numbers()
     result = 1
     for n in integers:
-        result = least_multiple(result, _integer(n))
+        size = abs(_integer(n))
+        result = primitive("div", result, greatest_divisor(result, size)) * size
     return result
 
 
@@ -345,6 +347,7 @@ def math_comb(n: Value, k: Value, /) -> Value:
 
 
 def math_prod(iterable: Value, *, start: Value = 1) -> Value:
+    python_numbers()
     for item in iterable:
         start = start * item
     return start
