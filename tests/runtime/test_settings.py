@@ -34,12 +34,6 @@ def test_a_bad_value_lists_the_good_ones(python, name, value, advice):
     assert f"PARLOOP_{name} is {value!r}" in message and advice in message
 
 
-def test_disable_jit_leaves_functions_plain(monkeypatch):
-    monkeypatch.setenv("PARLOOP_DISABLE_JIT", "1")
-    function = lambda: {}
-    assert parloop.njit(parallel=True)(function) is function
-
-
 def test_target_variable_yields_to_the_decorator(monkeypatch):
     monkeypatch.setenv("PARLOOP_TARGET", "cpu")
     reasons = [

@@ -51,7 +51,7 @@ def _is_signature(value: Any) -> bool:
 
 
 def decorate(function: Any, options: dict[str, Any]) -> Any:
-    """Wraps a function in a Dispatcher, or returns it plain if compiling is turned off."""
+    """Wraps a function in a Dispatcher, or returns it plain under `forceobj`."""
     if isinstance(function, staticmethod):
         return staticmethod(decorate(function.__func__, options))
     if isinstance(function, Dispatcher):
@@ -60,7 +60,7 @@ def decorate(function: Any, options: dict[str, Any]) -> Any:
         function = function.py_func
     if not isinstance(function, types.FunctionType):
         raise TypeError(f"only Python functions can be compiled, not {type(function).__name__}")
-    return function if settings.jit_is_disabled() or options.get("forceobj") else Dispatcher(function, options)
+    return function if options.get("forceobj") else Dispatcher(function, options)
 
 
 @overload

@@ -11,7 +11,7 @@ import itertools
 import re
 import types
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, ParamSpec, Self, TypeVar, overload
 
 from .. import _engine, _errors
 from .._errors import AccumulatorWarning, Chain, FallbackWarning, SerialLoopWarning
@@ -98,7 +98,9 @@ def _binder_for(code: types.CodeType, qualified_name: str) -> Any:
 
 def _forwarded(name: str) -> Any:
     """A property that reads and sets an attribute of the plain function."""
-    return property(lambda self: getattr(self.py_func, name), lambda self, value: setattr(self.py_func, name, value))
+    return property(
+        lambda self: getattr(self._function, name), lambda self, value: setattr(self._function, name, value)
+    )
 
 
 @stored
@@ -109,13 +111,22 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         __name__: str
         __qualname__: str
 
-        def __call__(self, *args: P.args, **keywords: P.kwargs) -> R: ...
+        def __call__(self, /, *args: P.args, **keywords: P.kwargs) -> R: ...
 
     __code__, __defaults__, __kwdefaults__ = map(_forwarded, ("__code__", "__defaults__", "__kwdefaults__"))
 
+    def __new__(cls, *args: Any) -> Self:
+        """PARLOOP_DISABLE_JIT applies here, and not in the decorator, so that it also holds after unpickling."""
+        if cls is Dispatcher and settings.jit_is_disabled():
+            from .interpreted import Interpreted
+
+            return super().__new__(Interpreted)  # type: ignore[return-value]
+        return super().__new__(cls)
+
     def __init__(self, function: types.FunctionType, options: dict[str, Any]) -> None:
         functools.update_wrapper(self, function)
-        self.py_func = function
+        self.py_func: Callable[P, R] = function
+        self._function = function
         self.targetoptions = options
         self._target = options.get("target") or settings.default_target()
         self._parloop_definition = Definition(function, _option_bits(options), options.get("locals"))
@@ -133,13 +144,17 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
 
     def recompile(self) -> None:
         """Forgets the compiled code, and which globals have changed: all are constants again at the next call."""
-        code = self._code = self.py_func.__code__
+        code = self._code = self._function.__code__
         self._binder: Any = None
         self._history = History()
         plain = not code.co_kwonlyargcount and not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
         target = settings.TARGETS.index(self._target)
         self._configure(code.co_argcount if plain else -1, target, _fastmath_bits(self.targetoptions.get("fastmath")))
 
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
+    @overload
+    def __get__(self, instance: object, owner: type | None = None) -> "Dispatcher[..., R]": ...
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
@@ -157,7 +172,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         return list(self._declared or dict.fromkeys(record.signature for record in sorted(self._records())))
 
     def _update_binder(self) -> Any:
-        function = self.py_func
+        function = self._function
         if self._live and function.__code__ is not self._code:
             self.recompile()
         binder = self._binder or _binder_for(self._code, self.__qualname__)
@@ -166,7 +181,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         return binder
 
     def _bind(self, args: tuple[Any, ...], keywords: dict[str, Any] | None) -> tuple[Any, ...]:
-        function, binder = self.py_func, self._binder
+        function, binder = self._function, self._binder
         is_current = (
             binder
             and function.__code__ is self._code
@@ -226,7 +241,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
 
     def _shown_function(self) -> types.FunctionType:
         """The function whose source the reports show."""
-        return self.py_func
+        return self._function
 
     def _report(self, record: Record, run: report.Run | None) -> Report:
         function = self._shown_function()

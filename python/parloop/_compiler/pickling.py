@@ -54,7 +54,7 @@ class _Packer(pickle.Pickler):
     def _compiled(value: Any) -> Any:
         if isinstance(value, Kernel):
             return type(value), value._recipe()
-        return type(value), (value.py_func, value.targetoptions)
+        return Dispatcher, (value.py_func, value.targetoptions)
 
     def _function(self, function: types.FunctionType) -> Any:
         code = function.__code__

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _engine
 from .._errors import UnsupportedError
-from .._runtime import codes
+from .._runtime import codes, settings
 from .._stored import stored
 
 # Where an array is in GPU memory: (address, position in codes.DTYPES, writable, shape, strides in elements).
@@ -199,7 +199,7 @@ def to_device(array: Any) -> Any:
     dtype = host.dtype.newbyteorder("=")
     if dtype not in codes.DTYPE_NUMBERS:
         raise UnsupportedError(f"arrays of dtype {host.dtype} are not supported: convert with astype()")
-    if not devices():
+    if settings.jit_is_disabled() or not devices():  # plain Python cannot compute with a DeviceArray
         return np.array(host, dtype, order="C")
     host = np.asarray(host, dtype, order="C")
     memory = _engine.device_alloc(host.nbytes)
