@@ -48,6 +48,7 @@ lint-format: $(VENV)/group-lint
 
 lint-types: $(VENV)/group-build $(VENV)/group-lint
 	mypy
+	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 pyright
 
 lint-c: $(VENV)/group-build $(VENV)/group-lint
 	cmake -S . -B build/lint -G Ninja -DPARLOOP_WERROR=ON -DPARLOOP_TUNE=OFF -DCMAKE_C_FLAGS=-O2 \

@@ -70,3 +70,7 @@ def test_a_missing_llvm_says_what_to_install(tmp_path):
     command = ["cmake", "-S", ROOT, "-B", tmp_path, f"-DLLVM_22_CONFIG={tmp_path}/absent"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode and "apt-get install llvm-22-dev" in done.stderr
+
+
+def test_the_uses_that_type_checkers_accept_also_run():
+    assert run_python(ROOT / "tests/typing_checks/uses.py") == ""

@@ -5,10 +5,11 @@ import warnings
 
 import numpy as np
 import pytest
-from parloop.numba.core.errors import NumbaPerformanceWarning, TypingError
 
 import parloop
+from parloop._typing.signatures import NUMBERS
 from parloop.numba import config, extending, float32, from_dtype, int32, int64, njit, prange, typeof, types
+from parloop.numba.core.errors import NumbaPerformanceWarning, TypingError
 from parloop.numba.typed import List
 
 PAIR = types.UniTuple(int32, 2)
@@ -20,6 +21,12 @@ def test_typeof():
     assert from_dtype(np.dtype("i4")) is int32 and int32(2**32 + 5) == 5
     with pytest.raises(ValueError, match="empty list"):
         typeof([])
+
+
+def test_every_type_of_numbers_is_exported():
+    for name, kind in NUMBERS.items():
+        assert getattr(types, name) is kind
+        assert name == "bool" or (name in parloop.numba.__all__ and getattr(parloop.numba, name) is kind)
 
 
 def test_errors_and_settings(monkeypatch):

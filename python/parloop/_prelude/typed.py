@@ -1,5 +1,7 @@
 """What needs a value's type as a type object: explicit signatures, overloads and typed lists."""
 
+from typing import TypeVar
+
 from .intrinsics import (
     Value,
     class_of,
@@ -77,6 +79,9 @@ def empty_list(item_type: Value, allocated: Value = 0) -> Value:
     return items
 
 
-def unchanged(x: Value) -> Value:
+T = TypeVar("T")
+
+
+def unchanged(x: T) -> T:
     # Pickles name this function where it stands, as `literal_unroll`: see _stored.py before moving it.
     return x

@@ -5,7 +5,7 @@ A signature is written with the objects, as in `float64(int32[:])`, or as a stri
 
 import ast
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Type:
     def __hash__(self) -> int:
         return hash(self.name)
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: Any) -> "Signature":
         return Signature(tuple(map(as_type, arguments)), self)
 
     def cast(self, value: Any) -> Any:
@@ -70,6 +70,10 @@ class Scalar(Type):
             raise TypeError(f"cannot cast {type(value).__name__} to {self}")
         return np.asarray(value).astype(self.dtype)[()]
 
+    @overload
+    def __call__(self, value: complex | np.generic | np.ndarray[Any, Any], /) -> Any: ...
+    @overload
+    def __call__(self, *arguments: Any) -> Signature: ...
     def __call__(self, *arguments: Any) -> Any:
         """`float32(1.5)` casts a number, and `float32(int64)` makes a signature."""
         if len(arguments) == 1 and isinstance(arguments[0], int | float | complex | np.generic | np.ndarray):

@@ -3,7 +3,7 @@
 import sys
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import parloop
 
@@ -47,4 +47,8 @@ def _decorator(name: str) -> Callable[..., Any]:
 
 
 NAMES = ("jit", "njit", "vectorize", "guvectorize", "stencil")
-jit, njit, vectorize, guvectorize, stencil = map(_decorator, NAMES)
+if TYPE_CHECKING:  # they take the same arguments as parloop's, and what they return has the same members
+    jit, njit = parloop.jit, parloop.njit
+    vectorize, guvectorize, stencil = parloop.vectorize, parloop.guvectorize, parloop.stencil
+else:
+    jit, njit, vectorize, guvectorize, stencil = map(_decorator, NAMES)

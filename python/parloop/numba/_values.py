@@ -9,8 +9,8 @@ from .._typing.numba_objects import BorrowedList
 from .typed import List
 
 
-def _as_typed(items: list[Any]) -> List:
-    typed = List()
+def _as_typed(items: list[Any]) -> List[Any]:
+    typed: List[Any] = List()
     list.extend(typed, (_as_typed(item) if type(item) is list else item for item in items))
     return typed
 
@@ -27,7 +27,7 @@ def returned(value: Any, arguments: tuple[Any, ...]) -> Any:
     return _as_typed(value) if type(value) is list and not any(value is given for given in arguments) else value
 
 
-def for_numba(value: Any, lent: list[tuple[List, Any]]) -> Any:
+def for_numba(value: Any, lent: list[tuple[List[Any], Any]]) -> Any:
     """Notes in `lent` each list of ours with its copy, for the caller to bring up to date."""
     if type(value) is tuple:
         return tuple(for_numba(item, lent) for item in value)
@@ -43,7 +43,7 @@ def for_numba(value: Any, lent: list[tuple[List, Any]]) -> Any:
     return copy
 
 
-def take_back(lent: list[tuple[List, Any]]) -> None:
+def take_back(lent: list[tuple[List[Any], Any]]) -> None:
     for ours, copy in lent:
         if not (ours and isinstance(ours[0], List) and len(ours) == len(copy)):  # inner lists are in `lent` themselves
             ours[:] = [List(item) if type(item) is type(copy) else item for item in copy]

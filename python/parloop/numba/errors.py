@@ -29,4 +29,16 @@ class NumbaTypeSafetyWarning(NumbaWarning):
     pass
 
 
-__all__ = ["TypingError", "UnsupportedError", *(name for name in dir() if name.startswith("Numba"))]
+__all__ = [
+    "NumbaDeprecationWarning",
+    "NumbaError",
+    "NumbaExperimentalFeatureWarning",
+    "NumbaPendingDeprecationWarning",
+    "NumbaPerformanceWarning",
+    "NumbaTypeError",
+    "NumbaTypeSafetyWarning",
+    "NumbaValueError",
+    "NumbaWarning",
+    "TypingError",
+    "UnsupportedError",
+]

@@ -1,20 +1,27 @@
 """The ways to extend compiled code that need only Python."""
 
 import functools
+import typing
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from .._errors import UnsupportedError
 from .._stored import stored
 from ._served import Served
 
+F = TypeVar("F", bound=Callable[..., Any])
 
+
+@typing.overload
+def register_jitable(function: F, **options: Any) -> F: ...
+@typing.overload
+def register_jitable(function: None = None, **options: Any) -> Callable[[F], F]: ...
 def register_jitable(function: Any = None, **options: Any) -> Any:
     """Compiled code can call any Python function, so there is nothing to register."""
     return function or (lambda function: function)
 
 
-def overload(function: object, jit_options: object = None, **options: Any) -> Callable[[Any], Any]:
+def overload(function: object, jit_options: object = None, **options: Any) -> Callable[[F], F]:
     """Registers a function of the arguments' types that returns what compiled code runs in place of `function`."""
     from .._typing.overloads import REGISTERED
 

@@ -1,24 +1,27 @@
 """Typed containers. Compiled code reads and changes a `List` as it does any list."""
 
 from collections.abc import Iterable
-from typing import Any, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex, TypeVar
 
 from .._prelude import typed as _compiled
 from .._typing.signatures import Type, as_type
 from ._typeof import typeof
 
+T = TypeVar("T")
+K = TypeVar("K")
 
-class List(list[Any]):
+
+class List(list[T]):
     """A list that casts each new item to one type: the one given to `empty_list`, or else its first item's."""
 
     _parloop_stand_in = staticmethod(_compiled.typed_list)
     item_type: Type | None = None
 
-    def __init__(self, iterable: Iterable[Any] = ()) -> None:
+    def __init__(self, iterable: Iterable[T] = ()) -> None:
         self.extend(iterable)
 
     @classmethod
-    def empty_list(cls, item_type: Any, allocated: int = 0) -> Self:
+    def empty_list(cls, item_type: Any, allocated: int = 0) -> "List[Any]":
         items = cls()
         items.item_type = as_type(item_type)
         return items
@@ -50,9 +53,9 @@ class List(list[Any]):
 vars(List)["empty_list"].__func__._parloop_stand_in = _compiled.empty_list
 
 
-class Dict(dict[Any, Any]):
+class Dict(dict[K, T]):
     """Compiled code has no dictionaries, so this serves only Python."""
 
     @classmethod
-    def empty(cls, key_type: Any, value_type: Any, n_keys: int = 0) -> Self:
+    def empty(cls, key_type: Any, value_type: Any, n_keys: int = 0) -> "Dict[Any, Any]":
         return cls()

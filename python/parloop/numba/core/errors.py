@@ -1,0 +1,3 @@
+"""For type checkers only: see __init__.py."""
+
+from ..errors import *  # noqa: F403
