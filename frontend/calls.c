@@ -97,6 +97,9 @@ static int frame_options(const pl_function *function, const pl_activation *lexic
         return lexical->options;
     if (function->options & PL_OPTION_DECORATED || !caller)
         return function->options;
+    if (function->options & PL_OPTION_LIBRARY && !strncmp(function->source->name, "operator.", 9) &&
+        caller->options & PL_OPTION_NUMBA_RULES)
+        return function->options | (caller->options & ~PL_OPTION_DECORATED); /* it is the caller's own operator */
     if (function->options & PL_OPTION_LIBRARY)
         return function->options | (caller->options & PL_OPTION_UNCHECKED);
     while (caller->options & PL_OPTION_LIBRARY && caller->caller)

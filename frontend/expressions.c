@@ -211,7 +211,9 @@ static pl_val *eval_subscript(pl_fe *fe, pl_node *node)
 
 static pl_val *eval_node(pl_fe *fe, pl_node *node)
 {
-    pl_val *v;
+    pl_val *v = pl_fe_numba_expression(fe, node);
+    if (v)
+        return v;
     switch (node->kind) {
     case PL_NODE_NAME:
         return eval_name(fe, node);

@@ -12,7 +12,7 @@ typedef enum {
     PL_VAL_STRING,
     PL_VAL_DTYPE,
     PL_VAL_SLICE,
-    PL_VAL_RANGE,    /* start, stop, step */
+    PL_VAL_RANGE,    /* start, stop, step; its type is that of its items, if they are not Python's ints */
     PL_VAL_SPACE,    /* np.ndindex: the extents */
     PL_VAL_OBJECT,   /* of the host */
     PL_VAL_CLOSURE,  /* an inner function; the items are its defaults */
@@ -67,6 +67,8 @@ struct pl_val {
     /* A Python int; see integers.c. */
     const pl_interval *bounds; /* tighter than those of `ir`, or NULL */
     const pl_wide *wide;       /* how to compute it in 128 bits, or NULL */
+
+    pl_value *as_int64; /* of a narrow item of a range: the loop's index, which the analyses understand */
 
     pl_axis *axes;
     pl_value **base, *writable;
@@ -159,6 +161,7 @@ typedef struct {
     int64_t steps;
     bool again; /* a type has widened, so this translation is provisional */
     pl_vals list_arguments;
+    pl_vals globals; /* the values of the inputs */
     pl_vals unset_reads; /* the unbound values that were read */
     pl_map functions, constants;
     pl_memo *recursion; /* of the recursive function being translated */
@@ -302,9 +305,15 @@ void pl_fe_collect(pl_fe *fe, pl_node *node);
 pl_val *pl_fe_comprehension(pl_fe *fe, pl_node *node);
 pl_value *pl_fe_length(pl_fe *fe, pl_val *sequence);
 pl_val *pl_fe_item(pl_fe *fe, pl_val *sequence, pl_value *position);
+pl_val *pl_fe_range_item(pl_fe *fe, const pl_val *range, pl_value *number);
 /* All the items of a sequence whose length is known at compile time. */
 pl_vals pl_fe_items(pl_fe *fe, pl_val *sequence);
 pl_val *pl_fe_special_method(pl_fe *fe, pl_val *v, const char *name);
+
+/* sharing.c */
+/* Whether anything but this variable of the current function may refer to the array in it. */
+bool pl_fe_may_be_shared(pl_fe *fe, int slot);
+pl_val *pl_fe_overlaps(pl_fe *fe, int count, pl_val **args); /* an intrinsic */
 
 /* rebinding.c */
 void pl_fe_start_rebinding(pl_fe *fe, const pl_node *loop, pl_memo *memo);
@@ -329,6 +338,9 @@ const char *pl_val_kind_name(const pl_val *v);
 pl_val *pl_fe_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b);
 pl_val *pl_fe_unary(pl_fe *fe, pl_node_kind op, pl_val *a);
 pl_val *pl_fe_in_place(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b);
+
+/* numba_expressions.c. NULL unless the function follows Numba and the node is an operator or a call of a ufunc. */
+pl_val *pl_fe_numba_expression(pl_fe *fe, pl_node *node);
 
 /* promotion.c, scalars.c */
 pl_type pl_promote_types(pl_type a, pl_type b);

@@ -410,6 +410,20 @@ INTRINSIC(resolve_slice)
     return pl_val_ints(fe, PL_ARGS(span.start, span.step, span.length));
 }
 
+/* Numba has ranges of int32, int64 and uint64, and takes the one that suits the bounds. The second is given as
+ * PL_BOOL, as for a range of Python's ints. */
+static pl_type numbas_range_type(int count, pl_val *const *bounds)
+{
+    bool all_unsigned = true, all_narrow = true;
+    for (int k = 0; k < count; k++) {
+        pl_type type = bounds[k]->kind == PL_VAL_SCALAR ? bounds[k]->type : PL_I64;
+        all_unsigned &= pl_is_unsigned(type) ||
+                        (k == 2 && pl_is_integer(type) && pl_is_const(bounds[k]->ir) && bounds[k]->ir->imm > 0);
+        all_narrow &= pl_promote_types(type, PL_I32) == PL_I32;
+    }
+    return all_unsigned ? PL_U64 : all_narrow ? PL_I32 : PL_BOOL;
+}
+
 INTRINSIC(make_range)
 {
     pl_val *bounds = pl_val_new(fe, PL_VAL_TUPLE, count, args);
@@ -422,6 +436,8 @@ INTRINSIC(make_range)
     pl_val *range =
         pl_val_ints(fe, PL_ARGS(count > 1 ? given.items[0] : pl_int(fe->ir, 0), given.items[count > 1], step));
     range->kind = PL_VAL_RANGE;
+    if (fe->frame->options & PL_OPTION_NUMBA_RULES)
+        range->type = numbas_range_type(count, args);
     return range;
 }
 
@@ -438,6 +454,8 @@ INTRINSIC(make_parallel_range)
 {
     pl_val *range = make_range(fe, count, args);
     range->parallel = true;
+    if (fe->frame->options & PL_OPTION_PARALLEL) /* Numba's unsigned index turns -i and i - j into huge numbers */
+        range->type = PL_BOOL;
     return range;
 }
 

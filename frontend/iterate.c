@@ -127,6 +127,15 @@ static pl_val *space_item(pl_fe *fe, const pl_val *space, pl_value *position)
     return pl_val_ints(fe, space->count, index);
 }
 
+pl_val *pl_fe_range_item(pl_fe *fe, const pl_val *range, pl_value *number)
+{
+    if (!pl_is_integer(range->type))
+        return pl_val_scalar(fe, number, true);
+    pl_val *item = pl_val_scalar(fe, pl_convert(fe->ir, number, range->type), false);
+    item->as_int64 = number;
+    return item;
+}
+
 pl_val *pl_fe_item(pl_fe *fe, pl_val *sequence, pl_value *position)
 {
     sequence = pl_val_present(fe, sequence);
@@ -139,8 +148,8 @@ pl_val *pl_fe_item(pl_fe *fe, pl_val *sequence, pl_value *position)
     case PL_VAL_LIST:
         return pl_fe_list_get(fe, sequence, position);
     case PL_VAL_RANGE:
-        return pl_val_scalar(
-            fe, pl_add(fe->ir, sequence->items[0]->ir, pl_mul(fe->ir, position, sequence->items[2]->ir)), true);
+        return pl_fe_range_item(
+            fe, sequence, pl_add(fe->ir, sequence->items[0]->ir, pl_mul(fe->ir, position, sequence->items[2]->ir)));
     case PL_VAL_SPACE:
         return space_item(fe, sequence, position);
     default:

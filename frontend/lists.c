@@ -77,7 +77,7 @@ pl_val *pl_fe_item_type(pl_fe *fe, const pl_list_type *type, pl_val *a, pl_val *
 
 void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value)
 {
-    if (type->declared && casts_to(value, type->item))
+    if ((type->declared || (type->fixed && type->item && pl_fe_serves_numba(fe))) && casts_to(value, type->item))
         return;
     pl_val *wider = pl_fe_item_type(fe, type, type->item ? type->item : value, value);
     if (type->item && (pl_val_same_type(wider, type->item) ||

@@ -125,7 +125,8 @@ static pl_val *current_item(pl_fe *fe, looping *l)
     if (l->sequence->kind == PL_VAL_SPACE)
         return pl_val_ints(fe, l->sequence->count, l->loop->params.items);
     pl_value *position = l->loop->params.items[0];
-    return counts_by_one(l->sequence) ? pl_val_scalar(fe, position, true) : pl_fe_item(fe, l->sequence, position);
+    return counts_by_one(l->sequence) ? pl_fe_range_item(fe, l->sequence, position)
+                                      : pl_fe_item(fe, l->sequence, position);
 }
 
 static void run_body(pl_fe *fe, void *data)

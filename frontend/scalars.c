@@ -73,6 +73,8 @@ pl_value *pl_fe_checked_cast(pl_fe *fe, pl_val *scalar, pl_type type)
 
 pl_value *pl_fe_operand(pl_fe *fe, pl_val *scalar, pl_type type)
 {
+    if (scalar->as_int64 && type == PL_I64)
+        return scalar->as_int64;
     if (scalar->cases.count && scalar->type != type)
         return pl_fe_for_cases(fe, 1, &scalar, convert_case, &type)->ir;
     return scalar->weak && scalar->type != type ? pl_fe_checked_cast(fe, scalar, type)
@@ -87,6 +89,8 @@ static pl_val *index_case(pl_fe *fe, void *what, pl_val **operands)
 pl_value *pl_fe_index_value(pl_fe *fe, pl_val *v, const char *what)
 {
     v = pl_val_present(fe, v);
+    if (v->as_int64)
+        return v->as_int64;
     if (v->kind == PL_VAL_ARRAY && !v->count)
         v = pl_fe_load(fe, v, NULL);
     if (v->kind != PL_VAL_SCALAR || pl_is_inexact(v->type))

@@ -331,6 +331,18 @@ static pl_buffer *first_copy(pl_py_values *v, PyObject *object, PyObject *parent
     return first;
 }
 
+/* An empty typed list has a type all the same: that of a sample item, which the package supplies. */
+static bool read_declared_type(pl_py_values *v, PyObject *list)
+{
+    int sig = v->sig_count - 1, slots = v->slot_count;
+    PyObject *sample = PL_HOOK("sample_item", "(O)", list);
+    if (!keep(v, sample) || (sample != Py_None && !read_value(v, sample)))
+        return false;
+    v->sigs[sig].count = sample != Py_None;
+    v->slot_count = slots;
+    return true;
+}
+
 static bool read_list(pl_py_values *v, PyObject *object)
 {
     Py_ssize_t count = PyList_Size(object);
@@ -339,6 +351,8 @@ static bool read_list(pl_py_values *v, PyObject *object)
         return PyErr_NoMemory();
     list->handle = object;
     pl_slot *slot = add(v, (pl_sig){.kind = PL_SIG_LIST, .count = count > 0}, 1);
+    if (!count && !PyList_CheckExact(object) && !read_declared_type(v, object))
+        return false;
     int first = v->sig_count;
     for (Py_ssize_t k = 0; k < count; k++)
         if (!read_item(v, object, list, k, first))

@@ -28,6 +28,7 @@ class Definition:
         self.original: object = function
         self.rewrite: Callable[[source.Tree], source.Tree] | None = None
         self.names: dict[str, object] = {}  # extra globals, for the code that `rewrite` adds
+        self.snapshot: dict[tuple[object, str], object] = {}  # see snapshot.py
         if options & codes.DECORATED:
             source.keep_lines(function)
 

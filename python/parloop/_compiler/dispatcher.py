@@ -17,7 +17,7 @@ from .. import _engine, _errors
 from .._errors import AccumulatorWarning, Chain, FallbackWarning, SerialLoopWarning
 from .._runtime import codes, settings
 from .._stored import stored
-from . import report, source
+from . import report, snapshot, source
 from .attempts import Attempts
 from .choices import History
 from .definition import Definition
@@ -147,9 +147,16 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         code = self._code = self._function.__code__
         self._binder: Any = None
         self._history = History()
+        if self._declared:
+            self._freeze_globals()
         plain = not code.co_kwonlyargcount and not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
         target = settings.TARGETS.index(self._target)
         self._configure(code.co_argcount if plain else -1, target, _fastmath_bits(self.targetoptions.get("fastmath")))
+
+    def _freeze_globals(self) -> None:
+        """Under Numba's rules, explicit signatures make a function keep the globals of this moment."""
+        if not self._live:
+            self._parloop_definition.snapshot = snapshot.take(self.py_func)
 
     @overload
     def __get__(self, instance: None, owner: type | None = None) -> Self: ...

@@ -94,6 +94,11 @@ def adapt(value: Any) -> tuple[int, object]:
     raise UnsupportedError(f"an argument of type {origin}{kind.__name__} is not supported: {advice}")
 
 
+def sample_item(items: list[object]) -> object:
+    """A value of the type that a typed list is declared to hold, or None."""
+    return getattr(getattr(items, "item_type", None), "sample", None)
+
+
 def refuse_list(items: list[object], position: int) -> NoReturn:
     first, other = (type(items[k]).__name__ for k in (0, position))
     detail = f"item {position} ({other}) differs from the first ({first})" if position else f"these are {first}"

@@ -16,6 +16,7 @@ from .._stored import _fill_class, _fill_function, _fill_module, _import, _new_c
 from .._ufuncs.kernel import Kernel
 from . import references, source
 from .dispatcher import Dispatcher
+from .snapshot import Snapshot
 
 # Equal functions must give equal bytes, for the receiver's cache. Later versions' output depends on reference counts.
 _MARSHAL_VERSION = 2
@@ -49,9 +50,10 @@ class _Packer(pickle.Pickler):
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self._texts: dict[str, str] = {}
         self._names: set[str] = set()
+        self._frozen: Snapshot = {}
 
-    @staticmethod
-    def _compiled(value: Any) -> Any:
+    def _compiled(self, value: Any) -> Any:
+        self._frozen |= (value._kernel if isinstance(value, Kernel) else value)._parloop_definition.snapshot
         if isinstance(value, Kernel):
             return type(value), value._recipe()
         return Dispatcher, (value.py_func, value.targetoptions)
@@ -62,7 +64,11 @@ class _Packer(pickle.Pickler):
         text = "".join(source.lines_of(function))
         text = self._texts.setdefault(text, text)  # share one string, so that pickle writes each file once
         arguments = (marshal.dumps(code, _MARSHAL_VERSION), function.__module__, text, len(code.co_freevars))
-        uses = (references.globals_of(function), references.cells_of(function))
+        names, cells, frozen = references.globals_of(function), references.cells_of(function), self._frozen
+        uses = (
+            {name: frozen.get((function, name), value) for name, value in names.items()},
+            {k: frozen.get((function, code.co_freevars[k]), value) for k, value in cells.items()},
+        )
         state = (*uses, function.__defaults__, function.__kwdefaults__, function.__name__, function.__doc__)
         return _new_function, arguments, state, None, None, _fill_function
 

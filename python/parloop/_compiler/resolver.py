@@ -35,7 +35,7 @@ class Computed:
         self.compute = compute
 
 
-def _found(mapping: Any, name: str) -> tuple[object, ...]:
+def _found(mapping: Any, name: object) -> tuple[object, ...]:
     return (mapping[name],) if name in mapping else ()
 
 
@@ -78,6 +78,7 @@ class Resolver:
         self._counterparts: dict[int, tuple[object, object]] = {}
         self._frozen: dict[int, object] = {}
         self._computed: dict[Computed, object] = {}
+        self._snapshot: dict[tuple[object, str], object] = {}
         self._follows_numba = False
         self._has_unordered_kernel = False
 
@@ -101,6 +102,9 @@ class Resolver:
     def _find_global(self, definition: Definition, name: str) -> tuple[object, ...]:
         if self.is_live(definition):
             return (self.places.name(definition.function, name),)
+        key = (definition.function, name)
+        if noted := _found(definition.snapshot, key) or _found(self._snapshot, key):
+            return noted
         value = value_of_name(definition.function, name)
         return () if value is NOTHING else (value,)
 
@@ -119,6 +123,8 @@ class Resolver:
             live = _is_users_method(owner, name) or (live and not name.startswith("_"))
         if live and self._live:
             return (reading,) if (reading := self.places.attribute(owner, name)) else ()
+        if isinstance(owner, types.ModuleType) and (noted := _found(self._snapshot, (owner, name))):
+            return noted
         self.places.identify(owner)
         value = getattr(owner, name, NOTHING)
         return () if value is NOTHING else (value,)
@@ -260,5 +266,6 @@ class Resolver:
             self.places.code(function)
         tree = source.library_tree(function) if library else source.tree_of(function)
         tree = definition.rewrite(tree) if definition.rewrite else tree
+        self._snapshot |= definition.snapshot
         self._follows_numba |= bool(definition.options & codes.NUMBA_RULES)
         return (tree, function.__code__.co_filename, definition.name, definition.options)

@@ -13,6 +13,7 @@ from .intrinsics import (
     convert,
     element_strides,
     elementwise,
+    follows_numba,
     is_weak,
     kind_of,
     present,
@@ -57,7 +58,7 @@ def np_select(condlist: Value, choicelist: Value, default: Value = 0) -> Value:
         raise ValueError("np.select needs as many cases as conditions, and at least one")
     if kind_of(condlist) != "tuple" or kind_of(choicelist) != "tuple":
         reject("write the lists of np.select in the call itself, or use tuples")
-    dtype = result_type(default, *choicelist).type
+    dtype = result_type(_as_numpy(default) if follows_numba() else default, *choicelist).type
     result = _as_numpy(default).astype(dtype)
     for k in range(len(condlist) - 1, -1, -1):
         if kind(condlist[k]) != "b":
@@ -118,6 +119,12 @@ def _bound(a: Value, limit: Value, upper: Value) -> Value:
 
 
 def array_clip(a: Value, min: Value = None, max: Value = None, out: Value = None) -> Value:
+    if follows_numba() and out is None and kind_of(a) == "array":  # Numba's result has the array's dtype
+        return _clipped(a, min, max, None).astype(a.dtype, copy=False)
+    return _clipped(a, min, max, out)
+
+
+def _clipped(a: Value, min: Value, max: Value, out: Value) -> Value:
     if min is None:
         return np.positive(a, out) if max is None else np.minimum(a, _bound(a, max, True), out)
     low = _bound(a, min, False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._runtime.threads import pndindex, prange
 from .axes import constant
-from .intrinsics import Value, allocate, convert, kind_of, peek, poke, refuse, reject, result_type
+from .intrinsics import Value, allocate, convert, follows_numba, kind_of, peek, poke, refuse, reject, result_type
 from .operators import kind
 from .sorting import insertion_point
 
@@ -71,6 +71,8 @@ def np_histogram_bin_edges(a: Value, bins: Value = 10, range: Value = None) -> V
     if bins < 1:
         raise ValueError("`bins` must be positive, when an integer")
     low, high = _outer_edges(a, range)
+    if follows_numba():
+        low, high = np.float64(low), np.float64(high)
     edges = np.linspace(low, high, int(bins) + 1, dtype=result_type(low, high, a))
     if np.any(edges[:-1] >= edges[1:]):
         raise ValueError(f"Too many bins for data range. Cannot create {bins} finite-sized bins.")

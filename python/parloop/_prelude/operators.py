@@ -266,6 +266,11 @@ def scalar_power(x: Value, y: Value) -> Value:
     return real_power(x, y) if kind(x) == "f" else integer_power(x, y)
 
 
+def takes_elements(ufunc: Value, count: Value) -> Value:
+    """Whether a call with this many arguments gives one element for each of theirs, in a new array."""
+    return ufunc.nin == count and ufunc.nout == 1 and ufunc.signature is None
+
+
 def contains(container: Value, item: Value) -> Value:
     if kind_of(container) == "array":
         return np.any(container == item)

@@ -26,6 +26,8 @@ from .intrinsics import (
 )
 from .operators import format_field, kind
 
+NO_DEFAULT = object()
+
 
 def builtin_abs(x: Value) -> Value:
     x = present(x)
@@ -55,7 +57,7 @@ def _extreme(operation: Value, values: Value, key: Value, default: Value) -> Val
     python_numbers()
     items = values[0] if len(values) == 1 else values
     if len(items) == 0:
-        if default is None:
+        if default is NO_DEFAULT:
             raise ValueError("min() or max() of an empty sequence")
         return default
     best = item_at(items, 0)
@@ -64,11 +66,11 @@ def _extreme(operation: Value, values: Value, key: Value, default: Value) -> Val
     return best
 
 
-def builtin_min(*values: Value, key: Value = None, default: Value = None) -> Value:
+def builtin_min(*values: Value, key: Value = None, default: Value = NO_DEFAULT) -> Value:
     return _extreme("lesser", values, key, default)
 
 
-def builtin_max(*values: Value, key: Value = None, default: Value = None) -> Value:
+def builtin_max(*values: Value, key: Value = None, default: Value = NO_DEFAULT) -> Value:
     return _extreme("greater", values, key, default)
 
 
@@ -83,7 +85,9 @@ def _as_numba_widens(x: Value, other: Value) -> Value:
 
 def builtin_sum(items: Value, start: Value = 0) -> Value:
     python_numbers()
-    if kind_of(items) == "array" and items.ndim > 1:  # so that it may be empty
+    if kind_of(items) == "array" and items.ndim > 1:
+        if len(items) == 0 and kind_of(start) != "array":
+            raise ValueError("sum() of no rows is a number, not an array: write a.sum(axis=0)")
         start = np.zeros(items.shape[1:], result_type(items, start)) + start
     for item in items:
         start = _as_numba_widens(start, item) + _as_numba_widens(item, start)
@@ -128,6 +132,8 @@ def _inverse_modulo(a: Value, modulus: Value) -> Value:
 def builtin_pow(base: Value, exp: Value, mod: Value = None) -> Value:
     if mod is None:
         python_numbers()
+        if follows_numba() and kind(base) != "f":
+            return _as_numba_widens(base, exp) ** _as_numba_widens(exp, base)
         return base**exp
     if kind(result_type(base, exp, mod)) not in ("b", "i", "u"):
         reject("pow() takes a modulus only if all its arguments are integers")
@@ -168,6 +174,8 @@ def builtin_round(number: Value, ndigits: Value = None) -> Value:
         return checked_convert(whole, int) if kind(number) == "f" and not follows_numba() else convert(whole, int)
     if kind(ndigits) in ("f", "c"):
         reject("the number of digits must be an integer, not ", ndigits)
+    if follows_numba() and kind(number) != "f":
+        number = float(number)
     if not is_weak(number):
         return np.round(number, ndigits)
     return round_decimal(number, int(ndigits)) if kind(number) == "f" else _round_integer(int(number), int(ndigits))

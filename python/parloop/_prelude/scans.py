@@ -12,6 +12,7 @@ from .intrinsics import (
     choose,
     convert,
     elementwise,
+    follows_numba,
     in_parallel_loop,
     is_constant,
     is_threaded,
@@ -136,6 +137,7 @@ def np_ediff1d(ary: Value) -> Value:
 
 def np_trapezoid(y: Value, x: Value = None, dx: Value = 1.0, axis: Value = -1) -> Value:
     values = axis_last(np.asarray(y), axis)
+    values = values.astype(np.float64) if follows_numba() and kind(values) in ("b", "i", "u") else values
     if x is not None:
         points = np.asarray(x)
         dx = np_diff(points if points.ndim == 1 else axis_last(points, axis))

@@ -85,6 +85,8 @@ def counting(x: Value, y: Value) -> Value:
 
 
 def dividing(x: Value, y: Value) -> Value:
+    if follows_numba() and kind(common(x, y)) not in ("f", "c"):
+        return floating(x, y)
     return common(x, y) if kind(common(x, y)) in ("f", "c") else np.float64
 
 

@@ -92,7 +92,8 @@ class BorrowedList(list[Any]):
     def __init__(self, original: Any) -> None:
         self.original = original
         self._before: list[Any] = []
-        item_type = signatures.as_type(original._numba_type_.item_type) if len(original) else signatures.none
+        item_type = signatures.as_type(original._numba_type_.item_type) if original._typed else signatures.none
+        self.item_type = item_type
         self._before = [item_type.cast(item) if item_type.sample is not None else item for item in original]
         self.extend(self._before)  # the items were cast because Numba returns them as Python numbers
 

@@ -72,6 +72,8 @@ class ElementwiseUFunc(UFunc):
         super().__init__(function, options)
         self.nin, self.nout = self.py_func.__code__.co_argcount, 1
         self._rows = tuple(item if isinstance(item, Row) else self._row(item) for item in signatures)
+        if self._rows:
+            self._kernel._freeze_globals()
         if not (
             identity in (None, "reorderable") or isinstance(identity, int | float | complex | np.number | np.bool_)
         ):

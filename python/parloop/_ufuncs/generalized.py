@@ -88,6 +88,8 @@ class GeneralizedUFunc(UFunc):
             raise ValueError(f"writable_args holds {strangers[0]!r}, which is no parameter of {self.__name__}()")
         self._writable = tuple(x if isinstance(x, str) else self._names[x] for x in writable)
         self._rows = tuple(item if isinstance(item, Row) else self._row(item) for item in signatures)
+        if self._rows:
+            self._kernel._freeze_globals()
         self._cores: dict[object, Core] = {}
 
     def _row(self, given: Any) -> Row:
