@@ -61,6 +61,7 @@ static pl_val *read_array(reader *r, const pl_sig *sig)
     pl_fe_layout_strides(fe, layout, sig->count, extents, strides);
     pl_val *array = pl_fe_whole(fe, pl_array(fe->ir, sig->type, buffer, offset, sig->count, extents, strides),
                                 pl_bool(fe->ir, !sig->flag));
+    array->group = fe->frame ? 0 : sig->group + 1; /* inputs are met later, and are grouped last */
     if (r->types_only) {
         array->ir = NULL;
         array->layout = layout;

@@ -48,7 +48,7 @@ pl_unit pl_frontend_translate(pl_ctx *cx, pl_host *host, pl_handle function, con
         fe.ir = pl_ir_new(cx);
         unit = (pl_unit){.ir = fe.ir};
         fe.constants = (pl_map){0};
-        fe.list_arguments.count = 0;
+        fe.list_arguments.count = fe.globals.count = 0;
         fe.again = false;
         pl_fe_try(&fe, run_entry, &(request){function, arguments});
     }

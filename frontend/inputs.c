@@ -11,6 +11,7 @@ pl_val *pl_fe_input(pl_fe *fe, pl_handle handle)
     PL_PUSH(fe->cx, fe->unit->inputs, (pl_input){handle, fe->ir->funcs.items[0]->params.count});
     pl_val *v = pl_fe_parameters(fe, type.sig, type.shape);
     v->frozen = type.frozen;
+    PL_PUSH(fe->cx, fe->globals, v);
     if (v->kind == PL_VAL_LIST)
         PL_PUSH(fe->cx, fe->list_arguments, v);
     return v;

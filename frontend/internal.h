@@ -73,6 +73,7 @@ struct pl_val {
     pl_axis *axes;
     pl_value **base, *writable;
     pl_layout layout; /* of a type; pl_fe_layout gives a value's */
+    int group;        /* of an argument, from 1: those of different groups share no memory */
     bool frozen;      /* a copy of a global array, under Numba's rules */
 
     pl_list_type *list;
@@ -161,7 +162,7 @@ typedef struct {
     int64_t steps;
     bool again; /* a type has widened, so this translation is provisional */
     pl_vals list_arguments;
-    pl_vals globals; /* the values of the inputs */
+    pl_vals globals;     /* the values of the inputs */
     pl_vals unset_reads; /* the unbound values that were read */
     pl_map functions, constants;
     pl_memo *recursion; /* of the recursive function being translated */
@@ -310,7 +311,7 @@ pl_val *pl_fe_range_item(pl_fe *fe, const pl_val *range, pl_value *number);
 pl_vals pl_fe_items(pl_fe *fe, pl_val *sequence);
 pl_val *pl_fe_special_method(pl_fe *fe, pl_val *v, const char *name);
 
-/* sharing.c */
+/* objects.c */
 /* Whether anything but this variable of the current function may refer to the array in it. */
 bool pl_fe_may_be_shared(pl_fe *fe, int slot);
 pl_val *pl_fe_overlaps(pl_fe *fe, int count, pl_val **args); /* an intrinsic */

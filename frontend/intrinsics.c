@@ -116,6 +116,14 @@ INTRINSIC(in_parallel_loop)
     return pl_val_bool(fe, fe->parallel != NULL);
 }
 
+INTRINSIC(prelude_depth)
+{
+    int depth = 0;
+    for (const pl_activation *frame = fe->frame; frame && frame->options & PL_OPTION_LIBRARY; frame = frame->caller)
+        depth++;
+    return pl_val_int(fe, depth);
+}
+
 INTRINSIC(follows_numba)
 {
     return pl_val_bool(fe, pl_fe_serves_numba(fe));
@@ -207,7 +215,7 @@ INTRINSIC(python_numbers)
 INTRINSIC(as_python_int)
 {
     pl_value *bits = of_kind(fe, args[0], PL_VAL_SCALAR)->ir;
-    return pl_val_scalar(fe, fe->frame->caller->exact ? bits : pl_convert(fe->ir, bits, PL_I64), true);
+    return pl_val_scalar(fe, count > 1 || fe->frame->caller->exact ? bits : pl_convert(fe->ir, bits, PL_I64), true);
 }
 
 INTRINSIC(primitive)
@@ -546,6 +554,7 @@ static const intrinsic intrinsics[] = {
     ROW(class_of, 1, 1),
     ROW(layout_of, 1, 1),
     ROW(in_parallel_loop, 0, 0),
+    ROW(prelude_depth, 0, 0),
     ROW(follows_numba, 0, 0),
     ROW(refuse, 1, ANY),
     ROW(reject, 1, ANY),
@@ -556,7 +565,7 @@ static const intrinsic intrinsics[] = {
     ROW(choose, 3, 3),
     ROW(either, 3, 3),
     ROW(python_numbers, 0, 0),
-    ROW(as_python_int, 1, 1),
+    ROW(as_python_int, 1, 2),
     ROW(primitive, 2, 3),
     ROW(allocate, 3, 3),
     ROW(tabulate, 2, 2),
@@ -585,6 +594,7 @@ static const intrinsic intrinsics[] = {
     ROW(thread_service, 1, 2),
     {"random_source", pl_fe_random_source, 2, 2},
     {"sample", pl_fe_sample, 3, 6},
+    {"overlaps", pl_fe_overlaps, 2, 2},
     {"asks_parallel", pl_fe_asks_parallel, 0, 0},
     {"len", length, 1, 1},
     {"tuple", as_tuple, 0, 1},

@@ -41,11 +41,25 @@ static void unpack(pl_fe *fe, pl_node *targets, pl_val *value)
     if (spare < -1)
         PL_TYPE_ERROR(fe, "cannot unpack %s into %d names", pl_val_describe(fe, value), targets->count - 1);
     for (int k = 0; k < targets->count; k++) {
-        if (k == star)
-            pl_fe_assign(fe, targets->kids[k]->kids[0], pl_val_new(fe, PL_VAL_TUPLE, spare + 1, items.items + k));
-        else
+        if (k != star) {
             pl_fe_assign(fe, targets->kids[k], items.items[k > star ? k + spare : k]);
+            continue;
+        }
+        pl_val *rest = pl_val_new(fe, PL_VAL_TUPLE, spare + 1, items.items + k);
+        rest->display = !(fe->frame->options & (PL_OPTION_LIBRARY | PL_OPTION_NUMBA_RULES));
+        pl_fe_assign(fe, targets->kids[k]->kids[0], rest);
     }
+}
+
+static void assign_shape(pl_fe *fe, pl_node *variable, pl_val *array, pl_val *shape)
+{
+    const char *name = pl_node_name(variable);
+    if (variable->slot < 0 || variable->depth || pl_fe_may_be_shared(fe, variable->slot))
+        PL_UNSUPPORTED(fe,
+                       "the caller or another variable may share '%s', and would not see its new shape: write %s = "
+                       "%s.reshape(...)",
+                       name, name, name);
+    pl_fe_assign(fe, variable, pl_fe_library(fe, "with_shape", PL_VALS(array, shape)));
 }
 
 static void assign_attribute(pl_fe *fe, pl_node *target, pl_val *value)
@@ -53,7 +67,7 @@ static void assign_attribute(pl_fe *fe, pl_node *target, pl_val *value)
     const char *name = target->kids[1]->text;
     pl_val *owner = pl_fe_eval(fe, target->kids[0]);
     if (owner->kind == PL_VAL_ARRAY && !strcmp(name, "shape") && target->kids[0]->kind == PL_NODE_NAME)
-        pl_fe_assign(fe, target->kids[0], pl_fe_library(fe, "with_shape", PL_VALS(owner, value)));
+        assign_shape(fe, target->kids[0], owner, value);
     else if (owner->kind == PL_VAL_ARRAY && (!strcmp(name, "real") || !strcmp(name, "imag")))
         pl_fe_copy_into(fe, pl_fe_attribute(fe, owner, name), value);
     else

@@ -156,7 +156,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
     def _freeze_globals(self) -> None:
         """Under Numba's rules, explicit signatures make a function keep the globals of this moment."""
         if not self._live:
-            self._parloop_definition.snapshot = snapshot.take(self.py_func)
+            self._parloop_definition.snapshot = snapshot.take(self._parloop_definition.function)
 
     @overload
     def __get__(self, instance: None, owner: type | None = None) -> Self: ...

@@ -99,6 +99,8 @@ def builtin_isinstance(value: Value, wanted: Value, /) -> Value:
 def scalar_item(x: Value) -> Value:
     if is_weak(x):
         reject("only NumPy's numbers have item(), not ", x)
+    if x.dtype == np.uint64:
+        return np.asarray(x).item()
     return convert(x, complex if kind(x) == "c" else float if kind(x) == "f" else bool if kind(x) == "b" else int)
 
 

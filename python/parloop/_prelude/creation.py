@@ -10,12 +10,14 @@ from .intrinsics import (
     convert,
     element_strides,
     elementwise,
+    follows_numba,
     is_weak,
     item_at,
     kind_of,
     layout_of,
     peek,
     poke,
+    prelude_depth,
     present,
     primitive,
     refuse,
@@ -160,8 +162,26 @@ def _fill_from(array: Value, index: Value, x: Value) -> None:
             _fill_from(array, (*index, k), item_at(x, k))
 
 
+def _holds_nothing(x: Value) -> Value:
+    if kind_of(x) not in ("list", "range", "tuple"):
+        return False
+    return len(x) == 0 or _holds_nothing(item_at(x, 0))
+
+
+def check_dtype_is_known(x: Value, dtype: Value = None) -> None:
+    """For a function whose result has the dtype of `x`, if the user called it. NumPy makes float64 of an empty list."""
+    if prelude_depth() > 2 or dtype is not None or follows_numba() or kind_of(x) not in ("list", "range", "tuple"):
+        return
+    if _nested_dtype(x) is not None and _nested_dtype(x) != np.float64 and _holds_nothing(x):
+        raise ValueError(
+            f"NumPy makes float64 of an empty sequence, but this one is of {_nested_dtype(x).name}: "
+            "convert it with np.array(items, dtype=...)"
+        )
+
+
 def np_array(object: Value, dtype: Value = None, *, copy: Value = True, order: Value = "K", ndmin: Value = 0) -> Value:
     x = present(object)
+    check_dtype_is_known(x, dtype)
     if kind_of(x) == "array":
         array = array_astype(x, x.dtype if dtype is None else dtype, order, copy=bool(copy))
     else:
@@ -173,6 +193,8 @@ def np_array(object: Value, dtype: Value = None, *, copy: Value = True, order: V
 
 def np_asarray(a: Value, dtype: Value = None, order: Value = None) -> Value:
     a = present(a)
+    if kind_of(a) != "array":
+        check_dtype_is_known(a, dtype)
     if kind_of(a) == "array" and order is None and (dtype is None or a.dtype == as_dtype(dtype)):
         return a
     return np_array(a, dtype, copy=False, order="K" if order is None else order)
@@ -196,10 +218,12 @@ def contiguous(a: Value) -> Value:
 
 
 def np_ascontiguousarray(a: Value, dtype: Value = None) -> Value:
+    check_dtype_is_known(a, dtype)
     return np_array(a, dtype, copy=False, order="C", ndmin=1)
 
 
 def np_asfortranarray(a: Value, dtype: Value = None) -> Value:
+    check_dtype_is_known(a, dtype)
     return np_array(a, dtype, copy=False, order="F", ndmin=1)
 
 

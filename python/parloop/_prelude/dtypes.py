@@ -8,9 +8,11 @@ from .intrinsics import (
     OnHost,
     Value,
     allocate,
+    as_python_int,
     bitcast,
     convert,
     element_strides,
+    follows_numba,
     foreign,
     kind_of,
     refuse,
@@ -67,8 +69,8 @@ def np_iinfo(int_type: Value) -> Value:
     if dtype.kind not in ("i", "u"):
         raise ValueError(f"Invalid integer data type '{dtype.kind}'.")
     bits = 8 * dtype.itemsize
-    if dtype.kind == "u":  # the largest uint64 does not fit a Python int of compiled code
-        return IntegerInfo(bits, 0, ~np.uint64(0) if bits == 64 else (1 << bits) - 1)
+    if dtype.kind == "u":
+        return IntegerInfo(bits, 0, _python_number(~np.uint64(0)) if bits == 64 else (1 << bits) - 1)
     return IntegerInfo(bits, -1 << (bits - 1), ~(-1 << (bits - 1)))
 
 
@@ -115,7 +117,7 @@ def get_array_strides(a: Value) -> Value:
 
 def _python_number(x: Value) -> Value:
     if x.dtype == np.uint64:
-        return x
+        return x if follows_numba() else as_python_int(x, True)
     return convert(x, bool if kind(x) == "b" else float if kind(x) == "f" else complex if kind(x) == "c" else int)
 
 
@@ -159,7 +161,7 @@ def array_view(a: Value, dtype: Value = None) -> Value:
     if kind_of(a) == "scalar":
         return bitcast(a, dtype)
     if dtype == a.dtype:
-        return a
+        return a[...]
     if dtype.kind == "b" and a.dtype.itemsize != 1:
         refuse("only an array of single bytes can be viewed as bool: use astype()")
     same_size = dtype.itemsize == a.dtype.itemsize

@@ -41,6 +41,7 @@ result_type = Intrinsic("result_type")  # (*scalars, arrays or dtypes), by NEP 5
 class_of = Intrinsic("class_of")  # of a named tuple, else None
 layout_of = Intrinsic("layout_of")  # "C", "F", "rows" or "columns" (a unit stride last or first), or "any"
 in_parallel_loop = Intrinsic("in_parallel_loop")
+prelude_depth = Intrinsic("prelude_depth")  # how many calls lie between the user's code and this place
 follows_numba = Intrinsic("follows_numba")  # whether the calling function has Numba's arithmetic
 host_value = Intrinsic("host_value")  # (object, name): its attribute, or None
 refuse = Intrinsic("refuse")  # (*texts or values): UnsupportedError
@@ -54,7 +55,7 @@ bitcast = Intrinsic("bitcast")  # (x, dtype)
 choose = Intrinsic("choose")  # (condition, a, b) without a branch
 either = Intrinsic("either")  # (condition, a, b): as choose, but the number keeps its own type, as in Python
 python_numbers = Intrinsic("python_numbers")  # from here on, this function's numbers behave as in users' code
-as_python_int = Intrinsic("as_python_int")  # int() of a uint64, which keeps all 64 bits if the caller is exact
+as_python_int = Intrinsic("as_python_int")  # (a uint64, True to keep it whole even for the prelude's own use)
 primitive = Intrinsic("primitive")  # (name, *operands): a row of ir/math.def, or a binary operation of ir/ops.def
 
 # Arrays. Shapes and indices are tuples.
@@ -71,6 +72,7 @@ element_strides = Intrinsic("element_strides")
 restride = Intrinsic("restride")  # (array, dtype, shape, strides in elements or None for C order, byte offset)
 allow_overlap = Intrinsic("allow_overlap")  # from here on, a view that is not dense may overlap itself
 read_only = Intrinsic("read_only")
+overlaps = Intrinsic("overlaps")  # (array, array): whether they may share elements
 check_writable = Intrinsic("check_writable")
 foreign = Intrinsic("foreign")  # (OnHost routine, *up to six arrays); it may write only those the prelude allocated
 

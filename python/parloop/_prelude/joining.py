@@ -4,6 +4,7 @@ import numpy as np
 
 from .._runtime.threads import pndindex, prange
 from .axes import along, as_tuple, checked_axis, replaced, with_axis
+from .creation import check_dtype_is_known
 from .intrinsics import (
     Value,
     allocate,
@@ -55,6 +56,8 @@ def _copy_to(out: Value, part: Value, k: Value, at: Value) -> None:
 
 
 def np_concatenate(arrays: Value, axis: Value = 0, out: Value = None, *, dtype: Value = None) -> Value:
+    for part in arrays if kind_of(arrays) == "tuple" else ():
+        check_dtype_is_known(part, dtype)
     parts = _each(np.ravel if axis is None else np.asarray, arrays)
     if parts[0].ndim == 0:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
@@ -83,6 +86,8 @@ def np_vstack(tup: Value, *, dtype: Value = None) -> Value:
 
 
 def np_hstack(tup: Value, *, dtype: Value = None) -> Value:
+    for part in tup if kind_of(tup) == "tuple" else ():
+        check_dtype_is_known(part, dtype)
     parts = _each(np.atleast_1d, tup)
     return np_concatenate(parts, 0 if parts[0].ndim == 1 else 1, dtype=dtype)
 
@@ -96,6 +101,8 @@ def np_column_stack(tup: Value) -> Value:
 
 
 def np_append(arr: Value, values: Value, axis: Value = None) -> Value:
+    check_dtype_is_known(arr)
+    check_dtype_is_known(values)
     return np_concatenate((arr, values), axis)
 
 

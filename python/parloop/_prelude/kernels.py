@@ -19,9 +19,11 @@ from .intrinsics import (
     checked_convert,
     convert,
     elementwise,
+    follows_numba,
     host_value,
     is_weak,
     kind_of,
+    overlaps,
     peek,
     permute,
     poke,
@@ -370,9 +372,21 @@ def _slice(loop: Value, core: Value, k: Value, x: Value, index: Value) -> Value:
     return x[(*own, None)] if core.as_array[k] else _as_declared(peek(x, own), loop.inputs[k])
 
 
+def _apart_from(outputs: Value, x: Value, is_written: Value) -> Value:
+    """As in NumPy, the kernel reads a copy of an input that overlaps an output. Numba's compiled calls make none."""
+    if kind_of(x) != "array" or is_written or follows_numba():
+        return x
+    shared = False
+    for output in outputs:
+        if output is not None:
+            shared |= overlaps(x, present(output))
+    return x.copy() if shared else x
+
+
 def generalized(loop: Value, core: Value, inputs: Value, given: Value) -> Value:
     """Returns the outputs that it had to allocate, with None in place of those that were given."""
     count, inputs = len(inputs), _as_inputs(loop, inputs)
+    inputs = tuple(_apart_from(given, inputs[k], core.written[k]) for k in range(count))
     passed = inputs + given
     sizes = _core_sizes(loop, core, passed)
     shape = broadcast_shapes(*(_loop_shape(passed[k], core.dims[k]) for k in range(len(passed))))

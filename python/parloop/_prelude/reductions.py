@@ -6,6 +6,7 @@ import numpy as np
 
 from .._runtime.threads import pndindex
 from .axes import constant, other_axes, with_axes
+from .creation import check_dtype_is_known
 from .intrinsics import (
     Value,
     allocate,
@@ -140,6 +141,7 @@ def np_sum(
     initial: Value = None,
     where: Value = None,
 ) -> Value:
+    check_dtype_is_known(a, dtype)
     a = _selected(a, where, 0)
     dtype = sum_dtype(a, dtype)
     total = with_reduced_axes(a, axis, lambda axes: _sum_over(a, axes, dtype, keepdims))
@@ -155,6 +157,7 @@ def np_prod(
     initial: Value = 1,
     where: Value = None,
 ) -> Value:
+    check_dtype_is_known(a, dtype)
     a = _selected(a, where, 1)
     dtype = sum_dtype(a, dtype)
     return deliver(fold(a, axis, keepdims, dtype(initial), lambda total, x: total * convert(x, dtype), dtype), out)

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._runtime.threads import prange
 from .axes import along, as_tuple, axis_last, for_each_index, replaced, unboxed, with_axes, with_axis
+from .creation import check_dtype_is_known
 from .intrinsics import (
     Value,
     allocate,
@@ -70,6 +71,7 @@ def _scan(a: Value, axis: Value, dtype: Value, step: Value, may_regroup: Value) 
 
 def np_cumsum(a: Value, axis: Value = None, dtype: Value = None, out: Value = None) -> Value:
     """Single precision keeps NumPy's order, because there the order shows in the leading digits."""
+    check_dtype_is_known(a, dtype)
     a = np.asarray(a)
     dtype = sum_dtype(a, dtype)
     return deliver(_scan(a, axis, dtype, lambda x, y: x + y, dtype not in (np.float32, np.complex64)), out)
@@ -77,6 +79,7 @@ def np_cumsum(a: Value, axis: Value = None, dtype: Value = None, out: Value = No
 
 def np_cumprod(a: Value, axis: Value = None, dtype: Value = None, out: Value = None) -> Value:
     """Floats keep their order, because a chunk alone might overflow."""
+    check_dtype_is_known(a, dtype)
     a = np.asarray(a)
     dtype = sum_dtype(a, dtype)
     return deliver(_scan(a, axis, dtype, lambda x, y: x * y, dtype.kind not in ("f", "c")), out)
@@ -125,6 +128,8 @@ def np_diff(a: Value, n: Value = 1, axis: Value = -1, prepend: Value = None, app
 
     def with_edges(k: Value) -> Value:
         whole = np.concatenate((*_as_edge(prepend, a, k), a, *_as_edge(append, a, k)), k)
+        if n == 0 and whole.dtype != a.dtype:
+            raise ValueError("np.diff ignores its edges for n=0, which changes the dtype: give them the array's")
         return a.astype(whole.dtype, copy=False) if n == 0 else _differences(whole, n, k)
 
     return with_axis(axis, a.ndim, with_edges)

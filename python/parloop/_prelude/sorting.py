@@ -7,6 +7,7 @@ here, without recursion, so that it can happen in a loop on a GPU.
 import numpy as np
 
 from .axes import axis_last, constant, for_each_index
+from .creation import check_dtype_is_known
 from .intrinsics import (
     OnHost,
     Value,
@@ -223,6 +224,7 @@ def np_argpartition(a: Value, kth: Value, axis: Value = -1) -> Value:
 
 
 def np_sort(a: Value, axis: Value = -1, kind: Value = None, *, stable: Value = None) -> Value:
+    check_dtype_is_known(a)
     a, k = (np.ravel(a), 0) if axis is None else (np.asarray(a), axis)
     if _is_stable(kind, stable) and kind_letter(a) in ("f", "c"):  # 0.0 and -0.0 are equal, yet can be told apart
         return np.take_along_axis(a, _order(a, k, True, None), k)
@@ -321,6 +323,7 @@ def _starts_of_runs(ordered: Value) -> Value:
 def np_unique(
     ar: Value, return_index: Value = False, return_inverse: Value = False, return_counts: Value = False
 ) -> Value:
+    check_dtype_is_known(ar)
     flat = np.ravel(ar)
     needs_order = constant(return_index, "return_index") | constant(return_inverse, "return_inverse")
     order: Value = np_argsort(flat, stable=True) if needs_order else None

@@ -284,13 +284,16 @@ def _variables(m: Value, rowvar: Value) -> Value:
 
 
 def np_cov(m: Value, y: Value = None, rowvar: Value = True, bias: Value = False, ddof: Value = None) -> Value:
-    """A matrix that turns out to hold one variable gives shape (1, 1), where NumPy drops the axes."""
     rows = _variables(m, rowvar) if y is None else np.concatenate((_variables(m, rowvar), _variables(y, rowvar)))
     rows = rows.astype(result_type(rows, np.float64), copy=False)
     centred = rows - rows.mean(1, keepdims=True)
     freedom = np.float64(max(rows.shape[1] - (int(not bias) if ddof is None else ddof), 0))
     covariance = (centred @ conjugated(centred).T) * (1 / freedom)
-    return covariance.reshape(()) if y is None and np.ndim(m) < 2 else covariance
+    if y is None and np.ndim(m) < 2:
+        return covariance.reshape(())
+    if len(rows) == 1:
+        raise ValueError("NumPy drops the axes of the result for a matrix of one variable: pass it as a vector")
+    return covariance
 
 
 def _within_one(x: Value) -> Value:
