@@ -6,6 +6,7 @@ option(PARLOOP_TUNE "Use GCC's flags for cheap calls, which clang-tidy does not 
 option(PARLOOP_C_TESTS "Build the C tests, under ASan and UBSan, instead of the extension" OFF)
 
 set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -17,7 +18,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS base/*.c ir/*.c analysis/*.c opt/*.c parfor/*.c)
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS threading/*.c device/*.c runtime/*.c gufunc/*.c)
-file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS frontend/*.c lower/*.c engine/*.c python/extension/*.c)
+file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS frontend/*.c lower/*.c lower/*.cpp engine/*.c python/extension/*.c)
 find_package(OpenMP REQUIRED COMPONENTS C)
 
 find_path(ISL_INCLUDE isl/set.h)
@@ -38,15 +39,46 @@ find_program(LLVM_22_CONFIG NAMES llvm-config-22 llvm-config)
 if(LLVM_22_CONFIG)
   execute_process(COMMAND ${LLVM_22_CONFIG} --version OUTPUT_VARIABLE llvm_version ERROR_QUIET)
   execute_process(COMMAND ${LLVM_22_CONFIG} --includedir OUTPUT_VARIABLE llvm_include OUTPUT_STRIP_TRAILING_WHITESPACE)
-  execute_process(COMMAND ${LLVM_22_CONFIG} --link-static --libfiles orcjit native passes irreader
+  execute_process(COMMAND ${LLVM_22_CONFIG} --libdir OUTPUT_VARIABLE llvm_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
+  execute_process(COMMAND ${LLVM_22_CONFIG} --targets-built OUTPUT_VARIABLE llvm_targets OUTPUT_STRIP_TRAILING_WHITESPACE)
+  execute_process(COMMAND ${LLVM_22_CONFIG} --link-static --libfiles
+                          orcjit native passes irreader amdgpu spirv lto dtlto option debuginfodwarf
                   OUTPUT_VARIABLE llvm_libraries OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 endif()
-if(NOT llvm_version MATCHES "^22\\." OR NOT llvm_libraries OR NOT EXISTS "${llvm_include}/llvm-c/LLJIT.h")
-  message(FATAL_ERROR "parloop needs LLVM 22 with its headers and static libraries.\n"
-                      "On Debian or Ubuntu: sudo apt-get install llvm-22-dev libzstd-dev zlib1g-dev\n"
+if(NOT llvm_version MATCHES "^22\\." OR NOT llvm_libraries OR NOT EXISTS "${llvm_folder}/liblldELF.a")
+  message(FATAL_ERROR "parloop needs LLVM 22 and its lld, with their headers and static libraries.\n"
+                      "On Debian or Ubuntu: sudo apt-get install llvm-22-dev liblld-22-dev libzstd-dev zlib1g-dev\n"
                       "Elsewhere, pass -DLLVM_22_CONFIG=/path/to/llvm-config.")
 endif()
 separate_arguments(llvm_libraries)
+list(FILTER llvm_libraries EXCLUDE REGEX "libPolly")
+list(PREPEND llvm_libraries ${llvm_folder}/liblldELF.a ${llvm_folder}/liblldCommon.a)
+
+# lld starts every target that LLVM has. Those that we do not use get a function that does nothing, and so stay out.
+# The same goes for Polly, an optimiser that some builds of LLVM offer to lld.
+set(unused_targets LINKER:--defsym=_Z18getPollyPluginInfov=pl_amdgpu_start_no_target)
+separate_arguments(llvm_targets)
+file(STRINGS ${llvm_include}/llvm/Config/llvm-config.h native_line REGEX "define LLVM_NATIVE_ARCH ")
+string(REGEX REPLACE ".* " "" native_target "${native_line}")
+foreach(target ${llvm_targets})
+  set(parts AsmParser)
+  if(NOT target MATCHES "^(${native_target}|AMDGPU|SPIRV)$")
+    list(APPEND parts Target TargetInfo TargetMC AsmPrinter)
+  endif()
+  foreach(part ${parts})
+    list(APPEND unused_targets LINKER:--defsym=LLVMInitialize${target}${part}=pl_amdgpu_start_no_target)
+  endforeach()
+endforeach()
+
+find_file(PARLOOP_OCML ocml.bc PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE} /opt/rocm PATH_SUFFIXES amdgcn/bitcode)
+if(NOT PARLOOP_OCML)
+  message(FATAL_ERROR "parloop needs ocml.bc, the mathematics for AMD's GPUs.\n"
+                      "On Debian: sudo apt-get install rocm-device-libs\n"
+                      "Elsewhere, pass -DPARLOOP_OCML=/path/to/ocml.bc.")
+endif()
+# The assembler includes that file, which link-time optimisation would not survive.
+set_source_files_properties(lower/amdgpu/compiler.c PROPERTIES COMPILE_DEFINITIONS PL_OCML_PATH="${PARLOOP_OCML}"
+                                                               COMPILE_OPTIONS -fno-lto OBJECT_DEPENDS ${PARLOOP_OCML})
 
 # LLVM calls these two. Where their archives can go into a shared object, the wheel needs neither at run time.
 include(CheckLinkerFlag)
@@ -69,7 +101,7 @@ find_library(NPYRANDOM libnpyrandom.a PATHS ${Python_NumPy_INCLUDE_DIRS}/../../r
 target_link_libraries(_engine PRIVATE ${NPYRANDOM} ${llvm_libraries} ${ISL_LIBRARY} OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
 # LLVM's symbols stay private, so that it can share a process with another LLVM, such as Numba's.
 target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
-                                    LINKER:-Bsymbolic $<$<CONFIG:Release>:LINKER:--strip-all>)
+                                    LINKER:-Bsymbolic ${unused_targets} $<$<CONFIG:Release>:LINKER:--strip-all>)
 set_target_properties(_engine PROPERTIES LINKER_LANGUAGE CXX)
 
 # A call clears and copies several small structs, for which GCC's default `rep` instructions are slow to start.

@@ -14,7 +14,7 @@ C_FILES := $(shell find $(C_FOLDERS) tests -name '*.[ch]' -o -name '*.cpp')
 PACKAGE_FILES := $(shell find $(C_FOLDERS) -type f) \
     $(shell find python/parloop -name '*.py' -o -name '*.pyi') CMakeLists.txt pyproject.toml THIRD_PARTY_NOTICES
 
-.PHONY: run test build-c-tests test-c golden test-python format wheel install bench system clean
+.PHONY: run test build-c-tests test-c golden test-python test-slow format wheel install bench system test-system clean
 .PHONY: lint lint-python lint-format lint-types lint-c
 .NOTPARALLEL:
 
@@ -34,8 +34,13 @@ test-c: build-c-tests
 golden: build-c-tests
 	build/tests/tests/c/golden --rewrite tests/ir/*/*.plir
 
-test-python: install $(VENV)/group-test
+test-python: install test-system $(VENV)/group-test
 	$(BIN)/python -m pytest -q -n $(TEST_JOBS) --dist worksteal --timeout 300 --durations 10 $(TESTS)
+
+# The longer checks of the devices' back ends.
+test-slow: install test-system $(VENV)/group-test
+	@tools/system-packages $(PYTHON) intel-opencl-icd
+	$(BIN)/python -m pytest -q -n $(TEST_JOBS) --timeout 600 -m slow $(TESTS)
 
 lint: lint-python lint-format lint-types lint-c
 
@@ -94,6 +99,10 @@ $(VENV)/created: | system
 
 system:
 	@tools/system-packages $(PYTHON)
+
+# The vendors' headers, and the checker of SPIR-V.
+test-system:
+	@tools/system-packages $(PYTHON) libamdhip64-dev opencl-c-headers spirv-tools
 
 clean:
 	rm -rf build dist

@@ -81,3 +81,17 @@ void pl_os_replace_file(pl_folder folder, const char *name, const void *data, si
 bool pl_os_remove_file(pl_folder folder, const char *name);
 /* `visit` may remove the file that it is shown. */
 void pl_os_list_folder(pl_folder folder, void (*visit)(void *data, const pl_file *file), void *data);
+
+/* A file that exists only in memory, for a library that reads and writes nothing but paths. */
+typedef struct {
+    int handle;
+    int read_end; /* of a pipe, or else -1 */
+    char path[32];
+} pl_memory_file;
+
+bool pl_os_open_memory_file(const void *data, size_t bytes, pl_memory_file *file);
+/* One that is a pipe. Whoever writes more than `room` bytes to it waits for ever. */
+bool pl_os_open_pipe(size_t room, pl_memory_file *file);
+/* Takes all that has been written to a pipe, and returns its length. */
+size_t pl_os_drain_pipe(const pl_memory_file *file, void *to, size_t room);
+void pl_os_close_memory_file(const pl_memory_file *file);

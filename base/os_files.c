@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -96,4 +97,43 @@ void pl_os_list_folder(pl_folder folder, void (*visit)(void *data, const pl_file
         if (!fstatat(folder.handle, entry->d_name, &status, AT_SYMLINK_NOFOLLOW))
             visit(data, &(pl_file){entry->d_name, status.st_size, now - status.st_mtime});
     closedir(entries);
+}
+
+/* Gives an opened file its path, or closes it if it could not be prepared. */
+static bool name_or_close(pl_memory_file *file, bool prepared)
+{
+    snprintf(file->path, sizeof file->path, "/proc/self/fd/%d", file->handle);
+    if (!prepared)
+        pl_os_close_memory_file(file);
+    return prepared;
+}
+
+bool pl_os_open_memory_file(const void *data, size_t bytes, pl_memory_file *file)
+{
+    *file = (pl_memory_file){memfd_create("parloop", MFD_CLOEXEC), -1};
+    return file->handle >= 0 && name_or_close(file, write(file->handle, data, bytes) == (ssize_t)bytes);
+}
+
+bool pl_os_open_pipe(size_t room, pl_memory_file *file)
+{
+    int ends[2];
+    if (room > INT_MAX || pipe2(ends, O_CLOEXEC | O_NONBLOCK))
+        return false;
+    *file = (pl_memory_file){ends[1], ends[0]};
+    return name_or_close(file, fcntl(file->handle, F_SETPIPE_SZ, (int)room) >= (int)room);
+}
+
+size_t pl_os_drain_pipe(const pl_memory_file *file, void *to, size_t room)
+{
+    size_t length = 0;
+    for (ssize_t got; (got = read(file->read_end, (char *)to + length, room - length)) > 0;)
+        length += (size_t)got;
+    return length;
+}
+
+void pl_os_close_memory_file(const pl_memory_file *file)
+{
+    close(file->handle);
+    if (file->read_end >= 0)
+        close(file->read_end);
 }

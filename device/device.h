@@ -18,31 +18,68 @@ typedef struct {
     } blocks[PL_POOL_BLOCKS];
 } pl_pool;
 
-/* A driver makes its devices, and they live as long as the process. */
+/* A driver lists its devices, and they live as long as the process. */
 struct pl_device {
     const pl_driver *driver;
-    const char *unusable; /* why all that is asked of it fails, or NULL */
-    char name[96];
-    int architecture; /* the vendor's number for its instruction set */
-    int ordinal;      /* the driver's number for it */
-    int units;        /* each runs groups of threads on its own */
-    int lanes;        /* of a warp: the threads that can exchange values without going through memory */
-    size_t memory;
+    const char *_Atomic unusable; /* why all that is asked of it fails, or NULL */
+    int vendor;                   /* its driver's place in the list of drivers */
+    int ordinal;                  /* its place among that driver's devices */
 
+    /* The driver fills these in. */
+    char name[96];
+    char architecture[64]; /* the vendor's name for its instruction set */
+    int driver_release;    /* the major version, if the choice of a compiler depends on it */
+    int units;             /* each runs groups of threads on its own */
+    int lanes;             /* the threads that we let exchange values without going through memory: a warp */
+    int max_words;         /* of a kernel's parameters */
+    size_t memory;
+    bool is_cpu; /* it runs kernels on the host's own cores, so it is used only by name */
+
+    /* If the driver asks for a self-test, target="auto" uses the device only once it has passed. */
+    _Atomic bool is_tested;
+    const char *_Atomic distrust; /* how it failed, or NULL */
+
+    _Atomic bool is_open;
+    pl_mutex open_lock, load_lock;
     pl_pool pool;
     pl_mutex staging_lock;
     pl_staging staging[PL_STAGING_BLOCKS]; /* one for each thread of a transfer, made at first need */
 };
 
-#define PL_DEVICE_INIT(its_driver) {.driver = (its_driver), .pool.lock = PL_MUTEX_INIT, .staging_lock = PL_MUTEX_INIT}
+#define PL_DEVICE_INIT(its_driver)                                                                                     \
+    {.driver = (its_driver),                                                                                           \
+     .max_words = PL_MAX_KERNEL_WORDS,                                                                                 \
+     .open_lock = PL_MUTEX_INIT,                                                                                       \
+     .load_lock = PL_MUTEX_INIT,                                                                                       \
+     .pool.lock = PL_MUTEX_INIT,                                                                                       \
+     .staging_lock = PL_MUTEX_INIT}
 
-/* drivers.c */
-/* The device for calls whose arguments are all on the host. The first use starts its driver. It is never NULL, but it
- * may be unusable. */
-pl_device *pl_device_default(void);
-/* Whether there may be a device, found without loading any driver. */
+/* drivers.c. A vendor is a place in this list, which is in order of preference. */
+enum { PL_VENDORS = 3 };
+extern const pl_driver *const pl_drivers[PL_VENDORS];
+
+/* list.c. Those that give a device never give NULL: where there is none, they give an unusable one that says why. */
+/* For drivers: lists a copy of `made`, a struct of `bytes` that starts with a pl_device. NULL if there is no room. */
+pl_device *pl_device_add(const pl_device *made, size_t bytes);
+/* How many devices a vendor has. The first use starts its driver. */
+int pl_device_count(int vendor);
+/* A listed device, which is not yet fit for work unless something has opened it. */
+pl_device *pl_device_at(int vendor, int ordinal);
+/* Makes a device fit for work, or else unusable. Returns it. */
+pl_device *pl_device_open(pl_device *device);
+/* Whether the vendor's driver has been started or tried. */
+bool pl_device_vendor_is_started(int vendor);
+
+/* choice.c: the device for a call whose arguments are all on the host. It is open, or unusable. */
+/* Names the user's choice. Either number may be -1, for no choice. */
+void pl_device_prefer(int vendor, int ordinal);
+pl_device *pl_device_of_vendor(int vendor);
+/* Whichever GPU there is, or the user's choice. An `automatic` choice is never a CPU, loads no driver for which the
+ * system has no device node, and takes a distrusted device only if there is no other. */
+pl_device *pl_device_any(bool automatic);
+/* Whether the automatic choice may find a GPU. This loads no driver. */
 bool pl_device_may_exist(void);
-/* Whether we or another library have already paid for starting a driver. */
+/* Whether we or another library have already paid for starting one. */
 bool pl_device_is_started(void);
 
 /* pool.c */

@@ -7,8 +7,10 @@
 typedef struct pl_device pl_device;
 typedef uint64_t pl_device_address;
 
-/* A kernel's parameters are 64-bit words, and may take a little under 4 KB. */
+/* A kernel's parameters are 64-bit words. They may take a little under 4 KB, or less if the device says so. */
 enum { PL_MAX_KERNEL_WORDS = 481 };
+/* Every device can give a group of threads this much shared memory. */
+enum { PL_MAX_SHARED_BYTES = 48 << 10 };
 
 typedef struct {
     void *kernel; /* as `load` gave it */
@@ -38,12 +40,23 @@ typedef struct {
 } pl_device_product;
 
 typedef struct {
-    const char *target; /* the name that users know it by, which also finds its compiler */
+    const char *target;     /* the name that users know it by, which also finds its compiler */
+    const char *nodes[2];   /* device nodes, of which the system has one if it has such a GPU */
+    const char *after_fork; /* why its devices are unusable in a forked child */
+    bool needs_self_test;   /* our code for its GPUs has yet to run on one; see pl_device.distrust */
 
-    /* These three are as in device.h, for this vendor. */
-    bool (*may_exist)(void);
+    /* Loads the vendor's library, and lists its devices with pl_device_add. Called once. If it lists none, it
+     * returns why. */
+    const char *(*start)(void);
+    /* Makes what a listed device needs for work, such as a context. Called once for each device that is used. */
+    const char *(*open)(pl_device *);
+    /* These two may be NULL. The first gives the ordinal of the device that another library has chosen on this thread,
+     * or 0. The second says, without loading anything, whether another library has paid for starting the driver. */
+    int (*current)(void);
     bool (*is_started)(void);
-    pl_device *(*default_device)(void);
+    /* May be NULL. Finds or lists the device that works in another library's context, given that library's handles.
+     * Only one thread at a time may call it. */
+    const char *(*adopt)(int vendor, uintptr_t context, uintptr_t handle, pl_device **device);
 
     const char *(*load)(pl_device *, pl_bytes code, const char *name, void **kernel);
     const char *(*launch)(pl_device *, const pl_device_job *job);
@@ -56,17 +69,19 @@ typedef struct {
     const char *(*zero)(pl_device *, pl_device_address address, size_t bytes);
 
     /* Others copy through transfer.c, which calls these. Without staging, a copy takes any host memory, and waits. With
-     * it, a copy is only queued, and `wait_for_staging` waits for it. */
+     * it, a copy is only queued, and `wait_for_staging` waits for it. A driver that lacks `make_staging` is never
+     * given any. */
     const char *(*make_staging)(pl_device *, size_t bytes, pl_staging *staging);
     const char *(*upload)(pl_device *, pl_device_address to, const void *from, size_t bytes, const pl_staging *);
     const char *(*download)(pl_device *, void *to, pl_device_address from, size_t bytes, const pl_staging *);
     const char *(*wait_for_staging)(pl_device *, const pl_staging *staging);
 
-    /* For another library's arrays: whether an address is on this device, and waiting for that library's queue. */
-    bool (*owns)(pl_device *, pl_device_address address);
+    /* For another library's arrays: the ordinal of the device that an address is on, or -1, and waiting for that
+     * library's queue. The second is NULL where the library itself is asked to wait. */
+    int (*locate)(pl_device *, pl_device_address address);
     const char *(*wait_for_queue)(pl_device *, uintptr_t queue);
 
-    /* The vendor's BLAS. `open_blas` takes long the first time, and must have succeeded before `multiply`. */
+    /* The vendor's BLAS, or NULL. `open_blas` takes long the first time, and must have succeeded before `multiply`. */
     const char *(*open_blas)(pl_device *);
     const char *(*multiply)(pl_device *, const pl_device_product *product);
 } pl_driver;

@@ -71,7 +71,7 @@ static bool copy_through_staging(transfer *t)
     pl_device *device = t->device;
     size_t threads = (size_t)PL_MIN(pl_threads_count(), PL_STAGING_BLOCKS);
     int workers = (int)PL_MIN(threads, t->bytes / SMALLEST_CHUNK / LEAST_CHUNKS_PER_WORKER);
-    if (workers < 2 || device->unusable)
+    if (workers < 2 || device->unusable || !device->driver->make_staging)
         return false;
     t->chunk_bytes = chunk_bytes(t->bytes, workers);
     pl_os_lock(&device->staging_lock);

@@ -14,7 +14,7 @@ struct pl_code {
     pl_key key;
     const pl_device *device; /* NULL for the host */
     pl_host_code host;       /* its entry is NULL until it is loaded */
-    void *kernel;            /* the same for a device */
+    void *_Atomic kernel;    /* the same for a device */
     int users;
 };
 
@@ -108,22 +108,35 @@ static void fail_if(pl_ctx *cx, const char *why)
         pl_fail(cx, NULL, PL_ERR_UNSUPPORTED, "%s", why);
 }
 
+/* A driver may fork while it compiles, and a fork takes our lock. So that is let go meanwhile, which also lets other
+ * threads compile for other devices. */
+static const char *load_on_device(pl_device *device, pl_bytes code, pl_code *entry)
+{
+    void *kernel = NULL;
+    pl_code_unlock();
+    pl_os_lock(&device->load_lock);
+    const char *why = entry->kernel ? NULL : device->driver->load(device, code, PL_ENTRY_NAME, &kernel);
+    if (!why && kernel)
+        entry->kernel = kernel;
+    pl_os_unlock(&device->load_lock);
+    pl_code_lock();
+    return why;
+}
+
 void *pl_code_for_device(pl_ctx *cx, pl_device *device, const char *text, int fastmath)
 {
     const pl_backend *backend = pl_backend_for(device);
     const char *compiler = NULL;
-    PL_ASSERT(cx, device->driver && strcmp(backend->target, device->driver->target) == 0);
-    fail_if(cx, backend->open(&compiler));
-    const char *parts[] = {compiler, pl_format(cx, "%d %d", device->architecture, fastmath), text};
+    fail_if(cx, backend->open(device, &compiler));
+    const char *parts[] = {compiler, pl_format(cx, "%s %d", device->architecture, fastmath), text};
     pl_code *entry = entry_for(cx, pl_cache_key(PL_COUNT(parts), parts), device);
     if (entry->kernel)
         return entry->kernel;
     pl_bytes code = pl_cache_read(cx, &entry->key);
     if (!code.size) {
-        code = backend->compile(cx, text, device->architecture, fastmath);
+        code = backend->compile(cx, text, device, fastmath, false);
         pl_cache_write(&entry->key, code);
     }
-    void *kernel = NULL;
-    fail_if(cx, device->driver->load(device, code, PL_ENTRY_NAME, &kernel));
-    return entry->kernel = kernel;
+    fail_if(cx, load_on_device(device, code, entry));
+    return entry->kernel;
 }

@@ -16,6 +16,7 @@ void pl_code_unlock(void);
 /* The code stays loaded until `held` is released. */
 pl_entry *pl_code_for_host(pl_ctx *cx, const char *text, pl_effort effort, pl_code **held);
 void pl_code_release(pl_code *code); /* it may be NULL */
+/* This lets go of the lock for a while. */
 void *pl_code_for_device(pl_ctx *cx, pl_device *device, const char *text, int fastmath);
 
 /* cache.c */

@@ -11,6 +11,7 @@ typedef struct {
     const char *cache_folder;    /* NULL for no disk cache */
     const char *version;         /* cache entries of other versions are never found */
     const char *toolkit_folders; /* where a device's compiler and libraries may be, separated by newlines */
+    int vendor, ordinal;         /* of the device that the user prefers; either may be -1 */
 } pl_settings;
 
 /* Must come before anything else. Returns NULL, or what is wrong. */
@@ -19,7 +20,7 @@ const char *pl_engine_configure(const pl_settings *settings);
 const char *pl_engine_cpu_level(int number);
 /* What the engine found: the host's compiler, and the device's or why there is none. */
 const char *pl_engine_host_description(void);
-const char *pl_engine_device_compiler(const char **description);
+const char *pl_engine_device_compiler(const pl_device *device, const char **description);
 
 /* One function, compiled for one set of argument types. */
 typedef struct {
@@ -53,7 +54,8 @@ typedef enum { PL_STAGE_IR, PL_STAGE_LLVM, PL_STAGE_ASM, PL_STAGE_DEVICE_LLVM, P
 
 /* These return NULL on failure, with the error in `cx`, which the caller initialises and frees. */
 pl_program *pl_program_compile(pl_ctx *cx, const pl_request *request);
-const char *pl_program_inspect(pl_ctx *cx, const pl_request *request, pl_stage stage, int architecture);
+/* For a device's stages, `device` needs only a driver and an architecture. */
+const char *pl_program_inspect(pl_ctx *cx, const pl_request *request, pl_stage stage, pl_device *device);
 void pl_program_free(pl_program *program);
 
 /* A call in progress. It lives on the caller's stack. */

@@ -150,7 +150,7 @@ static pl_grid_options grid_options(pl_ctx *cx, const pl_kernel_plan *plan, cons
 static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options)
 {
     RUN(collapse);
-    if (!options.copy_count)
+    if (!options.copy_count && pl_teams_are_allowed(machine, pl_kernel_loop(func)))
         RUN(share_rows);
     RUN(flatten);
     RUN(unnest);

@@ -9,7 +9,7 @@ static const char *variant_text(pl_ctx *cx, const pl_kernel_plan *plan, int fast
     pl_ir *ir = pl_ir_new(cx);
     pl_value *entry = pl_pipeline_lower_kernel(ir, plan, variant, effort);
     const pl_device *device = variant->key.device;
-    return device ? pl_backend_for(device)->emit(ir, entry, fastmath) : pl_emit_for_host(ir, entry, fastmath);
+    return device ? pl_backend_for(device)->emit(ir, entry, device, fastmath) : pl_emit_for_host(ir, entry, fastmath);
 }
 
 typedef struct {
@@ -34,7 +34,7 @@ static const pl_variant *add_variant(pl_kernel *kernel, pl_variant_key key)
     pl_variant *variant = pl_memory_alloc(sizeof *variant);
     if (!variant)
         return NULL;
-    *variant = (pl_variant){.key = key, .next = kernel->variants};
+    *variant = (pl_variant){.key = key};
     pl_ctx cx;
     pl_ctx_init(&cx);
     if (!pl_protect(&cx, build_variant, &(variant_job){kernel, variant}))
@@ -44,6 +44,7 @@ static const pl_variant *add_variant(pl_kernel *kernel, pl_variant_key key)
         pl_memory_free(variant);
         return NULL;
     }
+    variant->next = kernel->variants; /* only now, as others may have been added while a driver loaded the code */
     atomic_store_explicit(&kernel->variants, variant, memory_order_release);
     return variant;
 }
@@ -68,7 +69,7 @@ typedef struct {
     uint64_t products;
     pl_program *program;
     pl_stage stage; /* for inspection, like the next */
-    int architecture;
+    pl_device *device;
 } job;
 
 /* See pl_launcher. */
@@ -185,8 +186,7 @@ static const char *kernel_stage(pl_ctx *cx, const job *j, const pl_kernel_plan *
         return plan->ir;
     if (on_device && (plan->host_only || !plan->threaded))
         return "";
-    pl_device absent = {0};
-    pl_variant variant = {.key = {.device = on_device ? &absent : NULL,
+    pl_variant variant = {.key = {.device = on_device ? j->device : NULL,
                                   .fast = true,
                                   .atomic = on_device && plan->contended,
                                   .trips = PL_TRIPS_MANY}};
@@ -196,17 +196,15 @@ static const char *kernel_stage(pl_ctx *cx, const job *j, const pl_kernel_plan *
         return host_stage(cx, j->stage, text, effort);
     if (j->stage == PL_STAGE_DEVICE_LLVM)
         return text;
-    return pl_backend_for(&absent)->compile(cx, text, j->architecture, j->fastmath).data;
+    return pl_backend_for(j->device)->compile(cx, text, j->device, j->fastmath, true).data;
 }
 
 static void write_stage(pl_ctx *cx, void *data)
 {
-    static const char *const comments[] = {
-        [PL_STAGE_IR] = ";",          [PL_STAGE_LLVM] = ";",        [PL_STAGE_ASM] = "#",
-        [PL_STAGE_DEVICE_LLVM] = ";", [PL_STAGE_DEVICE_ASM] = "//",
-    };
     job *j = data;
-    PL_ASSERT(cx, (unsigned)j->stage < PL_COUNT(comments));
+    const char *comment = j->stage == PL_STAGE_DEVICE_ASM ? pl_backend_for(j->device)->comment
+                          : j->stage == PL_STAGE_ASM      ? "#"
+                                                          : ";";
     pl_text text = {0};
     if (j->stage == PL_STAGE_IR) {
         pl_text_add(cx, &text, "%s", pl_print_module(j->unit.ir));
@@ -217,13 +215,13 @@ static void write_stage(pl_ctx *cx, void *data)
     for (int k = 0; k < j->plan.kernels.count; k++) {
         const char *kernel = kernel_stage(cx, j, &j->plan.kernels.items[k]);
         if (*kernel)
-            pl_text_add(cx, &text, "%s kernel %d\n%s", comments[j->stage], k, kernel);
+            pl_text_add(cx, &text, "%s kernel %d\n%s", comment, k, kernel);
     }
     j->text = pl_text_string(&text);
 }
 
-const char *pl_program_inspect(pl_ctx *cx, const pl_request *request, pl_stage stage, int architecture)
+const char *pl_program_inspect(pl_ctx *cx, const pl_request *request, pl_stage stage, pl_device *device)
 {
-    job j = {.request = request, .stage = stage, .architecture = architecture};
+    job j = {.request = request, .stage = stage, .device = device};
     return pl_protect(cx, analyse, &j) && with_lock(cx, write_stage, &j) ? j.text : NULL;
 }

@@ -32,6 +32,7 @@ const char *pl_engine_configure(const pl_settings *settings)
     pl_cache_configure(settings->cache_folder, settings->version);
     pl_toolkit_set_folders(settings->toolkit_folders);
     pl_code_unlock();
+    pl_device_prefer(settings->vendor, settings->ordinal);
     if (settings->min_work >= 0)
         pl_min_parallel_work = settings->min_work;
     return pl_threads_configure(settings->threads);
@@ -47,10 +48,10 @@ const char *pl_engine_host_description(void)
     return pl_host_description();
 }
 
-const char *pl_engine_device_compiler(const char **description)
+const char *pl_engine_device_compiler(const pl_device *device, const char **description)
 {
     pl_code_lock();
-    const char *why = pl_backend_for(&(pl_device){0})->open(description);
+    const char *why = pl_backend_for(device)->open(device, description);
     pl_code_unlock();
     return why;
 }

@@ -10,8 +10,6 @@
 #include "gufunc/steps.h"
 
 enum {
-    MAX_SLOTS = PL_MAX_KERNEL_WORDS - 1, /* the mailbox's address comes first */
-    MAX_CARRIED = 64, /* with MAX_COPY_BYTES, these fill the 48 KB of shared memory that a group may have */
     MAX_COPY_BYTES = 40 << 10,
     WORK_PER_COPY_BYTE = 64, /* the least that repays clearing and merging a copy in every group */
     RESIDENT_GROUPS = 8,     /* on each of the device's units at once */
@@ -48,7 +46,10 @@ const char *pl_gpu_plan(const pl_launch *launch, pl_variant_key *key)
     const char *why = pl_launcher_open_device(launcher);
     if (why)
         return why;
-    if (launch->plan->slot_count > MAX_SLOTS || launch->plan->carried.count > MAX_CARRIED)
+    /* The mailbox's address takes a word too. Each warp leaves its carried values in shared memory, beside the copies.
+     */
+    int carried_bytes = launch->plan->carried.count * (int)sizeof(pl_slot) * (PL_GROUP_SIZE / launcher->device->lanes);
+    if (launch->plan->slot_count >= launcher->device->max_words || carried_bytes > PL_MAX_SHARED_BYTES - MAX_COPY_BYTES)
         return "it uses too many values from outside the loop";
     *key = (pl_variant_key){.device = launcher->device,
                             .fast = launch->slots[PL_SLOT_FAST].flag,
@@ -163,6 +164,7 @@ const char *pl_gpu_start(pl_launch *launch, int *groups)
     if (why)
         return why;
     launcher->used_device = true;
+    launcher->placement.decision.vendor = device->vendor;
     launch->outcome = (pl_outcome){.ran = PL_RAN_DEVICE,
                                    .checked = !variant->key.fast,
                                    .private_copies = variant->key.shared,

@@ -52,10 +52,7 @@ static const char *start_on_device(pl_launch *launch, int *groups)
     if (!launch->variant || launch->variant->failure)
         return launch->variant ? launch->variant->failure : "the host ran out of memory while compiling";
     why = pl_residency_on_device(pl_launcher_of(launch->frame), launch->plan, launch->slots);
-    why = why ?: pl_gpu_start(launch, groups);
-    if (!why)
-        pl_residency_note_writes(launch->plan, launch->slots);
-    return why;
+    return why ?: pl_gpu_start(launch, groups);
 }
 
 /* Vector lanes meet errors in an order of their own. Running the failed chunk again in the plain variant finds the
@@ -87,13 +84,36 @@ static int run_on_cpu(pl_launch *launch)
     return pl_cpu_run(launch, &failed) ? find_first_error(launch, failed) : 0;
 }
 
+/* A device's threads raise in any order. The CPU finds the error that Python would raise, if it can run the loop on the
+ * same data. Always returns 1. */
+static int find_first_device_error(const pl_launch *launch)
+{
+    pl_frame *frame = launch->frame;
+    if (!pl_residency_undo_writes(launch->plan, launch->slots) && !launch->plan->replayable)
+        return 1;
+    pl_error some = frame->error;
+    pl_launch again = {frame, launch->kernel, launch->plan, launch->slots, launch->results};
+    if (!run_on_cpu(&again) || (frame->error.site < 0 && frame->error.site != PL_FAILED_HOST))
+        frame->error = some;
+    return 1;
+}
+
+static int finish_on_device(const pl_launch *launch, int groups)
+{
+    int status = pl_gpu_collect(launch, groups);
+    if (status && launch->frame->error.site >= 0)
+        return find_first_device_error(launch);
+    pl_residency_note_writes(launch->plan, launch->slots);
+    return status;
+}
+
 static int place_and_run(pl_launch *launch, bool negligible)
 {
     if (!negligible && place_on_device(launch)) {
         int groups = 0;
         launch->outcome.fallback = start_on_device(launch, &groups);
         if (!launch->outcome.fallback)
-            return pl_gpu_collect(launch, groups);
+            return finish_on_device(launch, groups);
     }
     return run_on_cpu(launch);
 }

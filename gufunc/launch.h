@@ -51,7 +51,7 @@ int pl_rt_launch(pl_frame *frame, int64_t kernel, pl_slot *slots, pl_slot *resul
 pl_service_fn pl_rt_launch_foreign;
 
 /* launcher.c */
-/* Makes sure that the call has a device. Returns NULL, or why that cannot be used. */
+/* Makes sure that the call has a device. Returns NULL, or why no work should go there. */
 const char *pl_launcher_open_device(pl_launcher *launcher);
 /* Waits for the kernels that the call has started. Returns 0, or 1 with the error in the frame. */
 int pl_launcher_wait(pl_frame *frame);

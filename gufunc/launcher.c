@@ -3,14 +3,45 @@
 #include "base/os.h"
 #include "gufunc/launch.h"
 
+/* Two threads may both run the test, which does no harm. Returns NULL, or why the device is not to be used. */
+static const char *self_test(pl_launcher *launcher, pl_device *device)
+{
+    if (device->unusable || !device->driver->needs_self_test || device->is_tested)
+        return device->unusable ?: device->distrust;
+    double start = pl_os_seconds();
+    const char *fault = NULL;
+    bool ended = launcher->call.callbacks->self_test(&launcher->call, device->vendor, device->ordinal, &fault);
+    pl_placement_discount(&launcher->placement, start);
+    if (!ended)
+        return "the device's self-test was interrupted";
+    device->distrust = fault;
+    device->is_tested = true;
+    return fault;
+}
+
+static pl_device *choose_device(pl_launcher *launcher)
+{
+    pl_target target = launcher->placement.target;
+    double start = pl_os_seconds();
+    pl_device *device = target >= PL_TARGET_VENDOR ? pl_device_of_vendor((int)target - PL_TARGET_VENDOR)
+                                                   : pl_device_any(target == PL_TARGET_AUTO);
+    pl_placement_discount(&launcher->placement, start);
+    return device;
+}
+
 const char *pl_launcher_open_device(pl_launcher *launcher)
 {
-    if (!launcher->device) {
-        double start = pl_os_seconds();
-        launcher->device = pl_device_default();
-        pl_placement_discount(&launcher->placement, start);
+    bool automatic = launcher->placement.target == PL_TARGET_AUTO;
+    if (launcher->device)
+        return automatic ? self_test(launcher, launcher->device) : launcher->device->unusable;
+    for (;;) { /* a device that fails its test is passed over by the next choice, if there is another */
+        pl_device *device = choose_device(launcher);
+        const char *why = automatic ? self_test(launcher, device) : device->unusable;
+        bool is_last = device == launcher->device || !device->distrust;
+        launcher->device = device;
+        if (!why || is_last)
+            return why;
     }
-    return launcher->device->unusable;
 }
 
 int pl_launcher_wait(pl_frame *frame)

@@ -123,7 +123,8 @@ static void reconsider(pl_placement *p, double work, int threads)
 {
     double on_cpu = elapsed(p) + work / WORK_PER_SECOND / threads;
     p->on_device = pays_for_starting(on_cpu - least_device_time(p));
-    p->decision = (pl_decision){p->on_device ? PL_PLACED_BY_ESTIMATE : PL_PLACED_NOT_YET, on_cpu, least_device_time(p)};
+    p->decision = (pl_decision){p->on_device ? PL_PLACED_BY_ESTIMATE : PL_PLACED_NOT_YET, .cpu_time = on_cpu,
+                                .device_time = least_device_time(p)};
 }
 
 /* The buffer's tag has the sides to which a copy has been counted. Only the caller's memory has to move. */
@@ -138,7 +139,7 @@ void pl_placement_count(pl_placement *p, pl_buffer *buffer, bool reads, bool wri
 bool pl_placement_offloads(pl_placement *p, double work, bool resident, int threads)
 {
     if (p->target != PL_TARGET_AUTO)
-        return p->target == PL_TARGET_DEVICE;
+        return p->target >= PL_TARGET_DEVICE;
     if (p->has_device_data) {
         p->decision.why = PL_PLACED_BY_DATA;
         return resident || work >= SMALL_CALL_WORK;

@@ -3,7 +3,8 @@
 #pragma once
 #include "runtime/buffer.h"
 
-typedef enum { PL_TARGET_AUTO, PL_TARGET_CPU, PL_TARGET_DEVICE } pl_target;
+/* PL_TARGET_DEVICE is whichever GPU there is, and PL_TARGET_VENDOR + k is a device of vendor k. */
+typedef enum { PL_TARGET_AUTO, PL_TARGET_CPU, PL_TARGET_DEVICE, PL_TARGET_VENDOR } pl_target;
 
 typedef enum {
     PL_PLACED_BY_TARGET,
@@ -18,6 +19,7 @@ typedef enum {
 /* How a call was placed, for the report. A time is 0 where it is unknown. */
 typedef struct {
     pl_placed why;
+    int vendor; /* of the device, once a kernel has started there */
     double cpu_time, device_time;
 } pl_decision;
 
@@ -62,7 +64,7 @@ typedef struct {
 static inline bool pl_placement_dismisses(pl_placement *placement, double work)
 {
     enum { NEGLIGIBLE_WORK = 1000 };
-    bool dismissed = work < NEGLIGIBLE_WORK && placement->target != PL_TARGET_DEVICE && !placement->has_device_data &&
+    bool dismissed = work < NEGLIGIBLE_WORK && placement->target < PL_TARGET_DEVICE && !placement->has_device_data &&
                      !placement->record;
     if (dismissed && placement->target == PL_TARGET_AUTO && placement->decision.why == PL_PLACED_BY_TARGET)
         placement->decision.why = PL_PLACED_SMALL;

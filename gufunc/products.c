@@ -62,6 +62,8 @@ static const char *open_blas(pl_launcher *launcher)
     const char *why = pl_launcher_open_device(launcher);
     if (why)
         return why;
+    if (!launcher->device->driver->open_blas)
+        return "the device has no BLAS";
     double start = pl_os_seconds();
     why = launcher->device->driver->open_blas(launcher->device);
     pl_placement_discount(&launcher->placement, start);
@@ -75,6 +77,7 @@ static bool multiply_on_device(pl_launcher *launcher, const pl_view *views)
     if (launcher->placement.target == PL_TARGET_CPU || !describe_product(views, &product) ||
         !place_on_device(launcher, views, &product))
         return false;
+    pl_call_takes_long(&launcher->call);
     const char *why = open_blas(launcher);
     for (int k = 0; k < PRODUCT_ARRAYS && !why; k++) {
         why = pl_residency_send(launcher, views[k].buffer, k == RESULT);

@@ -14,10 +14,9 @@ int pl_residency_on_host(pl_frame *frame, const pl_kernel_plan *plan, const pl_s
 
 static const char *need_device_memory(pl_launcher *launcher, pl_buffer *buffer)
 {
-    const char *why = pl_launcher_open_device(launcher);
-    if (why || buffer->device)
-        return why;
-    why = pl_device_alloc(launcher->device, (size_t)buffer->bytes, &buffer->device_address);
+    if (buffer->device)
+        return buffer->device->unusable;
+    const char *why = pl_device_alloc(launcher->device, (size_t)buffer->bytes, &buffer->device_address);
     buffer->device = why ? NULL : launcher->device;
     return why;
 }
@@ -74,6 +73,20 @@ void pl_residency_note_writes(const pl_kernel_plan *plan, const pl_slot *slots)
         if (buffer && use->writes)
             buffer->valid = PL_ON_DEVICE;
     }
+}
+
+bool pl_residency_undo_writes(const pl_kernel_plan *plan, const pl_slot *slots)
+{
+    bool undone = true;
+    for (int k = 0; k < plan->buffers.count; k++) {
+        const pl_buffer_use *use = &plan->buffers.items[k];
+        pl_buffer *buffer = slots[use->slot].pointer;
+        if (!buffer || !use->writes)
+            continue;
+        buffer->valid = buffer->valid & PL_ON_HOST ? PL_ON_HOST : PL_ON_DEVICE;
+        undone &= buffer->valid == PL_ON_HOST || !use->reads;
+    }
+    return undone;
 }
 
 int pl_residency_go_home(pl_frame *frame, pl_buffer *buffer)

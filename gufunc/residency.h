@@ -11,8 +11,12 @@ int pl_residency_on_host(pl_frame *frame, const pl_kernel_plan *plan, const pl_s
 const char *pl_residency_on_device(pl_launcher *launcher, const pl_kernel_plan *plan, const pl_slot *slots);
 /* Once a kernel has started on the device, the host's copies of what it writes are out of date. */
 void pl_residency_note_writes(const pl_kernel_plan *plan, const pl_slot *slots);
+/* In its place, for a kernel that has raised: goes back to the host's copies where those were current. Returns whether
+ * all that the kernel reads is then as it was before. */
+bool pl_residency_undo_writes(const pl_kernel_plan *plan, const pl_slot *slots);
 
-/* Gives one buffer device memory, and its contents there unless they are about to be `overwritten`. */
+/* Gives one buffer memory on the call's device, which must have been chosen, and its contents there unless they are
+ * about to be `overwritten`. */
 const char *pl_residency_send(pl_launcher *launcher, pl_buffer *buffer, bool overwritten);
 /* At the end of a call: brings the caller's memory up to date. */
 int pl_residency_go_home(pl_frame *frame, pl_buffer *buffer);

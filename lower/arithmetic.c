@@ -108,14 +108,18 @@ static const char *extreme(pl_emitter *e, pl_op op, pl_shape s, const char *a, c
 
 static const char *part(pl_emitter *e, pl_shape s, const char *z, int which)
 {
+    if (e->dialect->complex_is_vector)
+        return pl_emit_value(e, "extractelement %s %s, i32 %d", pl_emit_type(e, s), z, which);
     return pl_emit_value(e, "extractvalue %s %s, %d", pl_emit_type(e, s), z, which);
 }
 
 static const char *pair(pl_emitter *e, pl_shape s, const char *real, const char *imag)
 {
     const char *type = pl_emit_type(e, s), *half = pl_emit_type(e, (pl_shape){pl_real_type(s.type), s.lanes});
-    const char *first = pl_emit_value(e, "insertvalue %s undef, %s %s, 0", type, half, real);
-    return pl_emit_value(e, "insertvalue %s %s, %s %s, 1", type, first, half, imag);
+    const char *insert = e->dialect->complex_is_vector ? "insertelement" : "insertvalue";
+    const char *index = e->dialect->complex_is_vector ? "i32 " : "";
+    const char *first = pl_emit_value(e, "%s %s undef, %s %s, %s0", insert, type, half, real, index);
+    return pl_emit_value(e, "%s %s %s, %s %s, %s1", insert, type, first, half, imag, index);
 }
 
 /* Smith's method, which scales by the divisor's larger part. A zero divisor gives infinities, as in NumPy. */
@@ -258,7 +262,7 @@ static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
     case PL_OP_ANY:
         return pl_emit_constant(e, s, pl_is_float(s.type) ? "0.0" : "0");
     case PL_OP_FITS:
-        return fits(e, (pl_op)v->imm, from, x);
+        return (e->dialect->fits ?: fits)(e, (pl_op)v->imm, from, x);
     case PL_OP_NEG:
         return apply(e, pl_is_float(s.type) ? "fsub" : "sub", s,
                      pl_emit_constant(e, s, pl_is_float(s.type) ? "-0.0" : "0"), x[0]);
@@ -281,7 +285,7 @@ static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
     case PL_OP_COMMON:
         return common_extent(e, v);
     case PL_OP_OFFSET:
-        return pl_emit_value(e, "getelementptr i8, i8* %s, i64 %s", x[0], x[1]);
+        return pl_emit_value(e, "getelementptr i8, %s %s, i64 %s", pl_emit_pointer(e, "i8"), x[0], x[1]);
     case PL_OP_SPLAT:
         return splat(e, v, x[0]);
     case PL_OP_IOTA:

@@ -91,11 +91,30 @@ void pl_emit_declare(pl_emitter *e, const char *format, ...)
     PL_PUSH(e->cx, e->declarations, text.data);
 }
 
+static const char *pointer_in(pl_emitter *e, const char *type, int space)
+{
+    return space ? pl_format(e->cx, "%s addrspace(%d)*", type, space) : pl_format(e->cx, "%s*", type);
+}
+
+const char *pl_emit_pointer(pl_emitter *e, const char *type)
+{
+    return pointer_in(e, type, e->dialect->pointer_space);
+}
+
+const char *pl_emit_from_space(pl_emitter *e, const char *type, int space, const char *pointer)
+{
+    if (space == e->dialect->pointer_space)
+        return pointer;
+    return pl_emit_value(e, "addrspacecast %s %s to %s", pointer_in(e, type, space), pointer, pl_emit_pointer(e, type));
+}
+
 const char *pl_emit_stack(pl_emitter *e, const char *type)
 {
     const char *name = new_name(e);
-    pl_text_add(e->cx, e->entry, "  %s = alloca %s, align 16\n", name, type);
-    return name;
+    int space = e->dialect->stack_space;
+    pl_text_add(e->cx, e->entry, "  %s = alloca %s, align 16%s\n", name, type,
+                space ? pl_format(e->cx, ", addrspace(%d)", space) : "");
+    return pl_emit_from_space(e, type, space, name);
 }
 
 const char *pl_emit_type(pl_emitter *e, pl_shape shape)
@@ -104,8 +123,11 @@ const char *pl_emit_type(pl_emitter *e, pl_shape shape)
                                         "i64", "float", "double", NULL,  NULL,  "i8*", "i8*", "void"};
     if (pl_is_complex(shape.type)) {
         const char *part = pl_emit_type(e, (pl_shape){pl_real_type(shape.type), shape.lanes});
-        return pl_format(e->cx, "{%s, %s}", part, part);
+        return e->dialect->complex_is_vector ? pl_format(e->cx, "<2 x %s>", part)
+                                             : pl_format(e->cx, "{%s, %s}", part, part);
     }
+    if (e->dialect->pointer_space && (shape.type == PL_BUF || shape.type == PL_PTR))
+        return pl_emit_pointer(e, "i8");
     return shape.lanes == 1 ? names[shape.type] : pl_format(e->cx, "<%d x %s>", shape.lanes, names[shape.type]);
 }
 
@@ -202,6 +224,25 @@ static bool is_rare(const pl_region *region)
     return region->last->op == PL_OP_RAISE || (pl_is_loop(region->first) && region->first->flags & PL_FLAG_COLD);
 }
 
+/* A thread that raises goes on after the loop, as if it had run no iteration. */
+static void emit_loop_that_raises(pl_emitter *e, const pl_value *loop)
+{
+    const char *raised = e->after_raise = pl_emit_label(e), *joined = pl_emit_label(e);
+    emit_loop(e, loop);
+    const char *ended = e->block;
+    e->after_raise = NULL;
+    pl_emit_line(e, "br label %%%s", joined);
+    pl_emit_block(e, raised);
+    pl_emit_line(e, "br label %%%s", joined);
+    pl_emit_block(e, joined);
+    for (int k = 0; k < loop->results.count; k++) {
+        const pl_value *result = loop->results.items[k], *start = pl_arg(loop, 2 * loop->rank + k);
+        pl_emit_bind(e, result,
+                     pl_emit_value(e, "phi %s [%s, %%%s], [%s, %%%s]", pl_emit_type(e, PL_SHAPE(result)),
+                                   pl_emit_name(e, result), ended, pl_emit_name(e, start), raised));
+    }
+}
+
 static void emit_branches(pl_emitter *e, const pl_value *inst)
 {
     join *j = new_join(e, inst);
@@ -240,7 +281,10 @@ static const char *emit_inst(pl_emitter *e, const pl_value *inst)
     case PL_OP_FOR:
     case PL_OP_PARFOR:
     case PL_OP_LOOP:
-        emit_loop(e, inst);
+        if (e->dialect->raise_leaves_loop && !e->after_raise && inst->rank && pl_effects(inst) & PL_FX_RAISE)
+            emit_loop_that_raises(e, inst);
+        else
+            emit_loop(e, inst);
         return NULL;
     case PL_OP_IF:
     case PL_OP_BLOCK:
@@ -268,14 +312,16 @@ static const char *emit_inst(pl_emitter *e, const pl_value *inst)
         return pl_emit_name(e, pl_arg(inst, 0));
     case PL_OP_STACK:
         type = pl_format(e->cx, "[%" PRId64 " x i8]", inst->imm);
-        return pl_emit_value(e, "bitcast %s* %s to i8*", type, pl_emit_stack(e, type));
+        return pl_emit_value(e, "bitcast %s %s to %s", pl_emit_pointer(e, type), pl_emit_stack(e, type),
+                             pl_emit_pointer(e, "i8"));
     case PL_OP_CELL:
         return pl_emit_stack(e, type);
     case PL_OP_GET:
-        return pl_emit_value(e, "load %s, %s* %s, align 16", type, type, pl_emit_name(e, pl_arg(inst, 0)));
+        return pl_emit_value(e, "load %s, %s %s, align 16", type, pl_emit_pointer(e, type),
+                             pl_emit_name(e, pl_arg(inst, 0)));
     case PL_OP_SET:
-        pl_emit_line(e, "store %s, %s* %s, align 16", pl_emit_typed(e, pl_arg(inst, 1)),
-                     pl_emit_type(e, PL_SHAPE(pl_arg(inst, 1))), pl_emit_name(e, pl_arg(inst, 0)));
+        pl_emit_line(e, "store %s, %s %s, align 16", pl_emit_typed(e, pl_arg(inst, 1)),
+                     pl_emit_pointer(e, pl_emit_type(e, PL_SHAPE(pl_arg(inst, 1)))), pl_emit_name(e, pl_arg(inst, 0)));
         return NULL;
     default:
         return e->dialect->special(e, inst);

@@ -1,4 +1,4 @@
-/* The text emitter, shared by both dialects. It writes typed pointers and nothing newer than LLVM 7 in shared code,
+/* The text emitter, shared by all dialects. It writes typed pointers and nothing newer than LLVM 7 in shared code,
  * because that is what some vendors' compilers read. */
 #pragma once
 #include "lower/lower.h"
@@ -21,6 +21,16 @@ typedef struct {
     void (*finish)(pl_emitter *, const pl_value *exit);
     /* Operations that only this target has. */
     const char *(*special)(pl_emitter *, const pl_value *);
+
+    /* The rest may be left out. */
+    /* PL_OP_FITS, where the compiler lacks LLVM's intrinsics for arithmetic with overflow. */
+    const char *(*fits)(pl_emitter *, pl_op, pl_shape, const char **operands);
+    int pointer_space;        /* the address space of pointers that may lead to any kind of memory */
+    int stack_space;          /* that of what `alloca` gives */
+    const char *atomic_scope; /* the threads that an atomic operation must hold for, if not the whole system's */
+    bool complex_is_vector;   /* a complex number is a vector of two, and not a struct */
+    /* All threads of a group must reach each of its barriers, so one that raises only leaves the outermost loop. */
+    bool raise_leaves_loop;
 } pl_dialect;
 
 struct pl_emitter {
@@ -34,6 +44,7 @@ struct pl_emitter {
     pl_text *out, *entry; /* entry: the first block, for stack memory */
     pl_strings declarations;
     const char *block;
+    const char *after_raise; /* the label that a raise goes to under `raise_leaves_loop`, while such a loop is open */
     int temporaries, classes;
 };
 
@@ -51,6 +62,10 @@ void pl_emit_block(pl_emitter *e, const char *label);
 const char *pl_emit_unlikely(pl_emitter *e, const char *condition, bool expected);
 void pl_emit_declare(pl_emitter *e, const char *format, ...) PL_PRINTF(2, 3);
 const char *pl_emit_stack(pl_emitter *e, const char *type);
+/* The type of a pointer to `type`. */
+const char *pl_emit_pointer(pl_emitter *e, const char *type);
+/* Makes a pointer to `type` in some address space into an ordinary one. */
+const char *pl_emit_from_space(pl_emitter *e, const char *type, int space, const char *pointer);
 const char *pl_emit_type(pl_emitter *e, pl_shape shape);
 const char *pl_emit_name(pl_emitter *e, const pl_value *v);
 const char *pl_emit_typed(pl_emitter *e, const pl_value *v); /* its type, then its name */
@@ -77,7 +92,23 @@ const char *pl_emit_vector_access(pl_emitter *e, const pl_value *inst, pl_shape 
 
 /* memory.c */
 const char *pl_emit_metadata(pl_emitter *e, const pl_value *access);
+/* Writes an `atomicrmw`, and returns the old value. */
+const char *pl_emit_atomic(pl_emitter *e, const char *operation, const char *type, const char *pointer,
+                           const char *value);
+/* For a dialect's `add_atomically`, where the hardware has no instruction for it. */
+void pl_emit_add_by_swapping(pl_emitter *e, pl_type real, const char *pointer, const char *value);
 const char *pl_emit_access(pl_emitter *e, const pl_value *inst);
 const char *pl_emit_field(pl_emitter *e, const char *base, size_t offset, const char *type);
 void pl_emit_store_slot(pl_emitter *e, const char *base, size_t offset, const pl_value *v);
 const char *pl_emit_load_slot(pl_emitter *e, const char *base, size_t offset, pl_type type);
+
+/* kernel.c: what the devices' dialects share. */
+/* Writes a kernel's definition. It takes the address of the error record, then a 64-bit word for each of the function's
+ * parameters. `before` has all up to its name, and `after` all from its last word to its opening brace. */
+void pl_emit_kernel(pl_emitter *e, pl_value *entry, const char *before, const char *after);
+/* A dialect's `raise` and `finish`. */
+void pl_emit_kernel_raise(pl_emitter *e, const pl_value *inst, int first_value);
+void pl_emit_kernel_finish(pl_emitter *e, const pl_value *exit);
+/* Declares and calls a function of one or two real numbers. `convention` is empty, or ends with a space. */
+const char *pl_emit_math_call(pl_emitter *e, const char *convention, const char *name, pl_math which, pl_type type,
+                              const char **operands);

@@ -42,15 +42,16 @@ void pl_host_export(const char *name, void *function);
 
 /* What makes code for one vendor's devices. Callers hold the same lock around `open` and `compile`. */
 typedef struct {
-    const char *target; /* that of the driver whose devices run the code */
-    pl_machine machine; /* its `warp_lanes` are the usual ones; a device has the last word */
-    const char *(*emit)(pl_ir *ir, pl_value *entry, int fastmath);
-    /* Finds the vendor's compiler. Returns NULL, or why there is none. `description` tells its versions apart. */
-    const char *(*open)(const char **description);
-    /* Compiles what `emit` wrote. A zero byte follows the result, so code that is text can be used as a string. */
-    pl_bytes (*compile)(pl_ctx *cx, const char *text, int architecture, int fastmath);
+    const pl_driver *driver; /* whose devices run the code */
+    pl_machine machine;      /* its `warp_lanes` are the usual ones; a device has the last word */
+    const char *comment;     /* what starts one in its assembly language */
+    const char *(*emit)(pl_ir *ir, pl_value *entry, const pl_device *device, int fastmath);
+    /* Finds a compiler for the device. Returns NULL, or why there is none. `description` tells its versions apart. */
+    const char *(*open)(const pl_device *device, const char **description);
+    /* Compiles what `emit` wrote, into what the driver loads or into text. A zero byte follows the result. */
+    pl_bytes (*compile)(pl_ctx *cx, const char *text, const pl_device *device, int fastmath, bool assembly);
 } pl_backend;
 
-/* backends.c. A device without a driver stands for one that is not there, and gets the first backend. */
+/* backends.c. To compile for a device that is not there, fill in only its driver and architecture. */
 const pl_backend *pl_backend_for(const pl_device *device);
 pl_machine pl_device_machine(const pl_device *device);

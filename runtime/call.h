@@ -16,6 +16,9 @@ typedef struct {
     bool (*foreign)(pl_frame *, int routine, int count, const pl_view *views);
     /* Runs the sampler of PL_SERVICE_DRAW, on the generator at `own` if there is one. */
     bool (*draw)(pl_frame *, void *own, pl_slot *slots);
+    /* Checks that a device computes what the CPU does. `fault` is a lasting message, or stays NULL if it does. Returns
+     * false if the user interrupted the test, which `interrupted` will then report. */
+    bool (*self_test)(pl_call *, int vendor, int ordinal, const char **fault);
 } pl_callbacks;
 
 /* The bytes of buffers that a call has copied. */

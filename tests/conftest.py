@@ -12,9 +12,10 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # there may be more threads
 
 import pytest
 
-import parloop
+from offload import TARGET
 from oracle import POLICIES, launch_policy
 from parloop import _engine
+from parloop._devices.listing import default_device
 from processes import ROOT, run_python
 
 
@@ -42,7 +43,7 @@ def pytest_pyfunc_call(pyfuncitem):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not parloop.devices():
+    if item.get_closest_marker("gpu") and isinstance(default_device(TARGET), str):
         pytest.skip("needs a real GPU")
 
 

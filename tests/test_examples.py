@@ -57,5 +57,5 @@ def check_option_price(output, folder):
 def test_example(name, tmp_path):
     script = ROOT / "examples" / f"{name}.py"
     output = run_python("-W", "error::UserWarning", script, cwd=tmp_path, PARLOOP_MIN_WORK=None)
-    assert re.search(r"(?m)^#1 (cpu|cuda): \w", output)
+    assert re.search(r"(?m)^#1 (cpu|cuda|hip|opencl): \w", output)
     globals()[f"check_{name}"](output, tmp_path)

@@ -65,11 +65,15 @@ def test_only_base_os_knows_the_system(pattern):
 
 
 NVIDIA = r"(?i:cuda|cublas|nvidia|nvvm|ptx|libdevice)|\bcu[A-Z][a-z]|\bsm_\d|__nv_"
+AMD = r"(?i:amdg|rocm|ocml|\bgfx|\bhip\b)|\bhip[A-Z]"
+INTEL = r"(?i:opencl|spir-?v|sycl)|\bcl[A-Z][a-z]"
 LISTS_OF_VENDORS = ("device/drivers.c", "lower/backends.c")
 
 
 def test_a_vendor_stays_in_its_folders():
     assert not strays(files_with(NVIDIA), "device/cuda/", "lower/nvvm/", *LISTS_OF_VENDORS)
+    assert not strays(files_with(AMD), "device/hip/", "lower/amdgpu/", *LISTS_OF_VENDORS)
+    assert not strays(files_with(INTEL), "device/opencl/", "lower/spirv/", *LISTS_OF_VENDORS)
     assert files_with(r"\bcu[A-Z][a-z]") == {"device/cuda/driver.c"}
 
 

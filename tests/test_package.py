@@ -1,6 +1,7 @@
 """The wheel that `make wheel` built, and what importing the package costs."""
 
 import email
+import re
 import shutil
 import subprocess
 import tomllib
@@ -29,18 +30,19 @@ def member(wheel, ending):
 
 
 def test_wheel_is_small_and_for_every_python(wheel):
-    assert "-cp311-abi3-" in wheel.name and wheel.stat().st_size < 30_000_000
+    assert "-cp311-abi3-" in wheel.name and wheel.stat().st_size < 35_000_000
 
 
 def test_wheel_requires_only_numpy(wheel):
     requirements = email.message_from_string(member(wheel, "/METADATA")).get_all("Requires-Dist")
     assert [line for line in requirements if "extra ==" not in line] == ["numpy>=2"]
+    assert any(line.startswith("nvidia-cuda-nvcc-cu12") and "cuda12" in line for line in requirements)
     assert any(line.startswith("nvidia-nvvm") and "cuda" in line for line in requirements)
 
 
 def test_wheel_carries_its_notices(wheel):
     notices = member(wheel, "THIRD_PARTY_NOTICES")
-    assert all(name in notices for name in ("LLVM Exceptions", "zlib", "Zstandard", "NumPy"))
+    assert all(name in notices for name in ("LLVM Exceptions", "zlib", "Advanced Micro Devices", "Zstandard", "NumPy"))
 
 
 def test_wheel_runs_the_example_outside_the_checkout(wheel, tmp_path):
@@ -57,12 +59,20 @@ def test_versions_agree():
 def test_extension_needs_no_llvm_or_cuda_and_exports_none():
     text = subprocess.check_output(["readelf", "-W", "--dynamic", "--dyn-syms", _engine.__file__], text=True)
     assert "PyInit__engine" in text
-    assert not any(name in text for name in ("LLVM", "libcuda", "libnvvm", "libtbb", "libpython"))
+    assert not any(
+        name in text for name in ("LLVM", "libcuda", "libnvvm", "libamdhip", "libOpenCL", "libtbb", "libpython")
+    )
 
 
 def test_import_loads_nothing_heavy(python):
     modules = python("import sys, parloop\nprint(*sys.modules)").split()
     assert not {"scipy", "numba", "pandas", "dask", "parloop._prelude.reductions"} & set(modules)
+
+
+def test_import_loads_no_driver(python):
+    assert not re.search(
+        "libcuda|libnvvm|libamdhip|libOpenCL", python("import parloop\nprint(open('/proc/self/maps').read())")
+    )
 
 
 @pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")

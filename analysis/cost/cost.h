@@ -14,12 +14,13 @@ const char *pl_host_only_reason(pl_ir *ir, pl_value *loop);
 
 /* lanes.c */
 typedef struct {
-    int vector_bytes;  /* 0 on a device, where a lane is a thread */
-    bool has_masks;    /* masked accesses cost no more than plain ones */
-    bool has_gathers;  /* its gather instruction beats separate reads */
-    double gather;     /* the cost of a scattered access, for each lane */
-    double long_trips; /* what to assume of a trip count that is fixed but not constant */
-    int warp_lanes;    /* on a device: the threads that can exchange values without going through memory */
+    int vector_bytes;       /* 0 on a device, where a lane is a thread */
+    bool has_masks;         /* masked accesses cost no more than plain ones */
+    bool has_gathers;       /* its gather instruction beats separate reads */
+    double gather;          /* the cost of a scattered access, for each lane */
+    double long_trips;      /* what to assume of a trip count that is fixed but not constant */
+    int warp_lanes;         /* on a device: the threads that can exchange values without going through memory */
+    bool needs_whole_warps; /* on a device: a shuffle or a team's barrier must be reached by every thread of the warp */
 } pl_machine;
 
 enum { PL_LIGHT_BODY = 60 }; /* a cost below which memory, not arithmetic, is likely to set the pace */

@@ -13,43 +13,39 @@ static const char *const gemm_names[] = {
     [PL_C64] = "cublasCgemmStridedBatched",
     [PL_C128] = "cublasZgemmStridedBatched",
 };
-static gemm *gemms[PL_COUNT(gemm_names)];
-static int (*create_handle)(void **); /* NULL unless all the functions were found */
 
-static void *find_library(void)
+/* One machine may have GPUs that need different releases, so each has its own choice. */
+static void *find_library(const pl_device *device)
 {
     static const char *const files[] = {"lib/libcublas.so.13", "lib64/libcublas.so.13", "lib/libcublas.so.12",
                                         "lib64/libcublas.so.12"};
+    enum { FIRST_OF_12 = 2 };
     char path[PL_PATH_BYTES];
     void *library = NULL;
-    for (int k = 0; k < PL_COUNT(files) && !library; k++)
+    for (int k = pl_cuda_latest_release(device) > 12 ? 0 : FIRST_OF_12; k < PL_COUNT(files) && !library; k++)
         for (int folder = 0; folder < pl_toolkit_folder_count() && !library; folder++)
             library = pl_os_load(pl_toolkit_path(folder, files[k], path));
     return library;
 }
 
-static void load_functions(void)
+static const char *create_handle(pl_cuda_device *gpu)
 {
-    void *library = find_library();
-    if (!library)
-        return;
-    for (pl_type type = PL_F32; type <= PL_C128; type++)
-        if (!(gemms[type] = (gemm *)pl_os_symbol(library, gemm_names[type])))
-            return;
-    create_handle = (int (*)(void **))pl_os_symbol(library, "cublasCreate_v2");
+    void *library = find_library(&gpu->device);
+    int (*create)(void **) = library ? (int (*)(void **))pl_os_symbol(library, "cublasCreate_v2") : NULL;
+    for (pl_type type = PL_F32; create && type <= PL_C128; type++)
+        if (!(gpu->gemms[type] = pl_os_symbol(library, gemm_names[type])))
+            create = NULL;
+    if (!create)
+        return "cuBLAS was not found: pip install nvidia-cublas, or nvidia-cublas-cu12 for CUDA 12";
+    return create(&gpu->blas) ? "cuBLAS could not be started" : NULL;
 }
 
 static const char *start(pl_cuda_device *gpu)
 {
-    static pl_once once = PL_ONCE_INIT;
     const char *why = pl_cuda_enter(&gpu->device);
     if (why)
         return why;
-    pl_os_once(&once, load_functions);
-    if (!create_handle)
-        why = "cuBLAS was not found: pip install nvidia-cublas";
-    else if (create_handle(&gpu->blas))
-        why = "cuBLAS could not be started";
+    why = create_handle(gpu);
     pl_cuda_leave();
     return why;
 }
@@ -79,9 +75,9 @@ const char *pl_cuda_multiply(pl_device *device, const pl_device_product *p)
     if (why)
         return why;
     pl_os_lock(&gpu->blas_lock);
-    int status = gemms[p->type](gpu->blas, p->b.by_columns, p->a.by_columns, p->columns, p->rows, p->inner, one,
-                                p->b.address, p->b.lead, p->b.step, p->a.address, p->a.lead, p->a.step, zero,
-                                p->c.address, p->c.lead, p->c.step, p->batches);
+    int status = ((gemm *)gpu->gemms[p->type])(
+        gpu->blas, p->b.by_columns, p->a.by_columns, p->columns, p->rows, p->inner, one, p->b.address, p->b.lead,
+        p->b.step, p->a.address, p->a.lead, p->a.step, zero, p->c.address, p->c.lead, p->c.step, p->batches);
     pl_os_unlock(&gpu->blas_lock);
     pl_cuda_leave();
     return status ? pl_lasting_message("cuBLAS failed with status %d", status) : NULL;

@@ -1,15 +1,34 @@
 /* NVIDIA's GPUs, through the CUDA Driver API and cuBLAS. */
 #pragma once
+#include <stdlib.h>
+#include <string.h>
+
 #include "device/device.h"
 
 extern const pl_driver pl_cuda_driver;
 
+/* CUDA 12 runs GPUs from sm_50 on. CUDA 13 starts at sm_75. */
+enum { PL_CUDA_OLDEST_RELEASE = 12, PL_CUDA_12_OLDEST_GPU = 50, PL_CUDA_13_OLDEST_GPU = 75 };
+
+/* 90 for sm_90. */
+static inline int pl_cuda_capability(const pl_device *device)
+{
+    return atoi(device->architecture + strlen("sm_"));
+}
+
+/* The latest release of CUDA whose libraries work with both the GPU and its driver. */
+static inline int pl_cuda_latest_release(const pl_device *device)
+{
+    return pl_cuda_capability(device) < PL_CUDA_13_OLDEST_GPU ? PL_CUDA_OLDEST_RELEASE : device->driver_release;
+}
+
 typedef struct {
     pl_device device; /* first, so that the driver's functions can find the rest */
+    int handle;
     void *context;
-    pl_mutex blas_lock; /* guards the next three */
-    void *blas;
-    const char *no_blas; /* why there is no handle */
+    pl_mutex blas_lock;              /* guards the rest */
+    void *blas, *gemms[PL_C128 + 1]; /* its handle, and its product for each type */
+    const char *no_blas;             /* why there is no handle */
     bool tried_blas;
 } pl_cuda_device;
 

@@ -1,5 +1,6 @@
 /* The CUDA Driver API, loaded at first need. Work goes to the default stream of the device's primary context,
  * which is where CuPy and PyTorch put theirs. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +28,8 @@ enum {
 #define FUNCTIONS(X)                                                                                                   \
     X(cuInit, unsigned)                                                                                                \
     X(cuGetErrorString, int, const char **)                                                                            \
+    X(cuDriverGetVersion, int *)                                                                                       \
+    X(cuDeviceGetCount, int *)                                                                                         \
     X(cuDeviceGet, int *, int)                                                                                         \
     X(cuDeviceGetName, char *, int, int)                                                                               \
     X(cuDeviceGetAttribute, int *, int, int)                                                                           \
@@ -58,9 +61,6 @@ static struct {
 #define DECLARE(name, ...) int (*name)(__VA_ARGS__);
     FUNCTIONS(DECLARE)
 } cuda;
-
-static pl_cuda_device default_gpu = {PL_DEVICE_INIT(&pl_cuda_driver), .blas_lock = PL_MUTEX_INIT};
-static _Atomic bool tried; /* whether the driver has been started, with or without success */
 
 static const char *describe(int status, const char *call)
 {
@@ -116,82 +116,76 @@ static const char *start_driver(void)
     return status == NO_DEVICE ? "the NVIDIA driver found no GPU" : describe(status, "cuInit");
 }
 
-/* The device that another library has made current on this thread, or else the first. */
-static const char *choose_default(int *ordinal)
+/* A device that cannot be described is listed as unusable, so that the others keep CUDA's numbers. */
+static bool list_device(int ordinal, int release)
 {
-    void *current = NULL;
-    if (!cuda.cuCtxGetCurrent(&current) && current && !cuda.cuCtxGetDevice(ordinal))
-        return NULL;
-    return CALL(cuDeviceGet, ordinal, 0);
+    pl_cuda_device gpu = {PL_DEVICE_INIT(&pl_cuda_driver), .blas_lock = PL_MUTEX_INIT};
+    pl_device *device = &gpu.device;
+    int major = 0, minor = 0;
+    const char *why = CALL(cuDeviceGet, &gpu.handle, ordinal);
+    why = why ?: CALL(cuDeviceGetName, device->name, sizeof device->name, gpu.handle);
+    why = why ?: CALL(cuDeviceGetAttribute, &major, ATTRIBUTE_MAJOR, gpu.handle);
+    why = why ?: CALL(cuDeviceGetAttribute, &minor, ATTRIBUTE_MINOR, gpu.handle);
+    why = why ?: CALL(cuDeviceGetAttribute, &device->units, ATTRIBUTE_MULTIPROCESSORS, gpu.handle);
+    why = why ?: CALL(cuDeviceGetAttribute, &device->lanes, ATTRIBUTE_WARP_SIZE, gpu.handle);
+    device->unusable = why ?: CALL(cuDeviceTotalMem_v2, &device->memory, gpu.handle);
+    snprintf(device->architecture, sizeof device->architecture, "sm_%d%d", major, minor);
+    device->driver_release = release;
+    return pl_device_add(device, sizeof gpu) != NULL;
 }
 
-static const char *open_device(pl_cuda_device *gpu)
+static const char *start(void)
 {
-    pl_device *device = &gpu->device;
-    int ordinal = device->ordinal, major = 0, minor = 0;
-    const char *why = CALL(cuDeviceGetName, device->name, sizeof device->name, ordinal);
-    why = why ?: CALL(cuDeviceGetAttribute, &major, ATTRIBUTE_MAJOR, ordinal);
-    why = why ?: CALL(cuDeviceGetAttribute, &minor, ATTRIBUTE_MINOR, ordinal);
-    why = why ?: CALL(cuDeviceGetAttribute, &device->units, ATTRIBUTE_MULTIPROCESSORS, ordinal);
-    why = why ?: CALL(cuDeviceGetAttribute, &device->lanes, ATTRIBUTE_WARP_SIZE, ordinal);
-    why = why ?: CALL(cuDeviceTotalMem_v2, &device->memory, ordinal);
-    device->architecture = major * 10 + minor; /* 90 for sm_90 */
-    return why ?: CALL(cuDevicePrimaryCtxRetain, &gpu->context, ordinal);
-}
-
-static void in_child(void)
-{
-    if (!default_gpu.device.unusable)
-        default_gpu.device.unusable = "CUDA does not survive a fork: start worker processes with the 'spawn' method";
-}
-
-static void open_default(void)
-{
+    int version = 0, count = 0; /* 12040 for CUDA 12.4 */
     const char *why = load_functions();
     why = why ?: start_driver();
-    why = why ?: choose_default(&default_gpu.device.ordinal);
-    default_gpu.device.unusable = why ?: open_device(&default_gpu);
-    pl_os_on_fork(NULL, NULL, in_child);
-    tried = true;
+    why = why ?: CALL(cuDriverGetVersion, &version);
+    why = why ?: CALL(cuDeviceGetCount, &count);
+    if (why || !count)
+        return why ?: "the NVIDIA driver found no GPU";
+    if (version / 1000 < PL_CUDA_OLDEST_RELEASE)
+        return pl_lasting_message("the NVIDIA driver is too old: it is for CUDA %d, and %d or later is needed",
+                                  version / 1000, PL_CUDA_OLDEST_RELEASE);
+    for (int ordinal = 0; ordinal < count; ordinal++)
+        if (!list_device(ordinal, version / 1000))
+            break;
+    return NULL;
 }
 
-static pl_device *default_device(void)
+static const char *open_device(pl_device *device)
 {
-    static pl_once once = PL_ONCE_INIT;
-    pl_os_once(&once, open_default);
-    return &default_gpu.device;
+    pl_cuda_device *gpu = (pl_cuda_device *)device;
+    return CALL(cuDevicePrimaryCtxRetain, &gpu->context, gpu->handle);
+}
+
+static int current(void)
+{
+    void *context = NULL;
+    int ordinal = 0;
+    return !cuda.cuCtxGetCurrent(&context) && context && !cuda.cuCtxGetDevice(&ordinal) ? ordinal : 0;
 }
 
 static bool is_started(void)
 {
-    if (tried)
-        return true;
     int (*get_state)(int, unsigned *, int *), active = 0;
     unsigned flags;
     *(void **)&get_state = pl_os_loaded_symbol(LIBRARY, "cuDevicePrimaryCtxGetState");
     return get_state && !get_state(0, &flags, &active) && active;
 }
 
-static bool may_exist(void)
-{
-    enum { UNKNOWN, ABSENT, PRESENT };
-    static _Atomic int node = UNKNOWN;
-    if (tried)
-        return !default_gpu.device.unusable;
-    if (node == UNKNOWN) /* the second is the name under Windows' subsystem for Linux */
-        node = pl_os_has_device_node("nvidiactl") || pl_os_has_device_node("dxg") ? PRESENT : ABSENT;
-    return node == PRESENT;
-}
-
 /* A newer libNVVM stamps its PTX with a version that an older driver refuses, though we use nothing new. So
- * ".version 9.1" becomes ".version 9.0". */
-static int load_as_older(void **module, const char *ptx)
+ * ".version 8.8" becomes ".version 8.7", and so on until the driver takes it. Going straight to 8.0 would not do, since
+ * that has no name for the newer GPUs. */
+static int load_as_older(void **module, pl_bytes ptx)
 {
-    char *copy = pl_memory_copy_text(ptx), *version = copy ? strstr(copy, ".version ") : NULL;
+    char *copy = pl_memory_zeroed(ptx.size + 1);
+    char *version = copy ? strstr(memcpy(copy, ptx.data, ptx.size), ".version ") : NULL;
     char *point = version ? strchr(version + 1, '.') : NULL;
-    if (point)
-        point[1] = '0';
-    int status = point ? cuda.cuModuleLoadData(module, copy) : UNSUPPORTED_PTX_VERSION;
+    int status = UNSUPPORTED_PTX_VERSION;
+    while (point && point[1] > '0' && status == UNSUPPORTED_PTX_VERSION) {
+        point[1]--;
+        status = cuda.cuModuleLoadData(module, copy);
+    }
     pl_memory_free(copy);
     return status;
 }
@@ -204,7 +198,7 @@ static const char *load(pl_device *device, pl_bytes code, const char *name, void
         return why;
     int status = cuda.cuModuleLoadData(&module, code.data);
     if (status == UNSUPPORTED_PTX_VERSION)
-        status = load_as_older(&module, code.data);
+        status = load_as_older(&module, code);
     return leave_with(status, "cuModuleLoadData") ?: CALL_ON(device, cuModuleGetFunction, kernel, module, name);
 }
 
@@ -269,12 +263,12 @@ static const char *wait_for_staging(pl_device *device, const pl_staging *staging
     return CALL_ON(device, cuEventSynchronize, staging->marker);
 }
 
-static bool owns(pl_device *device, pl_device_address address)
+static int locate(pl_device *device, pl_device_address address)
 {
     int ordinal = -1, memory_type = 0, wanted[] = {POINTER_DEVICE_ORDINAL, POINTER_MEMORY_TYPE};
     void *answers[] = {&ordinal, &memory_type};
     const char *why = CALL_ON(device, cuPointerGetAttributes, PL_COUNT(wanted), wanted, answers, address);
-    return !why && memory_type && ordinal == device->ordinal;
+    return !why && memory_type ? ordinal : -1;
 }
 
 static const char *wait_for_queue(pl_device *device, uintptr_t queue)
@@ -284,9 +278,12 @@ static const char *wait_for_queue(pl_device *device, uintptr_t queue)
 
 const pl_driver pl_cuda_driver = {
     .target = "cuda",
-    .may_exist = may_exist,
+    .nodes = {"nvidiactl", "dxg"}, /* the second is the name under Windows' subsystem for Linux */
+    .after_fork = "CUDA does not survive a fork: start worker processes with the 'spawn' method",
+    .start = start,
+    .open = open_device,
+    .current = current,
     .is_started = is_started,
-    .default_device = default_device,
     .load = load,
     .launch = launch,
     .finish = finish,
@@ -297,7 +294,7 @@ const pl_driver pl_cuda_driver = {
     .upload = upload,
     .download = download,
     .wait_for_staging = wait_for_staging,
-    .owns = owns,
+    .locate = locate,
     .wait_for_queue = wait_for_queue,
     .open_blas = pl_cuda_open_blas,
     .multiply = pl_cuda_multiply,

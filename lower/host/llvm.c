@@ -1,13 +1,11 @@
-/* The LLVM C API: text to an object file, and object files into the process. */
-#include <llvm-c/Analysis.h>
+/* Text to an object file for the host, and object files into the process. */
+#include "lower/llvm.h"
+
 #include <llvm-c/Core.h>
-#include <llvm-c/IRReader.h>
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/Target.h>
-#include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
-#include "base/messages.h"
 #include "base/os.h"
 #include "lower/host/processor.h"
 
@@ -56,125 +54,50 @@ static void start_llvm(void)
     LLVMInitializeNativeAsmPrinter();
 }
 
-/* These two free LLVM's message, and return a lasting copy. */
-static const char *take_message(char *message)
-{
-    const char *kept = pl_lasting_message("%s", message ? message : "unknown error");
-    LLVMDisposeMessage(message);
-    return kept;
-}
-
-static const char *take_error(LLVMErrorRef error)
-{
-    if (!error)
-        return NULL;
-    char *message = LLVMGetErrorMessage(error);
-    const char *kept = pl_lasting_message("%s", message);
-    LLVMDisposeErrorMessage(message);
-    return kept;
-}
-
-static LLVMTargetMachineRef new_generator(bool optimising)
+static LLVMTargetMachineRef generator_for(pl_effort effort)
 {
     const pl_processor *processor = pl_host_processor();
-    LLVMTargetRef target;
-    char *message = NULL;
-    start_llvm();
-    if (LLVMGetTargetFromTriple(processor->triple, &target, &message)) {
-        LLVMDisposeMessage(message);
-        return NULL;
+    bool optimising = effort != PL_EFFORT_NONE;
+    if (!host.generators[optimising]) {
+        start_llvm();
+        host.generators[optimising] =
+            pl_llvm_generator(processor->triple, processor->name, processor->features, optimising);
     }
-    return LLVMCreateTargetMachine(target, processor->triple, processor->name, processor->features,
-                                   optimising ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone, LLVMRelocPIC,
-                                   LLVMCodeModelSmall);
+    return host.generators[optimising];
 }
 
-/* What one compilation holds of LLVM's. Its steps return NULL or a message, since a jump would lose these. */
-typedef struct {
-    LLVMContextRef context;
-    LLVMModuleRef module;
-    LLVMTargetMachineRef generator;
-} job;
-
-static const char *parse(job *j, const char *text)
-{
-    char *message = NULL;
-    j->context = LLVMContextCreate();
-    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(text, strlen(text), "parloop", true);
-    bool unreadable = LLVMParseIRInContext2(j->context, buffer, &j->module, &message);
-    LLVMDisposeMemoryBuffer(buffer);
-    if (unreadable || LLVMVerifyModule(j->module, LLVMReturnStatusAction, &message))
-        return take_message(message);
-    LLVMDisposeMessage(message);
-    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(j->generator);
-    LLVMSetModuleDataLayout(j->module, layout);
-    LLVMDisposeTargetData(layout);
-    LLVMSetTarget(j->module, pl_host_processor()->triple);
-    return NULL;
-}
-
-static const char *optimise(job *j, const char *text, pl_effort effort)
+static const char *optimise(pl_llvm_job *job, const char *text, pl_effort effort)
 {
     /* Loops that our own passes have already put in lanes need only tidying. */
     static const char light[] =
         "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
         "loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>)";
-    LLVMTargetMachineRef *generator = &host.generators[effort != PL_EFFORT_NONE];
-    j->generator = *generator = *generator ? *generator : new_generator(effort != PL_EFFORT_NONE);
-    const char *why = j->generator ? parse(j, text) : "LLVM does not know this machine";
-    if (why || effort == PL_EFFORT_NONE)
-        return why;
-    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMPassBuilderOptionsSetSLPVectorization(options, false);
-    LLVMPassBuilderOptionsSetLoopInterleaving(options, false); /* it leaves long scalar remainders */
-    why = take_error(LLVMRunPasses(j->module, effort == PL_EFFORT_FULL ? "default<O2>" : light, j->generator, options));
-    LLVMDisposePassBuilderOptions(options);
-    return why;
-}
-
-/* Frees the job, and then fails if there is a reason or no result. */
-static void end_job(pl_ctx *cx, job *j, const char *why, const void *result)
-{
-    if (j->module)
-        LLVMDisposeModule(j->module);
-    if (j->context)
-        LLVMContextDispose(j->context);
-    if (why)
-        pl_fail(cx, NULL, PL_ERR_INTERNAL, "LLVM failed: %s", why);
-    if (!result)
-        pl_fail_memory(cx);
+    const char *why = pl_llvm_parse(job, text);
+    return why || effort == PL_EFFORT_NONE ? why
+                                           : pl_llvm_run_passes(job, effort == PL_EFFORT_FULL ? "default<O2>" : light);
 }
 
 pl_bytes pl_host_compile(pl_ctx *cx, const char *text, const char *name, pl_effort effort, bool assembly)
 {
-    job j = {0};
-    pl_bytes bytes = {0};
-    const char *why = optimise(&j, text, effort);
+    pl_llvm_job job = {generator_for(effort)};
+    pl_bytes code = {0};
+    const char *why = optimise(&job, text, effort);
     if (!why) {
-        char *message = NULL;
-        LLVMMemoryBufferRef buffer;
-        LLVMSetValueName2(LLVMGetNamedFunction(j.module, PL_ENTRY_NAME), name, strlen(name));
-        if (LLVMTargetMachineEmitToMemoryBuffer(j.generator, j.module, assembly ? LLVMAssemblyFile : LLVMObjectFile,
-                                                &message, &buffer)) {
-            why = take_message(message);
-        } else {
-            bytes.size = LLVMGetBufferSize(buffer);
-            bytes.data = pl_try_copy(cx, LLVMGetBufferStart(buffer), bytes.size);
-            LLVMDisposeMemoryBuffer(buffer);
-        }
+        LLVMSetValueName2(LLVMGetNamedFunction(job.module, PL_ENTRY_NAME), name, strlen(name));
+        why = pl_llvm_generate(&job, cx, assembly, &code);
     }
-    end_job(cx, &j, why, bytes.data);
-    return bytes;
+    pl_llvm_end(&job, cx, why, code.data);
+    return code;
 }
 
 const char *pl_host_optimised_text(pl_ctx *cx, const char *text, pl_effort effort)
 {
-    job j = {0};
-    const char *why = optimise(&j, text, effort);
-    char *printed = why ? NULL : LLVMPrintModuleToString(j.module);
+    pl_llvm_job job = {generator_for(effort)};
+    const char *why = optimise(&job, text, effort);
+    char *printed = why ? NULL : LLVMPrintModuleToString(job.module);
     const char *copy = printed ? pl_try_copy(cx, printed, strlen(printed)) : NULL;
     LLVMDisposeMessage(printed);
-    end_job(cx, &j, why, copy);
+    pl_llvm_end(&job, cx, why, copy);
     return copy;
 }
 
@@ -202,7 +125,7 @@ static LLVMErrorRef supply_symbols(LLVMOrcDefinitionGeneratorRef generator, void
 static const char *start_jit(void)
 {
     start_llvm();
-    const char *why = take_error(LLVMOrcCreateLLJIT(&host.jit, NULL));
+    const char *why = pl_llvm_take_error(LLVMOrcCreateLLJIT(&host.jit, NULL));
     if (!why)
         LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(host.jit),
                                     LLVMOrcCreateCustomCAPIDefinitionGenerator(supply_symbols, NULL, NULL));
@@ -228,8 +151,8 @@ pl_host_code pl_host_load(pl_ctx *cx, pl_bytes object, const char *name)
     if (!why) {
         LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data, object.size, name);
         code.tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(host.jit));
-        why = take_error(LLVMOrcLLJITAddObjectFileWithRT(host.jit, code.tracker, buffer))
-                  ?: take_error(LLVMOrcLLJITLookup(host.jit, &address, name));
+        why = pl_llvm_take_error(LLVMOrcLLJITAddObjectFileWithRT(host.jit, code.tracker, buffer))
+                  ?: pl_llvm_take_error(LLVMOrcLLJITLookup(host.jit, &address, name));
     }
     if (why && code.tracker)
         pl_host_unload(code);

@@ -26,15 +26,24 @@ static pl_values shared_loops(pl_ir *ir, pl_value *loop)
     return found;
 }
 
+/* A thread that raises within a shared loop would leave the rest of its team to reach the next barrier without it. */
+bool pl_teams_are_allowed(const pl_machine *machine, pl_value *loop)
+{
+    for (pl_value *inst = pl_walk_next(loop, loop); inst && machine->needs_whole_warps; inst = pl_walk_next(loop, inst))
+        if (inst->op == PL_OP_PARFOR && !(inst->flags & PL_FLAG_COLD) && pl_effects(inst) & PL_FX_RAISE)
+            return false;
+    return true;
+}
+
 /* Costs are for whole warps, and count for more while too few threads are there to fill the device. */
 static int choose_team(pl_ir *ir, const pl_machine *machine, pl_value *loop, double workers)
 {
     pl_values inner = shared_loops(ir, loop);
-    if (!inner.count || pl_contains_op(loop, PL_OP_STACK))
+    if (!inner.count || pl_contains_op(loop, PL_OP_STACK) || !pl_teams_are_allowed(machine, loop))
         return 1;
     int lanes = machine->warp_lanes, choice = 1;
     double best = pl_lane_cost(ir, machine, loop, loop->rank - 1, lanes) * PL_MAX(BUSY_THREADS / workers, 1);
-    for (int team = 4; team <= lanes; team *= 2) {
+    for (int team = machine->needs_whole_warps ? lanes : 4; team <= lanes; team *= 2) {
         double cost = pl_team_cost(ir, machine, loop, team);
         cost *= (double)team / lanes * PL_MAX(BUSY_THREADS / (workers * team), 1) * (1 + 2.0 / team);
         if (cost < best) {

@@ -20,4 +20,5 @@ typedef struct {
     const pl_shared_copy *copies;
 } pl_grid_options;
 
+bool pl_teams_are_allowed(const pl_machine *machine, pl_value *kernel_loop);
 pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options);

@@ -52,6 +52,7 @@ typedef struct {
     int grouped;   /* how many of the arrays have their buffers */
     int64_t bytes; /* of all arrays' elements, or near enough */
     bool overflowed;
+    bool has_mirrors;             /* some array is a copy that the package must write back */
     pl_device *device;            /* the one that some arrays are on, or NULL */
     PyObject *temporaries;        /* a list of what must stay alive meanwhile, or NULL */
     PyObject *lists;              /* by the address of each list met so far, that of its buffer; or NULL */
@@ -197,7 +198,14 @@ typedef struct {
     int fastmath;
 } pl_py_job;
 pl_py_specialisation *pl_py_compile(const pl_py_job *job);
-PyObject *pl_py_inspect(const pl_py_job *job, pl_stage stage, int architecture);
+PyObject *pl_py_inspect(const pl_py_job *job, pl_stage stage, pl_device *device);
+
+/* devices.c */
+extern PyMethodDef pl_py_device_functions[];
+/* Converters for PyArg_ParseTuple's "O&". The first makes (vendor, ordinal) into a pl_device *. The second fills in a
+ * pl_device that is only compiled for, from (vendor, architecture). */
+int pl_py_listed_device(PyObject *place, void *device);
+int pl_py_imagined_device(PyObject *description, void *device);
 
 /* dispatcher.c */
 extern PyType_Spec pl_py_dispatcher_spec;

@@ -191,9 +191,10 @@ static PyObject *box_array(pl_py_boxer *b, const pl_sig *sig)
         return Py_XNewRef(owner);
     if ((buffer->home ? buffer->home : buffer->valid) == PL_ON_HOST)
         return host_array(&view, writable, owner);
-    return PL_HOOK("device_array", "(OKiONN)", owner,
+    return PL_HOOK("device_array", "(OKiONN(ii))", owner,
                    (unsigned long long)(buffer->device_address + (uint64_t)view.offset), (int)view.type,
-                   writable ? Py_True : Py_False, numbers(view.rank, view.extents), numbers(view.rank, view.strides));
+                   writable ? Py_True : Py_False, numbers(view.rank, view.extents), numbers(view.rank, view.strides),
+                   buffer->device->vendor, buffer->device->ordinal);
 }
 
 static PyObject *box_items(pl_py_boxer *b, int count)

@@ -1,6 +1,7 @@
 /* One call from Python: arguments in, the program run without the GIL, results or an exception out. */
 #include <alloca.h>
 
+#include "base/messages.h"
 #include "python/extension/binding.h"
 
 /* Releasing the GIL costs as much as a call on small arguments takes, so such a call keeps it until it proves long. */
@@ -72,9 +73,26 @@ static bool foreign(pl_frame *frame, int routine, int count, const pl_view *view
     return pl_py_leave_python(call, state, result);
 }
 
+/* The hook turns every ordinary exception into a fault. What is left is Ctrl-C, which is raised again at the next poll.
+ */
+static bool self_test(__attribute__((unused)) pl_call *call, int vendor, int ordinal, const char **fault)
+{
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *result = PL_HOOK("self_test_fault", "(ii)", vendor, ordinal);
+    const char *text = result && result != Py_None ? PyUnicode_AsUTF8AndSize(result, NULL) : NULL;
+    *fault = text ? pl_lasting_message("%s", text) : NULL;
+    bool ended = !PyErr_Occurred();
+    if (!ended && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt))
+        PyErr_SetInterrupt();
+    PyErr_Clear();
+    Py_XDECREF(result);
+    PyGILState_Release(state);
+    return ended;
+}
+
 bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments)
 {
-    static const pl_callbacks callbacks = {release_lock, interrupted, print, foreign, pl_py_draw};
+    static const pl_callbacks callbacks = {release_lock, interrupted, print, foreign, pl_py_draw, self_test};
     pl_invocation_begin(&call->invocation, &callbacks, target);
     call->error_type = call->error_value = call->error_traceback = NULL;
     call->succeeded = false;
@@ -194,6 +212,20 @@ static PyObject *hand_back(pl_py_call *call, const pl_program *program, int stat
     return result;
 }
 
+/* Some libraries' arrays are passed as copies, whose changes must reach them even after an error. */
+static PyObject *write_back(const pl_py_call *call, PyObject *result)
+{
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *done = PL_HOOK("write_back", "(O)", call->values.temporaries);
+    if (!done)
+        Py_CLEAR(result);
+    Py_XDECREF(done);
+    if (type)
+        PyErr_Restore(type, value, traceback);
+    return result;
+}
+
 PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outcomes)
 {
     pl_slot *results = alloca(sizeof *results * (size_t)(program->result_slots + 1));
@@ -208,7 +240,8 @@ PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outc
     frame->call->holds_host_lock = false;
     if (call->generators.open)
         pl_py_close_generators(frame->call);
-    return hand_back(call, program, status, results);
+    PyObject *result = hand_back(call, program, status, results);
+    return call->values.has_mirrors ? write_back(call, result) : result;
 }
 
 void pl_py_call_end(pl_py_call *call)

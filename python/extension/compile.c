@@ -115,12 +115,12 @@ pl_py_specialisation *pl_py_compile(const pl_py_job *job)
     return made;
 }
 
-PyObject *pl_py_inspect(const pl_py_job *job, pl_stage stage, int architecture)
+PyObject *pl_py_inspect(const pl_py_job *job, pl_stage stage, pl_device *device)
 {
     compilation c;
     PyObject *result = NULL;
     if (begin(&c, job)) {
-        const char *text = pl_program_inspect(&c.cx, &c.request, stage, architecture);
+        const char *text = pl_program_inspect(&c.cx, &c.request, stage, device);
         if (text)
             result = PyUnicode_FromString(text);
         else

@@ -169,7 +169,7 @@ static bool warn(dispatcher *d, specialisation *s, const pl_outcome *outcomes)
     uint64_t digest = 0;
     for (int k = 0; k < s->program->plan.kernels.count; k++)
         digest = digest * 31 + (outcomes[k].ran == PL_RAN_IN_ORDER) +
-                 (d->target == PL_TARGET_DEVICE ? (uintptr_t)outcomes[k].fallback : 0);
+                 (d->target >= PL_TARGET_DEVICE ? (uintptr_t)outcomes[k].fallback : 0);
     if (!digest || digest == s->warned)
         return true;
     s->warned = digest;
@@ -269,12 +269,13 @@ static PyObject *dispatcher_build(PyObject *self, PyObject *args)
 
 static PyObject *dispatcher_inspect(PyObject *self, PyObject *args)
 {
-    int stage, architecture;
+    int stage;
+    pl_device device;
     pl_py_job job = {.fastmath = ((dispatcher *)self)->fastmath};
-    if (!PyArg_ParseTuple(args, "iiOO!O", &stage, &architecture, &job.definition, &PyTuple_Type, &job.arguments,
-                          &job.resolver))
+    if (!PyArg_ParseTuple(args, "iO&OO!O", &stage, pl_py_imagined_device, &device, &job.definition, &PyTuple_Type,
+                          &job.arguments, &job.resolver))
         return NULL;
-    return pl_py_inspect(&job, (pl_stage)stage, architecture);
+    return pl_py_inspect(&job, (pl_stage)stage, &device);
 }
 
 static PyObject *dispatcher_last_run(PyObject *self, __attribute__((unused)) PyObject *nothing)

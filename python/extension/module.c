@@ -1,5 +1,4 @@
-/* The module's functions: settings, threads, the default device and its memory, and counts of what is alive. Whatever
- * may wait for a driver runs without the GIL. */
+/* The module, and its functions for settings, threads and counts of what is alive. */
 #define PL_IMPORTS_NUMPY
 #include "python/extension/binding.h"
 #include "threading/threads.h"
@@ -39,9 +38,9 @@ FUNCTION(configure)
     pl_settings s;
     PyObject *hooks;
     Py_ssize_t stack_bytes;
-    if (!PyArg_ParseTuple(args, "O(iiinz)dzzss", &hooks, &s.threads.limit, &s.threads.usual, &s.threads.openmp_default,
-                          &stack_bytes, &s.threads.tbb_library, &s.min_work, &s.cpu, &s.cache_folder, &s.version,
-                          &s.toolkit_folders))
+    if (!PyArg_ParseTuple(args, "O(iiinz)dzzss(ii)", &hooks, &s.threads.limit, &s.threads.usual,
+                          &s.threads.openmp_default, &stack_bytes, &s.threads.tbb_library, &s.min_work, &s.cpu,
+                          &s.cache_folder, &s.version, &s.toolkit_folders, &s.vendor, &s.ordinal))
         return NULL;
     s.threads.stack_bytes = (size_t)stack_bytes;
     pl_py_hooks = Py_NewRef(hooks);
@@ -94,86 +93,6 @@ FUNCTION(host_description)
     return text_or_none(pl_engine_host_description());
 }
 
-/* (description, None), or (None, why there is none). */
-FUNCTION(device_compiler)
-{
-    const char *description, *why = pl_engine_device_compiler(&description);
-    return Py_BuildValue("zz", description, why);
-}
-
-/* (name, architecture, units, ordinal, memory), or why there is no device. */
-FUNCTION(open_device)
-{
-    PyThreadState *state = PyEval_SaveThread();
-    const pl_device *device = pl_device_default();
-    PyEval_RestoreThread(state);
-    if (device->unusable)
-        return text_or_none(device->unusable);
-    return Py_BuildValue("siiin", device->name, device->architecture, device->units, device->ordinal,
-                         (Py_ssize_t)device->memory);
-}
-
-FUNCTION(device_may_exist)
-{
-    return PyBool_FromLong(pl_device_may_exist());
-}
-
-/* (owner, address), or why there is no memory. */
-FUNCTION(device_alloc)
-{
-    long long bytes;
-    if (!PyArg_ParseTuple(args, "L", &bytes))
-        return NULL;
-    pl_launcher launcher = {0}; /* a buffer starts its life in a call */
-    pl_frame frame;
-    pl_frame_init(&frame, &launcher.call, 0);
-    pl_buffer *buffer = pl_rt_alloc(&frame, bytes, false);
-    const char *why = buffer ? pl_residency_send(&launcher, buffer, true) : "out of memory";
-    if (why) {
-        pl_frame_clear(&frame);
-        return text_or_none(why);
-    }
-    pl_buffer_detach(buffer, PL_ON_DEVICE);
-    pl_rt_release(&frame, buffer);
-    unsigned long long address = buffer->device_address;
-    return Py_BuildValue("NK", pl_py_owner(buffer), address);
-}
-
-/* (device address, host address, bytes, whether to the device); None or why it failed. */
-FUNCTION(device_copy)
-{
-    unsigned long long address, host, bytes;
-    int to_device;
-    if (!PyArg_ParseTuple(args, "KKKp", &address, &host, &bytes, &to_device))
-        return NULL;
-    PyThreadState *state = PyEval_SaveThread();
-    pl_device *device = pl_device_default();
-    const char *why;
-    if (to_device) /* other libraries may read it next, from queues of their own */
-        why = pl_device_upload(device, address, (void *)(uintptr_t)host, bytes) ?: device->driver->finish(device);
-    else
-        why = pl_device_download(device, (void *)(uintptr_t)host, address, bytes);
-    PyEval_RestoreThread(state);
-    return text_or_none(why);
-}
-
-/* (address or 0, its producer's stream or 0); None or why the memory cannot be used. */
-FUNCTION(device_accept)
-{
-    unsigned long long address, stream;
-    if (!PyArg_ParseTuple(args, "KK", &address, &stream))
-        return NULL;
-    PyThreadState *state = PyEval_SaveThread();
-    pl_device *device = pl_device_default();
-    const char *why = device->unusable;
-    if (!why && address && !device->driver->owns(device, address))
-        why = "it is not on the GPU that parloop uses";
-    if (!why && stream)
-        why = device->driver->wait_for_queue(device, stream);
-    PyEval_RestoreThread(state);
-    return text_or_none(why);
-}
-
 /* (buffers, blocks of device memory, buffers that calls have released late), by which leaks show. */
 FUNCTION(live_counts)
 {
@@ -184,9 +103,8 @@ FUNCTION(live_counts)
 #define ROW(name) {#name, name, METH_VARARGS, NULL}
 
 static PyMethodDef functions[] = {
-    ROW(configure),   ROW(threads),          ROW(set_threads),     ROW(host_description), ROW(device_compiler),
-    ROW(open_device), ROW(device_may_exist), ROW(device_alloc),    ROW(device_copy),      ROW(device_accept),
-    ROW(live_counts), ROW(cpu_levels),       ROW(suggest_threads), ROW(processors),       {NULL, NULL, 0, NULL},
+    ROW(configure),  ROW(threads),         ROW(set_threads), ROW(host_description), ROW(live_counts),
+    ROW(cpu_levels), ROW(suggest_threads), ROW(processors),  {NULL, NULL, 0, NULL},
 };
 
 PyMODINIT_FUNC PyInit__engine(void)
@@ -196,7 +114,8 @@ PyMODINIT_FUNC PyInit__engine(void)
     PyObject *module = PyModule_Create(&definition), *type = module ? PyType_FromSpec(&pl_py_dispatcher_spec) : NULL;
     pl_py_specialisation_type = type ? (PyTypeObject *)PyType_FromSpec(&pl_py_specialisation_spec) : NULL;
     if (!pl_py_specialisation_type || PyModule_AddObjectRef(module, "Dispatcher", type) ||
-        PyModule_AddStringConstant(module, "version", PL_VERSION) || pl_py_prepare_draws(module))
+        PyModule_AddStringConstant(module, "version", PL_VERSION) || pl_py_prepare_draws(module) ||
+        PyModule_AddFunctions(module, pl_py_device_functions))
         Py_CLEAR(module);
     Py_XDECREF(type);
     return module;

@@ -71,7 +71,8 @@ static inline void take_array(pl_py_values *v, PyObject *object, pl_layout layou
     a->writable = writable;
     a->dense = layout == PL_LAYOUT_C || layout == PL_LAYOUT_FORTRAN;
     a->buffer.home = 0;
-    v->bytes += (writable && layout != PL_LAYOUT_OVERLAPPING) || layout == PL_LAYOUT_C ? (int64_t)(a->end - a->first) : INT32_MAX;
+    v->bytes += (writable && layout != PL_LAYOUT_OVERLAPPING) || layout == PL_LAYOUT_C ? (int64_t)(a->end - a->first)
+                                                                                       : INT32_MAX;
     v->device = device ?: v->device;
     pl_slot *slots =
         add(v, (pl_sig){PL_SIG_ARRAY, (uint8_t)a->view.type, (uint8_t)layout, !writable, (int16_t)rank}, 2 + 2 * rank);
@@ -141,9 +142,19 @@ static bool read_ndarray(pl_py_values *v, PyArrayObject *array)
     return true;
 }
 
-/* (address, type, writable, shape, strides in elements) */
+/* (address, type, writable, shape, strides in elements, (vendor, ordinal)) */
 static bool read_device_array(pl_py_values *v, PyObject *array, PyObject *layout)
 {
+    pl_device *device;
+    if (!pl_py_listed_device(PyTuple_GetItem(layout, 5), &device))
+        return false;
+    if (v->device && v->device != device) {
+        PyErr_Format(
+            PyExc_ValueError,
+            "the arrays of one call are on two devices, %s:%d and %s:%d: move some with parloop.to_device(a, device)",
+            v->device->driver->target, v->device->ordinal, device->driver->target, device->ordinal);
+        return false;
+    }
     pl_view *view = &v->arrays[v->array_count].view;
     PyObject *shape = PyTuple_GetItem(layout, 3), *strides = PyTuple_GetItem(layout, 4);
     view->type = (pl_type)PyLong_AsLong(PyTuple_GetItem(layout, 1));
@@ -152,7 +163,7 @@ static bool read_device_array(pl_py_values *v, PyObject *array, PyObject *layout
         view->extents[axis] = PyLong_AsLongLong(PyTuple_GetItem(shape, axis));
         view->strides[axis] = PyLong_AsLongLong(PyTuple_GetItem(strides, axis));
     }
-    add_array(v, array, PyLong_AsUnsignedLongLong(PyTuple_GetItem(layout, 0)), pl_device_default(),
+    add_array(v, array, PyLong_AsUnsignedLongLong(PyTuple_GetItem(layout, 0)), device,
               PyTuple_GetItem(layout, 2) == Py_True);
     return !PyErr_Occurred();
 }
@@ -382,6 +393,9 @@ static bool read_adapted(pl_py_values *v, PyObject *object)
         return read_tuple(v, object, other, false);
     case 3:
         return read_tuple(v, object, NULL, true);
+    case 4:
+        v->has_mirrors = true;
+        return read_value(v, other);
     default:
         return read_device_array(v, object, other);
     }
@@ -482,6 +496,7 @@ bool pl_py_unbox(pl_py_values *v, pl_frame *frame, PyObject *object)
 {
     v->frame = frame;
     v->temporaries = NULL;
+    v->has_mirrors = false;
     v->bytes = v->list_count = 0;
     v->scale = 1;
     return read_all(v, 1, object, NULL, 0);

@@ -7,7 +7,8 @@ from . import _engine, _stored
 from ._compiler import hooks
 from ._compiler.decorators import jit, njit
 from ._compiler.report import Report
-from ._devices.array import DeviceArray, devices, to_device
+from ._devices.array import DeviceArray, to_device
+from ._devices.listing import devices
 from ._errors import AccumulatorWarning, FallbackWarning, SerialLoopWarning, TypingError, UnsupportedError
 from ._runtime import settings
 from ._runtime.threads import get_num_threads, get_thread_id, pndindex, prange, set_num_threads, threading_layer

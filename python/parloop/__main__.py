@@ -3,28 +3,55 @@
 import argparse
 import atexit
 import os
+import platform
 import runpy
 import sys
+from collections.abc import Iterator
+
+import numpy as np
 
 from . import _engine
-from ._runtime import settings
+from ._devices.listing import Device, default_device, place_of, vendor_devices
+from ._runtime import codes, settings
 
 
-def info() -> str:
+def _device_rows(device: Device, check: bool) -> Iterator[tuple[str, str, bool]]:
+    kind = "" if device.is_gpu else ", a CPU that is used only by name"
+    yield str(device), f"{device.name}, {device.architecture}, {device.memory / 2**30:.0f} GiB{kind}", True
+    compiler, no_compiler = _engine.device_compiler(place_of(device))
+    yield "", f"compiler: {compiler or f'none: {no_compiler}'}", True
+    if check:
+        from ._devices import selftest
+
+        for name, passed, remark in selftest.outcomes(device):
+            verdict = f"FAILED: {remark}" if not passed else f"left out: {remark}" if remark else "ok"
+            yield "", f"{name}: {verdict}", passed
+
+
+def _rows(check: bool) -> Iterator[tuple[str, str, bool]]:
+    """A name, a value, and whether all is well."""
     threads, _, layer = _engine.threads()
-    found = _engine.open_device()
-    compiler, no_compiler = _engine.device_compiler()
-    gpu = f"none: {found}" if isinstance(found, str) else f"{found[0]}, sm_{found[1]}, {found[4] / 2**30:.0f} GiB"
-    rows = {
-        "parloop": _engine.version,
-        "CPU": _engine.host_description().partition("\n")[0],
-        "threads": f"{threads} ({layer})",
-        "GPU": gpu,
-        "libNVVM": compiler or f"none: {no_compiler}",
-        "target": settings.default_target(),
-        "cache": settings.cache_folder() or "off",
-    }
-    return "\n".join(f"{name:9}{value}" for name, value in rows.items())
+    yield "parloop", _engine.version, True
+    if check:
+        yield "system", f"{platform.platform()}, Python {platform.python_version()}, NumPy {np.__version__}", True
+    yield "CPU", _engine.host_description().partition("\n")[0], True
+    yield "threads", f"{threads} ({layer})", True
+    yield "target", settings.default_target(), True
+    yield "cache", settings.cache_folder() or "off", True
+    for vendor, target in enumerate(codes.VENDORS):
+        for device in vendor_devices(vendor):
+            yield from [(target, f"none: {device}", True)] if isinstance(device, str) else _device_rows(device, check)
+    gpu = default_device("gpu")
+    yield "GPU", "none" if isinstance(gpu, str) else f"{gpu} by default", True
+
+
+def info(check: bool) -> bool:
+    """Prints each row as soon as it is known, so that it shows where a driver hangs. False if a check failed."""
+    all_well = True
+    for name, value, well in _rows(check):
+        print(f"{name:8} {value}", flush=True)
+        all_well &= well
+    return all_well
 
 
 def run(program: list[str], is_module: bool, strict: bool, report: bool) -> None:
@@ -45,7 +72,8 @@ def run(program: list[str], is_module: bool, strict: bool, report: bool) -> None
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m parloop")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("info", help="show what parloop found on this machine, and why not")
+    informer = commands.add_parser("info", help="show what parloop found on this machine, and why not")
+    informer.add_argument("--check", action="store_true", help="test that each device computes what the CPU does")
     runner = commands.add_parser("run", help="run a program with its Numba decorators served by parloop")
     runner.add_argument("--strict", action="store_true", help="fail where a function would fall back")
     runner.add_argument("--report", action="store_true", help="at exit, list each function, where it ran and its time")
@@ -53,7 +81,7 @@ def main() -> None:
     runner.add_argument("program", nargs=argparse.REMAINDER, help="a script or module, and its arguments")
     given = parser.parse_args()
     if given.command == "info":
-        print(info())
+        sys.exit(0 if info(given.check) else 1)
     elif not given.program:
         runner.error("name a script, or a module after -m")
     elif not given.is_module and not os.path.exists(given.program[0]):

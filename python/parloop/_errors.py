@@ -27,7 +27,7 @@ class SerialLoopWarning(UserWarning):
 
 
 class FallbackWarning(UserWarning):
-    """A loop of a function with `target="cuda"` ran on the CPU."""
+    """A loop of a function whose `target` names a device ran on the CPU, or an array had to be copied."""
 
 
 class AccumulatorWarning(UserWarning):

@@ -46,7 +46,7 @@ _TYPES = (
 )
 # The module that defines each object marked `@stored`. When one moves, only its value here changes.
 _HOMES = {
-    "Device": "_devices.array",
+    "Device": "_devices.listing",
     "Dispatcher": "_compiler.dispatcher",
     "ElementwiseUFunc": "_ufuncs.elementwise",
     "GeneralizedUFunc": "_ufuncs.generalized",

@@ -12,6 +12,7 @@ import warnings
 import numpy as np
 
 from parloop import FallbackWarning, _engine, njit, prange
+from parloop._runtime import codes
 
 DONE = 42
 size, failures = int(sys.argv[1]), sys.argv[2]
@@ -44,7 +45,7 @@ def attempt():
     return "fell-back" if caught else "unharmed"
 
 
-_engine.device_compiler()
+_engine.architecture_compiler((codes.CUDA, "sm_90"))
 steps._specialise((np.zeros(1), np.zeros(1, np.uint8)))
 for number in itertools.count():
     if not (child := os.fork()):

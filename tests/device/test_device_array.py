@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import parloop
-from offload import ON_GPU, cuda, targets
+from offload import ON_GPU, ONLY_CUDA, TARGET, offloaded, targets
 from oracle import assert_same
 from parloop import DeviceArray, _engine, njit, to_device
 
@@ -16,7 +16,7 @@ pytestmark = ON_GPU
 HOST = np.arange(120.0).reshape(4, 5, 6)
 
 
-@cuda
+@offloaded
 def double(a):
     a *= 2
 
@@ -43,6 +43,13 @@ def test_a_slice_is_a_view(index):
     assert_same(np.asarray(device), host)
 
 
+def test_an_array_knows_its_device():
+    device = to_device(HOST).device
+    assert device.target == TARGET and device in parloop.devices()
+    assert offloaded(lambda a: a + 1)(to_device(HOST, device))[1:].device == device
+    assert hasattr(to_device(HOST), "__cuda_array_interface__") == (TARGET == "cuda")
+
+
 def test_elements_and_bad_indices():
     device = to_device(HOST)
     assert_same(device[1, 2, -1], HOST[1, 2, -1])
@@ -54,18 +61,18 @@ def test_elements_and_bad_indices():
         np.asarray(device, copy=False)
 
 
-@pytest.mark.parametrize("target", ["cuda", "auto"])
+@pytest.mark.parametrize("target", [TARGET, "auto"])
 def test_arrays_return_on_the_device_and_scalars_on_the_host(target):
     function = njit(parallel=True, target=target)(lambda a: (a + 1, a[1:], a.sum()))
     more, view, total = function(to_device(HOST))
     assert (type(more), type(view)) == (DeviceArray, DeviceArray)
     assert_same((np.asarray(more), np.asarray(view), total), function.py_func(HOST))
-    assert set(targets(function)) == {"cuda"}
+    assert set(targets(function)) == {TARGET}
     assert (function.last_run.bytes_to_device, function.last_run.bytes_to_host) == (0, 0)
 
 
 def test_host_and_device_arguments_mix():
-    @cuda
+    @offloaded
     def exchange(a, b):
         a += b
         b -= a
@@ -109,12 +116,14 @@ def foreign(device, **changes):
     return types.SimpleNamespace(__cuda_array_interface__=device.__cuda_array_interface__ | changes, owner=device)
 
 
+@ONLY_CUDA
 def test_cuda_array_interface_shares_memory():
     device = to_device(HOST)
     double(foreign(device, strides=None))
     assert_same(np.asarray(device), 2 * HOST)
 
 
+@ONLY_CUDA
 def test_cuda_array_interface_is_checked():
     device = to_device(HOST)
     with pytest.raises(ValueError, match="read-only"):
@@ -127,14 +136,14 @@ def test_cuda_array_interface_is_checked():
 
 def test_dlpack_names_the_device_and_copies_to_the_host():
     device = to_device(HOST)
-    assert device.__dlpack_device__()[0] == 2
+    assert device.__dlpack_device__()[0] == {"cuda": 2, "hip": 10, "opencl": 4}[TARGET]
     assert_same(np.from_dlpack(device, device="cpu"), HOST)
     with pytest.raises((BufferError, RuntimeError), match="device"):
         np.from_dlpack(device)
 
 
 def test_too_large_for_the_device():
-    function = cuda(lambda a, n: np.full(n, a[0, 0, 1]))
+    function = offloaded(lambda a, n: np.full(n, a[0, 0, 1]))
     with pytest.raises(MemoryError):
         function(to_device(HOST), 1 << 50)
     assert_same(np.asarray(function(to_device(HOST), 5)), np.ones(5))

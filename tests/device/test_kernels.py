@@ -1,12 +1,15 @@
 """What kernels compute."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import parloop
 import workloads
-from offload import ON_GPU, check, cuda, targets
+from offload import ON_GPU, TARGET, check, every_function, offloaded, targets
 from parloop import njit, pndindex, prange
+from parloop._devices import selftest
 from runtime.scratch_programs import scratch_programs
 
 pytestmark = ON_GPU
@@ -19,10 +22,10 @@ def numbers(*shape):
 
 @pytest.mark.parametrize("name", workloads.NAMES)
 def test_workload(name):
-    function = workloads.compiled(name, target="cuda")
+    function = workloads.compiled(name, target=TARGET)
     for place in (np.copy, parloop.to_device):
         workloads.check(name, function, place)
-        assert set(targets(function)) == {"cuda"}, function.last_run
+        assert set(targets(function)) == {TARGET}, function.last_run
 
 
 def test_helper_in_pndindex():
@@ -71,9 +74,9 @@ def test_helper_is_not_bound_to_a_target(twice):
 
     helper = njit(target="cpu")(escape_time)
     assert helper(1 + 1j) == 1
-    helper = njit(target="cuda")(helper) if twice else helper
+    helper = njit(target=TARGET)(helper) if twice else helper
 
-    @cuda
+    @offloaded
     def render(image):
         for row in prange(image.shape[0]):
             for col in range(image.shape[1]):
@@ -81,13 +84,13 @@ def test_helper_is_not_bound_to_a_target(twice):
 
     image = np.zeros((33, 47), np.uint8)
     render(image)
-    assert targets(render) == ["cuda"]
+    assert targets(render) == [TARGET]
     assert image.tolist() == [[escape_time(complex(x / 16 - 2, y / 16 - 1)) for x in range(47)] for y in range(33)]
 
 
 @pytest.mark.parametrize("dtype", [*INTEGERS, "float32", "float64", "complex64", "complex128"])
 def test_scatter_add_loses_no_update(dtype):
-    @cuda
+    @offloaded
     def scatter(out, b, w):
         for i in prange(b.size):
             out[b[i]] += w[i]
@@ -100,7 +103,7 @@ def test_scatter_add_loses_no_update(dtype):
         scatter(got, b, w)
         np.add.at(want, b, w)
         np.testing.assert_array_equal(got, want)
-        assert targets(scatter) == ["cuda"]
+        assert targets(scatter) == [TARGET]
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint16", "int32", "uint64", "float32", "float64"])
@@ -131,7 +134,7 @@ def test_scatter_bits(dtype):
 
 
 def test_reductions_of_every_length():
-    @cuda
+    @offloaded
     def summary(a):
         total, low, count = 1.5, 2.0, 0
         for i in prange(a.size):
@@ -143,11 +146,11 @@ def test_reductions_of_every_length():
     for n in (1, 31, 32, 33, 255, 257, 1025, 3_000_001):
         a = numbers(n)
         assert summary(a) == (pytest.approx(1.5 + a.sum(), rel=1e-12), a.min(), (a > 0.5).sum())
-        assert targets(summary) == ["cuda"]
+        assert targets(summary) == [TARGET]
 
 
 def test_reductions_along_each_axis():
-    @cuda
+    @offloaded
     def sums(a):
         return a.sum(axis=0), a.max(axis=1)
 
@@ -163,7 +166,7 @@ def test_nan_reaches_the_extremes():
 
 def test_products_and_sums_are_not_contracted():
     a, b = numbers(2, 5000)
-    function = cuda(lambda a, b, c: a * b - c)
+    function = offloaded(lambda a, b, c: a * b - c)
     assert not function(a, b, a * b).any()
 
 
@@ -197,7 +200,7 @@ def test_scratch_array_of_constant_size():
 
 
 def test_index_error_names_the_index_and_the_gpu_goes_on():
-    @cuda
+    @offloaded
     def gather(a, where):
         out = np.empty(where.size)
         for i in prange(where.size):
@@ -220,7 +223,7 @@ def test_raise_in_a_helper_keeps_its_message():
             raise ValueError("negative input")
         return x**0.5
 
-    @cuda
+    @offloaded
     def total(a):
         t = 0.0
         for i in prange(a.size):
@@ -233,7 +236,7 @@ def test_raise_in_a_helper_keeps_its_message():
 
 
 def test_error_in_one_row_of_a_shared_reduction():
-    @cuda
+    @offloaded
     def row_sums(a, where):
         out = np.empty(where.shape[0])
         for i in prange(where.shape[0]):
@@ -288,7 +291,7 @@ def test_scratch_arrays(function, arguments):
 
 
 def test_python_integers_divide_by_zero():
-    @cuda
+    @offloaded
     def divide(out, k):
         for i in prange(out.size):
             out[i] = 100 // (i - k)
@@ -296,3 +299,54 @@ def test_python_integers_divide_by_zero():
     with pytest.raises(ZeroDivisionError):
         divide(np.zeros(1000, np.int64), 500)
     check(divide, np.zeros(1000, np.int64), -1)
+
+
+@pytest.mark.parametrize("operation", ["+", "-", "*"])
+def test_python_integers_overflow_exactly_where_they_must(operation):
+    def combine(out, a, b, which):
+        for i in prange(out.size):
+            x, y = int(a[i]), int(b[i])
+            out[i] = x + y if which == 0 else x - y if which == 1 else x * y
+
+    function, which = offloaded(combine), "+-*".index(operation)
+    edges = [0, 1, -1, 2, -2, 3037000499, -3037000500, 2**62, -(2**62), 2**63 - 1, -(2**63)]
+    for x, y in itertools.product(edges, edges):
+        out, want = np.zeros(1, np.int64), (x + y, x - y, x * y)[which]
+        if -(2**63) <= want < 2**63:
+            function(out, np.array([x]), np.array([y]), which)
+            assert out[0] == want and targets(function) == [TARGET]
+        else:
+            with pytest.raises(OverflowError):
+                function(out, np.array([x]), np.array([y]), which)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_every_mathematical_function(dtype):
+    values = np.array([0, -0.0, 1e-40, 0.3, -0.7, 1, 2.5, -3.5, 17.25, np.inf, -np.inf, np.nan], dtype)
+    x, y = (grid.ravel() for grid in np.meshgrid(values, values))
+    with np.errstate(all="ignore"):
+        check(every_function, x, y)
+
+
+def test_the_self_test_passes():
+    assert [remark for _, passed, remark in selftest.outcomes(parloop.to_device([1]).device) if not passed] == []
+
+
+@pytest.mark.parametrize("place", [np.copy, parloop.to_device], ids=["host", "device"])
+def test_of_several_errors_the_first_is_raised(place):
+    @offloaded
+    def gather(out, a, where):
+        for i in prange(where.size):
+            out[i] = a[where[i]]
+
+    @offloaded
+    def follow(a, where):
+        for i in prange(where.size):
+            where[i] = a[where[i]] + 1000
+
+    where = np.arange(100_000) % 10
+    where[31::7] = 100 + np.arange(where[31::7].size)
+    with pytest.raises(IndexError, match="index 100 "):
+        gather(place(np.zeros(where.size)), place(np.zeros(10)), place(where))
+    with pytest.raises(IndexError, match="index 100 "):  # it overwrites what it reads, so it needs the host's copy
+        follow(place(np.arange(10)), where)

@@ -5,20 +5,20 @@ import os
 import numpy as np
 import pytest
 
-from offload import ON_GPU, cuda
+from offload import ON_GPU, ONLY_CUDA, offloaded
 from parloop import DeviceArray, to_device
 
-pytestmark = ON_GPU
+pytestmark = [*ON_GPU, ONLY_CUDA]
 HOST = np.arange(600, dtype=np.float32).reshape(20, 30)
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
-@cuda
+@offloaded
 def double(a):
     a *= 2
 
 
-@cuda
+@offloaded
 def total(a):
     return a.sum()
 
@@ -68,7 +68,7 @@ def test_torch_argument():
 
 def test_torch_takes_a_result():
     torch = pytest.importorskip("torch")
-    result = cuda(lambda a: a + 1)(torch.tensor(HOST, device="cuda"))
+    result = offloaded(lambda a: a + 1)(torch.tensor(HOST, device="cuda"))
     assert type(result) is DeviceArray
     tensor = torch.from_dlpack(result)
     assert tensor.data_ptr() == result.__cuda_array_interface__["data"][0]

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from offload import ONLY_CUDA
 from oracle import assert_same
 from parloop import njit, to_device
 
-pytestmark = pytest.mark.gpu
+pytestmark = [pytest.mark.gpu, ONLY_CUDA]
 LAYOUTS = {
     "plain": lambda a, b: (a[0], b[0]),
     "transposed": lambda a, b: (b[0].T, a[0].T),

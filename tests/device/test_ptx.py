@@ -1,5 +1,6 @@
 """Kernels pass the real libNVVM and ptxas, with no GPU."""
 
+import os
 import re
 import subprocess
 
@@ -7,16 +8,16 @@ import numpy as np
 import pytest
 
 import workloads
-from offload import cuda, ptxas
+from offload import offloaded, ptxas
 from parloop import njit, pndindex, prange
 
-pytestmark = pytest.mark.parametrize("arch", ["sm_75", "sm_90", "sm_120"])
+pytestmark = pytest.mark.parametrize("arch", os.environ.get("TEST_ARCHITECTURES", "sm_75 sm_90 sm_120").split())
 
 
 @pytest.fixture
 def assemble(arch, tmp_path):
     """Returns a function's PTX, once ptxas has accepted each of its modules."""
-    if not ptxas():
+    if not ptxas(arch):
         pytest.skip("needs ptxas")
 
     def run(function, *arguments):
@@ -26,7 +27,7 @@ def assemble(arch, tmp_path):
         assert ".extern .func" not in text
         for module in modules:
             (tmp_path / "kernel.ptx").write_text(module)
-            subprocess.run([ptxas(), f"-arch={arch}", "-O1", "kernel.ptx"], cwd=tmp_path, check=True)
+            subprocess.run([ptxas(arch), f"-arch={arch}", "-O1", "kernel.ptx"], cwd=tmp_path, check=True)
         return text
 
     return run
@@ -40,14 +41,15 @@ def test_workload(name, assemble):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_float_scatter_is_atomic(dtype, assemble):
-    @cuda
+def test_float_scatter_is_atomic(dtype, arch, assemble):
+    @offloaded
     def scatter(out, b, w):
         for i in prange(b.size):
             out[b[i]] += w[i]
 
     text = assemble(scatter, np.zeros(4, dtype), np.zeros(9, int), np.ones(9, dtype))
-    assert re.search(rf"\b(atom|red)\.[\w.]*add\.f{dtype[-2:]}", text)
+    instruction = r"cas\.b64" if (arch, dtype) == ("sm_50", "float64") else rf"add\.f{dtype[-2:]}"
+    assert re.search(rf"\b(atom|red)\.[\w.]*{instruction}", text)
 
 
 def test_small_helpers_leave_no_call(assemble):
@@ -62,7 +64,7 @@ def test_small_helpers_leave_no_call(assemble):
     def first(a, b):
         return second(a, b) - a
 
-    @cuda
+    @offloaded
     def fill(a, b):
         for index in pndindex(a.shape):
             a[index] = first(0, 1)

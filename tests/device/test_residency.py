@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import parloop
-from offload import ON_GPU, check, cuda, targets
+from offload import ON_GPU, TARGET, check, offloaded, targets
 from parloop import prange
 
 pytestmark = ON_GPU
@@ -18,13 +18,13 @@ def moved(function):
     return function.last_run.bytes_to_device, function.last_run.bytes_to_host
 
 
-@cuda
+@offloaded
 def triad(out, a, b):
     for i in prange(out.size):
         out[i] = a[i] + 2 * b[i]
 
 
-@cuda
+@offloaded
 def add_to(a, b):
     a += b
 
@@ -51,7 +51,7 @@ def test_a_change_between_calls_is_seen():
 
 
 def test_time_steps_stay_on_the_device():
-    @cuda
+    @offloaded
     def smooth(u, steps):
         for _ in range(steps):
             u[1:-1] = 0.5 * (u[:-2] + u[2:])
@@ -102,7 +102,7 @@ def test_host_reads_and_writes_between_kernels():
 
 
 def test_a_serial_loop_between_kernels():
-    @cuda
+    @offloaded
     def steps(a):
         b = a * 2
         for i in prange(1, b.size):
@@ -112,12 +112,12 @@ def test_a_serial_loop_between_kernels():
     a = np.arange(1000.0)
     with pytest.warns(parloop.SerialLoopWarning):
         np.testing.assert_array_equal(steps(a), steps.py_func(a))
-    assert targets(steps) == ["cuda", "serial", "cuda"]
+    assert targets(steps) == [TARGET, "serial", TARGET]
     assert moved(steps) == (2 * a.nbytes, 2 * a.nbytes)
 
 
 def test_a_cpu_only_loop_between_kernels():
-    @cuda
+    @offloaded
     def steps(b):
         b *= 2
         c = np.empty_like(b)
@@ -132,11 +132,11 @@ def test_a_cpu_only_loop_between_kernels():
         for _ in range(2):
             np.testing.assert_array_equal(steps(np.arange(500.0)), steps.py_func(np.arange(500.0)))
     assert len(caught) == 1
-    assert targets(steps) == ["cuda", "cpu", "cuda"]
+    assert targets(steps) == [TARGET, "cpu", TARGET]
 
 
 def test_earlier_writes_reach_the_caller_after_an_error_in_a_kernel():
-    @cuda
+    @offloaded
     def steps(a, out, where):
         a += 1
         for i in prange(where.size):
@@ -149,7 +149,7 @@ def test_earlier_writes_reach_the_caller_after_an_error_in_a_kernel():
 
 
 def test_earlier_writes_reach_the_caller_after_an_error_on_the_host():
-    @cuda
+    @offloaded
     def steps(a, fail):
         a += 1
         if fail:
@@ -179,7 +179,7 @@ def test_views_and_overlapping_arguments(views):
     add_to(*views(got))
     add_to.py_func(*views(want))
     np.testing.assert_array_equal(got, want)
-    assert set(targets(add_to)) == {"cuda"}
+    assert set(targets(add_to)) == {TARGET}
 
 
 def test_threads_write_interleaved_columns():
@@ -212,13 +212,13 @@ def test_a_forked_child_falls_back_and_the_parent_goes_on():
     assert os.waitpid(child, 0)[1] == 0
     add_to(a, ones)
     np.testing.assert_array_equal(a, 2)
-    assert set(targets(add_to)) == {"cuda"}
+    assert set(targets(add_to)) == {TARGET}
 
 
 def test_global_arrays_move_as_arguments_do():
     table, sums, scale = np.arange(1000.0), np.zeros(1000), 1.0
 
-    @cuda
+    @offloaded
     def accumulate():
         for i in prange(sums.size):
             sums[i] += table[i] * scale
@@ -227,4 +227,4 @@ def test_global_arrays_move_as_arguments_do():
     table[:], scale = 1, 3.0
     accumulate()
     np.testing.assert_array_equal(sums, np.arange(1000.0) + 3)
-    assert targets(accumulate) == ["cuda"] and moved(accumulate) == (2 * sums.nbytes, sums.nbytes)
+    assert targets(accumulate) == [TARGET] and moved(accumulate) == (2 * sums.nbytes, sums.nbytes)

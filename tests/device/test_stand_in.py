@@ -5,42 +5,17 @@ from pathlib import Path
 
 import pytest
 
+from offload import assert_falls_back
 from processes import ROOT, run_python
 from support import stand_in
 
 HERE = Path(__file__).parent
-FALL_BACK = """
-    import os, warnings
-    import numpy as np
-    import parloop
-
-    @parloop.njit(parallel=True, target="cuda")
-    def shift(a):
-        a += 1
-        return a - a.mean()
-
-    {prepare}
-    a = np.arange(100_000.0)
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        for _ in range(2):
-            assert np.array_equal(shift(a), np.arange(100_000) - 49_999.5)
-    assert np.array_equal(a, np.arange(2, 100_002))
-    assert [warning.category for warning in caught] == [parloop.FallbackWarning], caught
-    assert shift.last_run.loops[-1].target == "cpu"
-    print(caught[0].message)
-    print(shift.last_run.loops[-1].reason)
-"""
 
 
 @pytest.fixture(scope="module")
 def driver():
     """The variables that make a child process use the stand-in."""
     return stand_in.environment()
-
-
-def assert_falls_back(python, cause, prepare="", **variables):
-    warning, reason = python(FALL_BACK.format(prepare=prepare), **variables).splitlines()
-    assert cause in warning and cause in reason
 
 
 @pytest.mark.parametrize("name", ["test_kernels.py", "test_residency.py", "test_device_array.py", "test_products.py"])
@@ -63,6 +38,10 @@ def test_old_driver(python, tmp_path):
     command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libcuda.so.1"]
     subprocess.run(command, input=b"int cuInit(void) { return 0; }", check=True)
     assert_falls_back(python, "too old", LD_LIBRARY_PATH=tmp_path)
+
+
+def test_a_driver_for_cuda_11(python, driver):
+    assert_falls_back(python, "it is for CUDA 11", STAND_IN_VERSION=11080, **driver)
 
 
 def test_no_device(python, driver):
@@ -139,3 +118,32 @@ def test_each_driver_call_fails_in_turn(driver, tmp_path, size, failures):
     outcomes = output.split()
     assert len(outcomes) > 30 and "fell-back" in outcomes
     assert ("raised" in outcomes) == (failures == "all"), "only a device that stays broken may cost the results"
+
+
+def test_several_devices(driver):
+    arguments = ("-q", "-p", "no:cacheprovider", HERE / "several_devices.py")
+    output = run_python("-m", "pytest", *arguments, cwd=ROOT, STAND_IN_DEVICES=2, **driver)
+    assert " passed" in output and "skipped" not in output, output
+
+
+@pytest.mark.parametrize("target", ["cuda", "gpu"])
+def test_the_environment_chooses_a_device_and_only_that_is_opened(python, driver, target):
+    script = f"""
+        import ctypes
+        import numpy as np
+        import parloop
+
+        library = ctypes.CDLL("libcuda.so.1")
+        listed = [str(device) for device in parloop.devices() if device.target == "cuda"]
+        function = parloop.njit(parallel=True, target="{target}")(lambda a: a + 1)
+        function(np.ones(1000))
+        print(*listed, function.last_run.loops[0].target, parloop.to_device([1]).device)
+        contexts = ctypes.c_long.in_dll(library, "standInContexts").value
+        print(*(ctypes.c_long * 3).in_dll(library, "standInLaunches"), contexts)
+    """
+    output = python(script, STAND_IN_DEVICES=3, **driver | {"PARLOOP_DEVICE": "cuda:2"})
+    assert output.splitlines() == ["cuda:0 cuda:1 cuda:2 cuda cuda:2", "0 0 1 1"]
+
+
+def test_the_environment_names_a_device_that_is_not_there(python, driver):
+    assert_falls_back(python, "no device of that number", **driver | {"PARLOOP_DEVICE": "cuda:1"})

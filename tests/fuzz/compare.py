@@ -22,7 +22,7 @@ class Verdict(NamedTuple):
 
     kind: str
     detail: str = ""
-    seen: frozenset = frozenset()  # what its calls did: "cpu", "cuda", "serial", "threads", "lanes" and "raised"
+    seen: frozenset = frozenset()  # what its calls did: "cpu", "device", "serial", "threads", "lanes" and "raised"
 
     @property
     def status(self):
@@ -133,7 +133,9 @@ class Trial:
 
     def note_loops(self, loops):
         for loop in loops:
-            self.seen.add(loop.target)
+            if re.search("fell back.*(failed|could not|does not hold)", loop.reason):
+                raise DisagreementError("device fault", loop.reason)
+            self.seen.add(loop.target if loop.target in ("cpu", "serial") else "device")
             self.seen.update("threads" for note in loop.notes if re.fullmatch(r"\d+ threads", note))
             self.seen.update("lanes" for note in loop.notes if note.startswith("vectorised"))
 

@@ -27,7 +27,7 @@ from fuzz.worker import Worker
 from oracle import POLICIES
 
 STATUSES = ("agreed", "refused", "failed")
-SEEN = ("threads", "lanes", "serial", "cuda", "raised")
+SEEN = ("threads", "lanes", "serial", "device", "raised")
 
 
 def programs(options):
@@ -100,7 +100,7 @@ def parse_options():
     option("--seed", type=int, default=0, help="the first program's; each next program has the next seed")
     option("--family", nargs="+", choices=families.FAMILIES, default=list(families.FAMILIES), metavar="NAME")
     option("--policy", choices=POLICIES, help="launch every program by this policy, and not half by each")
-    option("--target", choices=["cpu", "cuda"], default="cpu")
+    option("--target", choices=["cpu", "cuda", "hip", "opencl"], default="cpu")
     option("--jobs", type=int, default=1, help="worker processes")
     option("--seconds", type=float, default=float("inf"), help="start no program after this long")
     option("--timeout", type=float, default=60, help="the seconds after which a program counts as hanging")

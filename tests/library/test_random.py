@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import parloop
+from offload import TARGET
 from oracle import check
 from parloop import njit, pndindex, prange
 
@@ -224,9 +225,9 @@ def test_a_seed_gives_the_same_numbers_for_any_thread_count():
 
 @pytest.mark.gpu
 def test_a_seed_gives_the_same_numbers_on_the_gpu():
-    on_gpu = njit(parallel=True, target="cuda")(simulate)
+    on_gpu = njit(parallel=True, target=TARGET)(simulate)
     assert_identical(on_gpu(5, 300), njit(parallel=True, target="cpu")(simulate)(5, 300))
-    assert all(loop.target == "cuda" for loop in on_gpu.last_run.loops)
+    assert all(loop.target == TARGET for loop in on_gpu.last_run.loops)
 
 
 def test_a_seed_in_the_body_gives_plain_pythons_draws():

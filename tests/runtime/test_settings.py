@@ -19,7 +19,8 @@ IMPORT = "try:\n    import parloop\nexcept ValueError as error:\n    print(error
 @pytest.mark.parametrize(
     ("name", "value", "advice"),
     [
-        ("TARGET", "gpu", "auto, cpu, cuda"),
+        ("TARGET", "tpu", "auto, cpu, gpu, cuda, hip, opencl"),
+        ("DEVICE", "cuda:one", "cuda, hip, opencl"),
         ("THREADING_LAYER", "workqueue", "omp, tbb"),
         ("CACHE", "no", "0, 1"),
         ("DISABLE_JIT", "true", "0, 1"),
@@ -131,8 +132,9 @@ def test_info_says_what_is_missing_and_why(tmp_path):
     for row in (
         f"parloop +{re.escape(parloop.__version__)}",
         "threads +3 ",
-        "GPU +none: .*(driver|CUDA_VISIBLE_DEVICES)",
-        r"libNVVM +none: .*parloop\[cuda\]",
+        "cuda +none: .*(driver|CUDA_VISIBLE_DEVICES)",
+        "hip",
+        "opencl",
         "cache +off",
     ):
         assert re.search(f"(?m)^{row}", text), text

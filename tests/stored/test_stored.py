@@ -47,7 +47,7 @@ CHECKS = {
     "device_array": """
         import parloop
 
-        assert type(value) is (parloop.DeviceArray if parloop.devices() else np.ndarray)
+        assert type(value) is type(parloop.to_device([0]))
         same(np.asarray(value), np.float32([[1, 2, 3], [9, 10, 11]]))
     """,
     "numba": """
@@ -143,7 +143,7 @@ def test_every_name_of_b383c9f_is_found(module):
 
 @pytest.mark.parametrize("name", CHECKS)
 def test_a_new_pickle_works_and_names_only_stable_modules(python, tmp_path, name):
-    if name == "device_array" and not parloop.devices():
+    if name == "device_array" and type(parloop.to_device([0])) is not parloop.DeviceArray:
         pytest.skip("needs a real GPU")
     for library in ("cloudpickle", *NEEDS.get(name, ())):
         pytest.importorskip(library)

@@ -11,9 +11,22 @@ ROOT = HERE.parents[1]
 
 def folder():
     """Where the libraries of the present sources go."""
-    sources = [*sorted(HERE.rglob("*.[ch]")), *sorted(HERE.glob("*.py")), ROOT / "base" / "memory.h"]
+    sources = [
+        *sorted(HERE.rglob("*.[ch]")),
+        *sorted(HERE.glob("*.py")),
+        ROOT / "base" / "memory.h",
+        *sorted(ROOT.glob("device/*/api.h")),
+    ]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
     return ROOT / "build" / "support" / digest.hexdigest()[:16]
+
+
+def need_header(name):
+    """Skips the test unless the system has this header."""
+    if not Path("/usr/include", name).exists():
+        import pytest
+
+        pytest.skip(f"needs {name}, which `make test` installs")
 
 
 def build(name, sources, *flags):

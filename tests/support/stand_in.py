@@ -16,6 +16,7 @@ if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).resolve().parents[1])
 
 from parloop import _engine
+from parloop._runtime import codes
 from support import libraries
 
 LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
@@ -30,7 +31,7 @@ def _llc():
 
 def _real_toolkit():
     """The paths of the real libNVVM and its libdevice, or None."""
-    description = _engine.device_compiler()[0]
+    description = _engine.architecture_compiler((codes.CUDA, "sm_90"))[0]
     if not description:
         return None
     library = Path(description.rpartition(" (")[0])
@@ -45,19 +46,24 @@ def _provide_libdevice(folder, content):
 
 
 @functools.cache
-def environment():
-    """The variables that make a new process use the stand-in. None means that a variable must be unset."""
+def environment(real_folder=None):
+    """The variables that make a new process use the stand-in. None means that a variable must be unset.
+
+    The real libNVVM that checks each kernel is the one in `real_folder`, or else the one that this process would use.
+    """
     if "STAND_IN_LLC" in os.environ:  # this process uses it already
         return {}
     driver = libraries.build("libcuda.so.1", ["cuda/driver.c", "cuda/threads.c"], "-Wl,-soname,libcuda.so.1", "-ldl")
-    libraries.build("lib/libnvvm.so.4", ["cuda/nvvm.c"], "-ldl")
-    libraries.build("lib/libcublas.so.13", ["cuda/cublas.c"])
-    real = _real_toolkit()
-    _provide_libdevice(driver.parent, real[1].read_bytes() if real else b"unused")
+    name = real_folder.name if real_folder else "usual"
+    toolkit = libraries.build(f"{name}/lib/libnvvm.so.4", ["cuda/nvvm.c"], "-ldl").parents[1]
+    libraries.build(f"{name}/lib/libcublas.so.13", ["cuda/cublas.c"])
+    real = (real_folder / "nvvm/lib64/libnvvm.so", real_folder / LIBDEVICE) if real_folder else _real_toolkit()
+    _provide_libdevice(toolkit, real[1].read_bytes() if real else b"unused")
     return {
         "LD_LIBRARY_PATH": ":".join(filter(None, [str(driver.parent), os.environ.get("LD_LIBRARY_PATH")])),
-        "CUDA_HOME": str(driver.parent),
+        "CUDA_HOME": str(toolkit),
         "CUDA_VISIBLE_DEVICES": None,
+        "PARLOOP_DEVICE": None,
         "STAND_IN_LLC": _llc(),
         "STAND_IN_REAL_NVVM": real and str(real[0]),
     }

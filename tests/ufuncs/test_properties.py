@@ -5,10 +5,11 @@ import functools
 import numpy as np
 import pytest
 
+from offload import ONLY_CUDA, TARGET
 from oracle import assert_same
 from parloop import DeviceArray, guvectorize, stencil, to_device, vectorize
 
-PLACES = ["parallel", *(pytest.param(place, marks=pytest.mark.gpu) for place in ("cuda", "resident"))]
+PLACES = ["parallel", *(pytest.param(place, marks=pytest.mark.gpu) for place in (TARGET, "resident"))]
 TRIALS = 12
 
 
@@ -69,8 +70,8 @@ def fetched(result, place, f, looped):
     if place == "resident":
         assert all(isinstance(x, DeviceArray) for x in results if x.ndim)
     if place != "parallel" and looped and all(x.size for x in results):
-        assert {loop.target for loop in f.last_run.loops} == {"cuda"}
-        assert place == "cuda" or not f.last_run.bytes_to_device
+        assert {loop.target for loop in f.last_run.loops} == {TARGET}
+        assert place == TARGET or not f.last_run.bytes_to_device
     return tuple(np.asarray(x) for x in results)
 
 
@@ -121,12 +122,13 @@ def test_device_arrays_stay_on_the_gpu():
         (slope, lambda: slope(resident), np.pad(np.diff(a, axis=0), ((0, 1), (0, 0)))),
     ):
         result = call()
-        assert isinstance(result, DeviceArray) and {loop.target for loop in f.last_run.loops} == {"cuda"}
+        assert isinstance(result, DeviceArray) and {loop.target for loop in f.last_run.loops} == {TARGET}
         assert f.last_run.bytes_to_device == f.last_run.bytes_to_host == 0
         assert_same(np.asarray(result), want)
 
 
 @pytest.mark.gpu
+@ONLY_CUDA
 def test_cupy_arrays_are_read_where_they_lie():
     cupy = pytest.importorskip("cupy")
     f, out = vectorize(ramp), cupy.zeros(1000)

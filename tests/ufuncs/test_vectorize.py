@@ -153,7 +153,7 @@ def test_bad_decorations():
     for signatures in (["f8(f8, f8)"], ["f8(f8[:])"], ["void(f8)"], ["f8(nothing)"]):
         with pytest.raises(TypeError):
             vectorize(signatures)(lambda x: x)
-    with pytest.raises(ValueError, match="cpu, parallel, cuda, auto"):
+    with pytest.raises(ValueError, match="parallel, auto, cpu, gpu, cuda, hip, opencl"):
         vectorize(target="gpu")
     with pytest.raises(ValueError, match="identity"):
         vectorize(identity="zero")(lambda x: x)

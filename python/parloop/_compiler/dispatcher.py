@@ -8,12 +8,12 @@ and `_warn_of_last_run` by name.
 import functools
 import inspect
 import itertools
-import re
 import types
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, ParamSpec, Self, TypeVar, overload
 
 from .. import _engine, _errors
+from .._devices import stages
 from .._errors import AccumulatorWarning, Chain, FallbackWarning, SerialLoopWarning
 from .._runtime import codes, settings
 from .._stored import stored
@@ -27,7 +27,6 @@ from .resolver import Resolver
 P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
-STAGES = ("ir", "llvm", "asm", "nvvm", "ptx")
 _numbers = itertools.count()
 
 
@@ -242,7 +241,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
             outcome = report.Outcome(*run[0][loop.kernel]) if loop.kernel >= 0 else None
             if outcome and outcome.ran == codes.RAN_IN_ORDER and not loop.library:
                 self._warn_of_order(loop, loop.why_ordered)
-            if outcome and outcome.fallback and self._target == "cuda":
+            if outcome and outcome.fallback and self._target in settings.DEVICE_TARGETS:
                 message = f"{self.__name__}() ran a loop on the CPU instead of the GPU: {outcome.fallback}"
                 self._warn(message, FallbackWarning, loop.chain[-1:], outcome.fallback)
 
@@ -272,16 +271,6 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
                 print(f"({', '.join(record.signature)})\n{self._report(record, None)}")
 
     def inspect(self, stage: str, *args: Any, arch: str | None = None, **keywords: Any) -> str:
-        """The code at one stage. For "ptx", `arch` such as "sm_90" stands in for a GPU."""
-        if stage not in STAGES:
-            raise ValueError(f"stage must be one of {', '.join(STAGES)}, not {stage!r}")
-        if arch is not None and not re.fullmatch(r"sm_\d{2,3}", arch):
-            raise ValueError(f"arch must look like 'sm_90', not {arch!r}")
-        architecture = int(arch[3:]) if arch else 0
-        if stage == "ptx" and not arch:
-            found = _engine.open_device()
-            if isinstance(found, str):
-                raise RuntimeError(f"{found}; name an architecture, such as arch='sm_90'")
-            architecture = found[1]
-        job = (STAGES.index(stage), architecture, self._parloop_definition, self._bind(args, keywords))
+        """The code at one stage. For a device's, `arch` such as "sm_90" or "gfx90a" stands in for a GPU."""
+        job = (*stages.resolve(stage, arch), self._parloop_definition, self._bind(args, keywords))
         return self._attempts(functools.partial(self._inspect, *job)).run()

@@ -9,13 +9,16 @@ import numpy as np
 
 from .. import _errors
 from .._devices.array import DeviceArray, layout_of
+from .._devices.layout import Layout
+from .._devices.listing import Place, device_at
 from .._errors import Chain, NoMatchError, TypingError, UnsupportedError
 from .._runtime import codes, generators
 from .definition import Definition
 
 # What `adapt` can ask for: pass another value in its place; treat the object as a compile-time constant; read it as a
-# named tuple of the given class; read it as a tuple that stands for a list; use the GPU memory at the given layout.
-READ_INSTEAD, BY_IDENTITY, NAMED_TUPLE, LIST_ITEMS, ON_DEVICE = range(5)
+# named tuple of the given class; read it as a tuple that stands for a list; pass a copy in its place, and call
+# `write_back` after the call; use the GPU memory at the given layout.
+READ_INSTEAD, BY_IDENTITY, NAMED_TUPLE, LIST_ITEMS, MIRRORED, ON_DEVICE = range(6)
 
 
 class Opaque:
@@ -69,7 +72,7 @@ def adapt(value: Any) -> tuple[int, object]:
     if type(value) is np.ndarray:
         _refuse_array(value)
     if (layout := layout_of(value)) is not None:
-        return ON_DEVICE, layout
+        return ON_DEVICE if isinstance(layout, Layout) else MIRRORED, layout
     if isinstance(value, str):
         return BY_IDENTITY, sys.intern(str(value))
     if isinstance(value, np.ndarray):
@@ -114,9 +117,29 @@ def dtype(number: int, weak: bool) -> object:
 
 
 def device_array(
-    owner: object, address: int, number: int, writable: bool, shape: tuple[int, ...], strides: tuple[int, ...]
+    owner: object,
+    address: int,
+    number: int,
+    writable: bool,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    place: Place,
 ) -> DeviceArray:
-    return DeviceArray._over(owner, (address, number, writable, shape, strides))
+    return DeviceArray._over(owner, Layout(address, number, writable, shape, strides, place))
+
+
+def write_back(kept: list[Any]) -> None:
+    """`kept` has all that a call kept alive, and so each answer of `adapt`."""
+    from .._devices import sycl
+
+    sycl.write_back([item[1] for item in kept if type(item) is tuple and item[0] == MIRRORED])
+
+
+def self_test_fault(vendor: int, ordinal: int) -> str | None:
+    from .._devices import selftest
+
+    device = device_at((vendor, ordinal))
+    return device if isinstance(device, str) else selftest.fault(device)
 
 
 def generator(number: int) -> tuple[object, ...]:

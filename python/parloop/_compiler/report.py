@@ -7,6 +7,7 @@ import linecache
 from typing import Any, NamedTuple
 
 from .. import _engine
+from .._devices.listing import default_device, place_of
 from .._errors import Chain
 from .._runtime import codes
 from .._stored import stored
@@ -54,6 +55,7 @@ class Run(NamedTuple):
     device_time: float
     bytes_to_device: int
     bytes_to_host: int
+    vendor: int
 
 
 @stored
@@ -103,9 +105,11 @@ def _planned(plan: LoopPlan, target: str) -> tuple[str, str]:
             "cpu",
             "it moves to a GPU once that would pay" if _engine.device_may_exist() else "there is no usable GPU",
         )
-    found = _engine.open_device()
-    failure = found if isinstance(found, str) else _engine.device_compiler()[1]
-    return ("cpu", f"fell back to the CPU: {failure}") if failure else ("cuda", 'target="cuda"')
+    device = default_device(target)
+    if isinstance(device, str):
+        return "cpu", f"fell back to the CPU: {device}"
+    failure = _engine.device_compiler(place_of(device))[1]
+    return ("cpu", f"fell back to the CPU: {failure}") if failure else (device.target, f'target="{target}"')
 
 
 def _observed(plan: LoopPlan, outcome: Outcome, run: Run, target: str) -> tuple[str, str]:
@@ -116,7 +120,7 @@ def _observed(plan: LoopPlan, outcome: Outcome, run: Run, target: str) -> tuple[
         return "cpu", f"fell back to the CPU: {outcome.fallback}"
     if not plan.threaded:
         return _planned(plan, target)
-    return "cuda" if outcome.ran == codes.RAN_DEVICE else "cpu", _placement(run, target)
+    return codes.VENDORS[run.vendor] if outcome.ran == codes.RAN_DEVICE else "cpu", _placement(run, target)
 
 
 def _how_it_ran(outcome: Outcome) -> list[str]:
@@ -193,7 +197,7 @@ class Report:
     def _repr_html_(self) -> str:
         from html import escape
 
-        colours = {"cpu": "#3b82f633", "cuda": "#22c55e33", "serial": "#f9731644"}
+        colours = {"cpu": "#3b82f633", "serial": "#f9731644"} | dict.fromkeys(codes.VENDORS, "#22c55e33")
         rows = []
         for line, text in self._source.items():
             colour = next((colours[loop.target] for loop in self.loops if line in loop.lines), "none")

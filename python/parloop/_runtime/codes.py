@@ -31,3 +31,10 @@ FASTMATH = {"nsz": 1, "arcp": 2, "contract": 4, "afn": 8, "reassoc": 16, "fast":
 # runtime/runtime.h
 RAN_NOT, RAN_CPU, RAN_DEVICE, RAN_IN_ORDER = range(4)
 BY_TARGET, SMALL, NO_DEVICE, BY_DATA, NOT_YET, BY_ESTIMATE, BY_TIMES = range(7)
+
+# device/drivers.c
+VENDORS = ("cuda", "hip", "opencl")
+CUDA, HIP, OPENCL = range(3)
+
+# engine/parloop.h
+STAGE_IR, STAGE_LLVM, STAGE_ASM, STAGE_DEVICE_LLVM, STAGE_DEVICE_ASM = range(5)

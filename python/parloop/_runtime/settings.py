@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from .. import _engine
+from . import codes
 
-TARGETS = ("auto", "cpu", "cuda")
+# In the order of pl_target.
+DEVICE_TARGETS = ("gpu", *codes.VENDORS)
+TARGETS = ("auto", "cpu", *DEVICE_TARGETS)
 MAX_THREADS = 1024
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
@@ -32,6 +35,20 @@ def _number(name: str, lowest: int, highest: int) -> int | None:
 
 def default_target() -> str:
     return _choice("TARGET", TARGETS, "auto")
+
+
+def parse_device(name: str, subject: str) -> tuple[int, int]:
+    """The vendor and ordinal in a name such as "cuda:1". The ordinal is -1 if the name has none."""
+    vendor, colon, number = name.partition(":")
+    if vendor not in codes.VENDORS or (colon and not (number.isascii() and number.isdigit() and len(number) < 4)):
+        vendors = ", ".join(codes.VENDORS)
+        raise ValueError(f"{subject} is {name!r}; it must be one of {vendors}, alone or as in 'cuda:1'")
+    return codes.VENDORS.index(vendor), int(number) if colon else -1
+
+
+def _preferred_device() -> tuple[int, int]:
+    name = os.environ.get("PARLOOP_DEVICE")
+    return parse_device(name, "PARLOOP_DEVICE") if name else (-1, -1)
 
 
 def jit_is_disabled() -> bool:
@@ -103,12 +120,13 @@ def cache_folder() -> str | None:
     return None if folder.startswith("~") else os.path.abspath(folder)
 
 
-def _toolkit_folders() -> list[str]:
-    """The folders to search for libNVVM. If CUDA_HOME is set, no other is tried."""
+def _cuda_folders() -> list[str]:
+    """The folders to search for libNVVM and cuBLAS. If CUDA_HOME is set, no other is tried."""
     if named := os.environ.get("CUDA_HOME"):
         return [named]
-    wheels = [os.path.join(entry, "nvidia", "cu13") for entry in sys.path if entry]
-    return [*wheels, os.environ.get("CONDA_PREFIX") or sys.prefix, "/usr/local/cuda", "/opt/cuda"]
+    packages = ("cu13", "cuda_nvcc", "cublas")  # the last two are CUDA 12's
+    wheels = [f"{entry}/nvidia/{package}" for package in packages for entry in sys.path if entry]
+    return [*wheels, os.environ.get("CONDA_PREFIX") or sys.prefix, "/usr/local/cuda", "/usr/local/cuda-12", "/opt/cuda"]
 
 
 def apply(hooks: ModuleType) -> None:
@@ -123,7 +141,8 @@ def apply(hooks: ModuleType) -> None:
         _cpu_level(),
         cache_folder(),
         f"{_engine.version} {os.confstr('CS_GNU_LIBC_VERSION')}",
-        "\n".join(_toolkit_folders()),
+        "\n".join([*_cuda_folders(), os.environ.get("ROCM_PATH") or "/opt/rocm"]),
+        _preferred_device(),
     )
     if failure:
         raise ImportError(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from .._devices.array import DeviceArray
+from .._devices.array import DeviceArray, is_on_device
 from .._errors import TypingError, UnsupportedError
 from .._stored import stored
 from .._typing.signatures import parse
@@ -247,7 +247,7 @@ class ElementwiseUFunc(UFunc):
             raise ValueError(f"second operand {'provided when ufunc is unary' if others else 'needed for ufunc'}")
         if (answer := self._delegate("at", (array, indices, *others), (), {})) is not NotImplemented:
             return answer
-        if not isinstance(array, np.ndarray) and not operands.is_on_device(array):
+        if not isinstance(array, np.ndarray) and not is_on_device(array):
             raise TypeError("first operand must be array")
         a, *values = map(operands.as_operand, (array, *others))
         loop, _ = self._choose(tuple(map(operands.type_of, (a, *values))))

@@ -17,9 +17,10 @@ from .._compiler.definition import Definition
 from .._compiler.dispatcher import Dispatcher
 from .._compiler.report import Report
 from .._compiler.resolver import Computed, Resolver
-from .._runtime import codes
+from .._devices.array import is_on_device
+from .._runtime import codes, settings
 
-TARGETS = ("cpu", "parallel", "cuda", "auto")
+TARGETS = ("parallel", *settings.TARGETS)
 _ENTRY = "def entry(operands): return routine(*constants, *operands)\n"
 
 
@@ -63,7 +64,7 @@ Call = tuple[Driver, tuple[Any, ...]]
 
 def _holds_device_array(values: tuple[Any, ...]) -> bool:
     for value in values:
-        if _holds_device_array(value) if type(value) is tuple else hasattr(value, "__cuda_array_interface__"):
+        if _holds_device_array(value) if type(value) is tuple else is_on_device(value):
             return True
     return False
 
@@ -145,7 +146,7 @@ class Kernel(abc.ABC):
         return driver.explain(operands)
 
     def inspect(self, stage: str, *args: Any, arch: str | None = None, **keywords: Any) -> str:
-        """The code at one stage. For "ptx", `arch` such as "sm_90" stands in for a GPU."""
+        """The code at one stage. For a device's, `arch` such as "sm_90" or "gfx90a" stands in for a GPU."""
         driver, operands = self._prepare(args, keywords)
         return driver.inspect(stage, operands, arch=arch)
 

@@ -6,15 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._compiler.hooks import is_usable as is_usable
-from .._devices.array import DeviceArray, to_device
+from .._devices.array import DeviceArray, is_on_device, layout_of, to_device
+from .._errors import UnsupportedError
 from .._runtime import codes
 from .loops import Given
 
 _PLAIN = {np.ndarray, DeviceArray, bool, int, float, complex, type(None), *(dtype.type for dtype in codes.DTYPES)}
-
-
-def is_on_device(value: object) -> bool:
-    return not isinstance(value, np.ndarray) and hasattr(value, "__cuda_array_interface__")
 
 
 def as_operand(value: Any) -> Any:
@@ -32,6 +29,8 @@ def as_array(value: Any) -> Any:
 def as_output(value: Any) -> Any:
     if value is not None and not isinstance(value, np.ndarray) and not is_on_device(value):
         raise TypeError(f"return arrays must be of ArrayType, not {type(value).__name__}")
+    if is_on_device(value) and isinstance(layout_of(value), np.ndarray):
+        raise UnsupportedError("this array can only be copied, so it cannot be a ufunc's output: assign the result")
     return None if value is None else as_operand(value)
 
 
@@ -59,7 +58,7 @@ def readable(operand: Any, declared: type | None) -> Any:
 
 
 def overriders(values: Sequence[Any]) -> list[Any]:
-    """The operands with an `__array_ufunc__` of their own, subclasses first. CuPy's knows only NumPy's ufuncs."""
+    """The operands with an `__array_ufunc__` of their own, subclasses first. Device arrays' know only NumPy's."""
     found: list[Any] = []
     for value in values:
         kind = type(value)
@@ -67,7 +66,7 @@ def overriders(values: Sequence[Any]) -> list[Any]:
             continue
         if getattr(kind, "__array_ufunc__", np.ndarray.__array_ufunc__) is np.ndarray.__array_ufunc__:
             continue
-        if not kind.__module__.startswith("cupy"):
+        if not kind.__module__.startswith(("cupy", "dpnp", "dpctl")):
             found.insert(
                 next((k for k, other in enumerate(found) if isinstance(value, type(other))), len(found)), value
             )

@@ -1,8 +1,10 @@
 /* A libcuda.so.1 for tests. Its memory is host memory of its own, a launch runs to its end before it returns, and its
  * calls fail on request. It aborts on a copy outside a block, or a call without a context.
  *
- * STAND_IN_ARCHITECTURE, STAND_IN_MEMORY, STAND_IN_UNITS and STAND_IN_LANES describe the device, and STAND_IN_ABSENT
- * takes it away. */
+ * STAND_IN_DEVICES says how many GPUs there are, and each refuses the others' memory, events and kernels.
+ * STAND_IN_ARCHITECTURE, STAND_IN_MEMORY, STAND_IN_UNITS and STAND_IN_LANES describe them, and STAND_IN_ABSENT takes
+ * them away. STAND_IN_VERSION is the driver's, such as 12040, and STAND_IN_PTX the latest PTX that it reads, such as
+ * 84. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -13,24 +15,32 @@
 
 /* Statuses and attributes, numbered as NVIDIA's are. */
 enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_CONTEXT = 201, INVALID_PTX = 218 };
-enum { NOT_FOUND = 500, UNKNOWN = 999 };
+enum { UNSUPPORTED_PTX_VERSION = 222, NOT_FOUND = 500, UNKNOWN = 999 };
 enum { WARP_SIZE = 10, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76 };
-enum { BLOCK_ALIGNMENT = 256 };
+enum { BLOCK_ALIGNMENT = 256, MAX_DEVICES = 8, MAX_CONTEXTS = 8 };
 
 typedef struct block {
     struct block *next;
     char *memory;
     size_t bytes;
+    int device;
 } block;
+
+typedef struct {
+    kernel_fn *code;
+    int device;
+} kernel;
 
 static block *blocks;
 static size_t used;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local int contexts;
-static char handle; /* its address stands for the context and for every event */
+static _Thread_local int contexts, stack[MAX_CONTEXTS]; /* the devices of this thread's contexts */
+static char handles[MAX_DEVICES]; /* the address of each stands for a device's context and for all its events */
+#define CURRENT stack[contexts - 1]
 
 /* For tests to read and set: calls are numbered from 0, and those from `first` to `last` fail. */
-_Atomic long standInCalls, standInFirstFailure = -1, standInLastFailure = -1, standInAllocations, standInLaunches;
+_Atomic long standInCalls, standInFirstFailure = -1, standInLastFailure = -1, standInAllocations,
+                           standInLaunches[MAX_DEVICES], standInContexts;
 
 #define MAY_FAIL()                                                                                                     \
     if (must_fail())                                                                                                   \
@@ -61,14 +71,21 @@ static unsigned lanes(void)
     return (unsigned)setting("STAND_IN_LANES", 32);
 }
 
-static int on_device(const char *address, size_t bytes)
+/* -1 for memory that is on no device. */
+static int device_of(const char *address, size_t bytes)
 {
     pthread_mutex_lock(&lock);
     const block *b = blocks;
     while (b && !(b->memory <= address && address + bytes <= b->memory + b->bytes))
         b = b->next;
+    int device = b ? b->device : -1;
     pthread_mutex_unlock(&lock);
-    return b != NULL;
+    return device;
+}
+
+static int on_device(const char *address, size_t bytes)
+{
+    return device_of(address, bytes) == CURRENT;
 }
 
 int cuInit(unsigned flags)
@@ -80,6 +97,20 @@ int cuInit(unsigned flags)
 int cuGetErrorString(int status, const char **text)
 {
     *text = "a failure on request";
+    return 0;
+}
+
+int cuDriverGetVersion(int *version)
+{
+    MAY_FAIL();
+    *version = (int)setting("STAND_IN_VERSION", 13000);
+    return 0;
+}
+
+int cuDeviceGetCount(int *count)
+{
+    MAY_FAIL();
+    *count = (int)setting("STAND_IN_DEVICES", 1);
     return 0;
 }
 
@@ -122,34 +153,36 @@ int cuDeviceTotalMem_v2(size_t *bytes, int device)
 int cuDevicePrimaryCtxRetain(void **context, int device)
 {
     MAY_FAIL();
-    *context = &handle;
+    REQUIRE(device >= 0 && device < MAX_DEVICES);
+    standInContexts++;
+    *context = &handles[device];
     return 0;
 }
 
 int cuCtxGetCurrent(void **context)
 {
-    *context = contexts ? &handle : NULL;
+    *context = contexts ? &handles[CURRENT] : NULL;
     return 0;
 }
 
 int cuCtxGetDevice(int *device)
 {
-    *device = 0;
+    *device = contexts ? CURRENT : 0;
     return contexts ? 0 : INVALID_CONTEXT;
 }
 
-int cuCtxPushCurrent_v2(void *context)
+int cuCtxPushCurrent_v2(char *context)
 {
-    REQUIRE(context == &handle);
+    REQUIRE(context >= handles && context < handles + MAX_DEVICES && contexts < MAX_CONTEXTS);
     MAY_FAIL();
-    contexts++;
+    stack[contexts++] = (int)(context - handles);
     return 0;
 }
 
 int cuCtxPopCurrent_v2(void **context)
 {
     REQUIRE(contexts-- > 0);
-    *context = &handle;
+    *context = &handles[stack[contexts]];
     return 0;
 }
 
@@ -159,6 +192,11 @@ int cuModuleLoadData(void **module, const char *code)
     size_t bytes;
     if (sscanf(code, MODULE_HEADER, &bytes) != 1) /* it comes from a real libNVVM */
         return INVALID_PTX;
+    const char *version = strstr(code, "\n.version ");
+    int major, minor;
+    if (version && sscanf(version, " .version %d.%d", &major, &minor) == 2 &&
+        10 * major + minor > setting("STAND_IN_PTX", 99))
+        return UNSUPPORTED_PTX_VERSION;
     char path[] = P_tmpdir "/stand-in-XXXXXX";
     int file = mkstemp(path);
     REQUIRE(file >= 0 && write(file, code + strlen(code) + 1, bytes) == (ssize_t)bytes && !close(file));
@@ -168,23 +206,24 @@ int cuModuleLoadData(void **module, const char *code)
     return 0;
 }
 
-int cuModuleGetFunction(void **function, void *module, const char *name)
+int cuModuleGetFunction(kernel **function, void *module, const char *name)
 {
     IN_CONTEXT();
     char entry[256];
     snprintf(entry, sizeof entry, ENTRY_PREFIX "%s", name);
-    *function = dlsym(module, entry);
-    return *function ? 0 : NOT_FOUND;
+    REQUIRE(*function = malloc(sizeof **function));
+    **function = (kernel){(kernel_fn *)dlsym(module, entry), CURRENT};
+    return (*function)->code ? 0 : NOT_FOUND;
 }
 
-int cuLaunchKernel(void *function, unsigned groups_x, unsigned groups_y, unsigned groups_z, unsigned size_x,
+int cuLaunchKernel(kernel *function, unsigned groups_x, unsigned groups_y, unsigned groups_z, unsigned size_x,
                    unsigned size_y, unsigned size_z, unsigned shared, void *stream, void **parameters, void **extra)
 {
     IN_CONTEXT();
-    REQUIRE(function && groups_x && groups_x <= INT32_MAX && groups_y == 1 && groups_z == 1);
+    REQUIRE(function->device == CURRENT && groups_x && groups_x <= INT32_MAX && groups_y == 1 && groups_z == 1);
     REQUIRE(size_x && size_x <= MAX_GROUP_SIZE && size_y == 1 && size_z == 1 && shared <= MAX_SHARED_BYTES);
-    standInLaunches++;
-    run_grid(&(grid){(kernel_fn *)function, parameters, groups_x, size_x, shared, lanes()});
+    standInLaunches[CURRENT]++;
+    run_grid(&(grid){function->code, parameters, groups_x, size_x, shared, lanes()});
     return 0;
 }
 
@@ -198,7 +237,7 @@ int cuMemAlloc_v2(char **address, size_t bytes)
         block *b = malloc(sizeof *b);
         *address = map_guarded(bytes);
         REQUIRE(b);
-        *b = (block){blocks, memset(*address, GARBAGE, bytes), bytes};
+        *b = (block){blocks, memset(*address, GARBAGE, bytes), bytes, CURRENT};
         blocks = b;
         used += bytes;
         standInAllocations++;
@@ -215,7 +254,7 @@ int cuMemFree_v2(char *address)
     while (*link && (*link)->memory != address)
         link = &(*link)->next;
     block *b = *link;
-    REQUIRE(b);
+    REQUIRE(b && b->device == CURRENT);
     *link = b->next;
     used -= b->bytes;
     pthread_mutex_unlock(&lock);
@@ -268,21 +307,21 @@ int cuMemcpyDtoHAsync_v2(char *to, const char *from, size_t bytes, void *stream)
 int cuEventCreate(void **event, unsigned flags)
 {
     IN_CONTEXT();
-    *event = &handle;
+    *event = &handles[CURRENT];
     return 0;
 }
 
 int cuEventRecord(void *event, void *stream)
 {
-    REQUIRE(event);
     IN_CONTEXT();
+    REQUIRE(event == &handles[CURRENT]);
     return 0;
 }
 
 int cuEventSynchronize(void *event)
 {
-    REQUIRE(event);
     IN_CONTEXT();
+    REQUIRE(event == &handles[CURRENT]);
     return 0;
 }
 
@@ -296,7 +335,8 @@ int cuPointerGetAttributes(unsigned count, const int *attributes, int **answers,
 {
     enum { MEMORY_TYPE = 2, DEVICE_MEMORY = 2 };
     IN_CONTEXT();
+    int device = device_of(address, 1);
     for (unsigned k = 0; k < count; k++)
-        *answers[k] = attributes[k] == MEMORY_TYPE && on_device(address, 1) ? DEVICE_MEMORY : 0;
+        *answers[k] = attributes[k] != MEMORY_TYPE ? device : device >= 0 ? DEVICE_MEMORY : 0;
     return 0;
 }

@@ -170,7 +170,7 @@ static pid_t start_compiling(const char *text, const char *folder)
     write_entry(file, text);
     REQUIRE(!fclose(file));
     return start("cd \"$1\" && \"$STAND_IN_LLC\" -O0 -relocation-model=pic -filetype=obj kernel.ll && "
-                 "exec ld -shared -z defs -o kernel.so kernel.o \"$CUDA_HOME/libcuda.so.1\" -lm -lc",
+                 "exec ld -shared -z defs -o kernel.so kernel.o \"$CUDA_HOME/../libcuda.so.1\" -lm -lc",
                  folder);
 }
 
@@ -208,8 +208,26 @@ static void remove_folder(const char *folder)
     }
 }
 
+int nvvmCompileProgram(program *p, int count, const char **options);
+
+/* The engine compiles a module without a kernel to learn the release, and whether the architecture is known. */
+static int answer_probe(program *p, int count, const char **options)
+{
+    int status = p->real ? REAL(nvvmCompileProgram, p->real, count, options) : 0;
+    FILE *out = open_memstream(&p->result, &p->result_bytes);
+    REQUIRE(out);
+    if (!p->real)
+        fputs("// Stand-in, release 13.0\n", out);
+    else if (!status)
+        write_ptx(out, p->real);
+    REQUIRE(!fclose(out));
+    return status;
+}
+
 int nvvmCompileProgram(program *p, int count, const char **options)
 {
+    if (!strstr(p->text, "!nvvm.annotations"))
+        return answer_probe(p, count, options);
     char folder[] = P_tmpdir "/stand-in-XXXXXX";
     REQUIRE(p->text && mkdtemp(folder));
     pid_t child = start_compiling(p->text, folder);
