@@ -56,6 +56,8 @@ void *pl_os_loaded_symbol(const char *library, const char *name);
 /* These two are about the loaded library that holds `address`: a function of it, and whether it came before ours. */
 void *pl_os_symbol_beside(const void *address, const char *name);
 bool pl_os_was_loaded_before_us(const void *address);
+/* Tells the system's profiler, perf, the name of some generated code. A failure is ignored. */
+void pl_os_name_code(uintptr_t address, size_t bytes, const char *name);
 /* Whether a driver has made a device node of this name. */
 bool pl_os_has_device_node(const char *name);
 

@@ -24,6 +24,8 @@ enum { MAX_SPARE = 64 };
 static pl_code *spare[MAX_SPARE]; /* each counts as a user */
 static unsigned spare_turn;
 
+bool pl_code_is_named;
+
 static void *table; /* a search tree of pl_code */
 static pl_mutex lock = PL_MUTEX_INIT;
 
@@ -67,7 +69,7 @@ static pl_code *entry_for(pl_ctx *cx, pl_key key, const pl_device *device)
     return entry;
 }
 
-pl_entry *pl_code_for_host(pl_ctx *cx, const char *text, pl_effort effort, pl_code **held)
+pl_entry *pl_code_for_host(pl_ctx *cx, const char *text, pl_effort effort, const char *title, pl_code **held)
 {
     const char *parts[] = {pl_host_description(), pl_format(cx, "%d", effort), text};
     pl_code *entry = entry_for(cx, pl_cache_key(PL_COUNT(parts), parts), NULL);
@@ -79,6 +81,10 @@ pl_entry *pl_code_for_host(pl_ctx *cx, const char *text, pl_effort effort, pl_co
             pl_cache_write(&entry->key, object);
         }
         entry->host = pl_host_load(cx, object, name);
+        if (pl_code_is_named) {
+            pl_host_name_code(entry->host, object, name, title);
+            entry->users++; /* for good, as perf could not tell two pieces of code at one address apart */
+        }
     }
     entry->users++;
     *held = entry;

@@ -35,6 +35,8 @@ static bool fell_back(const pl_invocation *invocation)
 int pl_invocation_finish(pl_invocation *invocation, bool succeeded)
 {
     pl_launcher *launcher = &invocation->launcher;
+    if (launcher->used_device)
+        pl_stopwatch_enter(&launcher->call.stopwatch, PL_ACCOUNT_WAITING);
     if (pl_launcher_wait(&invocation->frame))
         return 1;
     if (succeeded && launcher->placement.record)

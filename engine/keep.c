@@ -67,10 +67,22 @@ static void keep_unit(keeper *k, pl_unit *unit)
     }
 }
 
-void pl_keep_descriptions(pl_ctx *kept, pl_unit *unit, pl_plan *plan)
+static void keep_host_loops(keeper *k, pl_host_loops *loops)
+{
+    KEEP_VEC(k->cx, *loops);
+    for (pl_host_loop *loop = loops->items; loop < loops->items + loops->count; loop++) {
+        loop->loc = keep_loc(k, loop->loc);
+        KEEP_VEC(k->cx, loop->places);
+        for (int i = 0; i < loop->places.count; i++)
+            loop->places.items[i] = keep_loc(k, loop->places.items[i]);
+    }
+}
+
+void pl_keep_descriptions(pl_ctx *kept, pl_unit *unit, pl_plan *plan, pl_host_loops *loops)
 {
     keeper k = {kept};
     keep_unit(&k, unit);
+    keep_host_loops(&k, loops);
     KEEP_VEC(kept, plan->kernels);
     KEEP_VEC(kept, plan->loops);
     keep_strings(&k, &plan->notes);

@@ -46,10 +46,15 @@ static void optimise(pl_ir *ir, pl_value *func)
     TIDY();
 }
 
-pl_plan pl_pipeline_analyse(pl_ir *ir)
+void pl_pipeline_optimise(pl_ir *ir)
 {
     for (int k = 0; k < ir->funcs.count; k++)
         optimise(ir, ir->funcs.items[k]);
+}
+
+pl_plan pl_pipeline_analyse(pl_ir *ir)
+{
+    pl_pipeline_optimise(ir);
     pl_plan plan = pl_pass_outline(ir, ir->funcs.items[0]);
     after(ir, ir->funcs.items[0], "outline");
     return plan;
@@ -104,8 +109,10 @@ static pl_effort lower_function(pl_ir *ir, pl_value *func)
     return effort_for(func);
 }
 
-pl_effort pl_pipeline_lower_host(pl_ir *ir)
+pl_effort pl_pipeline_lower_host(pl_ir *ir, const pl_plan *plan, pl_host_loops *loops)
 {
+    *loops = pl_pass_time_host_loops(ir, ir->funcs.items[0], PL_ACCOUNT_FIRST_KERNEL + plan->kernels.count);
+    after(ir, ir->funcs.items[0], "time_host_loops");
     pl_effort effort = PL_EFFORT_NONE;
     for (int k = 0; k < ir->funcs.count; k++) {
         pl_effort own = lower_function(ir, ir->funcs.items[k]);

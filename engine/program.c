@@ -25,7 +25,7 @@ static void build_variant(pl_ctx *cx, void *data)
     if (job->variant->key.device)
         job->variant->device_code = pl_code_for_device(cx, job->variant->key.device, text, job->kernel->fastmath);
     else
-        job->variant->entry = pl_code_for_host(cx, text, effort, &job->variant->code);
+        job->variant->entry = pl_code_for_host(cx, text, effort, job->kernel->title, &job->variant->code);
 }
 
 /* A variant that fails to compile is kept with its reason, so that it is not tried again. Lack of memory may pass. */
@@ -63,6 +63,7 @@ typedef struct {
     const pl_request *request;
     pl_unit unit;
     pl_plan plan;
+    pl_host_loops host_loops;
     int fastmath;
     const char *text;
     pl_effort effort;
@@ -95,14 +96,14 @@ static void analyse(pl_ctx *cx, void *data)
 static void lower(__attribute__((unused)) pl_ctx *cx, void *data)
 {
     job *j = data;
-    j->effort = pl_pipeline_lower_host(j->unit.ir);
+    j->effort = pl_pipeline_lower_host(j->unit.ir, &j->plan, &j->host_loops);
     j->text = pl_emit_for_host(j->unit.ir, j->unit.ir->funcs.items[0], j->fastmath);
 }
 
 static void load(pl_ctx *cx, void *data)
 {
     job *j = data;
-    j->program->entry = pl_code_for_host(cx, j->text, j->effort, &j->program->code);
+    j->program->entry = pl_code_for_host(cx, j->text, j->effort, j->request->title, &j->program->code);
 }
 
 static void describe_slots(pl_ctx *kept, pl_program *p, const pl_value *entry)
@@ -116,17 +117,31 @@ static void describe_slots(pl_ctx *kept, pl_program *p, const pl_value *entry)
             p->history.size_slots[p->history.size_count++] = (uint8_t)k;
 }
 
+static void name_kernels(pl_ctx *kept, pl_program *p, const char *title)
+{
+    for (const pl_loop_plan *loop = p->plan.loops.items; loop < p->plan.loops.items + p->plan.loops.count; loop++) {
+        const pl_loc *outermost = loop->loc;
+        while (outermost && outermost->caller)
+            outermost = outermost->caller;
+        if (loop->kernel >= 0)
+            p->kernels[loop->kernel].title =
+                pl_format(kept, "%s:loop on line %d", title, outermost ? outermost->line : 0);
+    }
+}
+
 static void fill_program(pl_ctx *kept, void *data)
 {
     job *j = data;
     pl_program *p = j->program;
     p->unit = j->unit;
     p->plan = j->plan;
+    p->host_loops = j->host_loops;
     p->products = j->products;
-    pl_keep_descriptions(kept, &p->unit, &p->plan);
+    pl_keep_descriptions(kept, &p->unit, &p->plan, &p->host_loops);
     p->kernels = PL_NEW(kept, pl_kernel, p->plan.kernels.count);
     for (int k = 0; k < p->plan.kernels.count; k++)
         p->kernels[k] = (pl_kernel){p->plan.kernels.items[k], NULL, compile_variant, j->fastmath};
+    name_kernels(kept, p, j->request->title);
     describe_slots(kept, p, j->unit.ir->funcs.items[0]);
 }
 

@@ -15,7 +15,9 @@ static void export_runtime(void)
     EXPORT(pl_rt_poll);
     EXPORT(pl_rt_launch);
     for (int k = 0; k < pl_service_count; k++) {
-        pl_service_fn *service = k == PL_SERVICE_FOREIGN ? pl_rt_launch_foreign : pl_rt_services[k];
+        pl_service_fn *service = k == PL_SERVICE_FOREIGN      ? pl_rt_launch_foreign
+                                 : k == PL_SERVICE_ENTER_LOOP ? pl_rt_enter_loop
+                                                              : pl_rt_services[k];
         pl_host_export(pl_services[k].spelling, (void *)service);
     }
 }
@@ -29,6 +31,7 @@ const char *pl_engine_configure(const pl_settings *settings)
     if (!exported)
         export_runtime();
     exported = true;
+    pl_code_is_named = settings->names_code;
     pl_cache_configure(settings->cache_folder, settings->version);
     pl_toolkit_set_folders(settings->toolkit_folders);
     pl_code_unlock();

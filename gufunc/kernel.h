@@ -59,6 +59,7 @@ typedef struct pl_kernel {
     /* Adds the variant to the list and returns it, or NULL if out of memory. Runs without the host's lock. */
     const pl_variant *(*compile)(struct pl_kernel *, pl_variant_key);
     int fastmath;
+    const char *title;              /* names its code for perf */
     const pl_variant *_Atomic tiny; /* the variant for tiny launches, once one has run */
 } pl_kernel;
 

@@ -45,13 +45,17 @@ static const char *start_on_device(pl_launch *launch, int *groups)
 {
     pl_variant_key key;
     pl_call_takes_long(launch->frame->call);
-    const char *why = pl_gpu_plan(launch, &key);
+    pl_launcher *launcher = pl_launcher_of(launch->frame);
+    pl_stopwatch *watch = &launcher->call.stopwatch;
+    int own = launcher->used_device ? watch->current : pl_stopwatch_enter_slow(watch, PL_ACCOUNT_COMPILING);
+    const char *why = pl_gpu_plan(launch, &key); /* the first may have to start the device */
+    pl_stopwatch_enter(watch, own);
     if (why)
         return why;
     launch->variant = pl_variant_choose(launch, key);
     if (!launch->variant || launch->variant->failure)
         return launch->variant ? launch->variant->failure : "the host ran out of memory while compiling";
-    why = pl_residency_on_device(pl_launcher_of(launch->frame), launch->plan, launch->slots);
+    why = pl_residency_on_device(launcher, launch->plan, launch->slots);
     return why ?: pl_gpu_start(launch, groups);
 }
 
@@ -112,8 +116,10 @@ static int place_and_run(pl_launch *launch, bool negligible)
     if (!negligible && place_on_device(launch)) {
         int groups = 0;
         launch->outcome.fallback = start_on_device(launch, &groups);
-        if (!launch->outcome.fallback)
+        if (!launch->outcome.fallback) {
+            pl_lap_note_queued(launch);
             return finish_on_device(launch, groups);
+        }
     }
     return run_on_cpu(launch);
 }
@@ -149,7 +155,8 @@ static bool is_tiny(const pl_kernel_plan *plan, const pl_slot *slots)
            !slots[PL_SLOT_ORDERED].flag && !slots[PL_SLOT_SCRATCH].i64 && !plan->has_inner_loops;
 }
 
-static int launch_tiny(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_slot *results, pl_outcome *kept)
+static inline __attribute__((always_inline)) int launch_tiny(pl_frame *frame, pl_kernel *kernel, pl_slot *slots,
+                                                             pl_slot *results, pl_outcome *kept)
 {
     const pl_variant *variant = kernel->tiny;
     if (!variant) { /* the first one goes the long way, which compiles the variant */
@@ -168,12 +175,27 @@ static int launch_tiny(pl_frame *frame, pl_kernel *kernel, pl_slot *slots, pl_sl
     return find_first_error(&launch, (pl_chunk){0, slots[PL_SLOT_TRIPS].i64});
 }
 
+static __attribute__((noinline)) int launch_with_lap(pl_frame *frame, int64_t index, pl_slot *slots, pl_slot *results,
+                                                     bool negligible)
+{
+    pl_launcher *launcher = pl_launcher_of(frame);
+    pl_kernel *kernel = &launcher->kernels[index];
+    pl_outcome *kept = &launcher->outcomes[index];
+    pl_lap lap = pl_lap_begin(launcher, (int)index, slots);
+    int status = negligible && is_tiny(&kernel->plan, slots)
+                     ? launch_tiny(frame, kernel, slots, results, kept)
+                     : launch_in_full(frame, kernel, slots, results, kept, negligible);
+    pl_lap_end(launcher, lap);
+    return status;
+}
+
 int pl_rt_launch(pl_frame *frame, int64_t index, pl_slot *slots, pl_slot *results)
 {
     pl_launcher *launcher = pl_launcher_of(frame);
     pl_kernel *kernel = &launcher->kernels[index];
     bool negligible = pl_placement_dismisses(&launcher->placement, slots[PL_SLOT_WORK].f64);
-    if (negligible && is_tiny(&kernel->plan, slots))
+    if (negligible && is_tiny(&kernel->plan, slots) && kernel->tiny &&
+        pl_lap_is_skipped(&launcher->call.stopwatch, index))
         return launch_tiny(frame, kernel, slots, results, &launcher->outcomes[index]);
-    return launch_in_full(frame, kernel, slots, results, &launcher->outcomes[index], negligible);
+    return launch_with_lap(frame, index, slots, results, negligible);
 }

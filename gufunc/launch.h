@@ -50,6 +50,9 @@ int pl_rt_launch(pl_frame *frame, int64_t kernel, pl_slot *slots, pl_slot *resul
 /* PL_SERVICE_FOREIGN for a call that can launch: a large matrix product may go to the device. */
 pl_service_fn pl_rt_launch_foreign;
 
+/* timing.c: PL_SERVICE_ENTER_LOOP. */
+pl_service_fn pl_rt_enter_loop;
+
 /* launcher.c */
 /* Makes sure that the call has a device. Returns NULL, or why no work should go there. */
 const char *pl_launcher_open_device(pl_launcher *launcher);

@@ -26,7 +26,9 @@ static const char *fill_device_copy(pl_call *call, const pl_buffer *buffer)
     pl_device *device = buffer->device;
     if (!buffer->valid)
         return device->driver->zero(device, buffer->device_address, (size_t)buffer->bytes);
+    int outer = pl_stopwatch_enter_slow(&call->stopwatch, PL_ACCOUNT_COPYING);
     const char *why = pl_device_upload(device, buffer->device_address, buffer->host, (size_t)buffer->bytes);
+    pl_stopwatch_enter(&call->stopwatch, outer);
     if (!why)
         call->traffic.to_device += buffer->bytes;
     return why;

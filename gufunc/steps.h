@@ -33,6 +33,28 @@ static inline bool pl_launch_is_contended(const pl_launch *launch)
     return launch->plan->contended && launch->slots[PL_SLOT_CONTENDED].flag;
 }
 
+/* timing.c. A lap is one launch, as the stopwatch sees it. */
+typedef struct {
+    int account, outer;
+    bool is_sample;
+    double seconds_before; /* in its account */
+} pl_lap;
+enum { PL_SAMPLED = 61 }; /* a prime, so that a pattern in the launches does not hide from it */
+/* Whether a tiny launch needs no lap, as it is not the one in PL_SAMPLED that is timed. It has then been counted. */
+static inline bool pl_lap_is_skipped(pl_stopwatch *watch, int64_t kernel)
+{
+    if (!watch->is_running)
+        return true;
+    int64_t *count = &watch->accounts[PL_ACCOUNT_FIRST_KERNEL + kernel].count;
+    bool skipped = !watch->spans && (uint32_t)(*count + 1) % PL_SAMPLED != 0;
+    *count += skipped;
+    return skipped;
+}
+pl_lap pl_lap_begin(pl_launcher *launcher, int kernel, const pl_slot *slots);
+void pl_lap_end(pl_launcher *launcher, pl_lap lap);
+/* Follows the start of a kernel on a device. */
+void pl_lap_note_queued(const pl_launch *launch);
+
 /* variants.c. These find or compile a variant, and give NULL if memory ran out. */
 /* The variant with this key. */
 const pl_variant *pl_variant_exactly(const pl_launch *launch, pl_variant_key key);

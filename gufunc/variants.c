@@ -107,7 +107,10 @@ const pl_variant *pl_variant_exactly(const pl_launch *launch, pl_variant_key key
         return variant;
     pl_call_takes_long(launch->frame->call);
     double start = pl_os_seconds();
+    pl_stopwatch *watch = &launch->frame->call->stopwatch;
+    int outer = pl_stopwatch_enter_slow(watch, PL_ACCOUNT_COMPILING);
     variant = launch->kernel->compile(launch->kernel, key);
+    pl_stopwatch_enter(watch, outer);
     pl_placement_discount(&pl_launcher_of(launch->frame)->placement, start);
     return variant;
 }

@@ -35,6 +35,8 @@ typedef struct {
     void *tracker; /* LLVM's record of the memory that it takes */
 } pl_host_code;
 pl_host_code pl_host_load(pl_ctx *cx, pl_bytes object, const char *name);
+/* Gives perf a title for the code that was loaded from `object`, whose entry point is `symbol`. */
+void pl_host_name_code(pl_host_code code, pl_bytes object, const char *symbol, const char *title);
 /* No thread may be running it. */
 void pl_host_unload(pl_host_code code);
 /* Lets compiled code call a function of the engine. */

@@ -34,6 +34,19 @@ static const char *download(pl_buffer *buffer)
     return why;
 }
 
+/* A copy first waits for the kernels before it. For a small one that is nearly all of its time. */
+static const char *timed_download(pl_stopwatch *watch, pl_buffer *buffer)
+{
+    int outer = pl_stopwatch_enter(watch, PL_ACCOUNT_WAITING);
+    if (buffer->bytes >= SLOW_BYTES) {
+        buffer->device->driver->finish(buffer->device); /* the copy meets the same failure, if there is one */
+        pl_stopwatch_enter_slow(watch, PL_ACCOUNT_COPYING);
+    }
+    const char *why = download(buffer);
+    pl_stopwatch_enter(watch, outer);
+    return why;
+}
+
 int pl_buffer_fetch(pl_frame *frame, pl_buffer *buffer)
 {
     if (buffer->valid & PL_ON_HOST)
@@ -43,7 +56,7 @@ int pl_buffer_fetch(pl_frame *frame, pl_buffer *buffer)
     if (!need_host_memory(buffer))
         return pl_frame_fail(frame, PL_FAILED_MEMORY);
     if (buffer->valid & PL_ON_DEVICE) {
-        const char *why = download(buffer);
+        const char *why = frame->worker ? download(buffer) : timed_download(&frame->call->stopwatch, buffer);
         if (why) /* unlike a kernel, a copy can safely be tried again */
             why = download(buffer);
         if (why)

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "ir/types.h"
+#include "runtime/stopwatch.h"
 
 typedef struct pl_call pl_call;
 typedef struct pl_frame pl_frame;
@@ -34,6 +35,7 @@ struct pl_call {
     _Atomic bool interrupted;
     double next_poll; /* when to ask the host about interrupts again */
     pl_traffic traffic;
+    pl_stopwatch stopwatch; /* only the calling thread uses it */
 };
 
 /* Must precede anything that may take long, or that other threads take part in. */

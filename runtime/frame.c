@@ -83,8 +83,10 @@ int pl_rt_poll(pl_frame *frame)
     frame->poll_countdown = PL_POLL_INTERVAL;
     if (frame->worker == 0 && !frame->call->needs_host_lock)
         pl_call_takes_long(frame->call);
-    if (frame->worker == 0) /* the host delivers interrupts only to the thread that made the call */
+    if (frame->worker == 0) { /* the host delivers interrupts only to the thread that made the call */
+        pl_stopwatch_start(&frame->call->stopwatch);
         look_for_interrupt(frame->call);
+    }
     if (frame->call->interrupted)
         return pl_frame_fail(frame, PL_FAILED_HOST);
     return frame->stop && frame->begin >= *frame->stop ? pl_frame_fail(frame, PL_FAILED_CANCELLED) : 0;

@@ -3,6 +3,7 @@
 
 #include <llvm-c/Core.h>
 #include <llvm-c/LLJIT.h>
+#include <llvm-c/Object.h>
 #include <llvm-c/Target.h>
 #include <string.h>
 
@@ -160,4 +161,24 @@ pl_host_code pl_host_load(pl_ctx *cx, pl_bytes object, const char *name)
         pl_fail(cx, NULL, PL_ERR_INTERNAL, "LLVM could not load the code: %s", why);
     code.entry = (pl_entry *)(uintptr_t)address;
     return code;
+}
+
+void pl_host_name_code(pl_host_code code, pl_bytes object, const char *symbol, const char *title)
+{
+    char *message = NULL;
+    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(object.data, object.size, symbol, false);
+    LLVMBinaryRef binary = LLVMCreateBinary(buffer, NULL, &message);
+    LLVMDisposeMessage(message);
+    if (binary) {
+        LLVMSymbolIteratorRef at = LLVMObjectFileCopySymbolIterator(binary);
+        LLVMSectionIteratorRef section = LLVMObjectFileCopySectionIterator(binary);
+        while (!LLVMObjectFileIsSymbolIteratorAtEnd(binary, at) && strcmp(LLVMGetSymbolName(at), symbol) != 0)
+            LLVMMoveToNextSymbol(at);
+        LLVMMoveToContainingSection(section, at); /* which holds the recursive helpers too */
+        pl_os_name_code((uintptr_t)code.entry - LLVMGetSymbolAddress(at), LLVMGetSectionSize(section), title);
+        LLVMDisposeSectionIterator(section);
+        LLVMDisposeSymbolIterator(at);
+        LLVMDisposeBinary(binary);
+    }
+    LLVMDisposeMemoryBuffer(buffer);
 }

@@ -105,6 +105,7 @@ PyObject *pl_py_chain(const pl_loc *loc);
 PyObject *pl_py_describe_program(const pl_program *program, const pl_sig *arguments, int count);
 PyObject *pl_py_describe_run(const pl_program *program, const pl_decision *decision, const pl_traffic *traffic,
                              const pl_outcome *outcomes);
+PyObject *pl_py_describe_findings(const pl_findings *findings);
 void pl_py_raise_compile_error(const pl_ctx *cx);
 
 /* watches.c */
@@ -192,13 +193,25 @@ int pl_py_specialisation_fits(const pl_py_specialisation *s, pl_py_call *call);
 /* The same for one that was just compiled, and the tuple of inputs that its compilation read. */
 int pl_py_specialisation_fits_inputs(const pl_py_specialisation *s, pl_py_call *call, PyObject *inputs);
 
-/* compile.c: both return NULL with an exception set. */
+/* compile.c: these return NULL with an exception set. */
 typedef struct {
     PyObject *resolver, *definition, *arguments;
     int fastmath;
+    const char *title;
 } pl_py_job;
 pl_py_specialisation *pl_py_compile(const pl_py_job *job);
 PyObject *pl_py_inspect(const pl_py_job *job, pl_stage stage, pl_device *device);
+/* The findings for the argument types of a program. */
+PyObject *pl_py_examine(const pl_py_specialisation *s, PyObject *definition, PyObject *resolver);
+
+/* profiling.c */
+extern PyObject *pl_py_recorder; /* what parloop.profile() wants called after each call, or NULL */
+/* Whether one of Python's profilers, such as cProfile, is at work. */
+bool pl_py_is_profiled(void);
+/* Tells the recorder of a call that has just ended. False if that has failed. */
+bool pl_py_record(PyObject *dispatcher, double start, const pl_stopwatch *watch);
+PyObject *pl_py_add_profiler_question(PyObject *module, PyObject *args);
+PyObject *pl_py_set_recorder(PyObject *module, PyObject *args);
 
 /* devices.c */
 extern PyMethodDef pl_py_device_functions[];

@@ -90,7 +90,7 @@ static bool begin(compilation *c, const pl_py_job *job)
     if (!s || !(s->kept = Py_BuildValue("[O]", job->definition)) || !pl_py_types_copy(&s->arguments, &c->call.values))
         return false;
     c->host = pl_py_host_new(job->resolver, s->kept);
-    c->request = (pl_request){&c->host.host, job->definition, s->arguments.items, job->fastmath, review};
+    c->request = (pl_request){&c->host.host, job->definition, s->arguments.items, job->fastmath, job->title, review};
     return true;
 }
 
@@ -127,5 +127,24 @@ PyObject *pl_py_inspect(const pl_py_job *job, pl_stage stage, pl_device *device)
             pl_py_raise_compile_error(&c.cx);
     }
     end(&c);
+    return result;
+}
+
+PyObject *pl_py_examine(const pl_py_specialisation *s, PyObject *definition, PyObject *resolver)
+{
+    PyObject *kept = PyList_New(0), *result = NULL;
+    if (!kept)
+        return NULL;
+    pl_ctx cx;
+    pl_ctx_init(&cx);
+    pl_py_host host = pl_py_host_new(resolver, kept);
+    pl_findings findings;
+    if (pl_program_examine(&cx, &(pl_request){&host.host, definition, s->arguments.items}, s->arguments.count,
+                           &findings))
+        result = pl_py_describe_findings(&findings);
+    else
+        pl_py_raise_compile_error(&cx);
+    pl_ctx_free(&cx);
+    Py_DECREF(kept);
     return result;
 }

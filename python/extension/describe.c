@@ -28,6 +28,32 @@ static PyObject *strings(const pl_strings *texts)
     return list;
 }
 
+static PyObject *chains(const pl_places *places)
+{
+    PyObject *list = PyList_New(0);
+    for (int k = 0; k < places->count; k++)
+        list = append(list, pl_py_chain(places->items[k]));
+    return list;
+}
+
+static PyObject *describe_host_loops(const pl_host_loops *loops)
+{
+    PyObject *list = PyList_New(0);
+    for (const pl_host_loop *loop = loops->items; loop < loops->items + loops->count; loop++)
+        list = append(list, Py_BuildValue("NNii", pl_py_chain(loop->loc), chains(&loop->places), loop->launches,
+                                          loop->calls_numpy));
+    return list;
+}
+
+PyObject *pl_py_describe_findings(const pl_findings *findings)
+{
+    PyObject *list = PyList_New(0);
+    for (const pl_finding *f = findings->items; f < findings->items + findings->count; f++)
+        list = append(list, Py_BuildValue("iNziNN", (int)f->kind, pl_py_chain(f->loc), f->text, f->depth,
+                                          chains(&f->places), chains(&f->around)));
+    return list;
+}
+
 static PyObject *describe_loop(const pl_plan *plan, const pl_loop_plan *loop)
 {
     const pl_kernel_plan none = {0}, *kernel = loop->kernel < 0 ? &none : &plan->kernels.items[loop->kernel];
@@ -49,7 +75,8 @@ PyObject *pl_py_describe_program(const pl_program *program, const pl_sig *argume
     for (const pl_sig *s = arguments; s < arguments + count; s++)
         types = append(types, Py_BuildValue("iiiiiO", s->kind, s->type, s->layout, s->flag, s->count,
                                             s->object ? s->object : Py_None));
-    return Py_BuildValue("NiNNN", loops, program->plan.temporaries, strings(&program->plan.notes), warnings, types);
+    return Py_BuildValue("NiNNNN", loops, program->plan.temporaries, strings(&program->plan.notes),
+                         describe_host_loops(&program->host_loops), warnings, types);
 }
 
 PyObject *pl_py_describe_run(const pl_program *program, const pl_decision *d, const pl_traffic *traffic,

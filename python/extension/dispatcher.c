@@ -16,11 +16,14 @@ typedef struct {
     pl_decision decision;
     pl_traffic traffic;
     pl_outcome *outcomes;
-    int capacity;
+    pl_account *accounts;
+    int capacity; /* of both, in accounts */
+    bool is_timed;
 } run;
 
 typedef struct {
     PyObject_HEAD
+    PyObject *profiled_entry;  /* see call_profiled */
     PyObject *specialisations; /* a list. Other threads may change it whenever Python code runs */
     uint64_t calls;
     int arity, fastmath;
@@ -60,21 +63,25 @@ static run *add_run(dispatcher *d)
 static void record_run(dispatcher *d, specialisation *s, const pl_launcher *launcher, const pl_outcome *outcomes)
 {
     run *r = find_run(d);
-    int count = s->program->plan.kernels.count;
+    int count = pl_program_account_count(s->program);
     if (!r && !(r = add_run(d)))
         return;
     if (count > r->capacity) {
         PyMem_Free(r->outcomes);
-        r->outcomes = PyMem_Malloc(sizeof *outcomes * (size_t)count);
+        r->outcomes = PyMem_Malloc((sizeof *r->outcomes + sizeof *r->accounts) * (size_t)count);
         r->capacity = r->outcomes ? count : 0;
+        r->accounts = (pl_account *)(r->outcomes + r->capacity);
     }
     r->thread = count <= r->capacity ? this_thread() : 0;
     PyObject *previous = (PyObject *)r->specialisation;
     r->specialisation = (specialisation *)Py_NewRef((PyObject *)s);
     r->decision = launcher->placement.decision;
     r->traffic = launcher->call.traffic;
-    for (int k = 0; r->thread && k < count; k++)
+    for (int k = 0; r->thread && k < s->program->plan.kernels.count; k++)
         r->outcomes[k] = outcomes[k];
+    r->is_timed = r->thread && launcher->call.stopwatch.is_running;
+    if (r->is_timed)
+        memcpy(r->accounts, launcher->call.stopwatch.accounts, sizeof *r->accounts * (size_t)count);
     Py_XDECREF(previous);
 }
 
@@ -198,13 +205,41 @@ static bool is_configured(const dispatcher *d)
     return d->specialisations != NULL;
 }
 
+static inline PyObject *run_and_keep(dispatcher *d, specialisation *s, pl_py_call *call, pl_outcome *outcomes)
+{
+    PyObject *result = pl_py_call_run(call, s->program, outcomes);
+    pl_stopwatch_enter(&call->invocation.launcher.call.stopwatch, PL_ACCOUNT_OTHER);
+    record_run(d, s, &call->invocation.launcher, outcomes);
+    return result;
+}
+
+/* Under parloop.profile(), even a brief call is timed. */
+static __attribute__((noinline)) PyObject *run_recorded(dispatcher *d, specialisation *s, pl_py_call *call,
+                                                        pl_outcome *outcomes)
+{
+    pl_stopwatch *watch = &call->invocation.launcher.call.stopwatch;
+    if (!(watch->spans = PyMem_Malloc(sizeof *watch->spans * PL_MAX_SPANS)))
+        return PyErr_NoMemory();
+    pl_stopwatch_start(watch);
+    double start = watch->since;
+    PyObject *result = run_and_keep(d, s, call, outcomes);
+    if (!pl_py_record((PyObject *)d, start, watch))
+        Py_CLEAR(result);
+    PyMem_Free(watch->spans);
+    return result;
+}
+
 static PyObject *run_program(dispatcher *d, specialisation *s, pl_py_call *call)
 {
     size_t bytes = sizeof(pl_outcome) * (size_t)(s->program->plan.kernels.count + 1);
     pl_outcome *outcomes = memset(alloca(bytes), 0, bytes);
+    pl_stopwatch *watch = &call->invocation.launcher.call.stopwatch;
+    watch->account_count = pl_program_account_count(s->program);
+    watch->accounts = alloca(sizeof *watch->accounts * (size_t)watch->account_count);
     s->last_call = ++d->calls;
-    PyObject *result = pl_py_call_run(call, s->program, outcomes);
-    record_run(d, s, &call->invocation.launcher, outcomes);
+    PyObject *result = pl_py_recorder ? run_recorded(d, s, call, outcomes) : run_and_keep(d, s, call, outcomes);
+    watch->accounts = NULL;
+    watch->is_running = false;
     if (result && !warn(d, s, outcomes))
         Py_CLEAR(result);
     return result;
@@ -223,10 +258,29 @@ static PyObject *call_bound(dispatcher *d, PyObject *arguments, specialisation *
     return result;
 }
 
+/* Python's profilers see only calls of functions. So the call goes through one that has the compiled function's name.
+ */
+static PyObject *call_profiled(dispatcher *d, PyObject *args, PyObject *keywords)
+{
+    if (!d->profiled_entry) {
+        PyObject *entry = PyObject_CallMethod((PyObject *)d, "_profiled_entry", NULL);
+        if (!entry)
+            return NULL;
+        Py_XDECREF(d->profiled_entry); /* another thread may have made one meanwhile */
+        d->profiled_entry = entry;
+    }
+    PyObject *entry = Py_NewRef(d->profiled_entry);
+    PyObject *result = PyObject_CallFunctionObjArgs(entry, d, args, keywords ? keywords : Py_None, NULL);
+    Py_DECREF(entry);
+    return result;
+}
+
 /* A call that needs compiling goes the slow way too, since the function's parameters may have changed with its code. */
 static PyObject *dispatcher_call(PyObject *self, PyObject *args, PyObject *keywords)
 {
     dispatcher *d = (dispatcher *)self;
+    if (pl_py_is_profiled())
+        return call_profiled(d, args, keywords);
     if ((!keywords || !PyDict_Size(keywords)) && PyTuple_Size(args) == d->arity && d->specialisations) {
         PyObject *result = call_bound(d, args, look_up);
         if (result || PyErr_Occurred())
@@ -259,7 +313,7 @@ static PyObject *dispatcher_build(PyObject *self, PyObject *args)
     dispatcher *d = (dispatcher *)self;
     pl_py_job job = {.fastmath = d->fastmath};
     if (!is_configured(d) ||
-        !PyArg_ParseTuple(args, "OO!O", &job.definition, &PyTuple_Type, &job.arguments, &job.resolver))
+        !PyArg_ParseTuple(args, "yOO!O", &job.title, &job.definition, &PyTuple_Type, &job.arguments, &job.resolver))
         return NULL;
     specialisation *s = pl_py_compile(&job);
     if (s && !add(d, s))
@@ -278,6 +332,24 @@ static PyObject *dispatcher_inspect(PyObject *self, PyObject *args)
     return pl_py_inspect(&job, (pl_stage)stage, &device);
 }
 
+/* (record, definition, resolver). There are no findings for a program that has been dropped. */
+static PyObject *dispatcher_examine(PyObject *self, PyObject *args)
+{
+    dispatcher *d = (dispatcher *)self;
+    PyObject *record, *definition, *resolver;
+    if (!is_configured(d) || !PyArg_ParseTuple(args, "OOO", &record, &definition, &resolver))
+        return NULL;
+    for (Py_ssize_t k = 0; k < PyList_Size(d->specialisations); k++) {
+        if (item(d, k)->record != record)
+            continue;
+        PyObject *s = Py_NewRef((PyObject *)item(d, k));
+        PyObject *findings = pl_py_examine((specialisation *)s, definition, resolver);
+        Py_DECREF(s);
+        return findings;
+    }
+    return PyList_New(0);
+}
+
 static PyObject *dispatcher_last_run(PyObject *self, __attribute__((unused)) PyObject *nothing)
 {
     const run *r = find_run((dispatcher *)self);
@@ -285,8 +357,9 @@ static PyObject *dispatcher_last_run(PyObject *self, __attribute__((unused)) PyO
         Py_RETURN_NONE;
     run copy = *r; /* a collection while the answer is built may let another thread move the runs */
     return Py_BuildValue(
-        "ON", copy.specialisation->record,
-        pl_py_describe_run(copy.specialisation->program, &copy.decision, &copy.traffic, copy.outcomes));
+        "ONy#", copy.specialisation->record,
+        pl_py_describe_run(copy.specialisation->program, &copy.decision, &copy.traffic, copy.outcomes), copy.accounts,
+        (Py_ssize_t)sizeof(pl_account) * (copy.is_timed ? pl_program_account_count(copy.specialisation->program) : 0));
 }
 
 static PyObject *dispatcher_records(PyObject *self, __attribute__((unused)) PyObject *nothing)
@@ -315,6 +388,7 @@ static int dispatcher_traverse(PyObject *self, visitproc visit, void *arg)
 {
     dispatcher *d = (dispatcher *)self;
     Py_VISIT(d->specialisations);
+    Py_VISIT(d->profiled_entry);
     for (int k = 0; k < d->run_count; k++)
         Py_VISIT(d->runs[k].specialisation);
     Py_VISIT(Py_TYPE(self));
@@ -325,6 +399,7 @@ static int dispatcher_clear(PyObject *self)
 {
     dispatcher *d = (dispatcher *)self;
     Py_CLEAR(d->specialisations);
+    Py_CLEAR(d->profiled_entry);
     while (d->run_count) {
         run last = d->runs[--d->run_count];
         PyMem_Free(last.outcomes);
@@ -344,10 +419,15 @@ static void dispatcher_dealloc(PyObject *self)
 }
 
 static PyMethodDef methods[] = {
-    {"_configure", dispatcher_configure, METH_VARARGS, NULL}, {"_call_bound", dispatcher_call_bound, METH_O, NULL},
-    {"_specialise", dispatcher_specialise, METH_O, NULL},     {"_build", dispatcher_build, METH_VARARGS, NULL},
-    {"_inspect", dispatcher_inspect, METH_VARARGS, NULL},     {"_last_run", dispatcher_last_run, METH_NOARGS, NULL},
-    {"_records", dispatcher_records, METH_NOARGS, NULL},      {NULL, NULL, 0, NULL},
+    {"_configure", dispatcher_configure, METH_VARARGS, NULL},
+    {"_call_bound", dispatcher_call_bound, METH_O, NULL},
+    {"_specialise", dispatcher_specialise, METH_O, NULL},
+    {"_build", dispatcher_build, METH_VARARGS, NULL},
+    {"_inspect", dispatcher_inspect, METH_VARARGS, NULL},
+    {"_last_run", dispatcher_last_run, METH_NOARGS, NULL},
+    {"_examine", dispatcher_examine, METH_VARARGS, NULL},
+    {"_records", dispatcher_records, METH_NOARGS, NULL},
+    {NULL, NULL, 0, NULL},
 };
 
 static PyType_Slot slots[] = {

@@ -38,9 +38,9 @@ FUNCTION(configure)
     pl_settings s;
     PyObject *hooks;
     Py_ssize_t stack_bytes;
-    if (!PyArg_ParseTuple(args, "O(iiinz)dzzss(ii)", &hooks, &s.threads.limit, &s.threads.usual,
+    if (!PyArg_ParseTuple(args, "O(iiinz)dzzss(ii)p", &hooks, &s.threads.limit, &s.threads.usual,
                           &s.threads.openmp_default, &stack_bytes, &s.threads.tbb_library, &s.min_work, &s.cpu,
-                          &s.cache_folder, &s.version, &s.toolkit_folders, &s.vendor, &s.ordinal))
+                          &s.cache_folder, &s.version, &s.toolkit_folders, &s.vendor, &s.ordinal, &s.names_code))
         return NULL;
     s.threads.stack_bytes = (size_t)stack_bytes;
     pl_py_hooks = Py_NewRef(hooks);
@@ -103,8 +103,17 @@ FUNCTION(live_counts)
 #define ROW(name) {#name, name, METH_VARARGS, NULL}
 
 static PyMethodDef functions[] = {
-    ROW(configure),  ROW(threads),         ROW(set_threads), ROW(host_description), ROW(live_counts),
-    ROW(cpu_levels), ROW(suggest_threads), ROW(processors),  {NULL, NULL, 0, NULL},
+    ROW(configure),
+    ROW(threads),
+    ROW(set_threads),
+    ROW(host_description),
+    ROW(live_counts),
+    ROW(cpu_levels),
+    ROW(suggest_threads),
+    ROW(processors),
+    {"add_profiler_question", pl_py_add_profiler_question, METH_VARARGS, NULL},
+    {"set_recorder", pl_py_set_recorder, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
 };
 
 PyMODINIT_FUNC PyInit__engine(void)

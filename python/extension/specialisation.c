@@ -72,7 +72,15 @@ static void specialisation_dealloc(PyObject *self)
     Py_DECREF(type);
 }
 
+static PyObject *specialisation_record(PyObject *self, __attribute__((unused)) PyObject *nothing)
+{
+    return Py_NewRef(((pl_py_specialisation *)self)->record);
+}
+
+static PyMethodDef methods[] = {{"record", specialisation_record, METH_NOARGS, NULL}, {NULL, NULL, 0, NULL}};
+
 static PyType_Slot slots[] = {
+    {Py_tp_methods, methods},
     {Py_tp_traverse, (void *)specialisation_traverse},
     {Py_tp_dealloc, (void *)specialisation_dealloc},
     {0, NULL},

@@ -10,6 +10,7 @@ from ._compiler.report import Report
 from ._devices.array import DeviceArray, to_device
 from ._devices.listing import devices
 from ._errors import AccumulatorWarning, FallbackWarning, SerialLoopWarning, TypingError, UnsupportedError
+from ._reports.profiles import Profile, profile
 from ._runtime import settings
 from ._runtime.threads import get_num_threads, get_thread_id, pndindex, prange, set_num_threads, threading_layer
 from ._ufuncs import guvectorize, vectorize
@@ -20,6 +21,7 @@ __all__ = [
     "AccumulatorWarning",
     "DeviceArray",
     "FallbackWarning",
+    "Profile",
     "Report",
     "SerialLoopWarning",
     "TypingError",
@@ -32,6 +34,7 @@ __all__ = [
     "njit",
     "pndindex",
     "prange",
+    "profile",
     "set_num_threads",
     "stencil",
     "threading_layer",

@@ -1,4 +1,4 @@
-"""The command line: python -m parloop info, and python -m parloop run."""
+"""The command line: python -m parloop info, run and profile."""
 
 import argparse
 import atexit
@@ -12,6 +12,7 @@ import numpy as np
 
 from . import _engine
 from ._devices.listing import Device, default_device, place_of, vendor_devices
+from ._reports.profiles import Profile
 from ._runtime import codes, settings
 
 
@@ -54,19 +55,42 @@ def info(check: bool) -> bool:
     return all_well
 
 
-def run(program: list[str], is_module: bool, strict: bool, report: bool) -> None:
-    from .numba import _ledger, install
-
-    if not is_module and not sys.flags.safe_path:
-        sys.path[0] = os.path.dirname(os.path.realpath(program[0]))
-    install(strict)
-    if report:
-        atexit.register(lambda: print(_ledger.report(), file=sys.stderr))
+def _run_as_main(program: list[str], is_module: bool) -> None:
     sys.argv = program
     if is_module:
         runpy.run_module(program[0], run_name="__main__", alter_sys=True)
     else:
         runpy.run_path(program[0], run_name="__main__")
+
+
+def run(program: list[str], is_module: bool, strict: bool, report: bool) -> None:
+    from .numba import _ledger, install
+
+    install(strict)
+    if report:
+        atexit.register(lambda: print(_ledger.report(), file=sys.stderr))
+    _run_as_main(program, is_module)
+
+
+def profile(program: list[str], is_module: bool, trace: str | None) -> None:
+    """The tables are printed even if the program fails or exits."""
+    times = Profile()
+    try:
+        with times:
+            _run_as_main(program, is_module)
+    finally:
+        print(times)
+        if trace:
+            times.save_trace(trace)
+
+
+def _writable(path: str) -> str:
+    """Fails before the program runs, and not after. The path is made absolute, as the program may change directory."""
+    try:
+        open(path, "a").close()
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"cannot write {path!r}: {error.strerror}") from None
+    return os.path.abspath(path)
 
 
 def main() -> None:
@@ -77,17 +101,24 @@ def main() -> None:
     runner = commands.add_parser("run", help="run a program with its Numba decorators served by parloop")
     runner.add_argument("--strict", action="store_true", help="fail where a function would fall back")
     runner.add_argument("--report", action="store_true", help="at exit, list each function, where it ran and its time")
-    runner.add_argument("-m", dest="is_module", action="store_true", help="the program is a module, not a file")
-    runner.add_argument("program", nargs=argparse.REMAINDER, help="a script or module, and its arguments")
+    profiler = commands.add_parser("profile", help="run a program, and show its time by function, loop and line")
+    profiler.add_argument("--trace", metavar="FILE", type=_writable, help="also write a trace that Perfetto opens")
+    for command in (runner, profiler):
+        command.add_argument("-m", dest="is_module", action="store_true", help="the program is a module, not a file")
+        command.add_argument("program", nargs=argparse.REMAINDER, help="a script or module, and its arguments")
     given = parser.parse_args()
     if given.command == "info":
         sys.exit(0 if info(given.check) else 1)
-    elif not given.program:
-        runner.error("name a script, or a module after -m")
-    elif not given.is_module and not os.path.exists(given.program[0]):
-        runner.error(f"there is no file {given.program[0]!r}")
-    else:
+    if not given.program:
+        commands.choices[given.command].error("name a script, or a module after -m")
+    if not given.is_module and not os.path.exists(given.program[0]):
+        commands.choices[given.command].error(f"there is no file {given.program[0]!r}")
+    if not given.is_module and not sys.flags.safe_path:
+        sys.path[0] = os.path.dirname(os.path.realpath(given.program[0]))
+    if given.command == "run":
         run(given.program, given.is_module, given.strict, given.report)
+    else:
+        profile(given.program, given.is_module, given.trace)
 
 
 if __name__ == "__main__":

@@ -63,12 +63,17 @@ def located(message: str, chain: Chain) -> str:
     return "\n".join(lines)
 
 
-def _frame_at(place: Place) -> types.FrameType:
-    """A frame that claims to be at a place, without the columns that a traceback would underline."""
-    code = compile("frame()", place.file, "eval").replace(co_name=place.function, co_qualname=place.function)
+def without_columns(code: types.CodeType, line: int) -> types.CodeType:
+    """Code that claims to be all on one line, without the columns that a traceback would underline."""
     units = len(code.co_code) // 2
     no_columns = b"".join(bytes([0xE8 + min(units - done, 8) - 1, 0]) for done in range(0, units, 8))
-    code = code.replace(co_firstlineno=place.line, co_linetable=no_columns)
+    return code.replace(co_firstlineno=line, co_linetable=no_columns)
+
+
+def _frame_at(place: Place) -> types.FrameType:
+    """A frame that claims to be at a place."""
+    code = compile("frame()", place.file, "eval").replace(co_name=place.function, co_qualname=place.function)
+    code = without_columns(code, place.line)
     frame: types.FrameType = eval(code, {"frame": sys._getframe, "__name__": place.function})
     return frame
 

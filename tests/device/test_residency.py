@@ -228,3 +228,22 @@ def test_global_arrays_move_as_arguments_do():
     accumulate()
     np.testing.assert_array_equal(sums, np.arange(1000.0) + 3)
     assert targets(accumulate) == [TARGET] and moved(accumulate) == (2 * sums.nbytes, sums.nbytes)
+
+
+def test_copies_and_kernels_are_timed_apart():
+    @offloaded
+    def twice(a):
+        a *= 2
+        a[::2] += a[1::2]
+
+    a = np.ones(100_000)
+    twice(a)
+    with parloop.profile() as times:
+        twice(a)
+    assert times.functions[0].copying > 0 and all(loop.seconds > 0 for loop in times.loops)
+    twice(a)
+    report = twice.last_run
+    assert report.copy_seconds > 0 and all(loop.seconds > 0 for loop in report.loops)
+    assert sum(loop.seconds for loop in report.loops) + report.copy_seconds <= report.seconds * (1 + 1e-9)
+    twice(parloop.to_device(a))
+    assert twice.last_run.copy_seconds == 0

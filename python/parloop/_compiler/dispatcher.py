@@ -1,20 +1,25 @@
 """The object that `njit` returns.
 
 Its base class is in the extension (dispatcher.c), which looks up the argument types and runs the compiled code. This
-half holds the options, issues warnings and builds reports. The extension calls `_call_slowly`, `_compile`, `_compiled`
-and `_warn_of_last_run` by name.
+half holds the options, issues warnings and builds reports. The extension calls `_call_slowly`, `_compile`, `_compiled`,
+`_profiled_entry` and `_warn_of_last_run` by name.
 """
 
+import copy
 import functools
 import inspect
 import itertools
+import time
 import types
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, ParamSpec, Self, TypeVar, overload
 
 from .. import _engine, _errors
 from .._devices import stages
-from .._errors import AccumulatorWarning, Chain, FallbackWarning, SerialLoopWarning
+from .._errors import AccumulatorWarning, Chain, FallbackWarning, SerialLoopWarning, TypingError
+from .._reports import hints, profiles, python_profilers
+from .._reports.recompiling import Compilations
+from .._reports.times import Times
 from .._runtime import codes, settings
 from .._stored import stored
 from . import report, snapshot, source
@@ -36,6 +41,7 @@ class Record(NamedTuple):
     number: int  # in the order of compiling
     signature: tuple[str, ...]
     plan: report.Plan
+    findings: list[list[hints.Finding]]  # empty until a report needs them, and then holds their list
 
 
 def _fastmath_bits(fastmath: Any) -> int:
@@ -146,6 +152,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         code = self._code = self._function.__code__
         self._binder: Any = None
         self._history = History()
+        self._compilations: Compilations | None = None
         if self._declared:
             self._freeze_globals()
         plain = not code.co_kwonlyargcount and not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
@@ -208,10 +215,26 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
 
     def _compile(self, arguments: tuple[Any, ...]) -> tuple[object, tuple[object, ...]]:
         """Returns a new program for these arguments and the present globals, and the values of its inputs."""
-        attempts = self._attempts(functools.partial(self._build, self._parloop_definition, arguments))
+        start = time.monotonic()
+        attempts = self._attempts(functools.partial(self._build, self._title(), self._parloop_definition, arguments))
         program, resolver = attempts.run(), attempts.resolver
         self._history.add(resolver.places.keys, resolver.values.summaries, resolver.values.choices)
+        self._note_compiling(program.record(), resolver, start)
         return program, resolver.inputs
+
+    def _note_compiling(self, record: Record, resolver: Resolver, start: float) -> None:
+        end = time.monotonic()
+        compilations = self._compilations = self._compilations or Compilations(self._shown_function())
+        compilations.add(record.signature, resolver.values.constants, end - start)
+        profiles.note_compiling(self, record, start, end)
+
+    def _title(self) -> bytes:
+        """What perf calls its code. Python's -X perf names its own functions in the same way."""
+        code = self._shown_function().__code__
+        return f"parloop::{code.co_qualname}:{code.co_filename}".replace("\0", "?").encode(errors="replace")
+
+    def _profiled_entry(self) -> types.FunctionType:
+        return python_profilers.entry_for(self._shown_function())
 
     def _warn(self, message: str, category: type[Warning], chain: Chain, key: object) -> None:
         if (category, key) not in self._warned:
@@ -224,8 +247,13 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
 
     def _compiled(self, description: tuple[Any, ...]) -> Record:
         """Records the engine's description of a new program, and issues its warnings."""
-        loops, temporaries, notes, remarks, nodes = description
-        plan = report.Plan([report.LoopPlan(*loop) for loop in loops], temporaries, notes)
+        loops, temporaries, notes, host_loops, remarks, nodes = description
+        plan = report.Plan(
+            [report.LoopPlan(*loop) for loop in loops],
+            temporaries,
+            notes,
+            [report.HostLoop(*loop) for loop in host_loops],
+        )
         types_left = iter(nodes[1:])
         signature = tuple(_type_name(types_left) for _ in range(nodes[0][4]))
         for loop in plan.loops:
@@ -233,10 +261,10 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
                 self._warn_of_order(loop, loop.serial)
         for text, chain in remarks:
             self._warn(text, AccumulatorWarning, chain, text)
-        return Record(next(_numbers), signature, plan)
+        return Record(next(_numbers), signature, plan, [])
 
     def _warn_of_last_run(self) -> None:
-        record, run = self._last_run() or (None, ())
+        record, run, _ = self._last_run() or (None, (), b"")
         for loop in record.plan.loops if record else ():
             outcome = report.Outcome(*run[0][loop.kernel]) if loop.kernel >= 0 else None
             if outcome and outcome.ran == codes.RAN_IN_ORDER and not loop.library:
@@ -249,26 +277,51 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         """The function whose source the reports show."""
         return self._function
 
-    def _report(self, record: Record, run: report.Run | None) -> Report:
+    def _findings(self, record: Record) -> list[hints.Finding]:
+        """They are found with parallel=True, to show what that would give."""
+        if not record.findings:
+            definition = copy.copy(self._parloop_definition)
+            definition.options |= codes.PARALLEL
+            try:
+                rows = self._attempts(functools.partial(self._examine, record, definition)).run()
+            except TypingError:  # a global has changed since, or the code is valid only without parallel=True
+                rows = []
+            record.findings.append([hints.Finding(*row) for row in rows])
+        return record.findings[0]
+
+    def _report(self, record: Record, run: report.Run | None = None, times: Times | None = None) -> Report:
         function = self._shown_function()
         lines = report.numbered_source(function.__code__, source.lines_of(function))
-        return Report(self.__name__, lines, record.plan, run, self._target)
+        about = hints.Function(
+            self.__name__,
+            is_parallel=bool(self._parloop_definition.options & codes.PARALLEL),
+            is_kernel=function is not self._function,
+            findings=functools.partial(self._findings, record),
+            recompiling=self._compilations.hint() if self._compilations else None,
+        )
+        return Report(about, lines, record.plan, run, times, self._target)
+
+    def _last_times(self) -> tuple[Record, report.Run, Times] | None:
+        if not (last := self._last_run()):
+            return None
+        record, run, accounts = last
+        return record, report.Run(*run), Times(accounts, len(run[0]), len(record.plan.host_loops))
 
     @property
     def last_run(self) -> Report | None:
         """The report of this thread's latest call, with what really happened; None before the first."""
-        last = self._last_run()
-        return self._report(last[0], report.Run(*last[1])) if last else None
+        last = self._last_times()
+        return self._report(*last) if last else None
 
     def explain(self, *args: Any, **keywords: Any) -> Report:
         """Compiles for these arguments without running, and reports the loops."""
-        return self._report(self._specialise(self._bind(args, keywords)), None)
+        return self._report(self._specialise(self._bind(args, keywords)))
 
     def parallel_diagnostics(self, signature: object = None, level: int = 1) -> None:
         """Prints the report for each signature compiled so far, or for one of them."""
         for record in sorted(self._records()):
             if signature in (None, record.signature, *self._declared):
-                print(f"({', '.join(record.signature)})\n{self._report(record, None)}")
+                print(f"({', '.join(record.signature)})\n{self._report(record)}")
 
     def inspect(self, stage: str, *args: Any, arch: str | None = None, **keywords: Any) -> str:
         """The code at one stage. For a device's, `arch` such as "sm_90" or "gfx90a" stands in for a GPU."""

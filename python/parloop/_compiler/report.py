@@ -4,13 +4,20 @@ The engine gives a `Plan` when it compiles a function and a `Run` after each cal
 """
 
 import linecache
+import math
+import textwrap
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .. import _engine
 from .._devices.listing import default_device, place_of
 from .._errors import Chain
+from .._reports.hints import Facts, Function, for_call, for_loop, line_of
+from .._reports.times import COMPILING, COPYING, FIRST_KERNEL, Times, duration
 from .._runtime import codes
 from .._stored import stored
+
+NOTABLE_SHARE = 0.02  # of a call's time
 
 
 class LoopPlan(NamedTuple):
@@ -27,12 +34,32 @@ class LoopPlan(NamedTuple):
     why_ordered: str | None
 
 
+class HostLoop(NamedTuple):
+    """Work outside the kernels that is timed by itself: see engine/host_loops.c."""
+
+    chain: Chain
+    places: list[Chain]
+    launches: bool
+    calls_numpy: bool
+
+
 class Plan(NamedTuple):
     """What the compiler decided about a function. `temporaries` counts the intermediate arrays that it allocates."""
 
     loops: list[LoopPlan]
     temporaries: int
     notes: list[str]
+    host_loops: list[HostLoop]
+
+    @property
+    def kernel_count(self) -> int:
+        return sum(loop.kernel >= 0 for loop in self.loops)
+
+
+def places_by_account(plan: Plan) -> dict[int, list[Chain]]:
+    """The places of each loop that has an account in the stopwatch."""
+    kernels = {FIRST_KERNEL + loop.kernel: loop.places for loop in plan.loops if loop.kernel >= 0}
+    return kernels | {k: loop.places for k, loop in enumerate(plan.host_loops, FIRST_KERNEL + len(kernels))}
 
 
 class Outcome(NamedTuple):
@@ -66,6 +93,8 @@ class Loop(NamedTuple):
     target: str
     reason: str
     notes: tuple[str, ...]
+    seconds: float | None = None
+    hints: tuple[str, ...] = ()
 
 
 def _time(seconds: float) -> str:
@@ -144,6 +173,11 @@ def _how_it_ran(outcome: Outcome) -> list[str]:
     return notes
 
 
+def lines_in(places: list[Chain]) -> tuple[int, ...]:
+    """The lines of the reported function itself."""
+    return tuple(sorted({chain[-1][2] for chain in places if chain}))
+
+
 def _loop(plan: LoopPlan, run: Run | None, target: str) -> Loop | None:
     outcome = Outcome(*run.outcomes[plan.kernel]) if run and plan.kernel >= 0 else None
     notes = list(plan.notes)
@@ -156,59 +190,153 @@ def _loop(plan: LoopPlan, run: Run | None, target: str) -> Loop | None:
         where, reason = _planned(plan, target)
         notes += ["no iteration ran in this call"] if outcome else []
         notes += [f"runs in order if {plan.why_ordered}"] if plan.why_ordered else []
-    return Loop(tuple(sorted({chain[-1][2] for chain in plan.places if chain})), where, reason, tuple(notes))
+    return Loop(lines_in(plan.places), where, reason, tuple(notes))
+
+
+def _holds(host: HostLoop, loop: LoopPlan) -> bool:
+    """Whether a prange that runs in order is, or is part of, a host loop."""
+    return loop.kernel < 0 and line_of(loop.chain) in map(line_of, host.places)
+
+
+def _facts(plan: Plan, loop: LoopPlan, run: Run | None, times: Times | None) -> Facts:
+    if loop.kernel < 0:
+        seconds = None
+        if times:  # several in one host loop share its time
+            hosts = ((times.seconds[k], host) for k, host in enumerate(plan.host_loops, times.first_host_loop))
+            shares = (own / sum(_holds(host, x) for x in plan.loops) for own, host in hosts if _holds(host, loop))
+            seconds = sum(shares, 0.0)
+        return Facts(loop.places, seconds, serial=(loop.chain, loop.serial or ""))
+    if not run or not times:
+        return Facts(loop.places, None, True, loop.threaded)
+    outcome, account = Outcome(*run.outcomes[loop.kernel]), FIRST_KERNEL + loop.kernel
+    on_device, in_order = outcome.ran == codes.RAN_DEVICE, outcome.ran == codes.RAN_IN_ORDER
+    serial = (loop.chain, loop.why_ordered or "its iterations meet in memory") if in_order else None
+    lanes = None if on_device else outcome.lanes
+    seconds, count = times.seconds[account], times.counts[account]
+    return Facts(loop.places, seconds, True, loop.threaded, on_device, count, lanes, serial)
+
+
+def _host_loop(host: HostLoop, function: Function, seconds: float | None, iterations: int) -> Loop:
+    if host.calls_numpy:
+        return Loop(lines_in(host.places), "cpu", "a call of NumPy's own routine", (), seconds)
+    if host.launches:
+        return Loop(lines_in([host.chain]), "cpu", "on the calling thread, around other loops", (), seconds)
+    reason = "on the calling thread" + (
+        "" if function.is_parallel or function.is_kernel else ", as the function lacks parallel=True"
+    )
+    found = for_loop(function, Facts(host.places, seconds, rounds=iterations))
+    return Loop(lines_in(host.places), "cpu", reason, (), seconds, found)
 
 
 class Report:
     """The loops of one compiled function. Printing it gives the annotated source."""
 
-    def __init__(self, name: str, source: dict[int, str], plan: Plan, run: Run | None, target: str) -> None:
-        self.loops = [loop for each in plan.loops if (loop := _loop(each, run, target))]
+    # A report that an earlier release pickled lacks these.
+    seconds: float | None = None
+    compile_seconds = copy_seconds = 0.0
+    other_loops: Sequence[Loop] = ()
+    hints: Sequence[str] = ()
+
+    def __init__(
+        self,
+        function: Function,
+        source: dict[int, str],
+        plan: Plan,
+        run: Run | None,
+        times: Times | None,
+        target: str,
+    ) -> None:
+        self.loops: list[Loop] = []
         self.temporaries = plan.temporaries
         self.bytes_to_device = run.bytes_to_device if run else 0
         self.bytes_to_host = run.bytes_to_host if run else 0
-        self._name, self._source, self._notes = name, source, list(dict.fromkeys(plan.notes))
+        self._name, self._source, self._notes = function.name, source, list(dict.fromkeys(plan.notes))
+        if times:
+            self.compile_seconds, self.copy_seconds = times.seconds[COMPILING], times.seconds[COPYING]
+            self.seconds = times.total - self.compile_seconds
+        threaded = on_device = 0.0
+        for each in plan.loops:
+            if loop := _loop(each, run, target):
+                facts = _facts(plan, each, run, times)
+                self.loops.append(loop._replace(seconds=facts.seconds, hints=for_loop(function, facts)))
+                on_device += (facts.seconds or 0) * facts.on_device
+                threaded += (facts.seconds or 0) * (facts.is_threaded and not facts.on_device)
+        self._add_host_loops(function, plan, times)
+        self._gather_hints(tuple(for_call(function, threaded, on_device, self.copy_seconds)))
 
-    def _marks(self, line: int) -> str:
-        return " ".join(f"#{k}" for k, loop in enumerate(self.loops, 1) if line in loop.lines)
+    def _add_host_loops(self, function: Function, plan: Plan, times: Times | None) -> None:
+        """In a function with no parallel loop, these are what there is to report. A ufunc's `loops` never has them."""
+        kept_apart = function.is_kernel or any(loop.threaded for loop in plan.loops)
+        others: list[Loop] = []
+        for k, host in enumerate(plan.host_loops, FIRST_KERNEL + plan.kernel_count):
+            if not any(_holds(host, loop) for loop in plan.loops):
+                loop = _host_loop(host, function, *((times.seconds[k], times.counts[k]) if times else (None, 0)))
+                (others if kept_apart or host.launches or host.calls_numpy else self.loops).append(loop)
+        if not kept_apart:
+            self.loops.sort(key=lambda loop: loop.lines)
+        self.other_loops = others
+
+    def _gather_hints(self, of_call: tuple[str, ...]) -> None:
+        """The hints about the whole call go to its slowest loop too."""
+        if self.loops and of_call:
+            k = max(range(len(self.loops)), key=lambda k: self.loops[k].seconds or 0)
+            self.loops[k] = self.loops[k]._replace(hints=self.loops[k].hints + of_call)
+        loops = sorted([*self.loops, *self.other_loops], key=lambda loop: -(loop.seconds or 0))
+        self.hints = list(dict.fromkeys([*(hint for loop in loops for hint in loop.hints), *of_call]))
+
+    def _labelled(self) -> dict[str, Loop]:
+        """The loops to show, with each hint once. One of the others needs a hint or some of the time to be shown."""
+        least = (self.seconds or math.inf) * NOTABLE_SHARE
+        others = [loop for loop in self.other_loops if loop.hints or (loop.seconds or 0) >= least]
+        labelled: dict[str, Loop] = {}
+        told: set[str] = set()
+        for sign, loops in (("#", self.loops), ("+", others)):
+            for k, loop in enumerate(loops, 1):
+                labelled[f"{sign}{k}"] = loop._replace(hints=tuple(hint for hint in loop.hints if hint not in told))
+                told.update(loop.hints)
+        return labelled
 
     def _summary(self) -> str:
         summary = f"{self._name}: {len(self.loops)} loop{'s' * (len(self.loops) != 1)}, "
         summary += f"{self.temporaries} temporar{'y' if self.temporaries == 1 else 'ies'}"
+        summary += f", {duration(self.seconds)}" if self.seconds else ""
         if self.bytes_to_device or self.bytes_to_host:
             summary += f", {self.bytes_to_device:,} bytes to the GPU and {self.bytes_to_host:,} back"
+            summary += f" in {duration(self.copy_seconds)}" if self.copy_seconds else ""
         return summary
 
-    @staticmethod
-    def _details(loop: Loop) -> list[str]:
-        fused = [f"fused from lines {', '.join(map(str, loop.lines))}"] if len(loop.lines) > 1 else []
-        return fused + list(loop.notes)
+    def _details(self, loop: Loop) -> list[str]:
+        fused = [f"fused from lines {', '.join(map(str, loop.lines))}"] if len(loop.lines) > 1 and loop.notes else []
+        if not loop.seconds or not self.seconds:
+            return [*fused, *loop.notes]
+        return [f"{duration(loop.seconds)}, {loop.seconds / self.seconds:.0%} of the call", *fused, *loop.notes]
+
+    def _last_notes(self) -> list[str]:
+        shown = {hint for loop in self._labelled().values() for hint in loop.hints}
+        return self._notes + [f"Hint: {hint}" for hint in self.hints if hint not in shown]
 
     def __str__(self) -> str:
-        width = max((len(self._marks(line)) for line in self._source), default=0)
+        loops, notes = self._labelled(), self._last_notes()
+        marks = {line: " ".join(label for label in loops if line in loops[label].lines) for line in self._source}
+        width = max(map(len, marks.values()), default=0)
         rows = [self._summary(), ""]
-        rows += [f"{line:5} {self._marks(line):{width}} | {text}".rstrip() for line, text in self._source.items()]
-        for k, loop in enumerate(self.loops, 1):
-            rows += ["", f"#{k} {loop.target}: {loop.reason}", *(f"   {note}" for note in self._details(loop))]
-        return "\n".join([*rows, *([""] if self._notes else []), *self._notes])
+        rows += [f"{line:5} {marks[line]:{width}} | {text}".rstrip() for line, text in self._source.items()]
+        for label, loop in loops.items():
+            rows += ["", f"{label} {loop.target}: {loop.reason}", *(f"   {note}" for note in self._details(loop))]
+            rows += [
+                textwrap.fill(f"Hint: {hint}", 110, initial_indent="   ", subsequent_indent=" " * 9)
+                for hint in loop.hints
+            ]
+        return "\n".join([*rows, *([""] if notes else []), *notes])
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from html import escape
+        from .._reports import notebook
 
-        colours = {"cpu": "#3b82f633", "serial": "#f9731644"} | dict.fromkeys(codes.VENDORS, "#22c55e33")
-        rows = []
-        for line, text in self._source.items():
-            colour = next((colours[loop.target] for loop in self.loops if line in loop.lines), "none")
-            rows.append(f'<div style="background:{colour}">{line:5} {self._marks(line):6} {escape(text)}</div>')
-        loops = "".join(
-            f'<li><b style="background:{colours[loop.target]}">{loop.target}</b>: {escape(loop.reason)}'
-            f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in self._details(loop))}</ul></li>"
-            for loop in self.loops
-        )
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self._notes)
-        return f"<div><b>{escape(self._summary())}</b><pre>{''.join(rows)}</pre><ol>{loops}</ol>{notes}</div>"
+        loops = self._labelled()
+        details = {label: self._details(loop) for label, loop in loops.items()}
+        return notebook.html(self._summary(), self._source, loops, details, self._last_notes(), self.seconds)
 
 
 def numbered_source(code: Any, lines: list[str] | None) -> dict[int, str]:

@@ -92,6 +92,7 @@ class Values:
         self.has_constant_lists = False  # of those that could be inputs
         self.object_counts: collections.Counter[type] = collections.Counter()
         self.object_watches: dict[int, tuple[Watch, Key]] = {}  # by the object's id
+        self.constants: dict[str, Hashable] = {}  # by name, a summary of each, to tell why a function compiles again
 
     def watch(self, access: int, holder: object, key: object, parent: Watch | None = None) -> Watch:
         self.watches.append(Watch(access, holder, key, parent))
@@ -147,6 +148,9 @@ class Values:
         # A bound method is a new object at each lookup.
         watch.expect(watches.EQUAL if isinstance(value, _BOUND_METHODS) else watches.SAME, value)
         self.object_watches[id(value)] = (watch, key)
+        name = next(part for part in reversed(key) if isinstance(part, str))
+        if not isinstance(value, _BOUND_METHODS):
+            self.constants[name] = repr(value) if _is_number(value) or type(value) is str else id(value)
         return self._constant(value)
 
     def _array(self, watch: Watch, key: Key, array: np.ndarray[Any, Any]) -> object:

@@ -55,6 +55,12 @@ def jit_is_disabled() -> bool:
     return _choice("DISABLE_JIT", ("0", "1"), "0") == "1"
 
 
+def _names_code() -> bool:
+    """Whether perf is told the names of compiled functions. By default it is if Python tells it of its own."""
+    pythons = "perf" in sys._xoptions or os.environ.get("PYTHONPERFSUPPORT", "0") not in ("", "0")
+    return _choice("PERF", ("0", "1"), str(int(pythons))) == "1"
+
+
 def _cpu_level() -> str | None:
     """The x86-64 level to compile for, or None for this machine's own processor. Only levels that it can run pass."""
     if not os.environ.get("PARLOOP_CPU"):
@@ -143,6 +149,7 @@ def apply(hooks: ModuleType) -> None:
         f"{_engine.version} {os.confstr('CS_GNU_LIBC_VERSION')}",
         "\n".join([*_cuda_folders(), os.environ.get("ROCM_PATH") or "/opt/rocm"]),
         _preferred_device(),
+        _names_code(),
     )
     if failure:
         raise ImportError(
