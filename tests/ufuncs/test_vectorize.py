@@ -154,7 +154,7 @@ def test_bad_decorations():
         with pytest.raises(TypeError):
             vectorize(signatures)(lambda x: x)
     with pytest.raises(ValueError, match="parallel, auto, cpu, gpu, cuda, hip, opencl"):
-        vectorize(target="gpu")
+        vectorize(target="tpu")
     with pytest.raises(ValueError, match="identity"):
         vectorize(identity="zero")(lambda x: x)
     with pytest.raises(TypingError, match="must return a number"):
