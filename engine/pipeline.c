@@ -31,6 +31,7 @@ static void optimise(pl_ir *ir, pl_value *func)
     TIDY();
     RUN(free_extremes);
     RUN(inline_maps);
+    RUN(peel_until_typed);
     TIDY();
     RUN(hoist_items);
     RUN(privatise);

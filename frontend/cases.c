@@ -171,10 +171,33 @@ static pl_value *value_as(pl_ir *ir, const pl_val *v, pl_type type)
     return value;
 }
 
+/* The last case is the one that loops end up in. With a leaf of its own it leaves the first leaf alone, so that such a
+ * loop does not carry its value twice. */
+static const pl_val *case_kept_apart(const pl_val *type)
+{
+    const pl_val *last = type->cases.items[type->cases.count - 1];
+    return has_own_leaf(last) ? last : NULL;
+}
+
+static pl_value *first_leaf(pl_ir *ir, pl_val *v, const pl_val *type)
+{
+    const pl_val *apart = case_kept_apart(type);
+    if (!apart)
+        return value_as(ir, v, type->type);
+    pl_vals cases = cases_of(&v);
+    pl_value *leaf = pl_any(ir, type->type);
+    for (int k = 0; k < cases.count; k++) {
+        pl_value *value = pl_convert(ir, cases.items[k]->ir, type->type);
+        if (rank_of(cases.items[k]) != rank_of(apart))
+            leaf = k ? pl_select(ir, cases.items[k]->holds, value, leaf) : value;
+    }
+    return leaf;
+}
+
 void pl_flatten_cases(pl_fe *fe, pl_val *v, const pl_val *type, pl_values *leaves)
 {
     pl_ir *ir = fe->ir;
-    PL_PUSH(fe->cx, *leaves, v ? value_as(ir, v, type->type) : pl_constant(ir, type->type, 0));
+    PL_PUSH(fe->cx, *leaves, v ? first_leaf(ir, v, type) : pl_constant(ir, type->type, 0));
     for (int k = 1; k < type->cases.count; k++) {
         const pl_val *own = v ? case_like(&v, type->cases.items[k]) : NULL;
         PL_PUSH(fe->cx, *leaves, own && own != v ? own->holds : pl_bool(ir, own != NULL));
@@ -193,7 +216,6 @@ pl_val *pl_rebuild_cases(pl_fe *fe, const pl_val *type, pl_value ***leaves)
     pl_value *other = pl_bool(ir, false);
     for (int k = 0; k < type->cases.count; k++) {
         pl_val *one = pl_val_copy(fe, type->cases.items[k]);
-        one->joined = v->ir;
         one->holds = k ? *(*leaves)++ : NULL;
         other = k ? pl_or(ir, other, one->holds) : other;
         PL_PUSH(fe->cx, v->cases, one);
@@ -208,6 +230,11 @@ pl_val *pl_rebuild_cases(pl_fe *fe, const pl_val *type, pl_value ***leaves)
         else
             one->ir = pl_convert(ir, v->ir, one->type);
     }
+    const pl_val *last = v->cases.items[v->cases.count - 1];
+    if (case_kept_apart(type))
+        v->ir = pl_select(ir, last->holds, pl_convert(ir, last->ir, v->type), v->ir);
+    for (int k = 0; k < v->cases.count; k++)
+        v->cases.items[k]->joined = v->ir;
     return v;
 }
 

@@ -300,6 +300,18 @@ static pl_val *unsigned_operation(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val 
     return pl_val_scalar(fe, value, true);
 }
 
+/* Bits of a weak uint64 and of an int whose sign is not known: the sign decides which of the two types results. */
+static pl_val *bits_of_either_sign(pl_fe *fe, pl_node_kind op, pl_val *big, pl_val *other)
+{
+    pl_ir *ir = fe->ir;
+    pl_op machine = op == PL_NODE_BIT_OR ? PL_OP_OR : PL_OP_XOR;
+    pl_value *natural = pl_binary(ir, PL_OP_LE, pl_int(ir, 0), pl_fe_observe(fe, other)->ir);
+    pl_value *bits = pl_binary(ir, machine, pl_convert(ir, big->ir, PL_I64), other->ir);
+    pl_value *negative = pl_binary(ir, PL_OP_LT, bits, pl_int(ir, 0));
+    pl_val *as_signed = checked(fe, bits, pl_or(ir, natural, negative));
+    return pl_fe_either(fe, natural, pl_val_scalar(fe, pl_convert(ir, bits, PL_U64), true), as_signed);
+}
+
 pl_val *pl_fe_integer_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
 {
     bool bitwise = op >= PL_NODE_BIT_OR && op <= PL_NODE_BIT_AND;
@@ -312,6 +324,8 @@ pl_val *pl_fe_integer_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
     pl_val *result = unsigned_operation(fe, op, a, b);
     if (result)
         return result;
+    if (bitwise && (a->type == PL_U64) != (b->type == PL_U64) && !a->wide && !b->wide)
+        return bits_of_either_sign(fe, op, a->type == PL_U64 ? a : b, a->type == PL_U64 ? b : a);
     a = as_signed(fe, a);
     b = as_signed(fe, b);
     if (op <= PL_NODE_MULT)

@@ -5,6 +5,7 @@
 #include "opt/passes.h"
 
 void pl_pass_inline_maps(pl_ir *ir, pl_value *func);
+void pl_pass_peel_until_typed(pl_ir *ir, pl_value *func);
 void pl_pass_hoist_items(pl_ir *ir, pl_value *func);
 void pl_pass_privatise(pl_ir *ir, pl_value *func);
 void pl_pass_shadow_sums(pl_ir *ir, pl_value *func);

@@ -113,7 +113,7 @@ def original(handle: object) -> object:
 
 
 def dtype(number: int, weak: bool) -> object:
-    return next(kind for kind, n in codes.WEAK_NUMBERS.items() if n == number) if weak else codes.DTYPES[number]
+    return type(codes.DTYPES[number].type().item()) if weak else codes.DTYPES[number]
 
 
 def device_array(
