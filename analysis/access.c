@@ -55,6 +55,15 @@ bool pl_may_write(pl_aliases *aliases, const pl_accesses *accesses, pl_value *bu
     return false;
 }
 
+bool pl_writes_visibly(pl_aliases *aliases, const pl_accesses *accesses)
+{
+    for (int k = 0; k < accesses->count; k++)
+        if (accesses->items[k].writes &&
+            (!accesses->items[k].buffer || pl_may_ever_alias(aliases, accesses->items[k].buffer, NULL)))
+            return true;
+    return false;
+}
+
 static bool acts_outside_itself(const pl_value *inst)
 {
     return inst->op == PL_OP_CALL ||

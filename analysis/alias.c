@@ -33,9 +33,10 @@ pl_values pl_origins(pl_aliases *aliases, pl_value *buffer)
     return *origins;
 }
 
-pl_aliases pl_aliases_of(pl_ir *ir, pl_value *func)
+pl_aliases pl_aliases_of(pl_ir *ir, pl_value *inst_or_func)
 {
     pl_aliases aliases = {.ir = ir};
+    const pl_value *func = inst_or_func->parent ? pl_enclosing_op(inst_or_func, PL_OP_FUNC) : inst_or_func;
     PL_WALK (inst, func) {
         bool keeps = inst->op == PL_OP_CALL || (inst->op == PL_OP_SERVICE && inst->imm == PL_SERVICE_LIST_HOLD);
         for (int k = 0; keeps && k < inst->args.count; k++) {

@@ -44,6 +44,9 @@ bool pl_require_true_sum(pl_ranger *ranger, const pl_linear *sum);
 /* That a FITS holds in every iteration. */
 bool pl_require_fit(pl_ranger *ranger, const pl_value *fits);
 
+/* sums.c: a test before the loop that a sum, difference or product of running sums never wraps. It needs `valid`. */
+pl_value *pl_stays_small_when(pl_ranger *ranger, pl_op op, pl_value *a, pl_value *b);
+
 /* uses.c */
 typedef struct {
     pl_ir *ir;
@@ -63,7 +66,7 @@ typedef struct {
     pl_map origins, stored;
     pl_values assumed;
 } pl_aliases;
-pl_aliases pl_aliases_of(pl_ir *ir, pl_value *func);
+pl_aliases pl_aliases_of(pl_ir *ir, pl_value *inst_or_func);
 /* For two buffers in use at the same time. NULL stands for whatever a list or a called function can reach. */
 bool pl_may_alias(pl_aliases *aliases, pl_value *a, pl_value *b);
 /* The same for buffers in use at any two times. */
@@ -85,6 +88,8 @@ typedef PL_VEC(pl_access) pl_accesses;
 /* The accesses of an instruction and all inside it, leaving out those to buffers that it allocates itself. */
 pl_accesses pl_accesses_of(pl_aliases *aliases, pl_value *inst);
 bool pl_may_write(pl_aliases *aliases, const pl_accesses *accesses, pl_value *buffer);
+/* Whether some write could still be seen after an exception. */
+bool pl_writes_visibly(pl_aliases *aliases, const pl_accesses *accesses);
 bool pl_same_element(const pl_value *a, const pl_value *b);
 /* Whether two accesses to one array certainly reach different elements, for the same values of all indices. */
 bool pl_never_meet(pl_ir *ir, const pl_value *a, const pl_value *b);

@@ -338,6 +338,7 @@ bool pl_require_fit(pl_ranger *ranger, const pl_value *fits)
     pl_ir *ir = ranger->scope.ir;
     pl_op op = (pl_op)fits->imm;
     pl_value *ends[2][2], *holds = pl_bool(ir, true);
+    bool unbounded = false;
     for (int k = 0; k < 4; k++)
         ends[k / 2][k % 2] = any_bound(ranger, pl_arg(fits, k / 2), k % 2);
     for (int k = 0; k < 4; k++) /* the extremes are at the corners, and for a sum or difference at two of them */
@@ -346,7 +347,9 @@ bool pl_require_fit(pl_ranger *ranger, const pl_value *fits)
     for (int k = 0; k < 4; k++) /* a value without a bound would fail the test at nearly every launch */
         if (pl_is_const(ends[k / 2][k % 2]) && pl_magnitude_of(ends[k / 2][k % 2]) == 63 && !pl_is(holds, 1) &&
             pl_varies(&ranger->scope, pl_arg(fits, k / 2)))
-            return false;
+            unbounded = true;
+    if (unbounded)
+        holds = pl_stays_small_when(ranger, op, pl_arg(fits, 0), pl_arg(fits, 1));
     assume(ranger, holds);
     return !pl_is(holds, 0);
 }

@@ -45,6 +45,8 @@ void pl_os_unmap(void *pages, size_t bytes);
 /* The contents no longer matter, so the system may take the pages back until they are next written. */
 void pl_os_discard(void *pages, size_t bytes);
 int64_t pl_os_physical_bytes(void);
+/* Of the processor's cache of level 2 or 3; 0 if that is not known. */
+int64_t pl_os_cache_bytes(int level);
 
 /* os_libraries.c. A library keeps its symbols to itself. These give NULL on failure. */
 void *pl_os_load(const char *name);

@@ -40,3 +40,9 @@ int64_t pl_os_physical_bytes(void)
 {
     return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
+
+int64_t pl_os_cache_bytes(int level)
+{
+    long bytes = sysconf(level == 2 ? _SC_LEVEL2_CACHE_SIZE : _SC_LEVEL3_CACHE_SIZE);
+    return bytes > 0 ? bytes : 0;
+}

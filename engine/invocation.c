@@ -11,6 +11,15 @@ void pl_invocation_begin(pl_invocation *invocation, const pl_callbacks *callback
     pl_frame_init(&invocation->frame, &invocation->launcher.call, 0);
 }
 
+static pl_side side_of(const pl_placement *placement)
+{
+    if (placement->target == PL_TARGET_CPU)
+        return PL_SIDE_CPU;
+    if (placement->target == PL_TARGET_DEVICE || placement->has_device_data)
+        return PL_SIDE_DEVICE;
+    return PL_SIDE_EITHER;
+}
+
 int pl_invocation_run(pl_invocation *invocation, pl_program *program, pl_slot *arguments, pl_slot *results,
                       pl_outcome *outcomes)
 {
@@ -21,6 +30,8 @@ int pl_invocation_run(pl_invocation *invocation, pl_program *program, pl_slot *a
     launcher->products = program->products;
     launcher->placement.history = &program->history;
     launcher->placement.arguments = arguments;
+    launcher->call.least_work = pl_min_parallel_work;
+    launcher->call.side = side_of(&launcher->placement);
     return program->entry(&invocation->frame, arguments, results);
 }
 

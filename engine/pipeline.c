@@ -17,7 +17,7 @@ static void after(pl_ir *ir, pl_value *func, const char *pass)
     pl_verify(ir, func, pass);
 }
 
-#define RUN(pass) (pl_pass_##pass(ir, func), after(ir, func, #pass))
+#define RUN(pass, ...) (pl_pass_##pass(ir, func, ##__VA_ARGS__), after(ir, func, #pass))
 /* Most passes leave constant branches and unused values behind. */
 #define TIDY() (RUN(simplify), RUN(remove_dead))
 
@@ -26,6 +26,7 @@ static void optimise(pl_ir *ir, pl_value *func)
     after(ir, func, "the front end");
     RUN(drop_overflow_checks);
     TIDY();
+    RUN(fuse_selections);
     RUN(merge_cases);
     RUN(reuse_loads);
     TIDY();
@@ -41,6 +42,8 @@ static void optimise(pl_ir *ir, pl_value *func)
     RUN(fuse);
     TIDY();
     RUN(forward_stores);
+    TIDY();
+    RUN(schedule_nests, pl_host_machine());
     TIDY();
     RUN(rotate_buffers);
     RUN(use_stack);
@@ -88,6 +91,7 @@ static pl_lane_outcome lower_for_cpu(pl_ir *ir, pl_value *func, const pl_machine
     RUN(count_references);
     RUN(flatten);
     RUN(unnest);
+    RUN(merge_channels);
     if (lanes)
         outcome = pl_pass_vectorize(ir, func, machine, *lanes);
     after(ir, func, "vectorize");
@@ -96,6 +100,7 @@ static pl_lane_outcome lower_for_cpu(pl_ir *ir, pl_value *func, const pl_machine
     RUN(sink_updates);
     RUN(hoist_reads);
     TIDY();
+    RUN(narrow);
     RUN(add_polls);
     RUN(delay_writes);
     return outcome;
@@ -142,6 +147,7 @@ static void specialise(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, co
     if (key->fast || key->large) {
         RUN(form_inner_parfors);
         RUN(promote_accums);
+        RUN(keep_in_registers);
     }
 }
 
@@ -182,9 +188,15 @@ static void lower_piece(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, p
 {
     const pl_variant_key *key = &variant->key;
     bool in_lanes = (key->fast || key->large) && !(key->ordered && pl_kernel_loop(func)->rank > 1);
-    variant->unit = pl_pass_chunk(ir, func);
-    after(ir, func, "chunk");
+    bool reorders = key->large && !key->ordered;
+    pl_tiling tiling = {key->trips == PL_TRIPS_MANY};
+    if (reorders)
+        RUN(tile, pl_host_machine(), &tiling);
+    RUN(chunk, &tiling);
     TIDY();
+    if (reorders)
+        RUN(take_strips, pl_host_machine(), &tiling);
+    variant->unit = tiling.least_trips;
     if (key->large) {
         RUN(split_edges);
         if (!key->fast) /* the range test at the launch has often failed only for the edges */

@@ -48,12 +48,13 @@ typedef struct pl_list_type {
 struct pl_val {
     pl_val_kind kind;
     pl_type type;
-    bool weak;     /* a Python number, or its class */
-    bool parallel; /* prange, pndindex */
-    bool display;  /* a tuple that stands for a list: one written in place, or a global */
-    pl_value *ir;  /* a scalar, an array's root, a list's buffer, a string's number, or a flag */
-    int count;     /* of items, or of axes */
-    int parts;     /* the items at all depths, as far as they were known when it was made */
+    bool weak;      /* a Python number, or its class */
+    bool parallel;  /* prange, pndindex */
+    bool if_proved; /* a space of the prelude that is parallel only where that is proved safe */
+    bool display;   /* a tuple that stands for a list: one written in place, or a global */
+    pl_value *ir;   /* a scalar, an array's root, a list's buffer, a string's number, or a flag */
+    int count;      /* of items, or of axes */
+    int parts;      /* the items at all depths, as far as they were known when it was made */
     pl_val **items;
     pl_object object; /* also a named tuple's class, and a deferred call's function */
 

@@ -218,6 +218,28 @@ INTRINSIC(as_python_int)
     return pl_val_scalar(fe, count > 1 || fe->frame->caller->exact ? bits : pl_convert(fe->ir, bits, PL_I64), true);
 }
 
+INTRINSIC(parallel_if_proved)
+{
+    pl_val *space = pl_val_copy(fe, of_kind(fe, args[0], PL_VAL_SPACE));
+    space->if_proved = true;
+    return space;
+}
+
+INTRINSIC(mark_selection)
+{
+    pl_value *arrays[3];
+    for (int k = 0; k < PL_COUNT(arrays); k++)
+        arrays[k] = of_kind(fe, args[k], PL_VAL_ARRAY)->ir;
+    pl_emit(fe->ir, PL_OP_SELECTED, PL_VOID, 0, PL_ARGS(pl_arg(arrays[0], 0), pl_arg(arrays[1], 0), arrays[2]));
+    return none(fe);
+}
+
+INTRINSIC(unrounded_product)
+{
+    pl_value *a = of_kind(fe, args[0], PL_VAL_SCALAR)->ir, *b = pl_fe_operand(fe, args[1], a->type);
+    return pl_val_scalar(fe, pl_pure(fe->ir, PL_OP_MUL, a->type, 1, pl_is_float(a->type), PL_ARGS(a, b)), false);
+}
+
 INTRINSIC(primitive)
 {
     const char *name = pl_val_text(fe, args[0]);
@@ -566,6 +588,9 @@ static const intrinsic intrinsics[] = {
     ROW(either, 3, 3),
     ROW(python_numbers, 0, 0),
     ROW(as_python_int, 1, 2),
+    ROW(unrounded_product, 2, 2),
+    ROW(parallel_if_proved, 1, 1),
+    ROW(mark_selection, 3, 3),
     ROW(primitive, 2, 3),
     ROW(allocate, 3, 3),
     ROW(tabulate, 2, 2),

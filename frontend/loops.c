@@ -70,12 +70,15 @@ static void run_unrolled(pl_fe *fe, looping *l, int count)
 
 static int loop_flags(const pl_fe *fe, const pl_val *sequence)
 {
-    bool library_space = sequence && sequence->kind == PL_VAL_SPACE && fe->frame->options & PL_OPTION_LIBRARY;
-    if (!sequence || !sequence->parallel)
-        return library_space ? pl_fe_library_flags(fe) : 0;
-    if (fe->frame->options & PL_OPTION_LIBRARY)
+    if (!sequence)
+        return 0;
+    if (fe->frame->options & PL_OPTION_LIBRARY && sequence->parallel)
         return PL_FLAG_PROMISED | pl_fe_library_flags(fe);
-    return fe->frame->options & PL_OPTION_PARALLEL ? PL_FLAG_PROMISED | PL_FLAG_THREADED : 0;
+    if (fe->frame->options & PL_OPTION_LIBRARY)
+        return sequence->if_proved ? pl_fe_library_flags(fe) : 0;
+    if (sequence->parallel && fe->frame->options & PL_OPTION_PARALLEL)
+        return PL_FLAG_PROMISED | PL_FLAG_THREADED;
+    return PL_FLAG_PLAIN | (fe->frame->threaded ? PL_FLAG_THREADED : 0);
 }
 
 static bool counts_by_one(const pl_val *sequence)

@@ -124,6 +124,8 @@ pl_variant_key pl_cpu_plan(pl_launch *launch)
     outcome->workers = thread_count(launch);
     int copies = !pl_launch_is_contended(launch) ? 0 : fixed_worker_count(launch) ?: outcome->workers;
     outcome->private_copies = copies > 1 && prefers_private_copies(launch, copies);
+    if (launch->plan->unmarked && copies > 1 && !outcome->private_copies)
+        outcome->workers = 1; /* atomic updates are often slower than one thread */
     bool contended = copies > 1 && outcome->workers > 1;
     return (pl_variant_key){.fast = fast, .ordered = ordered, .atomic = contended && !outcome->private_copies};
 }

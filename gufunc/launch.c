@@ -29,7 +29,7 @@ static bool place_on_device(pl_launch *launch)
     pl_launcher *launcher = pl_launcher_of(launch->frame);
     const pl_kernel_plan *plan = launch->plan;
     const pl_slot *slots = launch->slots;
-    if (launcher->placement.target == PL_TARGET_CPU || !plan->threaded || slots[PL_SLOT_ORDERED].flag)
+    if (launcher->placement.target == PL_TARGET_CPU || !plan->threaded || plan->tiled || slots[PL_SLOT_ORDERED].flag)
         return false;
     const char *obstacle = slots[PL_SLOT_FAST].flag ? plan->host_only : plan->host_only_unless_fast;
     bool resident = survey_buffers(launch, &obstacle);

@@ -66,7 +66,7 @@ static pl_interval of_bits(pl_interval a, pl_interval b)
     return a.low < 0 || b.low < 0 ? ANYTHING : (pl_interval){0, (int64_t)(UINT64_MAX >> __builtin_clzll(highest))};
 }
 
-static pl_interval of_binary(pl_op op, pl_interval a, pl_interval b)
+pl_interval pl_interval_of_operation(pl_op op, pl_interval a, pl_interval b)
 {
     wide low, high;
     bool fixed_shift = b.low == b.high && b.low >= 0 && b.low < 63;
@@ -81,8 +81,9 @@ static pl_interval of_binary(pl_op op, pl_interval a, pl_interval b)
     case PL_OP_MOD:
         return (pl_interval){b.low < 0 ? b.low + 1 : 0, b.high > 0 ? b.high - 1 : 0};
     case PL_OP_SHL:
-        return fixed_shift ? of_binary(PL_OP_MUL, a, (pl_interval){(int64_t)1 << b.low, (int64_t)1 << b.low})
-                           : ANYTHING;
+        return fixed_shift
+                   ? pl_interval_of_operation(PL_OP_MUL, a, (pl_interval){(int64_t)1 << b.low, (int64_t)1 << b.low})
+                   : ANYTHING;
     case PL_OP_SHR:
         return fixed_shift ? (pl_interval){a.low >> b.low, a.high >> b.low} : hull(a, (pl_interval){0, 0});
     case PL_OP_AND:
@@ -155,7 +156,7 @@ static pl_interval of_value(const pl_value *v, int steps)
     if (!steps || !pl_is_pure(v) || v->args.count != 2)
         return ANYTHING;
     steps = pl_is_const(pl_arg(v, 1)) ? steps - 1 : steps / 2;
-    return of_binary(v->op, of_value(pl_arg(v, 0), steps), of_value(pl_arg(v, 1), steps));
+    return pl_interval_of_operation(v->op, of_value(pl_arg(v, 0), steps), of_value(pl_arg(v, 1), steps));
 }
 
 pl_interval pl_interval_of(const pl_value *v)

@@ -180,6 +180,8 @@ typedef struct {
     int64_t low, high;
 } pl_interval;
 pl_interval pl_interval_of(const pl_value *v);
+/* Those of a binary operation on i64, from those of its operands. */
+pl_interval pl_interval_of_operation(pl_op op, pl_interval a, pl_interval b);
 /* The bounds of a sum, difference or product. False if it may wrap. */
 bool pl_exact_interval(pl_op op, pl_interval a, pl_interval b, pl_interval *result);
 /* Whether a value is never negative. */
@@ -228,6 +230,12 @@ static inline pl_value *pl_and(pl_ir *ir, pl_value *a, pl_value *b)
 static inline pl_value *pl_or(pl_ir *ir, pl_value *a, pl_value *b)
 {
     return pl_binary(ir, PL_OP_OR, a, b);
+}
+
+/* For a positive divisor, and numbers whose sum does not wrap. */
+static inline pl_value *pl_divide_up(pl_ir *ir, pl_value *a, pl_value *divisor)
+{
+    return pl_binary(ir, PL_OP_DIV, pl_add(ir, a, pl_sub(ir, divisor, pl_int(ir, 1))), divisor);
 }
 
 static inline bool pl_is_const(const pl_value *v)

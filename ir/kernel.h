@@ -48,6 +48,8 @@ typedef struct {
     pl_ints sized;         /* see sizes.c */
     bool threaded;         /* it may use more than the calling thread */
     bool has_inner_loops;  /* or calls, which may hide some */
+    bool unmarked;         /* it was a plain loop, which nobody asked to have threaded */
+    bool tiled;            /* for a CPU, so it is never offloaded */
     bool guessed;          /* its estimate of work guesses some trip counts */
     bool contended;        /* it has contended accums */
     bool reorders_floats;  /* it may add or multiply floats in an order that depends on the variant */
@@ -61,7 +63,7 @@ typedef struct {
 typedef struct {
     int kernel; /* or -1 */
     const char *serial;
-    bool library; /* made for an array expression, rather than written as a prange */
+    bool unmarked; /* made for an array expression or a plain loop, rather than written as a prange */
     const pl_loc *loc;
     pl_story story;
 } pl_loop_plan;

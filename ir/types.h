@@ -30,6 +30,9 @@ enum { PL_EXTENT_BITS = 48 };
 enum { PL_TRIP_BITS = 56 };
 enum { PL_LIST_ROWS = INT32_MAX }; /* what a list's first extent is taken to be */
 
+/* Where a call may run its loops. */
+typedef enum { PL_SIDE_CPU, PL_SIDE_EITHER, PL_SIDE_DEVICE } pl_side;
+
 /* Holds a value of any type at its start, in the machine's own representation. */
 typedef union {
     int64_t i64;

@@ -254,6 +254,21 @@ static const char *fits(pl_emitter *e, pl_op op, pl_shape s, const char **x)
     return apply(e, "xor", flags, pl_emit_value(e, "extractvalue %s %s, 1", both, result), integer(e, flags, -1));
 }
 
+static const char *sum(pl_emitter *e, const pl_value *v, const char **x)
+{
+    pl_shape s = PL_SHAPE(v);
+    for (int k = 0; k < 2; k++) {
+        const pl_value *term = pl_arg(v, k);
+        if (term->op != PL_OP_MUL || !term->imm)
+            continue;
+        const char *type = pl_emit_type(e, s), *name = pl_format(e->cx, "llvm.fmuladd.%s", pl_emit_suffix(e, s));
+        pl_emit_declare(e, "declare %s @%s(%s, %s, %s)", type, name, type, type, type);
+        return pl_emit_value(e, "call %s @%s(%s %s, %s %s, %s %s)", type, name, type, pl_emit_name(e, pl_arg(term, 0)),
+                             type, pl_emit_name(e, pl_arg(term, 1)), type, x[!k]);
+    }
+    return pl_emit_binary(e, PL_OP_ADD, s, x[0], x[1]);
+}
+
 static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
 {
     pl_shape s = PL_SHAPE(v), from = v->args.count ? PL_SHAPE(pl_arg(v, 0)) : s;
@@ -261,6 +276,8 @@ static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
     switch (v->op) {
     case PL_OP_ANY:
         return pl_emit_constant(e, s, pl_is_float(s.type) ? "0.0" : "0");
+    case PL_OP_ADD:
+        return sum(e, v, x);
     case PL_OP_FITS:
         return (e->dialect->fits ?: fits)(e, (pl_op)v->imm, from, x);
     case PL_OP_NEG:

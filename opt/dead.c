@@ -6,13 +6,19 @@
 
 typedef struct {
     pl_ir *ir;
+    pl_value *root;      /* a function, or a construct of which everything outside is taken to be live */
     pl_map live, stores; /* stores: by allocation */
     pl_values pending;
 } sweep;
 
+static bool is_outside(const sweep *s, const pl_value *v)
+{
+    return s->root->parent && !pl_is_pure(v) && v != s->root && v->owner != s->root && !pl_is_within(v, s->root);
+}
+
 static void mark(sweep *s, pl_value *v)
 {
-    if (v && !pl_is_const(v) && !pl_map_get(&s->live, v)) {
+    if (v && !pl_is_const(v) && !pl_map_get(&s->live, v) && !is_outside(s, v)) {
         pl_map_put(s->ir->cx, &s->live, v, v);
         PL_PUSH(s->ir->cx, s->pending, v);
     }
@@ -60,7 +66,8 @@ static void visit(sweep *s, pl_value *v)
 static void seed(sweep *s, pl_value *inst)
 {
     pl_value *buffer = inst->op == PL_OP_STORE || inst->op == PL_OP_ACCUM ? pl_arg(pl_arg(inst, 0), 0) : NULL;
-    if (buffer && (buffer->op == PL_OP_ALLOC || buffer->op == PL_OP_STACK || buffer->op == PL_OP_SCRATCH)) {
+    if (buffer && !is_outside(s, buffer) &&
+        (buffer->op == PL_OP_ALLOC || buffer->op == PL_OP_STACK || buffer->op == PL_OP_SCRATCH)) {
         pl_values *stores = pl_map_get(&s->stores, buffer);
         if (!stores)
             pl_map_put(s->ir->cx, &s->stores, buffer, stores = PL_NEW(s->ir->cx, pl_values, 1));
@@ -81,9 +88,11 @@ static void remove_dead_phis(sweep *s, pl_value *construct)
 
 void pl_pass_remove_dead(pl_ir *ir, pl_value *func)
 {
-    sweep s = {.ir = ir};
+    sweep s = {ir, func};
     pl_index_exits(ir, func);
     mark(&s, func);
+    if (func->parent)
+        mark_all(&s, func->results.count, func->results.items);
     PL_WALK (inst, func)
         seed(&s, inst);
     while (s.pending.count)

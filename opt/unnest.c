@@ -40,3 +40,48 @@ void pl_pass_unnest(pl_ir *ir, pl_value *func)
             inst = pl_peel_axis(ir, inst);
     pl_resolve_all(ir, func);
 }
+
+void pl_clip_loop(pl_ir *ir, pl_value *loop, pl_value *low, pl_value *high)
+{
+    loop->args.items[0] = pl_binary(ir, PL_OP_MAX, pl_loop_low(loop, 0), low);
+    loop->args.items[loop->rank] = pl_binary(ir, PL_OP_MIN, pl_loop_high(loop, 0), high);
+}
+
+pl_value *pl_split_last_axis(pl_ir *ir, pl_value *loop)
+{
+    int last = loop->rank - 1;
+    pl_value *low = pl_loop_low(loop, last), *high = pl_loop_high(loop, last);
+    pl_index_exits(ir, loop);
+    pl_at(ir, loop);
+    pl_value *inner = pl_emit_loop(ir, PL_OP_PARFOR, 1, &low, &high);
+    pl_region *body = loop->regions[0];
+    pl_unlink(inner);
+    inner->flags = loop->flags & ~PL_FLAG_KERNEL;
+    (loop->regions[0] = inner->regions[0])->owner = loop;
+    (inner->regions[0] = body)->owner = inner;
+    for (int e = 0; e < loop->exits.count; e++)
+        loop->exits.items[e]->owner = inner;
+    loop->params.items[last]->forward = inner->params.items[0];
+    pl_values args = {0};
+    for (int k = 0; k < loop->args.count; k++)
+        if (k != last && k != loop->rank + last)
+            PL_PUSH(ir->cx, args, pl_arg(loop, k));
+    loop->args = args;
+    loop->params.count = loop->rank = last;
+    pl_at_end(ir, loop->regions[0]);
+    pl_insert(ir, inner);
+    pl_close(ir, loop, 0, NULL);
+    pl_resolve_all(ir, loop);
+    return inner;
+}
+
+pl_value *pl_wrap_in_loop(pl_ir *ir, pl_value *inst, pl_value *trips)
+{
+    pl_at(ir, inst);
+    pl_value *loop = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &trips);
+    pl_unlink(inst);
+    pl_at_end(ir, loop->regions[0]);
+    pl_insert(ir, inst);
+    pl_close(ir, loop, 0, NULL);
+    return loop;
+}

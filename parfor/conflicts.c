@@ -114,7 +114,7 @@ static pl_inspection inspection_of(judge *j, pl_value *array, bool for_overlap)
     pl_inspection *known = pl_map_get(&j->inspections, array);
     if (!known || (for_overlap && !known->overlapping)) {
         known = PL_NEW(j->ir->cx, pl_inspection, 1);
-        *known = j->nested || !j->searched
+        *known = j->nested || j->nest.loop->flags & PL_FLAG_LIBRARY
                      ? (pl_inspection){pl_bool(j->ir, false), pl_bool(j->ir, false)}
                      : pl_inspect_stretches(&j->nest, j->aliases, &j->accesses, array, for_overlap);
         pl_map_put(j->ir->cx, &j->inspections, array, known);
@@ -122,11 +122,15 @@ static pl_inspection inspection_of(judge *j, pl_value *array, bool for_overlap)
     return *known;
 }
 
-static void judge_updates(judge *j, const use *write, const use *other)
+static pl_value *proved_apart(judge *j, const use *write, const use *other)
 {
     pl_value *apart = pl_apart_when(&j->nest, write->access.inst, other->access.inst);
-    if (pl_is(apart, 0))
-        apart = inspection_of(j, write->access.array, false).apart;
+    return pl_is(apart, 0) ? inspection_of(j, write->access.array, false).apart : apart;
+}
+
+static void judge_updates(judge *j, const use *write, const use *other)
+{
+    pl_value *apart = proved_apart(j, write, other);
     protect_update(j, write, apart);
     protect_update(j, other, apart);
 }
@@ -158,7 +162,12 @@ static void judge_same_array(judge *j, const use *write, const use *other)
     if (commute(write, other)) {
         judge_updates(j, write, other);
     } else if (!j->promised) {
-        require_order(j, pl_not(j->ir, pl_apart_when(&j->nest, x, y)), x, "its iterations may meet in memory");
+        pl_value *apart = proved_apart(j, write, other);
+        if (!pl_is(apart, 1) && !(j->nest.loop->flags & PL_FLAG_THREADED && !j->nested && split_around(j, x, y)))
+            require_order(j, pl_not(j->ir, apart), x,
+                          pl_format(j->ir->cx, "one iteration may %s an element of %s that another one writes",
+                                    other->access.reads || write->combine ? "read" : "write",
+                                    name_of(j, write, other)));
     } else if (j->searched) {
         pl_race race = pl_find_race(&j->nest, j->aliases, x, y, write->combine);
         if (!pl_is(race.when, 0) && split_around(j, x, y))

@@ -13,6 +13,7 @@ typedef struct {
     pl_ir *ir;
     pl_aliases aliases;
     bool inner; /* forming the plain loops of a kernel */
+    pl_form_mode mode;
 } former;
 
 /* A loop on its way to becoming a parfor. */
@@ -102,6 +103,11 @@ static bool is_float_product(pl_op combine, pl_type type)
     return (combine == PL_OP_MUL || combine == PL_OP_DIV) && pl_is_inexact(type);
 }
 
+static bool may_round_differently(const pl_value *loop, pl_type type)
+{
+    return !pl_is_inexact(type) || (loop->flags & (PL_FLAG_PLAIN | PL_FLAG_THREADED)) != PL_FLAG_PLAIN;
+}
+
 /* Finds how each carried value combines, and returns why one does not. */
 static const char *judge_carried(pl_ir *ir, candidate *c)
 {
@@ -116,23 +122,28 @@ static const char *judge_carried(pl_ir *ir, candidate *c)
         if (!combine || (c->nested && combine == PL_OP_SELECT) || (!threaded && is_float_product(combine, param->type)))
             return pl_format(ir->cx,
                              "'%s' carries a value from one iteration to the next that is not a plain reduction", name);
+        if (combine != PL_OP_SELECT && !may_round_differently(c->loop, param->type))
+            return pl_format(ir->cx, "'%s' would be rounded differently, which needs parallel=True", name);
         if (pl_restarts_at_nans(&c->webs[k]))
             return pl_format(ir->cx, "'%s' %s", name, PL_RESTARTS_AT_NANS);
     }
     return NULL;
 }
 
-static const char *guard_products(former *f, const candidate *c)
+/* Why the updates at which iterations meet cannot become accums, or NULL. It guards products against overflow. */
+static const char *admit_updates(former *f, const candidate *c)
 {
     pl_values products = {0};
     for (int k = 0; k < c->verdict.updates.count; k++) {
         pl_value *store = c->verdict.updates.items[k];
+        if (f->mode == PL_FORM_WITHOUT_ACCUMS || !may_round_differently(c->loop, pl_last_arg(store)->type))
+            return at_line(f->ir, "its iterations accumulate into one element", store->loc);
         pl_update update;
         if (store->op == PL_OP_STORE && pl_match_update(&c->uses, &f->aliases, store, &update) &&
             is_float_product(update.combine, update.load->type))
             PL_PUSH(f->ir->cx, products, store);
     }
-    if (!products.count || pl_guard_array_products(&f->aliases, c->loop, &products))
+    if (!products.count || (f->mode == PL_FORM_ANYHOW && pl_guard_array_products(&f->aliases, c->loop, &products)))
         return NULL;
     return at_line(f->ir, "a shared product could overflow if its factors came in another order",
                    products.items[0]->loc);
@@ -176,8 +187,16 @@ static const char *try_loop(former *f, pl_value *loop, bool nested)
     candidate c = {loop, nested, pl_uses_within(ir, loop)};
     if ((why = judge_carried(ir, &c)))
         return why;
-    c.verdict = pl_judge_memory(&f->aliases, &c.uses, loop, nested);
-    if ((why = c.verdict.serial ? at_line(ir, c.verdict.serial, c.verdict.where) : guard_products(f, &c)))
+    for (int k = 0; f->mode == PL_FORM_MEMORY_PROVED && k < c.carried; k++)
+        if (c.combiners[k] == PL_OP_SELECT)
+            return "its last assignment would be another";
+    c.verdict = f->mode == PL_FORM_MEMORY_PROVED
+                    ? (pl_verdict){.ordered = pl_bool(ir, false), .contended = pl_bool(ir, false)}
+                    : pl_judge_memory(&f->aliases, &c.uses, loop, nested);
+    why = c.verdict.serial ? at_line(ir, c.verdict.serial, c.verdict.where) : admit_updates(f, &c);
+    if (!why && f->mode == PL_FORM_WITHOUT_ACCUMS && c.verdict.pivots.count)
+        return "one iteration shares elements with the others";
+    if (why || f->mode == PL_FORM_ONLY_ASK)
         return why;
     if (c.verdict.pivots.count)
         split_around(ir, loop, &c.verdict.pivots);
@@ -198,6 +217,24 @@ static const char *try_loop(former *f, pl_value *loop, bool nested)
     return NULL;
 }
 
+const char *pl_form_parfor(pl_ir *ir, pl_value *loop, pl_form_mode mode)
+{
+    const char *why = try_loop(&(former){ir, pl_aliases_of(ir, loop), .mode = mode}, loop, false);
+    pl_resolve_all(ir, loop);
+    return why;
+}
+
+void pl_make_sequential(pl_value *parfor)
+{
+    parfor->op = PL_OP_FOR;
+    parfor->args.count -= PL_PARFOR_TESTS;
+    parfor->flags &= ~PL_FLAG_PROMISED;
+    for (int k = 0; k < pl_carried_count(parfor); k++) {
+        pl_carried(parfor, k)->combine = PL_OP_CONST;
+        pl_carried(parfor, k)->partner = 0;
+    }
+}
+
 static bool prints(const pl_value *loop)
 {
     PL_WALK (inst, loop)
@@ -211,7 +248,7 @@ static bool is_wanted(const former *f, const pl_value *loop, bool nested)
     if (f->inner)
         return !(loop->flags & PL_FLAG_COLD) && !prints(loop);
     if (!(loop->flags & PL_FLAG_PROMISED))
-        return loop->flags & PL_FLAG_THREADED && !nested && !prints(loop);
+        return (loop->flags & (PL_FLAG_THREADED | PL_FLAG_PLAIN)) == PL_FLAG_THREADED && !nested && !prints(loop);
     return (!nested || loop->flags & PL_FLAG_LIBRARY);
 }
 

@@ -15,15 +15,6 @@ typedef struct {
     bool observable; /* its writes outlive an exception */
 } candidate;
 
-static bool writes_visibly(pl_aliases *aliases, const pl_accesses *accesses)
-{
-    for (int k = 0; k < accesses->count; k++)
-        if (accesses->items[k].writes &&
-            (!accesses->items[k].buffer || pl_may_ever_alias(aliases, accesses->items[k].buffer, NULL)))
-            return true;
-    return false;
-}
-
 static bool uses_results(const candidate *c, pl_value *inst)
 {
     for (int r = 0; r < c->loop->results.count; r++) {
@@ -46,7 +37,7 @@ static bool can_pass(const candidate *c, pl_value *inst)
         if (pl_arg(inst, k)->type == PL_BUF)
             return false;
     pl_accesses others = pl_accesses_of(c->aliases, inst);
-    if (c->effects & PL_FX_RAISE && writes_visibly(c->aliases, &others))
+    if (c->effects & PL_FX_RAISE && pl_writes_visibly(c->aliases, &others))
         return false;
     for (int i = 0; i < c->accesses.count; i++)
         for (int j = 0; j < others.count; j++)
@@ -146,7 +137,7 @@ bool pl_fuse_forward(pl_aliases *aliases, pl_value *loop)
         return false;
     pl_resolve_all(ir, loop);
     candidate c = {ir, aliases, loop, pl_accesses_of(aliases, loop), pl_effects(loop)};
-    c.observable = writes_visibly(aliases, &c.accesses);
+    c.observable = pl_writes_visibly(aliases, &c.accesses);
     int distance = 0;
     for (pl_value *inst = loop->next; inst && distance < MAX_DISTANCE; inst = inst->next, distance++) {
         pl_resolve_args(ir, inst);

@@ -128,7 +128,7 @@ static bool keeps_its_threads(const pl_value *map, pl_value *load)
 {
     bool repeated = false;
     for (const pl_value *at = pl_enclosing(load); at; at = pl_enclosing(at)) {
-        if (at->flags & PL_FLAG_THREADED)
+        if (at->flags & PL_FLAG_THREADED && (at->op != PL_OP_FOR || at->flags & PL_FLAG_PROMISED))
             return true;
         repeated |= pl_is_loop(at) && !pl_is_within(map, at);
     }

@@ -49,8 +49,8 @@ bool pl_is_outlined(const pl_value *loop)
     for (; at->parent; at = pl_enclosing(at))
         repeated |= pl_is_loop(at);
     /* Without threads, a launch is worth its cost only for the accuracy of its blocked sums. */
-    return at->imm == 0 &&
-           (loop->flags & PL_FLAG_THREADED || !pl_is(*pl_parfor_ordered(loop), 0) || (sums_floats(loop) && !repeated));
+    return at->imm == 0 && (loop->flags & (PL_FLAG_THREADED | PL_FLAG_PLAIN) || !pl_is(*pl_parfor_ordered(loop), 0) ||
+                            (sums_floats(loop) && !repeated));
 }
 
 static int add_slot(capturer *c, pl_value *v)
@@ -290,6 +290,8 @@ static void outline(outliner *o, pl_value *loop)
         if (c.slots.items[slot]->type == PL_BUF)
             describe_buffer(&c, &o->aliases, fast, &accesses, slot);
     c.plan.has_inner_loops = pl_contains_loop(loop) || pl_contains_op(loop, PL_OP_CALL);
+    c.plan.unmarked = loop->flags & PL_FLAG_PLAIN;
+    c.plan.tiled = loop->flags & PL_FLAG_TILES;
     c.plan.reorders_floats = may_reorder_floats(loop);
     c.plan.host_only = pl_host_only_reason(ir, fast);
     c.plan.host_only_unless_fast = pl_host_only_reason(ir, loop);
@@ -311,7 +313,16 @@ static void add_loop(outliner *o, pl_value *loop, int kernel)
     pl_story_add_place(o->ir, loop, loop->loc);
     pl_story story = *loop->story;
     PL_PUSH(o->ir->cx, o->plan.loops,
-            (pl_loop_plan){kernel, kernel < 0 ? loop->reason : NULL, loop->flags & PL_FLAG_LIBRARY, loop->loc, story});
+            (pl_loop_plan){kernel, kernel < 0 ? loop->reason : NULL, loop->flags & (PL_FLAG_LIBRARY | PL_FLAG_PLAIN),
+                           loop->loc, story});
+}
+
+static void note_order(outliner *o, const pl_value *loop)
+{
+    if (loop->flags & PL_FLAG_THREADED && pl_loc_user(loop->loc))
+        PL_PUSH(
+            o->ir->cx, o->plan.notes,
+            pl_format(o->ir->cx, "the loop on line %d runs in order: %s", pl_loc_user(loop->loc)->line, loop->reason));
 }
 
 static void count_temporaries(outliner *o, pl_value *func)
@@ -343,7 +354,9 @@ pl_plan pl_pass_outline(pl_ir *ir, pl_value *func)
     for (pl_value *inst = pl_walk_next(func, func), *next; inst; inst = next) {
         bool outlined = inst->op == PL_OP_PARFOR && pl_is_outlined(inst);
         next = outlined ? pl_walk_skip(func, inst) : pl_walk_next(func, inst);
-        if (outlined || (inst->op == PL_OP_FOR && inst->reason))
+        if (inst->op == PL_OP_FOR && inst->reason && inst->flags & PL_FLAG_PLAIN)
+            note_order(&o, inst);
+        else if (outlined || (inst->op == PL_OP_FOR && inst->reason))
             add_loop(&o, inst, outlined ? o.plan.kernels.count : -1);
         if (outlined)
             outline(&o, inst);

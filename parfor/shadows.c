@@ -41,12 +41,29 @@ static void add_shadow(pl_ir *ir, pl_value *loop, int k, const pl_values *web, c
     checks->items[0]->args.items[0] = agree;
 }
 
-static void shadow_in(pl_ir *ir, pl_value *loop)
+/* Removes the checks that always hold. Returns whether a shadow may be needed for the others: inside a kernel, one
+ * that a test at the launch covers needs none. */
+static bool has_stubborn_checks(pl_ir *ir, pl_value *loop, pl_value *outermost)
 {
-    bool checked = false;
-    PL_WALK (inst, loop)
-        checked |= (inst->flags & PL_FLAG_OVERFLOW) != 0;
-    if (!checked || pl_effects(loop) & PL_FX_ESCAPE)
+    bool stubborn = false;
+    pl_values checks = pl_collect(ir, loop, PL_OP_CHECK);
+    for (int k = 0; k < checks.count; k++) {
+        pl_value *check = checks.items[k];
+        pl_ranger ranger = pl_ranger_for(ir, outermost);
+        if (!(check->flags & PL_FLAG_OVERFLOW))
+            continue;
+        bool covered = pl_arg(check, 0)->op == PL_OP_FITS && pl_require_fit(&ranger, pl_arg(check, 0));
+        if (covered && pl_is(ranger.valid, 1))
+            pl_unlink(check);
+        else
+            stubborn |= !covered || loop == outermost;
+    }
+    return stubborn;
+}
+
+static void shadow_in(pl_ir *ir, pl_value *loop, pl_value *outermost)
+{
+    if (!has_stubborn_checks(ir, loop, outermost) || pl_effects(loop) & PL_FX_ESCAPE)
         return;
     pl_index_exits(ir, loop);
     pl_uses uses = pl_unchecked_uses_within(ir, loop);
@@ -64,16 +81,17 @@ static void shadow_in(pl_ir *ir, pl_value *loop)
     }
 }
 
-static bool is_in_a_prange(const pl_value *inst)
+static pl_value *outermost_prange(pl_value *inst)
 {
-    while (inst && !pl_is_users_prange(inst))
-        inst = pl_enclosing(inst);
-    return inst != NULL;
+    pl_value *found = NULL;
+    for (; inst; inst = pl_enclosing(inst))
+        found = pl_is_users_prange(inst) ? inst : found;
+    return found;
 }
 
 void pl_pass_shadow_sums(pl_ir *ir, pl_value *func)
 {
     PL_WALK (inst, func)
-        if (inst->op == PL_OP_FOR && pl_carried_count(inst) && is_in_a_prange(inst))
-            shadow_in(ir, inst);
+        if (inst->op == PL_OP_FOR && pl_carried_count(inst) && outermost_prange(inst))
+            shadow_in(ir, inst, outermost_prange(inst));
 }

@@ -59,7 +59,8 @@ pl_ints pl_find_sizes(pl_ir *ir, const pl_value *loop, const pl_values *slots, i
     for (const pl_value *at = loop; at; at = pl_enclosing(at))
         f.repeated.root = pl_is_loop(at) ? at : f.repeated.root;
     for (const pl_value *inst = loop; inst; inst = pl_walk_next(loop, inst)) {
-        for (int axis = inst == loop; pl_is_loop(inst) && axis < inst->rank; axis++) {
+        for (int axis = inst == loop && (loop->rank == 1 || !pl_contains_loop(loop));
+             pl_is_loop(inst) && axis < inst->rank; axis++) {
             add_sized(&f, pl_loop_high(inst, axis));
             add_sized(&f, pl_loop_low(inst, axis));
         }

@@ -30,6 +30,8 @@ typedef struct {
 struct pl_call {
     const pl_callbacks *callbacks;
     int threads;
+    pl_side side;
+    double least_work;    /* below this, a loop is not worth threads */
     bool holds_host_lock; /* a brief call keeps it, since releasing it would cost more than the call */
     bool needs_host_lock; /* it guards a generator in use, so a mere poll does not release it */
     _Atomic bool interrupted;

@@ -34,6 +34,18 @@ SERVICE(thread_limit)
     return 0;
 }
 
+SERVICE(least_work)
+{
+    slots[0].f64 = frame->call->least_work;
+    return 0;
+}
+
+SERVICE(side)
+{
+    slots[0].i64 = frame->call->side == PL_SIDE_EITHER && !pl_device_may_exist() ? PL_SIDE_CPU : frame->call->side;
+    return 0;
+}
+
 SERVICE(print)
 {
     bool printed = frame->call->callbacks->print(frame, (int)slots[0].i64, slots + 1);
@@ -145,6 +157,8 @@ pl_service_fn *const pl_rt_services[] = {
     [PL_SERVICE_THREAD_COUNT] = thread_count,
     [PL_SERVICE_SET_THREADS] = set_threads,
     [PL_SERVICE_THREAD_LIMIT] = thread_limit,
+    [PL_SERVICE_LEAST_WORK] = least_work,
+    [PL_SERVICE_SIDE] = side,
     [PL_SERVICE_PRINT] = print,
     [PL_SERVICE_OVERLAP] = overlap,
     [PL_SERVICE_FOREIGN] = foreign,

@@ -12,6 +12,12 @@ pl_value *pl_work_estimate(pl_ir *ir, pl_value *loop, bool *guessed);
 /* Why a loop cannot run on a device, or NULL. */
 const char *pl_host_only_reason(pl_ir *ir, pl_value *loop);
 
+/* strides.c */
+/* Whether an index moves an access along an axis of stride 1, and along no other. */
+bool pl_moves_along_rows(pl_ir *ir, const pl_value *access, const pl_value *index);
+/* Whether that is so for more of a loop's accesses with `index` than with `rival`. */
+bool pl_walks_better(pl_ir *ir, const pl_value *loop, const pl_value *index, const pl_value *rival);
+
 /* lanes.c */
 typedef struct {
     int vector_bytes;       /* 0 on a device, where a lane is a thread */
@@ -21,6 +27,8 @@ typedef struct {
     double long_trips;      /* what to assume of a trip count that is fixed but not constant */
     int warp_lanes;         /* on a device: the threads that can exchange values without going through memory */
     bool needs_whole_warps; /* on a device: a shuffle or a team's barrier must be reached by every thread of the warp */
+    /* A CPU core's largest cache, and the one that all cores share. */
+    int64_t own_cache_bytes, shared_cache_bytes;
 } pl_machine;
 
 enum { PL_LIGHT_BODY = 60 }; /* a cost below which memory, not arithmetic, is likely to set the pace */

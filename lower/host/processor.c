@@ -11,6 +11,7 @@
 #include "base/os.h"
 
 enum { SSE_BYTES = 16, AVX2_BYTES = 32, AVX512_BYTES = 64 };
+enum { USUAL_OWN_CACHE = 512 << 10, USUAL_SHARED_CACHE = 8 << 20 }; /* where the system does not tell */
 /* The cost of a scattered read for each lane, in additions. */
 static const double GATHER_COST = 2.5, SEPARATE_READ_COST = 4;
 
@@ -73,7 +74,9 @@ static pl_machine machine_with(const char *features)
                         .has_masks = avx512,
                         .has_gathers = gathers,
                         .gather = gathers ? GATHER_COST : SEPARATE_READ_COST,
-                        .long_trips = PL_ASSUMED_TRIPS};
+                        .long_trips = PL_ASSUMED_TRIPS,
+                        .own_cache_bytes = pl_os_cache_bytes(2) ?: USUAL_OWN_CACHE,
+                        .shared_cache_bytes = pl_os_cache_bytes(3) ?: USUAL_SHARED_CACHE};
 }
 
 static void describe_processor(void)

@@ -107,18 +107,22 @@ static int chunk_axes(pl_ir *ir, pl_value *loop, pl_value *begin, pl_value *end)
     return is_short ? (int)width->imm : 1;
 }
 
-int pl_pass_chunk(pl_ir *ir, pl_value *func)
+void pl_pass_chunk(pl_ir *ir, pl_value *func, pl_tiling *tiling)
 {
     pl_value *loop = pl_kernel_loop(func), *begin = func->params.items[PL_SLOT_BEGIN],
              *end = func->params.items[PL_SLOT_END];
-    int unit = 1;
     begin->flags = end->flags = PL_FLAG_NATURAL;
-    if (loop->rank > 1) {
-        unit = chunk_axes(ir, loop, begin, end);
+    if (tiling->row_trips) { /* a row belongs to the chunk in which it starts */
+        begin = pl_divide_up(ir, begin, tiling->row_trips);
+        end = pl_divide_up(ir, end, tiling->row_trips);
+    }
+    if (loop->rank > 1 && loop->flags & PL_FLAG_VECTOR) {
+        chunk_rows(ir, loop, begin, end, false);
+    } else if (loop->rank > 1) {
+        tiling->least_trips = chunk_axes(ir, loop, begin, end);
     } else {
         loop->args.items[1] = pl_add(ir, pl_loop_low(loop, 0), end);
         loop->args.items[0] = pl_add(ir, pl_loop_low(loop, 0), begin);
     }
     pl_resolve_all(ir, func);
-    return unit;
 }

@@ -2,8 +2,24 @@
 #pragma once
 #include "parfor/passes.h"
 
-/* Returns the number of iterations that every piece must be a multiple of. */
-int pl_pass_chunk(pl_ir *ir, pl_value *func);
+/* What the passes that tile a kernel know, and tell those after them. */
+typedef struct {
+    bool has_many_trips; /* enough for each thread to get a hundred or more */
+    pl_value
+        *row_trips;  /* if the kernel's loop has lost its last axis: the launcher's iterations for each of its own */
+    int least_trips; /* a chunk should be a multiple of so many, or 0 */
+} pl_tiling;
+
+void pl_pass_tile(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_tiling *tiling);
+void pl_pass_chunk(pl_ir *ir, pl_value *func, pl_tiling *tiling);
+void pl_pass_take_strips(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_tiling *tiling);
+void pl_pass_merge_channels(pl_ir *ir, pl_value *func);
+
+enum { PL_MAX_JAMMED = 8 };
+bool pl_can_jam(pl_ir *ir, pl_value *loop);
+/* Lets `count` iterations of a parfor's last axis, a power of two, share its inner loops. */
+void pl_jam(pl_ir *ir, pl_value *loop, int count);
+
 void pl_pass_split_edges(pl_ir *ir, pl_value *func);
 
 enum { PL_MAX_LANES = 64 };

@@ -17,7 +17,7 @@ typedef struct {
 
 static bool can_widen(const chooser *c, pl_value *loop)
 {
-    if (loop->op != PL_OP_PARFOR || loop->flags & PL_FLAG_COLD ||
+    if (loop->op != PL_OP_PARFOR || loop->flags & (PL_FLAG_COLD | PL_FLAG_VECTOR) ||
         (loop->flags & PL_FLAG_KERNEL && c->options.outermost < 2))
         return false;
     int raising = 0;

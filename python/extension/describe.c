@@ -60,7 +60,7 @@ static PyObject *describe_loop(const pl_plan *plan, const pl_loop_plan *loop)
     PyObject *places = PyList_New(0);
     for (int k = 0; k < loop->story.places.count; k++)
         places = append(places, pl_py_chain(loop->story.places.items[k]));
-    return Py_BuildValue("iziNNNizz", loop->kernel, loop->serial, loop->library, pl_py_chain(loop->loc), places,
+    return Py_BuildValue("iziNNNizz", loop->kernel, loop->serial, loop->unmarked, pl_py_chain(loop->loc), places,
                          strings(&loop->story.notes), kernel->threaded, kernel->host_only, kernel->why_ordered);
 }
 

@@ -267,7 +267,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         record, run, _ = self._last_run() or (None, (), b"")
         for loop in record.plan.loops if record else ():
             outcome = report.Outcome(*run[0][loop.kernel]) if loop.kernel >= 0 else None
-            if outcome and outcome.ran == codes.RAN_IN_ORDER and not loop.library:
+            if outcome and outcome.ran == codes.RAN_IN_ORDER and not loop.unmarked:
                 self._warn_of_order(loop, loop.why_ordered)
             if outcome and outcome.fallback and self._target in settings.DEVICE_TARGETS:
                 message = f"{self.__name__}() ran a loop on the CPU instead of the GPU: {outcome.fallback}"

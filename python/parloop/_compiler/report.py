@@ -25,7 +25,7 @@ class LoopPlan(NamedTuple):
 
     kernel: int
     serial: str | None
-    library: bool
+    unmarked: bool
     chain: Chain
     places: list[Chain]
     notes: list[str]
@@ -178,13 +178,25 @@ def lines_in(places: list[Chain]) -> tuple[int, ...]:
     return tuple(sorted({chain[-1][2] for chain in places if chain}))
 
 
+def _ran(plan: LoopPlan, run: Run) -> bool:
+    return plan.kernel >= 0 and bool(Outcome(*run.outcomes[plan.kernel]).ran)
+
+
+def _without_replaced(plans: list[LoopPlan], run: Run | None) -> list[LoopPlan]:
+    """A prange may also exist as part of a schedule for the loop around it. If that ran, it stands for both."""
+    if not run:
+        return plans
+    done = [place for plan in plans if _ran(plan, run) for place in plan.places]
+    return [plan for plan in plans if plan.kernel < 0 or _ran(plan, run) or plan.chain not in done]
+
+
 def _loop(plan: LoopPlan, run: Run | None, target: str) -> Loop | None:
     outcome = Outcome(*run.outcomes[plan.kernel]) if run and plan.kernel >= 0 else None
     notes = list(plan.notes)
     if run and outcome and outcome.ran:
         where, reason = _observed(plan, outcome, run, target)
         notes += _how_it_ran(outcome)
-    elif outcome and plan.library:
+    elif outcome and plan.unmarked:
         return None
     else:
         where, reason = _planned(plan, target)
@@ -255,7 +267,7 @@ class Report:
             self.compile_seconds, self.copy_seconds = times.seconds[COMPILING], times.seconds[COPYING]
             self.seconds = times.total - self.compile_seconds
         threaded = on_device = 0.0
-        for each in plan.loops:
+        for each in _without_replaced(plan.loops, run):
             if loop := _loop(each, run, target):
                 facts = _facts(plan, each, run, times)
                 self.loops.append(loop._replace(seconds=facts.seconds, hints=for_loop(function, facts)))

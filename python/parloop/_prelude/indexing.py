@@ -20,8 +20,10 @@ from .intrinsics import (
     is_weak,
     kind_of,
     layout_of,
+    mark_selection,
     peek,
     poke,
+    primitive,
     refuse,
     reject,
     sample_item,
@@ -49,12 +51,21 @@ def _compacted(flags: Value, dtype: Value, value: Value) -> Value:
         poke(starts, (c + 1,), hits)
     for (c,) in np.ndindex(chunks):
         poke(starts, (c + 1,), peek(starts, (c,)) + peek(starts, (c + 1,)))
-    out = allocate((peek(starts, (chunks,)),), dtype, False)
+    out = allocate((primitive("max", peek(starts, (chunks,)), 0),), dtype, False)
     for c in prange(chunks):
-        at, end, k = peek(starts, (c,)), peek(starts, (c + 1,)), c * chunk
-        while (at < end) & (k < n):  # a miss is overwritten by the next hit, which saves a branch
-            poke(out, (at,), value(k))
-            at, k = at + int(peek(flags, (k,))), k + 1
+        at, end = peek(starts, (c,)), peek(starts, (c + 1,))
+        for k in range(c * chunk, min(c * chunk + chunk, n) if at < end else 0):
+            if at < end:  # a miss is overwritten by the next hit, which saves a branch on the flag
+                poke(out, (at,), value(k))
+            at += int(peek(flags, (k,)))
+    return out
+
+
+def _selected(mask: Value, dtype: Value, element: Value, flat_element: Value) -> Value:
+    """`element(index)` wherever the mask is true. Loops over the result may become loops over the mask."""
+    flags, source = tabulate(mask.shape, lambda index: peek(mask, index)), tabulate(mask.shape, element)
+    out = _compacted(mask if mask.ndim == 1 else mask.ravel(), dtype, flat_element)
+    mark_selection(flags, source, out)
     return out
 
 
@@ -175,13 +186,10 @@ def _plan(a: Value, items: Value, check_first: Value = False) -> Value:
 
 
 def gather(a: Value, items: Value) -> Value:
-    if len(items) == 1 and _is_mask(items[0]) and items[0].ndim == a.ndim:
+    if len(items) == 1 and _is_mask(items[0]) and items[0].ndim == a.ndim > 0:
         _check_mask(a, items[0])
-        if a.ndim == 1 or layout_of(a) == "C":
-            flat = a if a.ndim == 1 else a.ravel()
-            return _compacted(items[0].ravel(), a.dtype, lambda k: peek(flat, (k,)))
-        positions = np_flatnonzero(items[0])
-        return tabulate(positions.shape, lambda k: peek(a, unravel(peek(positions, k), a.shape)))
+        flat = a.ravel() if a.ndim > 1 and layout_of(a) == "C" else a
+        return _selected(items[0], a.dtype, lambda index: peek(a, index), lambda k: peek(flat, unravel(k, flat.shape)))
     view, shape, locate = _plan(a, items)
     return tabulate(shape, lambda index: peek(view, locate(index)))
 
@@ -194,9 +202,25 @@ def _check_mask(a: Value, mask: Value) -> None:
 def _fill_where(a: Value, mask: Value, value: Value) -> None:
     _check_mask(a, mask)
     snapshot = mask.copy()
-    for index in pndindex(a.shape):
+    for index in pndindex(mask.shape + a.shape[mask.ndim :]):
         if peek(snapshot, index[: mask.ndim]):
             poke(a, index, value)
+
+
+def _assign_where(a: Value, mask: Value, values: Value) -> None:
+    _check_mask(a, mask)
+
+    def coordinates(axis: Value) -> Value:
+        return _selected(mask, np.int64, lambda index: index[axis], lambda k: unravel(k, mask.shape)[axis])
+
+    places = tuple(coordinates(axis) for axis in range(a.ndim))
+    count = places[0].size
+    if values.ndim and values.size != count and values.size != 1:
+        raise ValueError(
+            f"cannot assign {values.size} input values to the {count} output values where the mask is true"
+        )
+    for index in pndindex(count):
+        poke(a, tuple(peek(place, index) for place in places), broadcast_peek(values, index))
 
 
 def scatter(a: Value, items: Value, value: Value) -> None:
@@ -209,9 +233,9 @@ def scatter(a: Value, items: Value, value: Value) -> None:
             return
         if items[0].ndim == a.ndim and value.ndim > 1:
             raise TypeError("NumPy boolean array indexing assignment requires a 0 or 1-dimensional input")
-        if items[0].ndim == a.ndim and layout_of(a) == "C":  # one list of positions instead of one for each axis
-            _check_mask(a, items[0])
-            a, items = a.ravel(), (items[0].ravel(),)
+        if items[0].ndim == a.ndim > 0:
+            _assign_where(a, items[0], value)
+            return
     distinct = not any(kind_of(item) == "array" and not _is_mask(item) for item in items)
     snapshots = tuple(item.copy() if kind_of(item) == "array" and not _is_mask(item) else item for item in items)
     view, shape, locate = _plan(a, snapshots, not distinct)  # NumPy stores nothing if any index is out of bounds

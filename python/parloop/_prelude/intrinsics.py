@@ -56,6 +56,7 @@ choose = Intrinsic("choose")  # (condition, a, b) without a branch
 either = Intrinsic("either")  # (condition, a, b): as choose, but the number keeps its own type, as in Python
 python_numbers = Intrinsic("python_numbers")  # from here on, this function's numbers behave as in users' code
 as_python_int = Intrinsic("as_python_int")  # (a uint64, True to keep it whole even for the prelude's own use)
+unrounded_product = Intrinsic("unrounded_product")  # (a, b): a sum may fuse it, as in BLAS
 primitive = Intrinsic("primitive")  # (name, *operands): a row of ir/math.def, or a binary operation of ir/ops.def
 
 # Arrays. Shapes and indices are tuples.
@@ -71,12 +72,14 @@ permute = Intrinsic("permute")  # (array, constant axes): a view
 element_strides = Intrinsic("element_strides")
 restride = Intrinsic("restride")  # (array, dtype, shape, strides in elements or None for C order, byte offset)
 allow_overlap = Intrinsic("allow_overlap")  # from here on, a view that is not dense may overlap itself
+mark_selection = Intrinsic("mark_selection")  # (flags, source, source[flags]), the first two just tabulated
 read_only = Intrinsic("read_only")
 overlaps = Intrinsic("overlaps")  # (array, array): whether they may share elements
 check_writable = Intrinsic("check_writable")
 foreign = Intrinsic("foreign")  # (OnHost routine, *up to six arrays); it may write only those the prelude allocated
 
 # Sequences.
+parallel_if_proved = Intrinsic("parallel_if_proved")  # (an ndindex): a loop over it has threads if that is safe
 item_at = Intrinsic("item_at")  # (sequence, position), unchecked
 resolve_slice = Intrinsic("resolve_slice")  # (slice, length): start, step, count
 append = Intrinsic("append")  # (list, item)

@@ -24,6 +24,7 @@ from .intrinsics import (
     is_weak,
     kind_of,
     overlaps,
+    parallel_if_proved,
     peek,
     permute,
     poke,
@@ -396,9 +397,9 @@ def generalized(loop: Value, core: Value, inputs: Value, given: Value) -> Value:
     def run(index: Value) -> None:
         loop.kernel(*(_slice(loop, core, k, operands[k], index) for k in range(len(operands))))
 
-    # The kernel may write to an input that its calls share, so the loop is parallel only where that is proved safe.
+    # The kernel may write to an input that its calls share, so nothing is promised.
     if len(shape):
-        for index in np.ndindex(shape):
+        for index in parallel_if_proved(np.ndindex(shape)):
             run(index)
     else:
         run(())

@@ -16,6 +16,7 @@ from .intrinsics import (
     foreign,
     in_parallel_loop,
     is_constant,
+    is_threaded,
     kind_of,
     layout_of,
     peek,
@@ -26,13 +27,16 @@ from .intrinsics import (
     result_type,
     stretch,
     tabulate,
+    unrounded_product,
 )
 from .operators import kind
 from .reductions import sum_of_rows
 from .ufunc_rules import deliver, operand
 
 # Below this many multiplications, a call of Python costs more than BLAS saves.
-SMALL_PRODUCT = 4096
+SMALL_PRODUCT = 32**3
+# Up to this many in each, a stack of products does better with a product for each thread than in BLAS one by one.
+MEDIUM_PRODUCT = 256**3
 
 
 @OnHost
@@ -47,7 +51,8 @@ vars(_blas_matmul)["is_matrix_product"] = True  # the runtime may use a GPU's BL
 def inner_product(n: Value, dtype: Value, left: Value, right: Value) -> Value:
     total = convert(0, dtype)
     for k in prange(n):
-        total += convert(left(k), dtype) * convert(right(k), dtype)
+        a, b = convert(left(k), dtype), convert(right(k), dtype)
+        total += unrounded_product(a, b) if dtype.kind == "f" else a * b
     return total
 
 
@@ -76,12 +81,17 @@ def _matrix_times_matrix(a: Value, b: Value, dtype: Value) -> Value:
     n = a.shape[-1]
     shape = (*broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
 
-    def element(index: Value) -> Value:
-        row, column = (*_batch_index(a, index), index[-2]), _batch_index(b, index)
-        return inner_product(n, dtype, lambda k: peek(a, (*row, k)), lambda k: peek(b, (*column, k, index[-1])))
+    def product_with(right: Value) -> Value:
+        def element(index: Value) -> Value:
+            row, column = (*_batch_index(a, index), index[-2]), _batch_index(right, index)
+            return inner_product(n, dtype, lambda k: peek(a, (*row, k)), lambda k: peek(right, (*column, k, index[-1])))
 
-    if in_parallel_loop() or dtype.kind not in ("f", "c") or n * shape[-2] * shape[-1] < SMALL_PRODUCT:
         return tabulate(shape, element)
+
+    most = MEDIUM_PRODUCT if len(shape) > 2 and is_threaded() and dtype.kind == "f" else SMALL_PRODUCT
+    if in_parallel_loop() or dtype.kind not in ("f", "c") or n * shape[-2] * shape[-1] <= most:
+        # Lanes run along the rows of b. Copying it to make them contiguous costs one row's share of the work.
+        return product_with(b if layout_of(b) in ("C", "rows") else b.copy())
     out = allocate(shape, dtype, False)
     foreign(_blas_matmul, a, b, out)
     return out

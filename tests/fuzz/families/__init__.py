@@ -28,7 +28,10 @@ FAMILIES = {
     "overlaps": 3,
     "products": 2,
     "rows": 1,
+    "schedules": 10,
     "scratch": 2,
+    "selections": 4,
+    "unmarked": 20,
 }
 
 

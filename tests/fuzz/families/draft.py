@@ -46,6 +46,7 @@ class Draft:
         self.exact, self.rounded = [], []
         self.rank, self.sizes = 1, None
         self.least = 0  # the smallest n that the program suits
+        self.marks_loops = True
         self.kept_after_error = []
         self.declarations = {"POLICY": policy} | ({"PARALLEL": False} if self.chance(0.04) else {})
 
@@ -100,7 +101,9 @@ class Draft:
 
     def loop(self, index, bounds, parallel=0.75):
         """A loop that is a prange with this probability."""
-        return self.block(f"for {index} in {'prange' if self.chance(parallel) else 'range'}({bounds})")
+        return self.block(
+            f"for {index} in {'prange' if self.chance(parallel) and self.marks_loops else 'range'}({bounds})"
+        )
 
     def declare(self, **declarations):
         """Sets names of the module: see `fuzz.program`."""

@@ -1,0 +1,226 @@
+/* Finds a parallel schedule for each nest of plain loops, trying the outermost loop first.
+ *
+ *     if the nest is large, and the tests that the schedule needs pass:  the schedule
+ *     otherwise:                                                         the loop as it was written
+ *
+ * Needs:  fused parfors, and stores forwarded.
+ * Leaves: in a loop that found none, the `reason`.
+ * Safe because nothing is trusted here, and nothing that can raise is reordered unless an exception would hide all
+ * that the loop has written. */
+#include "parfor/schedule/schedule.h"
+
+enum { MAX_BODY_COST = 6000 }; /* a larger nest is not worth its analysis; those inside it still are */
+/* On one thread a schedule gains less, so it takes more work to repay compiling it. */
+static const double UNTHREADED_WORK_FACTOR = 16;
+
+typedef struct {
+    pl_ir *ir;
+    const pl_machine *machine;
+    pl_value *outermost;  /* the loop around all that is being looked at, or NULL */
+    pl_value *least_work; /* of a launch; asked for before that loop */
+} scheduler;
+
+static const char *plain_obstacle(pl_ir *ir, pl_value *loop)
+{
+    if (pl_effects(loop) & PL_FX_ESCAPE)
+        return "a break or return may leave it early";
+    PL_WALK (inst, loop) {
+        if (inst->op == PL_OP_CALL)
+            return "it calls a recursive function";
+        if (inst->op == PL_OP_SERVICE && inst->imm != PL_SERVICE_LIST_LENGTH && inst->imm != PL_SERVICE_LIST_TAKE)
+            return pl_services[inst->imm].host_only;
+    }
+    return pl_body_cost(ir, loop) > MAX_BODY_COST ? "its body is too large to analyse" : NULL;
+}
+
+/* Inside a kernel, a parfor can no longer fall back on running in order. */
+static bool settle_inner_parfors(pl_trial *trial)
+{
+    pl_scope scope = {.ir = trial->ir, .root = trial->loop};
+    PL_WALK (inst, trial->loop) {
+        if (inst->op != PL_OP_PARFOR)
+            continue;
+        if (pl_varies(&scope, *pl_parfor_ordered(inst)) || !pl_is(*pl_parfor_contended(inst), 0))
+            return false;
+        pl_trial_take_order_test(trial, inst);
+    }
+    return true;
+}
+
+/* The user has put the threads inside it: by a prange, or by calling a parallel function from one that is not. */
+static bool has_threads_inside(const pl_value *loop)
+{
+    PL_WALK (inst, loop)
+        if (pl_is_users_prange(inst) || inst->flags & PL_FLAG_THREADED & ~loop->flags)
+            return true;
+    return false;
+}
+
+/* After an exception, nobody can look at an array that the function made and has not yet handed out. */
+static bool may_raise_out_of_order(pl_ir *ir, pl_value *loop)
+{
+    pl_aliases aliases = pl_aliases_of(ir, loop);
+    pl_accesses accesses = pl_accesses_of(&aliases, loop);
+    return !pl_writes_visibly(&aliases, &accesses) && pl_raise_alike(ir, loop, loop);
+}
+
+/* Returns NULL, or why the loop has no schedule. */
+static const char *find_schedule(pl_trial *trial)
+{
+    pl_ir *ir = trial->ir;
+    pl_value *loop = trial->loop;
+    bool threaded = loop->flags & PL_FLAG_THREADED, marked_inside = has_threads_inside(loop);
+    const char *why = "the prange inside it has the threads";
+    if (pl_effects(loop) & PL_FX_RAISE) {
+        if (marked_inside)
+            return why;
+        why = pl_form_parfor(ir, loop, PL_FORM_ONLY_ASK);
+        if (why)
+            return threaded && pl_schedule_distributed(trial) ? NULL : why;
+        if (!may_raise_out_of_order(ir, loop) && !pl_check_beforehand(trial))
+            return "it can raise an exception after writing to an array, which must then hold what Python would leave";
+        return pl_trial_form(trial, loop, PL_FORM_IN_ONE_PART);
+    }
+    if (pl_walks_across_rows(ir, loop) && !marked_inside && pl_schedule_inner_outermost(trial))
+        return NULL;
+    if (!marked_inside && !(why = pl_trial_form(trial, loop, PL_FORM_IN_ONE_PART)))
+        return NULL;
+    bool found = pl_schedule_inner_outermost(trial) || pl_schedule_time_tiles(trial) ||
+                 (threaded && !marked_inside && (pl_schedule_wavefront(trial) || pl_schedule_distributed(trial)));
+    return found ? NULL : why;
+}
+
+static pl_value *is_worth_a_launch(const scheduler *s, pl_value *loop)
+{
+    pl_ir *ir = s->ir;
+    bool guessed;
+    double factor = loop->flags & PL_FLAG_THREADED ? 1 : UNTHREADED_WORK_FACTOR;
+    pl_value *large = pl_binary(ir, PL_OP_LE, pl_mul(ir, s->least_work, pl_real(ir, PL_F64, factor)),
+                                pl_work_estimate(ir, loop, &guessed));
+    if (loop != s->outermost || !(loop->flags & PL_FLAG_THREADED))
+        return large;
+    /* However small it is, on the host it would fetch its arrays from the device. */
+    pl_value *side = pl_emit(ir, PL_OP_SERVICE, PL_I64, PL_SERVICE_SIDE, 0, NULL);
+    return pl_or(ir, large, pl_binary(ir, PL_OP_EQ, side, pl_int(ir, PL_SIDE_DEVICE)));
+}
+
+/* A few large iterations of array code do better one after the other, each on all threads. */
+static pl_value *has_enough_trips(const scheduler *s, pl_value *loop)
+{
+    pl_ir *ir = s->ir;
+    bool guessed, has_parfors = false;
+    PL_WALK (inst, loop)
+        has_parfors |= inst->op == PL_OP_PARFOR && !(inst->flags & PL_FLAG_PLAIN);
+    if (!has_parfors || loop->op != PL_OP_PARFOR)
+        return pl_bool(ir, true);
+    pl_value *light = pl_mul(ir, s->least_work, pl_real(ir, PL_F64, PL_FEW_TRIPS));
+    return pl_or(ir, pl_has_trips(ir, loop, PL_FEW_TRIPS),
+                 pl_binary(ir, PL_OP_LE, pl_work_estimate(ir, loop, &guessed), light));
+}
+
+/* Opens the branch on what the schedule requires, with the trial in it. */
+static pl_value *enter_trial(const scheduler *s, const pl_trial *trial)
+{
+    pl_ir *ir = s->ir;
+    pl_at(ir, trial->loop);
+    pl_value *branch = pl_open_if(ir, pl_and(ir, trial->condition, has_enough_trips(s, trial->loop)));
+    pl_unlink(trial->loop);
+    pl_insert(ir, trial->loop);
+    return branch;
+}
+
+/* Lets the loop start where the trial, if it ran, has stopped. */
+static void adopt_in_part(const scheduler *s, pl_value *loop, pl_value *branch, const pl_trial *trial)
+{
+    pl_ir *ir = s->ir;
+    pl_value *low = pl_loop_low(loop, 0);
+    pl_at(ir, branch);
+    pl_value *block = pl_emit(ir, PL_OP_BLOCK, PL_VOID, 0, 0, NULL);
+    pl_unlink(branch);
+    pl_at_end(ir, block->regions[0]);
+    pl_insert(ir, branch);
+    pl_emit_exit(ir, block, 1, &low);
+    enter_trial(s, trial);
+    pl_emit_exit(ir, block, 1, &trial->leaves_from);
+    loop->args.items[0] = pl_binary(ir, PL_OP_MAX, pl_add_result(ir, block, PL_I64), low);
+}
+
+/* Puts the trial under its tests, and lets its results stand for those of the loop. */
+static void adopt(const scheduler *s, pl_value *loop, pl_value *branch, const pl_trial *trial)
+{
+    pl_ir *ir = s->ir;
+    pl_at(ir, branch);
+    pl_value *block = pl_emit(ir, PL_OP_BLOCK, PL_VOID, 0, 0, NULL);
+    for (int k = 0; k < loop->results.count; k++)
+        pl_add_result(ir, block, loop->results.items[k]->type);
+    pl_swap_results(block, loop);
+    pl_unlink(branch);
+    pl_unlink(loop);
+    pl_at_end(ir, block->regions[0]);
+    pl_insert(ir, branch);
+    pl_insert(ir, loop);
+    pl_emit_exit(ir, block, loop->results.count, loop->results.items);
+    enter_trial(s, trial);
+    pl_emit_exit(ir, block, loop->results.count, trial->loop->results.items);
+}
+
+/* Returns whether the loops inside are done with too. */
+static bool schedule_loop(const scheduler *s, pl_value *loop)
+{
+    pl_ir *ir = s->ir;
+    if ((loop->reason = plain_obstacle(ir, loop)))
+        return false;
+    pl_at(ir, loop);
+    ir->loc = loop->loc;
+    pl_value *branch = pl_open_if(ir, is_worth_a_launch(s, loop));
+    pl_trial trial = {ir, pl_clone_inst(&(pl_cloner){.ir = ir}, loop), pl_bool(ir, true), s->machine,
+                      pl_binary(ir, PL_OP_LE, s->least_work, pl_real(ir, PL_F64, 0))};
+    pl_close(ir, branch, 0, NULL);
+    pl_trial_pair_swaps(&trial);
+    pl_assume_equal_extents(&trial);
+    /* The schedule's own tests may read memory, so they come after those of the ranges. */
+    pl_value *in_range = pl_and(ir, trial.condition, pl_remove_checks(ir, trial.loop));
+    trial.condition = pl_bool(ir, true);
+    pl_trial_tidy(&trial);
+    loop->reason = settle_inner_parfors(&trial) ? find_schedule(&trial) : "a loop inside it may have to run in order";
+    if (loop->reason) {
+        pl_unlink(branch);
+        return false;
+    }
+    branch->args.items[0] = pl_and(ir, pl_arg(branch, 0), in_range);
+    (trial.leaves_from ? adopt_in_part : adopt)(s, loop, branch, &trial);
+    return !trial.helps_only_caches && !trial.leaves_from;
+}
+
+/* Without threads, only a nest has anything to gain over what LLVM does to a single loop. */
+static bool is_candidate(pl_ir *ir, const pl_value *loop)
+{
+    return loop->op == PL_OP_FOR && (loop->flags & (PL_FLAG_PLAIN | PL_FLAG_COLD)) == PL_FLAG_PLAIN &&
+           (loop->flags & PL_FLAG_THREADED || pl_contains_loop(loop)) && !pl_is_short_loop(ir, loop);
+}
+
+static void schedule_in(const scheduler *outer, pl_region *region)
+{
+    pl_guard_stack(outer->ir->cx);
+    PL_EACH_SAFE (inst, region) {
+        if (!inst->regions[0] || inst->op == PL_OP_PARFOR || inst->flags & (PL_FLAG_COLD | PL_FLAG_PROMISED))
+            continue;
+        scheduler s = *outer;
+        if (!s.outermost && pl_is_loop(inst)) {
+            pl_at(s.ir, inst);
+            s.outermost = inst;
+            s.least_work = pl_emit(s.ir, PL_OP_SERVICE, PL_F64, PL_SERVICE_LEAST_WORK, 0, NULL);
+        }
+        if (is_candidate(s.ir, inst) && schedule_loop(&s, inst))
+            continue;
+        for (int k = 0; k < pl_ops[inst->op].regions; k++)
+            schedule_in(&s, inst->regions[k]);
+    }
+}
+
+void pl_pass_schedule_nests(pl_ir *ir, pl_value *func, const pl_machine *machine)
+{
+    if (func->imm == 0) /* a recursive helper starts no threads */
+        schedule_in(&(scheduler){ir, machine}, func->regions[0]);
+    pl_resolve_all(ir, func);
+}
