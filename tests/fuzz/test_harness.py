@@ -94,7 +94,7 @@ def test_whether_a_python_int_passes_64_bits(line, x, passes):
 def test_a_dependence_has_to_be_reported(read, target, missed):
     trial = Trial(program("for i in prange(100):", f"    a[i] = a[{read}] + 1", DEPENDENCES="provable"), "cpu")
     want = call(trial.program.kernel, trial.program.arguments(100, 1))
-    assert trial.misses_dependence([SimpleNamespace(target=target)], want, 100, 1) == missed
+    assert trial.misses_dependence([SimpleNamespace(target=target, notes=[])], want, 100, 1) == missed
 
 
 def test_only_the_eager_policy_gives_a_short_loop_threads():

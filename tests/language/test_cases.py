@@ -23,7 +23,7 @@ def plain_import(name, *arguments):
     if name != "parloop":
         return builtins.__import__(name, *arguments)
     decorators = dict.fromkeys(["njit", "jit", "vectorize", "guvectorize"], leave_alone)
-    return types.SimpleNamespace(prange=range, pndindex=np.ndindex, **decorators)
+    return types.SimpleNamespace(get_thread_id=lambda: 0, prange=range, pndindex=np.ndindex, **decorators)
 
 
 def cases_of(path):
