@@ -15,6 +15,7 @@ typedef struct {
     struct {
         pl_device_address address;
         size_t bytes;
+        bool lent; /* another library's queue may still use it */
     } blocks[PL_POOL_BLOCKS];
 } pl_pool;
 
@@ -86,6 +87,10 @@ bool pl_device_is_started(void);
 const char *pl_device_alloc(pl_device *device, size_t bytes, pl_device_address *address);
 /* Queued work may still use the block. Address 0 is ignored. */
 void pl_device_free(pl_device *device, pl_device_address address, size_t bytes);
+/* The same for a block that other libraries' queues may still use too. */
+void pl_device_free_lent(pl_device *device, pl_device_address address, size_t bytes);
+/* Waits for the work that any library has queued. */
+const char *pl_device_finish_all(pl_device *device);
 /* The blocks in use, on all devices. */
 int64_t pl_device_live_blocks(void);
 

@@ -62,8 +62,11 @@ typedef struct {
     const char *(*launch)(pl_device *, const pl_device_job *job);
     /* Waits until the queue is empty. */
     const char *(*finish)(pl_device *);
+    /* The same for every library's queues. NULL where those libraries hold on to our arrays until their work is done.
+     */
+    const char *(*finish_all)(pl_device *);
 
-    /* Others get memory from the pool, which calls these. */
+    /* Others get memory from the pool, which calls these. `free` waits for all work on the block. */
     const char *(*alloc)(pl_device *, size_t bytes, pl_device_address *address);
     void (*free)(pl_device *, pl_device_address address);
     const char *(*zero)(pl_device *, pl_device_address address, size_t bytes);

@@ -1,5 +1,6 @@
 /* Keeps freed device memory for reuse, since the driver takes far longer to allocate than most kernels to run.
- * A block may be handed out again at once, because all work that uses it is in one queue. */
+ * A block may be handed out again at once, because all work that uses it is in one queue. A block that was
+ * lent to another library is the exception: its next user first waits for all queues. */
 #include <stdatomic.h>
 
 #include "device/device.h"
@@ -35,13 +36,27 @@ static void release_oldest(pl_device *device)
     device->driver->free(device, take(&device->pool, 0));
 }
 
+const char *pl_device_finish_all(pl_device *device)
+{
+    return device->driver->finish_all ? device->driver->finish_all(device) : NULL;
+}
+
+static const char *reclaim_lent_blocks(pl_device *device)
+{
+    const char *why = pl_device_finish_all(device);
+    for (int k = 0; !why && k < device->pool.count; k++)
+        device->pool.blocks[k].lent = false;
+    return why;
+}
+
 static const char *reuse_or_allocate(pl_device *device, size_t bytes, pl_device_address *address)
 {
     pl_pool *pool = &device->pool;
     for (int k = pool->count - 1; k >= 0; k--) {
         if (pool->blocks[k].bytes == bytes) {
-            *address = take(pool, k);
-            return NULL;
+            const char *why = pool->blocks[k].lent ? reclaim_lent_blocks(device) : NULL;
+            *address = why ? 0 : take(pool, k);
+            return why;
         }
     }
     const char *why = device->driver->alloc(device, bytes, address);
@@ -63,7 +78,7 @@ const char *pl_device_alloc(pl_device *device, size_t bytes, pl_device_address *
     return why;
 }
 
-void pl_device_free(pl_device *device, pl_device_address address, size_t bytes)
+static void keep(pl_device *device, pl_device_address address, size_t bytes, bool lent)
 {
     if (!address || device->unusable)
         return;
@@ -73,11 +88,22 @@ void pl_device_free(pl_device *device, pl_device_address address, size_t bytes)
     if (pool->count == PL_POOL_BLOCKS)
         release_oldest(device);
     pool->blocks[pool->count].address = address;
+    pool->blocks[pool->count].lent = lent;
     pool->blocks[pool->count].bytes = block_size(bytes);
     pool->bytes += pool->blocks[pool->count++].bytes;
     while (pool->bytes > device->memory / KEPT_SHARE)
         release_oldest(device);
     pl_os_unlock(&pool->lock);
+}
+
+void pl_device_free(pl_device *device, pl_device_address address, size_t bytes)
+{
+    keep(device, address, bytes, false);
+}
+
+void pl_device_free_lent(pl_device *device, pl_device_address address, size_t bytes)
+{
+    keep(device, address, bytes, true);
 }
 
 int64_t pl_device_live_blocks(void)

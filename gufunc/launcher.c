@@ -50,6 +50,9 @@ int pl_launcher_wait(pl_frame *frame)
     pl_device *device = launcher->device;
     if (!launcher->used_device || !device->driver->finish(device))
         return 0;
+    if (!launcher->placement
+             .has_device_data) /* all results are on the host, and each copy has waited for its kernels */
+        return 0;
     const char *why = device->driver->finish(device); /* a kernel's failure lasts, and a failure to wait may not */
     return why ? pl_frame_fail_with(frame, pl_lasting_message("a kernel failed on the GPU: %s", why)) : 0;
 }

@@ -1,5 +1,6 @@
 /* Pure values as LLVM text. Each is made total here: no division traps, and no shift or conversion is undefined. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "lower/emitter.h"
 
@@ -191,14 +192,50 @@ static const char *frozen(pl_emitter *e, pl_shape s, const char *value)
     return e->dialect->is_current ? pl_emit_value(e, "freeze %s %s", pl_emit_type(e, s), value) : value;
 }
 
+#ifdef __x86_64__
+enum { HOST_SATURATES = false }; /* a float that is out of range, or NaN, converts to the lowest integer */
+#else
+enum { HOST_SATURATES = true }; /* it converts to the nearest integer, and NaN to zero */
+#endif
+
+static const char *power_of_two(pl_emitter *e, pl_shape real, int exponent)
+{
+    return pl_emit_constant(e, real, pl_emit_name(e, pl_real(e->ir, real.type, ldexp(1, exponent))));
+}
+
+static const char *whole_number(pl_emitter *e, pl_shape s, int64_t value)
+{
+    return pl_emit_constant(e, s, pl_format(e->cx, "%" PRId64, value));
+}
+
+/* Out of range, NumPy gives what the host's instruction does. A device has to imitate that. */
+static const char *to_signed(pl_emitter *e, pl_shape from, const char *a, pl_shape to)
+{
+    const char *whole = frozen(e, to, cast(e, "fptosi", from, a, to.type));
+    if (!e->dialect->is_device)
+        return whole;
+    const char *size = e->dialect->math(e, PL_MATH_FABS, from, &a), *zero = "zeroinitializer";
+    const char *fits = less(e, from, size, power_of_two(e, from, 8 * pl_type_size(to.type) - 1), false);
+    const char *otherwise = whole_number(e, to, pl_type_lowest(to.type));
+    if (HOST_SATURATES) {
+        otherwise = choose(e, to, less(e, from, a, zero, false), otherwise, zero);
+        otherwise =
+            choose(e, to, less(e, from, zero, a, false), whole_number(e, to, pl_type_highest(to.type)), otherwise);
+    }
+    return choose(e, to, fits, whole, otherwise);
+}
+
 /* Through a signed type at least 32 bits wide, as C compilers do for NumPy, so that negative values wrap. */
 static const char *truncate_float(pl_emitter *e, pl_shape from, const char *a, pl_type to)
 {
     pl_shape through = {pl_type_size(to) == 8 || to == PL_U32 ? PL_I64 : PL_I32, from.lanes};
-    const char *whole = frozen(e, through, cast(e, "fptosi", from, a, through.type));
-    if (to == PL_U64) {
-        const char *large = frozen(e, through, cast(e, "fptoui", from, a, to));
-        return choose(e, through, less(e, from, a, "zeroinitializer", false), whole, large);
+    const char *whole = to_signed(e, from, a, through);
+    if (to == PL_U64) { /* the upper half of the range is converted without its top bit */
+        const char *half = power_of_two(e, from, 63),
+                   *lower = pl_emit_value(e, "fsub %s %s, %s", pl_emit_type(e, from), a, half);
+        const char *large =
+            apply(e, "xor", through, to_signed(e, from, lower, through), whole_number(e, through, INT64_MIN));
+        return choose(e, through, less(e, from, half, a, true), large, whole);
     }
     return pl_type_size(to) < pl_type_size(through.type) ? cast(e, "trunc", through, whole, to) : whole;
 }

@@ -23,6 +23,7 @@ typedef struct {
     const char *(*special)(pl_emitter *, const pl_value *);
 
     /* The rest may be left out. */
+    bool is_device;
     /* PL_OP_FITS, where the compiler lacks LLVM's intrinsics for arithmetic with overflow. */
     const char *(*fits)(pl_emitter *, pl_op, pl_shape, const char **operands);
     int pointer_space;        /* the address space of pointers that may lead to any kind of memory */

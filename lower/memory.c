@@ -55,7 +55,7 @@ const char *pl_emit_atomic(pl_emitter *e, const char *operation, const char *typ
                          ordering(e));
 }
 
-/* A loop of compare-and-swap on the word that holds the element. */
+/* A loop of compare-and-swap on the word that holds the element. An update that changes nothing needs no swap. */
 static void update_by_swapping(pl_emitter *e, pl_op op, pl_type type, const char *pointer, const char *value)
 {
     int bits = 8 * pl_type_size(type), word = PL_MAX(bits, 32);
@@ -68,12 +68,12 @@ static void update_by_swapping(pl_emitter *e, pl_op op, pl_type type, const char
         shift = pl_emit_value(e, "shl i32 %s, 3", pl_emit_value(e, "trunc i64 %s to i32", within));
     }
     const char *address = pl_format(e->cx, "%s %s", pl_emit_pointer(e, whole), recast(e, bytes, "i8", whole)),
-               *again = pl_emit_label(e), *done = pl_emit_label(e);
+               *again = pl_emit_label(e), *swapping = pl_emit_label(e), *done = pl_emit_label(e);
     const char *first = pl_emit_value(e, "load volatile i%d, %s, align %d", word, address, word / 8);
     pl_emit_line(e, "br label %%%s", again);
     const char *before = e->block;
     pl_emit_block(e, again);
-    const char *old = pl_emit_value(e, "phi i%d [%s, %%%s], [%%%s.seen, %%%s]", word, first, before, again, again),
+    const char *old = pl_emit_value(e, "phi i%d [%s, %%%s], [%%%s.seen, %%%s]", word, first, before, again, swapping),
                *new;
     if (bits < word) {
         const char *element =
@@ -86,6 +86,9 @@ static void update_by_swapping(pl_emitter *e, pl_op op, pl_type type, const char
         new = pl_emit_binary(e, op, PL_SCALAR(type), pl_emit_value(e, "bitcast i%d %s to %s", word, old, name), value);
         new = pl_emit_value(e, "bitcast %s %s to i%d", name, new, word);
     }
+    pl_emit_line(e, "br i1 %s, label %%%s, label %%%s", pl_emit_value(e, "icmp eq i%d %s, %s", word, old, new), done,
+                 swapping);
+    pl_emit_block(e, swapping);
     const char *swap =
         pl_emit_value(e, "cmpxchg %s, i%d %s, i%d %s %s monotonic", address, word, old, word, new, ordering(e));
     pl_emit_line(e, "%%%s.seen = extractvalue {i%d, i1} %s, 0", again, word, swap);

@@ -108,7 +108,8 @@ pl_buffer *pl_rt_alloc(pl_frame *frame, int64_t bytes, int64_t zeroed)
 static void free_copies(pl_buffer *buffer, int sides, bool soon_needed)
 {
     if (sides & PL_ON_DEVICE && buffer->device) {
-        pl_device_free(buffer->device, buffer->device_address, (size_t)buffer->bytes);
+        (buffer->lent ? pl_device_free_lent : pl_device_free)(buffer->device, buffer->device_address,
+                                                              (size_t)buffer->bytes);
         buffer->device = NULL;
     }
     if (sides & PL_ON_HOST && buffer->host && !is_inline(buffer)) {

@@ -26,6 +26,7 @@ struct pl_buffer {
     bool is_list;
     bool visited; /* during a search through lists */
     bool held;    /* by a list, through which any thread may reach it, so it stays on the host */
+    bool lent;    /* its device's copy has been handed to another library, which may have queued work on it */
     uint8_t tag;  /* 0 at first, and free for the layers above to use */
     /* Set if the caller's memory has gaps, which other threads may be using. Copies only the elements of its views
      * from `from`, which is laid out like the whole buffer. */

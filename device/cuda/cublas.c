@@ -66,9 +66,9 @@ const char *pl_cuda_open_blas(pl_device *device)
 /* cuBLAS stores matrices by columns, so it is asked for the transposed product, with the operands swapped. */
 const char *pl_cuda_multiply(pl_device *device, const pl_device_product *p)
 {
-    /* As complex numbers, which start with the real ones. */
-    static const float single_one[] = {1, 0};
-    static const double double_one[] = {1, 0}, zero[] = {0, 0};
+    /* As complex numbers, which start with the real ones, and which cuBLAS aligns to their whole size. */
+    static const _Alignas(16) float single_one[] = {1, 0};
+    static const _Alignas(16) double double_one[] = {1, 0}, zero[] = {0, 0};
     const void *one = pl_real_type(p->type) == PL_F32 ? (const void *)single_one : double_one;
     pl_cuda_device *gpu = (pl_cuda_device *)device;
     const char *why = pl_cuda_enter(device);

@@ -13,6 +13,7 @@ static const char LIBRARY[] = "libcuda.so.1";
 /* From NVIDIA's header, which the build does not need. */
 enum {
     OUT_OF_MEMORY = 2,
+    NOT_INITIALISED = 3,
     NO_DEVICE = 100,
     UNSUPPORTED_PTX_VERSION = 222,
     ATTRIBUTE_WARP_SIZE = 10,
@@ -39,6 +40,7 @@ enum {
     X(cuCtxGetDevice, int *)                                                                                           \
     X(cuCtxPushCurrent_v2, void *)                                                                                     \
     X(cuCtxPopCurrent_v2, void **)                                                                                     \
+    X(cuCtxSynchronize, void)                                                                                          \
     X(cuModuleLoadData, void **, const void *)                                                                         \
     X(cuModuleGetFunction, void **, void *, const char *)                                                              \
     X(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **,   \
@@ -111,6 +113,8 @@ static const char *start_driver(void)
 {
     int status = cuda.cuInit(0);
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (status == NOT_INITIALISED) /* another library had started the driver in this process's parent */
+        return pl_cuda_driver.after_fork;
     if (status == NO_DEVICE && visible)
         return pl_lasting_message("no GPU is visible, as CUDA_VISIBLE_DEVICES is '%s'", visible);
     return status == NO_DEVICE ? "the NVIDIA driver found no GPU" : describe(status, "cuInit");
@@ -216,6 +220,11 @@ static const char *finish(pl_device *device)
     return CALL_ON(device, cuStreamSynchronize, DEFAULT_STREAM);
 }
 
+static const char *finish_all(pl_device *device)
+{
+    return CALL_ON(device, cuCtxSynchronize);
+}
+
 static const char *alloc_memory(pl_device *device, size_t bytes, pl_device_address *address)
 {
     return CALL_ON(device, cuMemAlloc_v2, address, bytes);
@@ -287,6 +296,7 @@ const pl_driver pl_cuda_driver = {
     .load = load,
     .launch = launch,
     .finish = finish,
+    .finish_all = finish_all,
     .alloc = alloc_memory,
     .free = free_memory,
     .zero = zero,

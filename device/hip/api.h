@@ -38,6 +38,7 @@
     X(int, hipEventCreateWithFlags, void **, unsigned)                                                                 \
     X(int, hipEventRecord, void *, void *)                                                                             \
     X(int, hipEventSynchronize, void *)                                                                                \
+    X(int, hipDeviceSynchronize, void)                                                                                 \
     X(int, hipStreamSynchronize, void *)                                                                               \
     X(int, hipPointerGetAttribute, void *, int, void *)
 

@@ -162,6 +162,11 @@ static const char *finish(pl_device *device)
     return CALL_ON(device, hipStreamSynchronize, DEFAULT_STREAM);
 }
 
+static const char *finish_all(pl_device *device)
+{
+    return CALL_ON(device, hipDeviceSynchronize);
+}
+
 static const char *alloc_memory(pl_device *device, size_t bytes, pl_device_address *address)
 {
     void *memory = NULL;
@@ -230,6 +235,7 @@ const pl_driver pl_hip_driver = {
     .load = load,
     .launch = launch,
     .finish = finish,
+    .finish_all = finish_all,
     .alloc = alloc_memory,
     .free = free_memory,
     .zero = zero,

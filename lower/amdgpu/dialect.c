@@ -107,6 +107,7 @@ const char *pl_amdgpu_emit(pl_ir *ir, pl_value *entry, const pl_device *device, 
                                        .raise = pl_emit_kernel_raise,
                                        .finish = pl_emit_kernel_finish,
                                        .special = emit_special,
+                                       .is_device = true,
                                        .stack_space = PRIVATE_SPACE,
                                        .atomic_scope = "agent",
                                        .raise_leaves_loop = true};

@@ -13,12 +13,31 @@ static const char *emit_math(pl_emitter *e, pl_math which, pl_shape shape, const
     return pl_emit_math_call(e, "", name, which, shape.type, operands);
 }
 
-static void add_atomically(pl_emitter *e, pl_type real, const char *pointer, const char *value)
+static void add_in_hardware(pl_emitter *e, pl_type real, const char *pointer, const char *value)
 {
     const char *type = pl_emit_type(e, PL_SCALAR(real)), *suffix = pl_emit_suffix(e, PL_SCALAR(real));
     pl_emit_declare(e, "declare %s @llvm.nvvm.atomic.load.add.%s.p0%s(%s*, %s)", type, suffix, suffix, type, type);
     pl_emit_value(e, "call %s @llvm.nvvm.atomic.load.add.%s.p0%s(%s* %s, %s %s)", type, suffix, suffix, type, pointer,
                   type, value);
+}
+
+/* The instruction for float32 takes subnormal numbers for zero. That changes nothing if the value is 2 ** -100 or more:
+ * a subnormal number is then lost in the rounding, and the sum is zero or normal. */
+static void add_atomically(pl_emitter *e, pl_type real, const char *pointer, const char *value)
+{
+    if (real == PL_F64) {
+        add_in_hardware(e, real, pointer, value);
+        return;
+    }
+    const char *size = emit_math(e, PL_MATH_FABS, PL_SCALAR(real), &value), *done = pl_emit_label(e);
+    const char *least = pl_emit_name(e, pl_real(e->ir, real, 0x1p-100));
+    const char *usual = pl_emit_unlikely(e, pl_emit_value(e, "fcmp olt float %s, %s", size, least), false);
+    pl_emit_add_by_swapping(e, real, pointer, value);
+    pl_emit_line(e, "br label %%%s", done);
+    pl_emit_block(e, usual);
+    add_in_hardware(e, real, pointer, value);
+    pl_emit_line(e, "br label %%%s", done);
+    pl_emit_block(e, done);
 }
 
 static void add_on_old_gpu(pl_emitter *e, pl_type real, const char *pointer, const char *value)
@@ -84,7 +103,8 @@ const char *pl_nvvm_emit(pl_ir *ir, pl_value *entry, const pl_device *device, in
                           .add_atomically = is_old ? add_on_old_gpu : add_atomically,
                           .raise = pl_emit_kernel_raise,
                           .finish = pl_emit_kernel_finish,
-                          .special = emit_special};
+                          .special = emit_special,
+                          .is_device = true};
     pl_emitter e = pl_emitter_new(ir, &dialect, fastmath);
     pl_emit_kernel(&e, entry, PL_NVVM_TARGET "\ndefine void", ")");
     annotate_kernel(&e, entry);

@@ -99,6 +99,7 @@ const char *pl_spirv_emit(pl_ir *ir, pl_value *entry, __attribute__((unused)) co
                                        .raise = pl_emit_kernel_raise,
                                        .finish = pl_emit_kernel_finish,
                                        .special = emit_special,
+                                       .is_device = true,
                                        .fits = fits,
                                        .pointer_space = GENERIC_SPACE,
                                        .atomic_scope = "device",

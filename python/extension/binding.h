@@ -25,6 +25,8 @@ pl_type pl_py_type_of(const PyArray_Descr *descr); /* PL_VOID if we have none li
 /* results.c. Both take over a reference to a buffer that has left its call, even if they fail. */
 /* An object that only keeps the buffer alive. */
 PyObject *pl_py_owner(pl_buffer *buffer);
+/* The buffer of such an object, or NULL for any other. */
+pl_buffer *pl_py_owned_buffer(PyObject *object);
 /* Makes an array without a base, whose data is the whole buffer, its owner. */
 bool pl_py_give_to_array(pl_buffer *buffer, PyObject *array);
 
@@ -84,6 +86,7 @@ typedef struct {
 
 /* NULL with an exception set, or with none if the error is in the invocation's frame. */
 PyObject *pl_py_box(pl_py_boxer *boxer);
+PyObject *pl_py_numbers(int count, const int64_t *values); /* as a tuple */
 PyObject *pl_py_borrow_view(const pl_view *view);
 
 /* host.c: the front end's view of Python. `kept` is a list that receives every handle. */
@@ -214,7 +217,7 @@ PyObject *pl_py_add_profiler_question(PyObject *module, PyObject *args);
 PyObject *pl_py_set_recorder(PyObject *module, PyObject *args);
 
 /* devices.c */
-extern PyMethodDef pl_py_device_functions[];
+extern PyMethodDef pl_py_device_functions[], pl_py_dlpack_functions[];
 /* Converters for PyArg_ParseTuple's "O&". The first makes (vendor, ordinal) into a pl_device *. The second fills in a
  * pl_device that is only compiled for, from (vendor, architecture). */
 int pl_py_listed_device(PyObject *place, void *device);

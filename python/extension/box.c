@@ -84,7 +84,7 @@ PyObject *pl_py_borrow_view(const pl_view *view)
     return host_array(view, true, NULL);
 }
 
-static PyObject *numbers(int count, const int64_t *values)
+PyObject *pl_py_numbers(int count, const int64_t *values)
 {
     PyObject *tuple = PyTuple_New(count);
     for (int k = 0; tuple && k < count; k++) {
@@ -193,8 +193,8 @@ static PyObject *box_array(pl_py_boxer *b, const pl_sig *sig)
         return host_array(&view, writable, owner);
     return PL_HOOK("device_array", "(OKiONN(ii))", owner,
                    (unsigned long long)(buffer->device_address + (uint64_t)view.offset), (int)view.type,
-                   writable ? Py_True : Py_False, numbers(view.rank, view.extents), numbers(view.rank, view.strides),
-                   buffer->device->vendor, buffer->device->ordinal);
+                   writable ? Py_True : Py_False, pl_py_numbers(view.rank, view.extents),
+                   pl_py_numbers(view.rank, view.strides), buffer->device->vendor, buffer->device->ordinal);
 }
 
 static PyObject *box_items(pl_py_boxer *b, int count)

@@ -10,8 +10,11 @@ enum { BRIEF_BYTES = 4096 };
 /* Callbacks run on any thread. The first exception among them is kept for the caller. */
 bool pl_py_leave_python(pl_py_call *call, PyGILState_STATE state, PyObject *result)
 {
-    if (!result && !call->error_type)
+    if (!result && !call->error_type) {
         PyErr_Fetch(&call->error_type, &call->error_value, &call->error_traceback);
+        if (call->error_traceback) /* its frames may hold borrowed arrays, whose memory is about to be freed */
+            Py_XDECREF(PL_HOOK("forget_locals", "(O)", call->error_traceback));
+    }
     PyErr_Clear();
     Py_XDECREF(result);
     PyGILState_Release(state);

@@ -172,6 +172,8 @@ FUNCTION(device_copy)
     return text_or_none(why);
 }
 
+static const uintptr_t ANY_QUEUE = UINTPTR_MAX;
+
 /* Finds the device that another library's memory is on, opens it, and waits for that library's queue. */
 static const char *accept_memory(pl_device **device, pl_device_address address, uintptr_t queue)
 {
@@ -182,10 +184,13 @@ static const char *accept_memory(pl_device **device, pl_device_address address, 
     if (ordinal < 0)
         return "it is not on the GPU";
     *device = pl_device_open(pl_device_at((*device)->vendor, ordinal));
-    return (*device)->unusable ?: queue && driver->wait_for_queue ? driver->wait_for_queue(*device, queue) : NULL;
+    if ((*device)->unusable || queue == ANY_QUEUE)
+        return (*device)->unusable ?: pl_device_finish_all(*device);
+    return queue && driver->wait_for_queue ? driver->wait_for_queue(*device, queue) : NULL;
 }
 
-/* (its likely place, address or 0, its producer's stream or 0); its true place, or why the memory cannot be used. */
+/* (its likely place, address or 0, its producer's stream); its true place, or why the memory cannot be used. The
+ * stream is 0 for none, and -1 if it is unknown. */
 FUNCTION(device_accept)
 {
     pl_device *device;
@@ -198,10 +203,32 @@ FUNCTION(device_accept)
     return why ? text_or_none(why) : Py_BuildValue("ii", device->vendor, device->ordinal);
 }
 
+/* (an array's owner). If that is ours, other libraries may now queue work on its memory. */
+FUNCTION(device_lend)
+{
+    pl_buffer *buffer = pl_py_owned_buffer(PyTuple_GetItem(args, 0));
+    if (buffer)
+        buffer->lent = true;
+    Py_RETURN_NONE;
+}
+
+/* (an array's owner); whether that is ours, or why it failed. It waits for any such work. */
+FUNCTION(device_reclaim)
+{
+    const pl_buffer *buffer = pl_py_owned_buffer(PyTuple_GetItem(args, 0));
+    if (!buffer || !buffer->lent)
+        return PyBool_FromLong(buffer != NULL);
+    PyThreadState *state = PyEval_SaveThread();
+    const char *why = pl_device_finish_all(buffer->device);
+    PyEval_RestoreThread(state);
+    return why ? text_or_none(why) : Py_NewRef(Py_True);
+}
+
 #define ROW(name) {#name, name, METH_VARARGS, NULL}
 
 PyMethodDef pl_py_device_functions[] = {
     ROW(device_count),     ROW(device_at),       ROW(default_device),        ROW(device_adopt),
     ROW(device_may_exist), ROW(device_compiler), ROW(architecture_compiler), ROW(device_alloc),
-    ROW(device_copy),      ROW(device_accept),   {NULL, NULL, 0, NULL},
+    ROW(device_copy),      ROW(device_accept),   ROW(device_lend),           ROW(device_reclaim),
+    {NULL, NULL, 0, NULL},
 };

@@ -23,6 +23,11 @@ PyObject *pl_py_owner(pl_buffer *buffer)
     return capsule;
 }
 
+pl_buffer *pl_py_owned_buffer(PyObject *object)
+{
+    return PyCapsule_IsValid(object, OWNER_NAME) ? PyCapsule_GetPointer(object, OWNER_NAME) : NULL;
+}
+
 typedef struct {
     PyDataMem_Handler numpy;
     pl_buffer *buffer; /* NULL once NumPy has freed it, or moved the data to a block of the C library */

@@ -43,6 +43,16 @@ def test_a_slice_is_a_view(index):
     assert_same(np.asarray(device), host)
 
 
+def test_random_views_select_what_numpy_does():
+    rng, whole = np.random.default_rng(0), to_device(HOST)
+    choices = [None, 0, -1, 2, *(slice(a, b, c) for a in (None, 1, -2, 9) for b in (None, 0, 3) for c in (None, 2, -1))]
+    for _ in range(300):
+        order = rng.permutation(3)
+        items = [choices[k] for k in rng.integers(len(choices), size=rng.integers(4))]
+        items.insert(rng.integers(len(items) + 1), ...)
+        assert_same(np.asarray(whole.transpose(order)[tuple(items)]), HOST.transpose(order)[tuple(items)])
+
+
 def test_an_array_knows_its_device():
     device = to_device(HOST).device
     assert device.target == TARGET and device in parloop.devices()
@@ -147,3 +157,47 @@ def test_too_large_for_the_device():
     with pytest.raises(MemoryError):
         function(to_device(HOST), 1 << 50)
     assert_same(np.asarray(function(to_device(HOST), 5)), np.ones(5))
+
+
+class OnlyDlpack:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+@ONLY_CUDA
+def test_an_array_that_has_only_dlpack():
+    device, host = to_device(HOST), HOST.copy()
+    double(OnlyDlpack(device[1:, ::2]))
+    host[1:, ::2] *= 2
+    assert_same(np.asarray(device), host)
+
+
+@ONLY_CUDA
+def test_a_reversed_view_is_exported_only_as_a_copy():
+    view = to_device(HOST)[::-1]
+    with pytest.raises(BufferError, match="copy=True"):
+        view.__dlpack__()
+    _, _, shape, strides, flags = _engine.dlpack_describe(view.__dlpack__(copy=True, max_version=(1, 0)))
+    assert (shape, strides, flags) == (HOST.shape, (30, 6, 1), 2)
+
+
+def test_a_traceback_holds_no_array_whose_memory_is_gone(python):
+    script = f"""
+        import traceback
+        import numpy as np
+        import parloop
+
+        def interrupt(*arguments, **keywords):
+            raise KeyboardInterrupt
+
+        decompose = parloop.njit(parallel=True, target="{TARGET}")(lambda a: np.linalg.qr(a + 1)[0])
+        np.linalg._linalg._makearray = interrupt
+        device = parloop.to_device(np.ones((3000, 3000)))
+        for call in (lambda: device[3000], lambda: device.transpose(2, 2), lambda: decompose(device)):
+            try:
+                call()
+            except BaseException as error:
+                text = "".join(traceback.TracebackException.from_exception(error, capture_locals=True).format())
+                print(type(error).__name__, "DeviceArray(" in text)
+    """
+    assert python(script).splitlines() == ["IndexError True", "AxisError True", "KeyboardInterrupt True"]

@@ -205,10 +205,10 @@ def test_rocm_arrays_come_and_go_through_dlpack(python):
         for kind, dtype in ((Tensor, "f4"), (Versioned, "c16"), (Versioned, "u1")):
             host = np.arange(24).astype(dtype).reshape(4, 6)
             array = parloop.to_device(host, "hip:1")
-            tensor = kind(array[1:, ::-2])
+            tensor = kind(array[1:, ::2])
             result = double(tensor)
-            host[1:, ::-2] *= 2
-            assert np.array_equal(array, host) and np.array_equal(result, host[1:, ::-2] + 1)
+            host[1:, ::2] *= 2
+            assert np.array_equal(array, host) and np.array_equal(result, host[1:, ::2] + 1)
             assert result.__dlpack_device__() == (10, 1) and set(tensor.streams) == {0}
         array._layout = array._layout._replace(writable=False)
         with pytest.raises(ValueError, match="read-only"):

@@ -350,3 +350,27 @@ def test_of_several_errors_the_first_is_raised(place):
         gather(place(np.zeros(where.size)), place(np.zeros(10)), place(where))
     with pytest.raises(IndexError, match="index 100 "):  # it overwrites what it reads, so it needs the host's copy
         follow(place(np.arange(10)), where)
+
+
+def test_subnormal_sums_are_kept():
+    def add_up(bins, keys, values):
+        for i in prange(keys.size):
+            bins[keys[i]] += values[i]
+
+    tiny = np.finfo(np.float32).tiny
+    starts, values = np.float32([[0, 1e-42, 1.5 * tiny, -0.0, 1e-42], [1e-42, 0, -tiny, 0, 1]]).repeat(4000, axis=1)
+    function, got = offloaded(add_up), starts.copy()
+    function(got, np.arange(got.size), values)
+    assert got.tobytes() == (starts + values).tobytes() and targets(function) == [TARGET]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_floats_out_of_range_convert_as_on_the_cpu(dtype):
+    def casts(x):
+        signed = x.astype(np.int8), x.astype(np.int16), x.astype(np.int32), x.astype(np.int64)
+        return signed + (x.astype(np.uint8), x.astype(np.uint16), x.astype(np.uint32), x.astype(np.uint64))
+
+    sizes = [np.nan, np.inf, 1e30, 1.5, 300, 7e4, 2**31, 3e9, 5e9, 2**63, 1e19, 2**64]
+    x = np.tile(np.array([sign * size for size in sizes for sign in (1, -1)], dtype), 20)
+    for got, want in zip(offloaded(casts)(x), njit(parallel=True, target="cpu")(casts)(x), strict=True):
+        np.testing.assert_array_equal(got, want)

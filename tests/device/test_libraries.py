@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from offload import ON_GPU, ONLY_CUDA, offloaded
+from offload import ON_GPU, ONLY_CUDA, assert_falls_back, offloaded
 from parloop import DeviceArray, to_device
 
 pytestmark = [*ON_GPU, ONLY_CUDA]
@@ -75,14 +75,47 @@ def test_torch_takes_a_result():
     np.testing.assert_array_equal(tensor.cpu().numpy(), HOST + 1)
 
 
-def test_work_on_a_torch_stream_is_waited_for():
+@pytest.mark.parametrize("form", ["plain", "subclass", "wrapped before", "wrapped after"])
+def test_work_on_a_torch_stream_is_waited_for(form):
     torch = pytest.importorskip("torch")
-    total(torch.zeros(1 << 25, dtype=torch.float64, device="cuda"))
     with torch.cuda.stream(torch.cuda.Stream()):
-        tensor = torch.zeros(1 << 25, dtype=torch.float64, device="cuda")
-        for _ in range(200):
+        for delay in (1, 100_000_000):  # the first round compiles and loads everything
+            tensor = torch.zeros(1000, device="cuda")
+            given = tensor.as_subclass(type("Mine", (torch.Tensor,), {})) if form == "subclass" else tensor
+            given = to_device(given) if form == "wrapped before" else given
+            torch.cuda._sleep(delay)
             tensor += 1
-        assert total(tensor) == 200 << 25
+            assert total(to_device(given) if form == "wrapped after" else given) == 1000
+
+
+def test_lent_memory_is_not_reused_while_torch_still_reads_it():
+    torch = pytest.importorskip("torch")
+    filled, ones = offloaded(lambda a, value: a * value), to_device(np.ones(100_000))
+    for delay in (1, 100_000_000):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            tensor = torch.from_dlpack(filled(ones, 1.0))
+            kept = torch.empty_like(tensor)
+            torch.cuda._sleep(delay)
+            kept.copy_(tensor)
+            del tensor
+        filled(ones, 2.0)
+        torch.cuda.synchronize()
+        assert kept.max().item() == 1
+
+
+def test_a_tensor_whose_values_are_pending_is_refused():
+    torch = pytest.importorskip("torch")
+    z = torch.tensor([1 + 2j, 3 - 4j], device="cuda")
+    for lazy in (z.conj(), z.conj().imag):
+        with pytest.raises(TypeError, match="resolve_conj"):
+            total(lazy)
+    assert total(z.conj().resolve_conj()) == 4 + 2j
+
+
+def test_a_fork_after_torch_started_the_driver(python):
+    pytest.importorskip("torch")
+    prepare = 'import torch; torch.ones(1, device="cuda"); os.fork() and os._exit(os.wait()[1] != 0)'
+    assert_falls_back(python, "does not survive a fork", prepare)
 
 
 def test_jax_arrays_are_read_only():

@@ -147,3 +147,57 @@ def test_the_environment_chooses_a_device_and_only_that_is_opened(python, driver
 
 def test_the_environment_names_a_device_that_is_not_there(python, driver):
     assert_falls_back(python, "no device of that number", **driver | {"PARLOOP_DEVICE": "cuda:1"})
+
+
+def test_other_libraries_queues_are_waited_for_only_where_they_may_matter(python, driver):
+    script = """
+        import ctypes, types
+        import numpy as np
+        import parloop
+
+        waits = ctypes.c_long.in_dll(ctypes.CDLL("libcuda.so.1"), "standInWaitsForAll")
+        total = parloop.njit(parallel=True)(lambda a: a.sum())
+
+        def show(step):
+            print(step, waits.value)
+            waits.value = 0
+
+        array = parloop.to_device(np.ones(1000))
+        total(array)
+        show("private")
+        interface = array[1:].__cuda_array_interface__
+        total(array)
+        show("lent")
+        total(types.SimpleNamespace(__cuda_array_interface__=interface))
+        show("no_stream")
+        del interface["stream"]
+        wrapped = parloop.to_device(types.SimpleNamespace(__cuda_array_interface__=interface | {"version": 2}))
+        total(wrapped[1:])
+        show("unknown_stream")
+        del array, wrapped
+        parloop.to_device(np.ones(1000))
+        parloop.to_device(np.ones(1000))
+        show("reused")
+    """
+    assert python(script, **driver).split() == "private 0 lent 1 no_stream 0 unknown_stream 2 reused 1".split()
+
+
+def test_a_fork_after_another_library_started_the_driver(python, driver):
+    prepare = 'import ctypes; ctypes.CDLL("libcuda.so.1").cuInit(0); os.fork() and os._exit(os.wait()[1] != 0)'
+    assert_falls_back(python, "does not survive a fork", prepare, **driver)
+
+
+def test_a_lasting_failure_costs_nothing_once_the_cpu_has_done_the_work(python, driver):
+    script = """
+        import ctypes, warnings
+        import numpy as np
+        import parloop
+
+        warnings.simplefilter("ignore")
+        function = parloop.njit(parallel=True, target="cuda")(lambda a: a + 1)
+        function(np.ones(9))
+        for name, number in (("First", 0), ("Last", 1 << 60)):
+            ctypes.c_long.in_dll(ctypes.CDLL("libcuda.so.1"), f"standIn{name}Failure").value = number
+        print(function(np.ones(2)), function.last_run.loops[0].target)
+    """
+    assert python(script, **driver) == "[2. 2.] cpu\n"

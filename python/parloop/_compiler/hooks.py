@@ -135,6 +135,12 @@ def write_back(kept: list[Any]) -> None:
     sycl.write_back([item[1] for item in kept if type(item) is tuple and item[0] == MIRRORED])
 
 
+def forget_locals(frames: types.TracebackType) -> None:
+    import traceback
+
+    traceback.clear_frames(frames)
+
+
 def self_test_fault(vendor: int, ordinal: int) -> str | None:
     from .._devices import selftest
 

@@ -9,8 +9,8 @@ import numpy as np
 from .. import _engine
 from .._errors import UnsupportedError
 from .._runtime import codes, settings
-from . import foreign
-from .layout import Layout, dense_strides
+from . import dlpack, foreign
+from .layout import Layout, dense_strides, sliced, transposed
 from .listing import Device, default_device, device_at, named_device, place_of
 
 
@@ -33,8 +33,23 @@ class DeviceArray:
     def _over(cls, owner: object, layout: Layout) -> "DeviceArray":
         """An array over existing GPU memory, which `owner` keeps alive."""
         array = object.__new__(cls)
-        array._owner, array._layout = owner, layout
+        array._owner, array._layout = owner._owner if isinstance(owner, DeviceArray) else owner, layout
         return array
+
+    def _settled(self) -> Layout:
+        """The layout, once the work that other libraries may have queued on the memory is ordered before ours."""
+        is_ours = _engine.device_reclaim(self._owner)
+        if isinstance(is_ours, str):
+            raise RuntimeError(is_ours)
+        if not is_ours:
+            foreign.read(self._owner)
+        return self._layout
+
+    def _lent(self) -> Layout:
+        """The layout, for another library."""
+        layout = self._settled()
+        _engine.device_lend(self._owner)
+        return layout
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -69,13 +84,15 @@ class DeviceArray:
 
     @property
     def T(self) -> "DeviceArray":
-        return self._view(self._shadow().T)
+        return self.transpose()
 
     def transpose(self, *axes: Any) -> "DeviceArray":
-        return self._view(self._shadow().transpose(*axes))
+        return self._over(self._owner, transposed(self._layout, axes))
 
     def __len__(self) -> int:
-        return len(self._shadow())
+        if not self.ndim:
+            raise TypeError("len() of unsized object")
+        return self.shape[0]
 
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
@@ -83,17 +100,6 @@ class DeviceArray:
     def _interface(self, address: int) -> dict[str, Any]:
         data = (address, not self._layout.writable)
         return {"version": 3, "shape": self.shape, "typestr": self.dtype.str, "data": data, "strides": self.strides}
-
-    def _shadow(self) -> np.ndarray[Any, Any]:
-        """A NumPy array that points at the GPU address, so NumPy can work out views. Never touch its elements."""
-        interface = self._interface(self._layout.address or 16)
-        return np.asarray(type("Shadow", (), {"__array_interface__": interface})())
-
-    def _view(self, shadow: np.ndarray[Any, Any]) -> "DeviceArray":
-        strides = tuple(stride // shadow.itemsize for stride in shadow.strides)
-        return self._over(
-            self._owner, self._layout._replace(address=shadow.ctypes.data, shape=shadow.shape, strides=strides)
-        )
 
     def __getitem__(self, index: Any) -> Any:
         """A view by integers, slices, None and `...`. A single element is copied to the host."""
@@ -104,7 +110,7 @@ class DeviceArray:
             ):
                 raise IndexError("a DeviceArray takes only integers, slices, None and '...' as indices")
         has_ellipsis = any(item is ... for item in items)
-        view = self._view(self._shadow()[items if has_ellipsis else (*items, ...)])
+        view = self._over(self._owner, sliced(self._layout, items if has_ellipsis else (*items, ...)))
         return view if view.ndim or has_ellipsis else np.asarray(view)[()]
 
     def _reaches(self) -> list[int]:
@@ -123,7 +129,7 @@ class DeviceArray:
         below = self._bytes_below()
         span = np.empty(sum(map(abs, self._reaches())) + self.dtype.itemsize, np.uint8)
         _check(
-            _engine.device_copy(self._layout.place, self._layout.address - below, span.ctypes.data, span.size, False)
+            _engine.device_copy(self._layout.place, self._settled().address - below, span.ctypes.data, span.size, False)
         )
         view: np.ndarray[Any, Any] = np.ndarray(self.shape, self.dtype, span, below, self.strides)
         return np.array(view, dtype, copy=None if span.size == self.nbytes else True)
@@ -133,7 +139,7 @@ class DeviceArray:
         """This names no stream for the consumer to wait on, because our calls return only when their kernels end."""
         if self._layout.place[0] != codes.CUDA:
             raise AttributeError("only an array on an NVIDIA GPU has a __cuda_array_interface__")
-        return self._interface(self._layout.address if self.size else 0)
+        return self._interface(self._lent().address if self.size else 0) | {"stream": None}
 
     @property
     def __sycl_usm_array_interface__(self) -> dict[str, Any]:
@@ -149,7 +155,7 @@ class DeviceArray:
 
     def __dlpack_device__(self) -> tuple[int, int]:
         vendor, ordinal = self._layout.place
-        return foreign.DLPACK_KINDS[vendor], ordinal
+        return dlpack.DEVICE_KINDS[vendor], ordinal
 
     def __dlpack__(
         self,
@@ -159,14 +165,12 @@ class DeviceArray:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        from . import dlpack
-
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
-            return np.asarray(self).__dlpack__(max_version=max_version, dl_device=dl_device)
+            return np.asarray(self, copy=copy).__dlpack__(max_version=max_version, dl_device=dl_device)
         if self._layout.place[0] == codes.OPENCL:  # DLPack expects a buffer object there, and we have an address
             raise BufferError("an array on an OpenCL device can be exported only to the CPU")
         source = to_device(np.asarray(self), self.device) if copy else self
-        return dlpack.export(source, source._shadow(), self.__dlpack_device__(), max_version)
+        return dlpack.export(source, source._lent(), max_version, bool(copy))
 
     def __reduce__(self) -> tuple[object, ...]:
         return to_device, (np.asarray(self),)
@@ -178,7 +182,7 @@ def is_on_device(value: Any) -> bool:
 
 def layout_of(value: Any) -> Layout | np.ndarray[Any, Any] | None:
     """As `foreign.read`, for our own arrays too."""
-    return value._layout if type(value) is DeviceArray else foreign.read(value)
+    return value._settled() if type(value) is DeviceArray else foreign.read(value)
 
 
 def _upload(host: np.ndarray[Any, Any], device: Device) -> DeviceArray:

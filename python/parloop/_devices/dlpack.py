@@ -1,88 +1,62 @@
-"""DLPack, the format in which libraries hand each other arrays. The structs are those of dlpack.h."""
+"""DLPack, the format in which libraries hand each other arrays. The extension reads and writes its structs."""
 
-import ctypes
 from typing import Any
 
 import numpy as np
 
+from .. import _engine
 from .._errors import UnsupportedError
+from .._runtime import codes
 from .layout import Layout, foreign_layout
 from .listing import Place
 
-
-class _Tensor(ctypes.Structure):
-    _fields_ = (
-        ("data", ctypes.c_void_p),
-        ("device", ctypes.c_int32 * 2),
-        ("rank", ctypes.c_int32),
-        ("kind", ctypes.c_uint8),
-        ("bits", ctypes.c_uint8),
-        ("lanes", ctypes.c_uint16),
-        ("shape", ctypes.POINTER(ctypes.c_int64)),
-        ("strides", ctypes.POINTER(ctypes.c_int64)),
-        ("byte_offset", ctypes.c_uint64),
-    )
+# DLPack's numbers for the kinds of device, by vendor.
+DEVICE_KINDS = {codes.CUDA: 2, codes.HIP: 10, codes.OPENCL: 4}
+_DEFAULT_STREAMS = {codes.CUDA: 1, codes.HIP: 0}
+_NUMBER_KINDS = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
+_READ_ONLY, _IS_COPIED, _OLDER_FORM = 1, 2, -1
 
 
-class _Versioned(ctypes.Structure):
-    _fields_ = (
-        ("version", ctypes.c_uint32 * 2),
-        ("manager", ctypes.c_void_p),
-        ("deleter", ctypes.c_void_p),
-        ("flags", ctypes.c_uint64),
-        ("tensor", _Tensor),
-    )
-
-
-_READ_ONLY, _IS_COPIED = 1, 2
-_KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
-_DEFAULT_STREAM = 0  # on ROCm
-_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-
-
-def _contents(capsule: object) -> tuple[_Tensor, int]:
-    """The tensor and its flags, which are valid while the capsule lives."""
-    name = _name(capsule)
-    if name == b"dltensor":
-        return _Tensor.from_address(_pointer(capsule, name)), 0
-    versioned = _Versioned.from_address(_pointer(capsule, b"dltensor_versioned"))
-    if versioned.version[0] != 1:
-        raise UnsupportedError(f"version {versioned.version[0]} of DLPack is not supported")
-    return versioned.tensor, versioned.flags
-
-
-def export(
-    owner: object, shadow: np.ndarray[Any, Any], device: tuple[int, int], version: tuple[int, int] | None
-) -> object:
-    """Makes a capsule. `shadow` is a NumPy array at the device address; the capsule keeps it and `owner` alive.
-
-    NumPy builds and frees the capsule as if for a host array. We only overwrite the field that names the device.
-    """
-    shadow.base.owner = owner  # type: ignore[union-attr]
-    capsule = shadow.__dlpack__(max_version=version) if version else shadow.__dlpack__()
-    _contents(capsule)[0].device[:] = device
-    return capsule
-
-
-def read(array: Any, likely_place: Place) -> Layout:
-    """The layout of a ROCm array, whose library makes the default stream wait for its own.
-
-    The capsule is only read, and frees itself. The memory is the array's, which the caller keeps alive.
-    """
+def ordinal_of(value: Any, vendor: int) -> int | None:
+    """The number of the vendor's device that the value says it is on, if any."""
     try:
-        capsule = array.__dlpack__(stream=_DEFAULT_STREAM, max_version=(1, 0))
+        kind, ordinal = value.__dlpack_device__()
+    except (AttributeError, BufferError, ValueError):  # as for a tensor on a device that DLPack has no name for
+        return None
+    return int(ordinal) if kind == DEVICE_KINDS[vendor] else None
+
+
+def export(owner: object, layout: Layout, max_version: tuple[int, int] | None, is_copy: bool) -> object:
+    """Makes a capsule, which keeps `owner` alive."""
+    is_versioned = max_version is not None and max_version[0] >= 1
+    if not layout.writable and not is_versioned:
+        raise BufferError("a read-only array can be exported only in version 1 of DLPack, or with copy=True")
+    if any(stride < 0 and extent > 1 for extent, stride in zip(layout.shape, layout.strides, strict=True)):
+        # PyTorch would end the process. A copy in its place would silently lose what is written to it.
+        raise BufferError("a reversed view cannot be exported through DLPack: pass copy=True")
+    dtype, (vendor, ordinal) = codes.DTYPES[layout.dtype_number], layout.place
+    flags = _READ_ONLY * (not layout.writable) | _IS_COPIED * is_copy if is_versioned else _OLDER_FORM
+    kind, strides = (_NUMBER_KINDS[dtype.kind], 8 * dtype.itemsize), tuple(map(abs, layout.strides))
+    address = layout.address if all(layout.shape) else 0
+    return _engine.dlpack_export(owner, address, kind, layout.shape, strides, (DEVICE_KINDS[vendor], ordinal), flags)
+
+
+def read(array: Any, likely_place: Place, may_write: bool) -> Layout:
+    """The layout of an array whose library makes the default stream wait for its own.
+
+    The memory is the array's, which the caller keeps alive.
+    """
+    stream = _DEFAULT_STREAMS[likely_place[0]]
+    try:
+        capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:  # the protocol's way to find that a library has only the older form
-        capsule = array.__dlpack__(stream=_DEFAULT_STREAM)
-    tensor, flags = _contents(capsule)
+        capsule = array.__dlpack__(stream=stream)
+    address, (kind, bits, lanes), shape, strides, flags = _engine.dlpack_describe(capsule)
     if flags & _IS_COPIED:
         raise UnsupportedError("this GPU array cannot be used: its library exports only a copy of it")
-    if tensor.kind not in _KINDS or tensor.lanes != 1 or tensor.bits not in (8, 16, 32, 64, 128):
+    letter = next((letter for letter, number in _NUMBER_KINDS.items() if number == kind), None)
+    if letter is None or lanes != 1 or bits not in (8, 16, 32, 64, 128) or (letter, bits) == ("c", 32):
         raise UnsupportedError(f"a GPU array of dtype {getattr(array, 'dtype', 'unknown')} is not supported")
-    dtype = np.dtype(f"{_KINDS[tensor.kind]}{tensor.bits // 8}")
-    strides = [stride * dtype.itemsize for stride in tensor.strides[: tensor.rank]] if tensor.strides else None
-    writable = not flags & _READ_ONLY and type(array).__module__.partition(".")[0] not in ("jax", "jaxlib")
-    address = (tensor.data or 0) + tensor.byte_offset
-    return foreign_layout(address, dtype, writable, tensor.shape[: tensor.rank], strides, likely_place)
+    dtype = np.dtype(f"{letter}{bits // 8}")
+    byte_strides = strides and [stride * dtype.itemsize for stride in strides]
+    return foreign_layout(address, dtype, may_write and not flags & _READ_ONLY, shape, byte_strides, likely_place)

@@ -1,31 +1,33 @@
 """Other libraries' device arrays. Each vendor's libraries describe theirs in a way of their own."""
 
+import sys
 from typing import Any
 
 import numpy as np
 
 from .._errors import UnsupportedError
 from .._runtime import codes
+from . import dlpack
 from .layout import Layout, foreign_layout
 from .listing import Place, default_device, place_of
 
-# DLPack's numbers for the kinds of device, by vendor.
-DLPACK_KINDS = {codes.CUDA: 2, codes.HIP: 10, codes.OPENCL: 4}
-_DEFAULT_STREAM = 1
+_DEFAULT_STREAM, _UNKNOWN_STREAM = 1, -1
 _NEVER = (np.ndarray, np.generic, int, float, complex, type, type(None))  # common values, which are quick to rule out
 
 
-def _dlpack_ordinal(value: Any, vendor: int) -> int | None:
-    """The number of the vendor's device that the value says it is on, if any."""
-    try:
-        kind, ordinal = value.__dlpack_device__()
-    except (AttributeError, BufferError, ValueError):  # as for a tensor on a device that DLPack has no name for
-        return None
-    return int(ordinal) if kind == DLPACK_KINDS[vendor] else None
+def _is_from(value: Any, library: str, class_name: str) -> bool:
+    """This is true of subclasses too, whichever module they are in."""
+    return isinstance(value, getattr(sys.modules.get(library), class_name, ()))
+
+
+def _check_is_computed(value: Any) -> None:
+    """PyTorch notes a conjugation or a negation beside the tensor, and its interface does not say so."""
+    if _is_from(value, "torch", "Tensor") and (value.is_conj() or value.is_neg()):
+        raise UnsupportedError("the tensor's memory does not hold its values yet: pass t.resolve_conj().resolve_neg()")
 
 
 def _likely_cuda_place(array: Any) -> Place:
-    if (ordinal := _dlpack_ordinal(array, codes.CUDA)) is not None:
+    if (ordinal := dlpack.ordinal_of(array, codes.CUDA)) is not None:
         return codes.CUDA, ordinal
     device = default_device("cuda")
     if isinstance(device, str):
@@ -34,18 +36,26 @@ def _likely_cuda_place(array: Any) -> Place:
 
 
 def _cuda_layout(array: Any, interface: dict[str, Any]) -> Layout:
+    _check_is_computed(array)
     if interface.get("mask") is not None:
         raise UnsupportedError("a masked GPU array is not supported")
     address, read_only = interface["data"]
-    library, stream = type(array).__module__.partition(".")[0], interface.get("stream")
-    if library == "torch":  # its interface names no stream
-        stream = __import__("torch").cuda.current_stream(array.device).cuda_stream
-    elif library in ("jax", "jaxlib"):
+    stream = interface.get("stream", _UNKNOWN_STREAM)  # the interface had none before its version 3
+    if _is_from(array, "torch", "Tensor"):
+        stream = sys.modules["torch"].cuda.current_stream(array.device).cuda_stream
+    elif _is_from(array, "jax", "Array"):
         array.block_until_ready()
-        read_only = True
+        read_only, stream = True, None
+    elif "stream" not in interface and interface.get("version", 0) >= 3:
+        stream = None
     dtype, shape, strides = np.dtype(interface["typestr"]), interface["shape"], interface.get("strides")
     stream = stream if stream and stream != _DEFAULT_STREAM else 0
     return foreign_layout(address, dtype, not read_only, shape, strides, _likely_cuda_place(array), stream)
+
+
+def _dlpack_layout(array: Any, place: Place) -> Layout:
+    _check_is_computed(array)
+    return dlpack.read(array, place, not _is_from(array, "jax", "Array"))
 
 
 def is_foreign(value: Any) -> bool:
@@ -53,9 +63,10 @@ def is_foreign(value: Any) -> bool:
     if isinstance(value, _NEVER):
         return False
     return (
-        _dlpack_ordinal(value, codes.HIP) is not None
+        dlpack.ordinal_of(value, codes.HIP) is not None
         or hasattr(value, "__cuda_array_interface__")
         or hasattr(value, "__sycl_usm_array_interface__")
+        or dlpack.ordinal_of(value, codes.CUDA) is not None
     )
 
 
@@ -67,14 +78,14 @@ def read(value: Any) -> Layout | np.ndarray[Any, Any] | None:
     if isinstance(value, type):
         return None
     # This comes first, because PyTorch gives its tensors on AMD's GPUs a CUDA interface too.
-    if (ordinal := _dlpack_ordinal(value, codes.HIP)) is not None:
-        from . import dlpack
-
-        return dlpack.read(value, (codes.HIP, ordinal))
+    if (ordinal := dlpack.ordinal_of(value, codes.HIP)) is not None:
+        return _dlpack_layout(value, (codes.HIP, ordinal))
     if isinstance(interface := getattr(value, "__cuda_array_interface__", None), dict):
         return _cuda_layout(value, interface)
     if isinstance(interface := getattr(value, "__sycl_usm_array_interface__", None), dict):
         from . import sycl
 
         return sycl.read(value, interface)
+    if (ordinal := dlpack.ordinal_of(value, codes.CUDA)) is not None:
+        return _dlpack_layout(value, (codes.CUDA, ordinal))
     return None

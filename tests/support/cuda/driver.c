@@ -14,7 +14,14 @@
 #include "tests/support/cuda/stand_in.h"
 
 /* Statuses and attributes, numbered as NVIDIA's are. */
-enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_CONTEXT = 201, INVALID_PTX = 218 };
+enum {
+    INVALID_VALUE = 1,
+    OUT_OF_MEMORY = 2,
+    NOT_INITIALISED = 3,
+    NO_DEVICE = 100,
+    INVALID_CONTEXT = 201,
+    INVALID_PTX = 218
+};
 enum { UNSUPPORTED_PTX_VERSION = 222, NOT_FOUND = 500, UNKNOWN = 999 };
 enum { WARP_SIZE = 10, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76 };
 enum { BLOCK_ALIGNMENT = 256, MAX_DEVICES = 8, MAX_CONTEXTS = 8 };
@@ -40,7 +47,7 @@ static char handles[MAX_DEVICES]; /* the address of each stands for a device's c
 
 /* For tests to read and set: calls are numbered from 0, and those from `first` to `last` fail. */
 _Atomic long standInCalls, standInFirstFailure = -1, standInLastFailure = -1, standInAllocations,
-                           standInLaunches[MAX_DEVICES], standInContexts;
+                           standInLaunches[MAX_DEVICES], standInContexts, standInWaits, standInWaitsForAll;
 
 #define MAY_FAIL()                                                                                                     \
     if (must_fail())                                                                                                   \
@@ -90,7 +97,11 @@ static int on_device(const char *address, size_t bytes)
 
 int cuInit(unsigned flags)
 {
+    static pid_t started_in;
     MAY_FAIL();
+    started_in = started_in ?: getpid();
+    if (started_in != getpid())
+        return NOT_INITIALISED;
     return setting("STAND_IN_ABSENT", 0) || setting("CUDA_VISIBLE_DEVICES", 0) < 0 ? NO_DEVICE : 0;
 }
 
@@ -325,9 +336,17 @@ int cuEventSynchronize(void *event)
     return 0;
 }
 
+int cuCtxSynchronize(void)
+{
+    IN_CONTEXT();
+    standInWaitsForAll++;
+    return 0;
+}
+
 int cuStreamSynchronize(void *stream)
 {
     IN_CONTEXT();
+    standInWaits++;
     return 0;
 }
 

@@ -6,6 +6,8 @@
  *
  * Threads never interrupt each other, so an update that ought to be atomic and is not goes unnoticed. */
 #undef _FORTIFY_SOURCE /* which forbids a jump to another stack */
+#include <float.h>
+#include <math.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <string.h>
@@ -246,11 +248,17 @@ void stand_in_group_barrier(void)
     yield_unless_ready();
 }
 
+/* NVIDIA's atomic addition of float32 takes subnormal numbers for zero. */
+static float flushed(float x)
+{
+    return fabsf(x) < FLT_MIN ? copysignf(0, x) : x;
+}
+
 float stand_in_add_f32(float *total, float value)
 {
     REQUIRE((uintptr_t)total % sizeof *total == 0);
     float old = *total;
-    *total += value;
+    *total = flushed(flushed(old) + flushed(value));
     return old;
 }
 

@@ -267,6 +267,12 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream)
     return hipEventSynchronize(event);
 }
 
+hipError_t hipDeviceSynchronize(void)
+{
+    MAY_FAIL();
+    return hipSuccess;
+}
+
 hipError_t hipStreamSynchronize(hipStream_t stream)
 {
     MAY_FAIL();
