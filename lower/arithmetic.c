@@ -214,10 +214,11 @@ static const char *to_signed(pl_emitter *e, pl_shape from, const char *a, pl_sha
     const char *whole = frozen(e, to, cast(e, "fptosi", from, a, to.type));
     if (!e->dialect->is_device)
         return whole;
-    const char *size = e->dialect->math(e, PL_MATH_FABS, from, &a), *zero = "zeroinitializer";
+    const char *size = e->dialect->math(e, PL_MATH_FABS, from, &a);
     const char *fits = less(e, from, size, power_of_two(e, from, 8 * pl_type_size(to.type) - 1), false);
     const char *otherwise = whole_number(e, to, pl_type_lowest(to.type));
     if (HOST_SATURATES) {
+        const char *zero = "zeroinitializer";
         otherwise = choose(e, to, less(e, from, a, zero, false), otherwise, zero);
         otherwise =
             choose(e, to, less(e, from, zero, a, false), whole_number(e, to, pl_type_highest(to.type)), otherwise);

@@ -111,7 +111,7 @@ static PyObject *dlpack_describe(__attribute__((unused)) PyObject *module, PyObj
     if (v && v->major != 1)
         return PyErr_Format(PyExc_BufferError, "version %u of DLPack is not supported", v->major);
     const tensor *t = v ? &v->tensor : &((plain *)contents)->tensor;
-    return Py_BuildValue("K(iii)NNK", (unsigned long long)(t->data + t->byte_offset), t->kind, t->bits, t->lanes,
+    return Py_BuildValue("K(iii)NNK", (unsigned long long)t->data + t->byte_offset, t->kind, t->bits, t->lanes,
                          pl_py_numbers(t->rank, t->shape),
                          t->strides ? pl_py_numbers(t->rank, t->strides) : Py_NewRef(Py_None),
                          (unsigned long long)(v ? v->flags : 0));

@@ -49,14 +49,16 @@ def test_no_device(python, driver):
 
 
 @pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.gpu)], ids=["stand-in", "real"])
-def test_devices_hidden_after_the_import(python, driver, real):
+def test_devices_hidden_after_the_import(python, real):
     hide = 'os.environ["CUDA_VISIBLE_DEVICES"] = "-1"'
-    assert_falls_back(python, "CUDA_VISIBLE_DEVICES", hide, **({} if real else driver))
+    assert_falls_back(python, "CUDA_VISIBLE_DEVICES", hide, **({} if real else stand_in.environment()))
 
 
 @pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.gpu)], ids=["stand-in", "real"])
-def test_no_libnvvm(python, driver, tmp_path, real):
-    assert_falls_back(python, "libNVVM was not found", **({} if real else driver) | {"CUDA_HOME": tmp_path})
+def test_no_libnvvm(python, tmp_path, real):
+    assert_falls_back(
+        python, "libNVVM was not found", **({} if real else stand_in.environment()) | {"CUDA_HOME": tmp_path}
+    )
 
 
 @pytest.mark.parametrize("architecture", [35, 990])
