@@ -19,13 +19,11 @@ void pl_os_unlock(pl_mutex *mutex);
 void pl_os_once(pl_once *once, void (*work)(void));
 /* Registers what to do around each fork of the process. Any of the three may be NULL. */
 void pl_os_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
-/* Whether this process was made by a fork, and has run no new program since. */
-bool pl_os_is_forked_child(void);
-/* In a forked child, the main thread is the one that forked. */
-bool pl_os_is_main_thread(void);
-/* Starts a thread that nothing waits for. False if the system refuses. */
-bool pl_os_start_thread(void *(*work)(void *), void *data);
-/* Whether `count` more threads can exist at once, which it finds out by trying. 0 bytes means the usual stack. */
+/* Has `work` called when this thread ends, in place of what was registered before. False if the system refuses. */
+bool pl_os_on_thread_exit(void (*work)(void));
+/* Starts a thread that nothing waits for. False if the system refuses. 0 bytes means the usual stack. */
+bool pl_os_start_thread(void *(*work)(void *), void *data, size_t stack_bytes);
+/* Whether `count` more threads can exist at once, which it finds out by trying. */
 bool pl_os_can_start_threads(int count, size_t stack_bytes);
 void pl_os_semaphore_init(pl_semaphore *semaphore);
 void pl_os_semaphore_post(pl_semaphore *semaphore);
@@ -36,6 +34,16 @@ bool pl_os_stack(uintptr_t *low, size_t *bytes);
 double pl_os_seconds(void);
 void pl_os_sleep(double seconds);
 void pl_os_yield(void);
+
+/* Tells the processor that this is a spinning wait. */
+static inline void pl_os_pause(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
 
 /* os_memory.c */
 enum { PL_HUGE_PAGE_BYTES = 2 << 20 };
@@ -55,9 +63,6 @@ const char *pl_os_load_error(void);
 void *pl_os_symbol(void *library, const char *name);
 /* A function of a library that something has already loaded. The library then stays loaded. */
 void *pl_os_loaded_symbol(const char *library, const char *name);
-/* These two are about the loaded library that holds `address`: a function of it, and whether it came before ours. */
-void *pl_os_symbol_beside(const void *address, const char *name);
-bool pl_os_was_loaded_before_us(const void *address);
 /* Tells the system's profiler, perf, the name of some generated code. A failure is ignored. */
 void pl_os_name_code(uintptr_t address, size_t bytes, const char *name);
 /* Whether a driver has made a device node of this name. */

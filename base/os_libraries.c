@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <link.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,27 +28,6 @@ void *pl_os_loaded_symbol(const char *library, const char *name)
 {
     void *loaded = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
     return loaded ? dlsym(loaded, name) : NULL;
-}
-
-static const struct link_map *library_at(const void *address)
-{
-    Dl_info info;
-    void *library;
-    return dladdr1(address, &info, &library, RTLD_DL_LINKMAP) ? library : NULL;
-}
-
-void *pl_os_symbol_beside(const void *address, const char *name)
-{
-    const struct link_map *library = library_at(address);
-    return library ? pl_os_loaded_symbol(library->l_name, name) : NULL;
-}
-
-bool pl_os_was_loaded_before_us(const void *address)
-{
-    const struct link_map *wanted = library_at(address), *library = library_at((const void *)library_at);
-    while (library && library != wanted)
-        library = library->l_prev;
-    return library != NULL;
 }
 
 /* perf reads one line for each piece of code from a file of this name. Python's own -X perf appends to it too. */

@@ -1,9 +1,7 @@
 /* Threads, locks, forks, stacks and time, on Linux. */
 #include <errno.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -30,32 +28,41 @@ void pl_os_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_chil
     pthread_atfork(before, in_parent, in_child);
 }
 
-/* The kernel's flags are the ninth field of /proc/self/stat. The second is a name in brackets, which may hold spaces.
- */
-bool pl_os_is_forked_child(void)
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void run_exit_work(void *work)
 {
-    enum { FORKED_WITHOUT_EXEC = 0x40, FIELDS_AFTER_NAME = 7 };
-    char line[256] = "";
-    FILE *file = fopen("/proc/self/stat", "re");
-    if (!file)
-        return true; /* callers must then be as careful as in a child */
-    line[fread(line, 1, sizeof line - 1, file)] = 0;
-    fclose(file);
-    const char *field = strrchr(line, ')');
-    for (int k = 0; field && k < FIELDS_AFTER_NAME; k++)
-        field = strchr(field + 1, ' ');
-    return !field || strtoul(field, NULL, 10) & FORKED_WITHOUT_EXEC;
+    ((void (*)(void))work)();
 }
 
-bool pl_os_is_main_thread(void)
+static void make_exit_key(void)
 {
-    return syscall(SYS_gettid) == getpid();
+    has_exit_key = pthread_key_create(&exit_key, run_exit_work) == 0;
 }
 
-bool pl_os_start_thread(void *(*work)(void *), void *data)
+bool pl_os_on_thread_exit(void (*work)(void))
+{
+    static pl_once once = PL_ONCE_INIT;
+    pl_os_once(&once, make_exit_key);
+    return has_exit_key && pthread_setspecific(exit_key, (const void *)work) == 0;
+}
+
+static bool create_thread(pthread_t *thread, void *(*work)(void *), void *data, size_t stack_bytes)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (stack_bytes)
+        pthread_attr_setstacksize(&attributes, stack_bytes);
+    bool created = pthread_create(thread, &attributes, work, data) == 0;
+    pthread_attr_destroy(&attributes);
+    return created;
+}
+
+bool pl_os_start_thread(void *(*work)(void *), void *data, size_t stack_bytes)
 {
     pthread_t thread;
-    return pthread_create(&thread, NULL, work, data) == 0 && pthread_detach(thread) == 0;
+    return create_thread(&thread, work, data, stack_bytes) && pthread_detach(thread) == 0;
 }
 
 /* A thread that only exists, until it is released. */
@@ -89,22 +96,17 @@ bool pl_os_can_start_threads(int count, size_t stack_bytes)
     if (!trials)
         return false;
     pl_semaphore release;
-    pthread_attr_t attributes;
     pl_os_semaphore_init(&release);
-    pthread_attr_init(&attributes);
-    if (stack_bytes)
-        pthread_attr_setstacksize(&attributes, stack_bytes);
     int started = 0;
     for (; started < count; started++) {
         trials[started].release = &release;
-        if (pthread_create(&trials[started].thread, &attributes, wait_for_release, &trials[started]))
+        if (!create_thread(&trials[started].thread, wait_for_release, &trials[started], stack_bytes))
             break;
     }
     for (int k = 0; k < started; k++)
         pl_os_semaphore_post(&release);
     for (int k = 0; k < started; k++)
         end_trial(&trials[k]);
-    pthread_attr_destroy(&attributes);
     free(trials);
     return started == count;
 }

@@ -36,10 +36,6 @@ enum { FEWEST_FIXED_WORKERS = 8, MOST_FIXED_WORKERS = 64 };
 static const double NEGLIGIBLE_BYTES_PER_WORK = 0.1;
 enum { MOST_BYTES_MERGED_ALONE = 32 << 10 };
 
-/* The calling thread waits for the others by spinning, then by yielding, then by sleeping. */
-enum { SPINS_PER_POLL = 256 };
-static const double YIELD_AFTER_SECONDS = 5e-5, SLEEP_AFTER_SECONDS = 2e-3, SLEEP_SECONDS = 1e-4;
-
 static const char NO_THREADS[] = "can't start new thread: the system's limit on threads or on memory has been reached. "
                                  "Use fewer, with parloop.set_num_threads or PARLOOP_NUM_THREADS";
 
@@ -219,22 +215,13 @@ static void take_chunk(job *j, worker *w, int64_t begin)
         record_failure(j, &w->frame, w->frame.error.site == PL_FAILED_HOST ? BEFORE_ALL : begin);
 }
 
-/* The calling thread is the only one that can notice an interrupt, so it must not sleep in the layer's barrier. */
+/* The calling thread is the only one that can notice an interrupt, so it waits here and not in the layer. */
 static void wait_for_others(job *j, pl_frame *frame)
 {
-    double start = pl_os_seconds();
     frame->begin = BEFORE_ALL;
-    for (unsigned spin = 1; j->busy; spin++) {
-        if (spin % SPINS_PER_POLL)
-            continue;
-        double waited = pl_os_seconds() - start;
-        if (waited > SLEEP_AFTER_SECONDS)
-            pl_os_sleep(SLEEP_SECONDS);
-        else if (waited > YIELD_AFTER_SECONDS)
-            pl_os_yield();
-        if (pl_rt_poll(frame))
+    for (pl_wait wait = {0}; j->busy;)
+        if (pl_wait_a_little(&wait) && pl_rt_poll(frame))
             record_failure(j, frame, BEFORE_ALL);
-    }
 }
 
 static void open_worker(job *j, worker *w, int thread)

@@ -8,7 +8,6 @@ import textwrap
 os.environ.setdefault("PARLOOP_MIN_WORK", "0")
 os.environ.setdefault("PARLOOP_CACHE", "0")
 os.environ.setdefault("PARLOOP_NUM_THREADS", "4")
-os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # there may be more threads than cores
 
 import pytest
 

@@ -1,8 +1,10 @@
 #include "threading/threads.h"
 
+#include <omp.h>
+
 #include "base/context.h"
 #include "base/os.h"
-#include "threading/openmp.h"
+#include "threading/team.h"
 
 typedef void layer_fn(int workers, pl_task *task, void *data);
 
@@ -13,7 +15,6 @@ static _Thread_local int overridden; /* OpenMP's setting when it did */
 
 /* Held while threads are started, so that two launches do not count on the same room for them. */
 static pl_mutex start_lock = PL_MUTEX_INIT;
-static _Thread_local int team_size; /* that of this thread's last OpenMP region */
 static _Atomic bool tbb_is_started;
 
 static void take_start_lock(void)
@@ -21,22 +22,22 @@ static void take_start_lock(void)
     pl_os_lock(&start_lock);
 }
 
-static void in_parent(void)
+static void release_start_lock(void)
 {
-    team_size = 0; /* the fork has stopped the team */
     pl_os_unlock(&start_lock);
 }
 
 static void in_child(void)
 {
     tbb = NULL; /* it cannot be restarted */
-    in_parent();
+    pl_team_forget();
+    release_start_lock();
 }
 
 static void start(void)
 {
-    pl_openmp_start();
-    pl_os_on_fork(take_start_lock, in_parent, in_child);
+    omp_get_max_threads(); /* LLVM's runtime starts here, so in a fork it takes its locks after ours */
+    pl_os_on_fork(take_start_lock, release_start_lock, in_child);
 }
 
 const char *pl_threads_configure(pl_thread_settings given)
@@ -58,7 +59,7 @@ const char *pl_threads_layer_name(void)
 
 int pl_threads_processors(void)
 {
-    return pl_openmp_processors();
+    return omp_get_num_procs();
 }
 
 int pl_threads_limit(void)
@@ -69,14 +70,14 @@ int pl_threads_limit(void)
 /* OpenMP's setting lowers the count only if the program has changed it, and not yet overridden it. */
 int pl_threads_count(void)
 {
-    int count = own_count ?: settings.usual, openmp = pl_openmp_thread_setting();
+    int count = own_count ?: settings.usual, openmp = omp_get_max_threads();
     return openmp == settings.openmp_default || openmp == overridden ? count : PL_MIN(count, openmp);
 }
 
 void pl_threads_set_count(int count)
 {
     own_count = count;
-    overridden = pl_openmp_thread_setting();
+    overridden = omp_get_max_threads();
 }
 
 void pl_threads_suggest_count(int count)
@@ -89,46 +90,51 @@ static void do_nothing(__attribute__((unused)) void *data, __attribute__((unused
 }
 
 /* Both layers end the process if they cannot start a thread. So as many threads as a layer is about to add are first
- * started and stopped here, where failure does no harm. The layer then starts its own at once, and keeps them. */
-static bool add_threads(layer_fn *layer, int workers, int added)
+ * started and stopped here, where failure does no harm. The layer then starts its own at once, and keeps them. TBB has
+ * one pool for the process, with a thread for each processor. */
+static bool start_workers(int workers)
 {
     take_start_lock();
-    bool has_room = pl_os_can_start_threads(added, settings.stack_bytes) &&
-                    (layer != pl_openmp_run_by_relay || pl_openmp_start_relay());
-    if (has_room)
-        layer(workers, do_nothing, NULL);
-    pl_os_unlock(&start_lock);
-    return has_room;
-}
-
-/* TBB has one pool for the process, with a thread for each processor. */
-static bool prepare_tbb(int workers)
-{
-    if (!tbb_is_started && add_threads(tbb, workers, pl_threads_processors() - 1))
+    int size = tbb ? pl_threads_processors() : PL_MAX(workers, pl_threads_count());
+    bool started = pl_os_can_start_threads(size - 1, settings.stack_bytes);
+    if (started && tbb) {
+        tbb(workers, do_nothing, NULL);
         tbb_is_started = true;
-    return tbb_is_started;
-}
-
-/* GNU OpenMP ends the workers that a region does not use, so a larger region starts some again. */
-static bool prepare_openmp(layer_fn *layer, int workers)
-{
-    if (workers > team_size && !add_threads(layer, workers, workers - PL_MAX(team_size, 1)))
-        return false;
-    team_size = workers;
-    return true;
+    } else if (started) {
+        started = pl_team_start(size, settings.stack_bytes);
+    }
+    release_start_lock();
+    return started;
 }
 
 bool pl_threads_run(int workers, pl_task *task, void *data)
 {
-    if (workers <= 1) {
+    if (workers <= 1 || pl_team_is_at_work()) {
         task(data, 0);
         return true;
     }
-    layer_fn *layer = tbb ?: pl_openmp_team_is_lost() ? pl_openmp_run_by_relay : pl_openmp_run;
-    if (!(tbb ? prepare_tbb(workers) : prepare_openmp(layer, workers)))
+    if (!(tbb ? tbb_is_started : workers <= pl_team_size()) && !start_workers(workers))
         return false;
-    layer(workers, task, data);
+    (tbb ?: pl_team_run)(workers, task, data);
     return true;
+}
+
+/* A worker that takes long may have lost its core. If this thread sleeps, the system can give it this one. */
+bool pl_wait_a_little(pl_wait *wait)
+{
+    enum { SPINS_PER_LOOK = 64 };
+    static const double YIELD_AFTER_SECONDS = 1e-4, SLEEP_AFTER_SECONDS = 4e-4, SLEEP_SECONDS = 5e-5;
+    pl_os_pause();
+    if (++wait->spins % SPINS_PER_LOOK && !wait->is_long)
+        return false;
+    double now = pl_os_seconds();
+    wait->start = wait->start ?: now;
+    wait->is_long = now - wait->start > YIELD_AFTER_SECONDS;
+    if (now - wait->start > SLEEP_AFTER_SECONDS)
+        pl_os_sleep(SLEEP_SECONDS);
+    else if (wait->is_long)
+        pl_os_yield();
+    return wait->is_long;
 }
 
 void pl_chunks_deal(pl_chunk_queue *queues, int workers, int64_t chunks)

@@ -32,6 +32,16 @@ void pl_threads_suggest_count(int count);
 /* Returns once all workers have finished the task. False, with nothing run, if the system refuses to start them. */
 bool pl_threads_run(int workers, pl_task *task, void *data);
 
+/* A wait for workers, which starts out as {0}. */
+typedef struct {
+    unsigned spins;
+    double start;
+    bool is_long;
+} pl_wait;
+
+/* One step of such a wait: it spins at first, then yields, then sleeps. Returns whether it has got past spinning. */
+bool pl_wait_a_little(pl_wait *wait);
+
 /* Work stealing over chunks that are numbered from zero. Each worker has a queue of consecutive chunks, so a loop that
  * is run again finds its data in the same caches. A worker whose queue is empty takes from the next worker's. */
 typedef struct {

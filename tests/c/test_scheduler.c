@@ -1,4 +1,5 @@
 /* Every chunk of work is claimed once, however many workers turn up. */
+#include "base/os.h"
 #include "tests/c/test.h"
 #include "threading/threads.h"
 
@@ -50,4 +51,34 @@ TEST(a_missing_layer_is_reported)
 {
     const char *why = pl_threads_configure((pl_thread_settings){2, 2, .tbb_library = "/nonexistent/layer.so"});
     CHECK(why && strstr(why, "layer.so") && !strcmp(pl_threads_layer_name(), "omp"));
+}
+
+/* Each worker may come at most once, and none may still be in the task when the run returns. */
+typedef struct {
+    _Atomic int visits[MAX_WORKERS], inside;
+} roll;
+
+static void sign_in(void *data, int worker)
+{
+    roll *r = data;
+    r->inside++;
+    r->visits[worker]++;
+    pl_os_yield();
+    r->inside--;
+}
+
+TEST(a_worker_joins_a_job_at_most_once)
+{
+    int joined = 0;
+    CHECK(!pl_threads_configure((pl_thread_settings){MAX_WORKERS, MAX_WORKERS}));
+    for (int run = 0; run < 2000 || !joined; run++) {
+        roll r = {0};
+        int workers = 2 + run % (MAX_WORKERS - 1);
+        if (run % 500 == 0) /* long enough for all to fall asleep */
+            pl_os_sleep(0.005);
+        CHECK(pl_threads_run(workers, sign_in, &r));
+        CHECK(r.inside == 0 && r.visits[0] == 1);
+        for (int worker = 1; worker < MAX_WORKERS; joined += r.visits[worker++])
+            CHECK(r.visits[worker] <= (worker < workers));
+    }
 }

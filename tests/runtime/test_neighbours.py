@@ -1,7 +1,6 @@
 """Sharing a process with other users of OpenMP, its settings, and the system's limits on threads."""
 
 import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -65,8 +64,9 @@ def take(python, steps, **variables):
 @pytest.mark.parametrize(
     "steps",
     [
-        "load other_library fork loop other_library",
-        "other_library loop fork other_library loop",
+        "load other_library fork loop",
+        "loop fork other_library loop",
+        "other_library loop fork loop",
         "other_library fork loop loop_on_a_thread fork loop",
     ],
 )
@@ -74,19 +74,17 @@ def test_fork_beside_another_user_of_openmp(python, steps):
     take(python, steps)
 
 
-@pytest.fixture(scope="module")
-def old_openmp(tmp_path_factory):
-    """A folder with this system's GNU OpenMP, less the function that OpenMP 5 added for stopping a team."""
-    folder = tmp_path_factory.mktemp("openmp")
-    path = subprocess.run(["cc", "-print-file-name=libgomp.so.1"], capture_output=True, text=True, check=True).stdout
-    library = Path(path.strip()).read_bytes()
-    assert b"omp_pause_resource_all\0" in library
-    (folder / "libgomp.so.1").write_bytes(library.replace(b"omp_pause_resource_all\0", b"omp_pause_resource_not\0"))
-    return folder
-
-
-def test_import_and_fork_with_an_old_openmp(python, old_openmp):
-    take(python, "other_library loop fork loop fork loop", LD_LIBRARY_PATH=old_openmp)
+def test_workers_end_with_the_thread_that_needed_them(python):
+    script = """
+loop_on_a_thread()
+before = len(os.listdir("/proc/self/task"))
+for _ in range(10):
+    loop_on_a_thread()
+while len(os.listdir("/proc/self/task")) > before:
+    time.sleep(0.01)
+print("done")
+"""
+    assert python(STEPS + script, PARLOOP_NUM_THREADS=3, timeout=60) == "done\n"
 
 
 @pytest.mark.parametrize(
