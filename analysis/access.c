@@ -91,6 +91,11 @@ bool pl_never_meet(pl_ir *ir, const pl_value *a, const pl_value *b)
 {
     const pl_value *array = pl_arg(a, 0);
     for (int axis = 1; array == pl_arg(b, 0) && !pl_may_overlap_itself(array) && axis <= pl_array_rank(array); axis++) {
+        if (pl_arg(a, axis) == pl_arg(b, axis))
+            continue;
+        if (pl_is_const(pl_arg(a, axis)) && pl_is_const(pl_arg(b, axis)) &&
+            pl_arg(a, axis)->imm != pl_arg(b, axis)->imm)
+            return true;
         pl_linear gap = pl_linear_of(ir, pl_arg(a, axis));
         pl_linear_add(ir, &gap, pl_arg(b, axis), -1);
         if (!gap.terms.count && gap.constant)

@@ -9,6 +9,7 @@
 enum {
     BLOCK_BYTES = 64 << 10,
     ALIGNMENT = 2 * sizeof(void *),
+    LEAST_ROOM = 8 << 20,
     STACK_RESERVE = 192 << 10, /* left for LLVM, Python and the C library, which do not check */
 };
 
@@ -68,6 +69,12 @@ void pl_fail(pl_ctx *cx, const pl_loc *where, pl_error_kind kind, const char *fo
 void pl_fail_again(pl_ctx *cx)
 {
     longjmp(*cx->escape, 1);
+}
+
+void pl_need_room(pl_ctx *cx, size_t bytes)
+{
+    if (!pl_os_has_room(LEAST_ROOM + bytes))
+        pl_fail_memory(cx);
 }
 
 void pl_guard_stack(pl_ctx *cx)

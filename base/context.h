@@ -58,6 +58,8 @@ _Noreturn void pl_fail(pl_ctx *cx, const pl_loc *where, pl_error_kind kind, cons
 /* Passes on a failure that an inner pl_protect has caught. */
 _Noreturn void pl_fail_again(pl_ctx *cx);
 _Noreturn void pl_fail_memory(pl_ctx *cx);
+/* LLVM and GMP end the process if they run out of memory. So this fails first, unless there is room for their work. */
+void pl_need_room(pl_ctx *cx, size_t bytes);
 /* Recursive walks call this, so that deep input is refused before the stack runs out. */
 void pl_guard_stack(pl_ctx *cx);
 /* The lowest address that this thread's stack may grow to, with room left for library calls. */

@@ -25,6 +25,7 @@ bool pl_os_on_thread_exit(void (*work)(void));
 bool pl_os_start_thread(void *(*work)(void *), void *data, size_t stack_bytes);
 /* Whether `count` more threads can exist at once, which it finds out by trying. */
 bool pl_os_can_start_threads(int count, size_t stack_bytes);
+size_t pl_os_usual_stack_bytes(void);
 void pl_os_semaphore_init(pl_semaphore *semaphore);
 void pl_os_semaphore_post(pl_semaphore *semaphore);
 void pl_os_semaphore_wait(pl_semaphore *semaphore);
@@ -47,6 +48,8 @@ static inline void pl_os_pause(void)
 
 /* os_memory.c */
 enum { PL_HUGE_PAGE_BYTES = 2 << 20 };
+/* Whether the limits on this process leave room for so many more bytes. */
+bool pl_os_has_room(size_t bytes);
 /* Zeroed pages, huge ones where the size and the system allow. NULL if there are none. */
 void *pl_os_map(size_t bytes);
 void pl_os_unmap(void *pages, size_t bytes);

@@ -10,6 +10,12 @@ static char *map(size_t bytes)
     return pages == MAP_FAILED ? NULL : pages;
 }
 
+bool pl_os_has_room(size_t bytes)
+{
+    char *pages = map(bytes);
+    return pages && munmap(pages, bytes) == 0;
+}
+
 void *pl_os_map(size_t bytes)
 {
     if (bytes < PL_HUGE_PAGE_BYTES)

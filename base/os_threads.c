@@ -111,6 +111,16 @@ bool pl_os_can_start_threads(int count, size_t stack_bytes)
     return started == count;
 }
 
+size_t pl_os_usual_stack_bytes(void)
+{
+    size_t bytes;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &bytes);
+    pthread_attr_destroy(&attributes);
+    return bytes;
+}
+
 void pl_os_semaphore_init(pl_semaphore *semaphore)
 {
     sem_init(semaphore, 0, 0);

@@ -24,6 +24,9 @@ enum { MAX_SPARE = 64 };
 static pl_code *spare[MAX_SPARE]; /* each counts as a user */
 static unsigned spare_turn;
 
+/* A compiler needs at most about this much memory for each byte of its text. */
+enum { ROOM_PER_BYTE = 200 };
+
 bool pl_code_is_named;
 
 static void *table; /* a search tree of pl_code */
@@ -76,6 +79,7 @@ pl_entry *pl_code_for_host(pl_ctx *cx, const char *text, pl_effort effort, const
     if (!entry->host.entry) {
         const char *name = pl_format(cx, "parloop_%s", entry->key.hex); /* all modules share one namespace */
         pl_bytes object = pl_cache_read(cx, &entry->key);
+        pl_need_room(cx, object.size ? 0 : ROOM_PER_BYTE * strlen(text));
         if (!object.size) {
             object = pl_host_compile(cx, text, name, effort, false);
             pl_cache_write(&entry->key, object);
@@ -140,6 +144,7 @@ void *pl_code_for_device(pl_ctx *cx, pl_device *device, const char *text, int fa
         return entry->kernel;
     pl_bytes code = pl_cache_read(cx, &entry->key);
     if (!code.size) {
+        pl_need_room(cx, ROOM_PER_BYTE * strlen(text));
         code = backend->compile(cx, text, device, fastmath, false);
         pl_cache_write(&entry->key, code);
     }

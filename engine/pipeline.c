@@ -52,6 +52,7 @@ static void optimise(pl_ir *ir, pl_value *func)
 
 void pl_pipeline_optimise(pl_ir *ir)
 {
+    pl_need_room(ir->cx, 0); /* for isl */
     for (int k = 0; k < ir->funcs.count; k++)
         optimise(ir, ir->funcs.items[k]);
 }
@@ -64,13 +65,24 @@ pl_plan pl_pipeline_analyse(pl_ir *ir)
     return plan;
 }
 
+/* Some of LLVM's loop passes compare each pair of accesses in a body. */
+static bool has_long_body(const pl_value *loop)
+{
+    enum { MOST_INSTRUCTIONS = 1000 };
+    int count = 0;
+    PL_WALK (inst, loop)
+        if (++count > MOST_INSTRUCTIONS)
+            return !pl_contains_loop(loop);
+    return false;
+}
+
 /* Loops that are neither in lanes nor merely launching gain from all that LLVM can do. */
 static pl_effort effort_for(const pl_value *func)
 {
     pl_effort effort = PL_EFFORT_NONE;
     for (const pl_value *inst = pl_walk_next(func, func); inst;) {
         bool computes = pl_is_loop(inst) && (!pl_contains_op(inst, PL_OP_LAUNCH) || pl_contains_op(inst, PL_OP_READ));
-        bool settled = computes && inst->flags & (PL_FLAG_VECTOR | PL_FLAG_COLD);
+        bool settled = computes && (inst->flags & (PL_FLAG_VECTOR | PL_FLAG_COLD) || has_long_body(inst));
         if ((computes && !settled && !pl_contains_loop(inst)) || inst->op == PL_OP_CALL)
             return PL_EFFORT_FULL;
         effort = computes ? PL_EFFORT_LIGHT : effort;
@@ -211,6 +223,7 @@ pl_value *pl_pipeline_lower_kernel(pl_ir *ir, const pl_kernel_plan *plan, pl_var
 {
     const pl_variant_key *key = &variant->key;
     pl_parse_module(ir, plan->ir);
+    pl_need_room(ir->cx, 0);
     pl_value *fast = ir->funcs.items[--ir->funcs.count], *func = key->fast ? fast : ir->funcs.items[0];
     specialise(ir, func, plan, key);
     if (key->device) {

@@ -198,11 +198,11 @@ void pl_fe_export_type(pl_fe *fe, pl_val *type, pl_sigs *sigs)
                   (uint8_t)type->type,
                   (uint8_t)type->layout,
                   type->weak || type->display,
-                  (int16_t)type->count,
+                  type->count,
                   0,
                   type->object.handle};
     pl_val *item = type->kind == PL_VAL_LIST ? pl_list_type_of(type)->item : NULL;
-    sig.count = (int16_t)(sig.count + (item != NULL));
+    sig.count += item != NULL;
     PL_PUSH(fe->cx, *sigs, sig);
     if (item)
         pl_fe_export_type(fe, item, sigs);

@@ -111,7 +111,11 @@ static pl_val *eval_display(pl_fe *fe, pl_node *node)
     pl_vals items = pl_fe_eval_items(fe, node->kids[0], false);
     if (node->kind == PL_NODE_TUPLE)
         return pl_val_new(fe, PL_VAL_TUPLE, items.count, items.items);
-    pl_val *list = pl_fe_new_list(fe, node);
+    pl_val *list = pl_fe_new_list(fe, node), tuple = {.kind = PL_VAL_TUPLE, .count = items.count, .items = items.items};
+    if (pl_fe_is_table(&tuple)) {
+        pl_fe_library(fe, "list_extend", PL_VALS(list, pl_val_new(fe, PL_VAL_TUPLE, items.count, items.items)));
+        return list;
+    }
     for (int k = 0; k < items.count; k++)
         pl_fe_list_append(fe, list, items.items[k]);
     return list;

@@ -58,11 +58,15 @@ typedef enum {
     PL_LAYOUT_OVERLAPPING, /* arguments only: as ANY, but writable, and two indices may reach one element */
 } pl_layout;
 
+/* The most values in one tuple, with those nested in it. */
+enum { PL_MAX_TUPLE_VALUES = 100000 };
+
+/* Each call compares these as bytes, so they are small and have no padding. */
 typedef struct {
-    uint8_t kind, type, layout;
-    uint8_t flag; /* a scalar or dtype is Python's own; an array is read-only; a tuple stands for a list */
-    int16_t count;
-    int16_t group; /* arrays share a buffer exactly if their groups are equal */
+    uint64_t kind : 8, type : 8, layout : 4;
+    uint64_t flag : 4; /* a scalar or dtype is Python's own; an array is read-only; a tuple stands for a list */
+    int64_t count : 24;
+    int64_t group : 16; /* arrays share a buffer exactly if their groups are equal */
     pl_handle object;
 } pl_sig;
 
@@ -113,6 +117,7 @@ typedef enum {
     PL_FIND_DEFAULT,
     PL_FIND_LOCAL_TYPE,
     PL_FIND_LIVE_ATTRIBUTE, /* read by the user's code, whose next call must see a change */
+    PL_FIND_TABLE,          /* for "type:" and each constant's 64 bits in hexadecimal: an array of them */
 } pl_find;
 
 typedef struct {

@@ -298,6 +298,12 @@ typedef pl_val *pl_arm(pl_fe *fe, void *data, bool taken);
 pl_val *pl_fe_branch(pl_fe *fe, pl_value *condition, pl_arm *arm, void *data, const uint64_t *live);
 pl_memo *pl_fe_memo(pl_fe *fe, pl_memo *parent, const void *key);
 
+/* tables.c */
+/* Whether it is a long tuple of constants of one type, which loops read from memory and never unroll. */
+bool pl_fe_is_table(pl_val *v);
+/* `type` is the join of the items' types. */
+pl_val *pl_fe_choose_item(pl_fe *fe, pl_val *tuple, pl_val *type, pl_value *position);
+
 /* statements.c, loops.c, iterate.c */
 void pl_fe_run(pl_fe *fe, pl_node *statements);
 void pl_fe_assign(pl_fe *fe, pl_node *target, pl_val *value);

@@ -78,6 +78,11 @@ INTRINSIC(is_constant)
     return pl_val_bool(fe, args[0]->kind != PL_VAL_SCALAR || pl_is_const(args[0]->ir));
 }
 
+INTRINSIC(is_table)
+{
+    return pl_val_bool(fe, pl_fe_is_table(args[0]));
+}
+
 INTRINSIC(prefer_constant)
 {
     pl_fe_prefer_constant(fe, of_kind(fe, args[0], PL_VAL_SCALAR)->ir);
@@ -570,6 +575,7 @@ static const intrinsic intrinsics[] = {
     ROW(present, 1, 1),
     ROW(is_weak, 1, 1),
     ROW(is_constant, 1, 1),
+    ROW(is_table, 1, 1),
     ROW(prefer_constant, 1, 1),
     ROW(is_list, 1, 1),
     ROW(result_type, 1, ANY),

@@ -105,16 +105,7 @@ static pl_val *tuple_item(pl_fe *fe, pl_val *tuple, pl_value *position)
     if (type->kind == PL_VAL_CONFLICT)
         PL_TYPE_ERROR(fe, "%s has items of different types, so its index must be a constant",
                       pl_val_describe(fe, tuple));
-    pl_values chosen = {0};
-    pl_val_flatten(fe, tuple->items[0], type, &chosen);
-    for (int k = 1; k < tuple->count; k++) {
-        pl_values leaves = {0};
-        pl_val_flatten(fe, tuple->items[k], type, &leaves);
-        pl_value *here = pl_binary(fe->ir, PL_OP_EQ, position, pl_int(fe->ir, k));
-        for (int leaf = 0; leaf < leaves.count; leaf++)
-            chosen.items[leaf] = pl_select(fe->ir, here, leaves.items[leaf], chosen.items[leaf]);
-    }
-    return pl_val_rebuild(fe, type, &chosen.items);
+    return pl_fe_choose_item(fe, tuple, type, position);
 }
 
 static pl_val *space_item(pl_fe *fe, const pl_val *space, pl_value *position)
@@ -161,7 +152,7 @@ pl_val *pl_fe_item(pl_fe *fe, pl_val *sequence, pl_value *position)
 pl_vals pl_fe_items(pl_fe *fe, pl_val *sequence)
 {
     pl_value *length = pl_fe_length(fe, sequence);
-    if (!pl_is_const(length) || length->imm > INT16_MAX)
+    if (!pl_is_const(length) || length->imm > PL_MAX_TUPLE_VALUES)
         PL_UNSUPPORTED(fe, "the length of %s must be known at compile time here: use a tuple",
                        pl_val_describe(fe, sequence));
     pl_vals items = {0};

@@ -38,11 +38,13 @@ static bool has_mixed_items(const pl_val *v)
 /* Items of different types need a copy of the body each. The prelude also counts over axes at compile time. */
 static int unrolled_count(pl_fe *fe, pl_val *sequence, bool eager)
 {
+    if (pl_fe_is_table(sequence))
+        return -1;
     if (sequence->parallel || sequence->kind == PL_VAL_SPACE || !(eager || sequence->kind == PL_VAL_TUPLE) ||
         (sequence->kind != PL_VAL_TUPLE && sequence->kind != PL_VAL_RANGE))
         return -1;
     pl_value *length = pl_fe_length(fe, sequence);
-    int most = sequence->kind == PL_VAL_RANGE ? PL_MAX_RANK : eager ? INT16_MAX : MAX_UNROLLED;
+    int most = sequence->kind == PL_VAL_RANGE ? PL_MAX_RANK : eager ? PL_MAX_TUPLE_VALUES : MAX_UNROLLED;
     if (!pl_is_const(length) || length->imm > most)
         return -1;
     return eager || length->imm <= 4 || has_mixed_items(sequence) ? (int)length->imm : -1;

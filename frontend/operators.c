@@ -83,7 +83,7 @@ static pl_val *array_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
 static pl_val *concatenated(pl_fe *fe, const pl_val *a, const pl_val *b, int64_t times)
 {
     int each = a->count + (b ? b->count : 0);
-    if (times > INT16_MAX || each * times > INT16_MAX)
+    if (times > PL_MAX_TUPLE_VALUES || each * times > PL_MAX_TUPLE_VALUES)
         PL_UNSUPPORTED(fe, "this tuple would be too long: use an array");
     pl_val *tuple = pl_val_new(fe, PL_VAL_TUPLE, each * (int)PL_MAX(times, 0), NULL);
     tuple->display = a->display && (!b || b->display);

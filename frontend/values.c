@@ -3,8 +3,6 @@
 
 #include "frontend/internal.h"
 
-enum { MAX_PARTS = 100000 };
-
 pl_val *pl_val_new(pl_fe *fe, pl_val_kind kind, int count, pl_val *const *items)
 {
     pl_val *v = PL_NEW(fe->cx, pl_val, 1);
@@ -13,8 +11,8 @@ pl_val *pl_val_new(pl_fe *fe, pl_val_kind kind, int count, pl_val *const *items)
     v->items = items ? pl_copy(fe->cx, items, sizeof *items * (size_t)count) : PL_NEW(fe->cx, pl_val *, count);
     /* Tuples share their items, so t = (t, t) doubles the work of every walk at no cost of its own. */
     for (int k = 0; items && k < count; k++)
-        if (items[k] && (v->parts += 1 + items[k]->parts) > MAX_PARTS)
-            PL_UNSUPPORTED(fe, "this tuple would hold more than %d values: use an array", MAX_PARTS);
+        if (items[k] && (v->parts += 1 + items[k]->parts) > PL_MAX_TUPLE_VALUES)
+            PL_UNSUPPORTED(fe, "this tuple would hold more than %d values: use an array", PL_MAX_TUPLE_VALUES);
     return v;
 }
 

@@ -36,7 +36,7 @@ enum { FEWEST_FIXED_WORKERS = 8, MOST_FIXED_WORKERS = 64 };
 static const double NEGLIGIBLE_BYTES_PER_WORK = 0.1;
 enum { MOST_BYTES_MERGED_ALONE = 32 << 10 };
 
-static const char NO_THREADS[] = "can't start new thread: the system's limit on threads or on memory has been reached. "
+static const char NO_THREADS[] = "can't start new thread: the system's limit on threads has been reached. "
                                  "Use fewer, with parloop.set_num_threads or PARLOOP_NUM_THREADS";
 
 /* Where a failure counts as having happened if it belongs to no iteration, as an interrupt does. It stops them all. */
@@ -334,7 +334,8 @@ static int run_job(job *j, pl_chunk *failed)
     pl_chunks_deal(j->queues, j->thread_count, j->fixed ? j->worker_count : divide_up(j->trips, j->chunk_size));
     if (!pl_threads_run(j->thread_count, work, j)) {
         pl_memory_free(memory);
-        return pl_frame_fail_with(j->launch->frame, NO_THREADS);
+        return pl_threads_have_room(j->thread_count) ? pl_frame_fail_with(j->launch->frame, NO_THREADS)
+                                                     : pl_frame_fail(j->launch->frame, PL_FAILED_STACKS);
     }
     if (j->failed_at == NO_FAILURE)
         combine(j);

@@ -9,7 +9,11 @@ typedef struct {
     const char *label;
     pl_text *phis;
     pl_text *incoming; /* for each phi */
+    int first_name;    /* the emitter's count of temporaries when the construct began */
 } join;
+
+/* LLVM's loop vectoriser takes time that is quadratic in the length of a body, so it gets none with more values. */
+enum { LONG_BODY = 1500 };
 
 /* Ends the current piece of text and returns it, so that more can be added to it later. */
 static pl_text *end_piece(pl_emitter *e)
@@ -164,6 +168,7 @@ static join *new_join(pl_emitter *e, const pl_value *construct)
 {
     const pl_values *phis = phis_of(construct);
     join *j = PL_NEW(e->cx, join, 1);
+    j->first_name = e->temporaries;
     j->label = pl_emit_label(e);
     j->incoming = PL_NEW(e->cx, pl_text, phis->count);
     for (int k = 0; k < phis->count; k++)
@@ -178,8 +183,9 @@ static void jump(pl_emitter *e, const pl_value *construct, const char *index, pl
     for (int k = 0; k < phis_of(construct)->count; k++)
         pl_text_add(e->cx, &j->incoming[k], "%s[%s, %%%s]", j->incoming[k].length ? ", " : "",
                     index && !k ? index : pl_emit_name(e, values[k - !!index]), e->block);
-    pl_emit_line(e, "br label %%%s%s", j->label,
-                 index && j->phis && construct->flags & (PL_FLAG_COLD | PL_FLAG_VECTOR) ? ", !llvm.loop !2" : "");
+    bool stays_as_it_is =
+        construct->flags & (PL_FLAG_COLD | PL_FLAG_VECTOR) || e->temporaries - j->first_name > LONG_BODY;
+    pl_emit_line(e, "br label %%%s%s", j->label, index && j->phis && stays_as_it_is ? ", !llvm.loop !2" : "");
 }
 
 static void write_phis(pl_emitter *e, const pl_value *construct, const join *j)

@@ -5,10 +5,12 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Linker.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
 #include "base/messages.h"
+#include "base/os.h"
 
 static const char *take_message(char *message)
 {
@@ -27,8 +29,17 @@ const char *pl_llvm_take_error(LLVMErrorRef error)
     return kept;
 }
 
+/* By default, scheduling compares each access in a block with up to a thousand before it. */
+static void bound_quadratic_work(void)
+{
+    static const char *const options[] = {"parloop", "-dag-maps-huge-region=100"};
+    LLVMParseCommandLineOptions(PL_COUNT(options), options, "");
+}
+
 LLVMTargetMachineRef pl_llvm_generator(const char *triple, const char *processor, const char *features, bool optimising)
 {
+    static pl_once once = PL_ONCE_INIT;
+    pl_os_once(&once, bound_quadratic_work);
     LLVMTargetRef target;
     char *message = NULL;
     if (LLVMGetTargetFromTriple(triple, &target, &message)) {

@@ -12,6 +12,7 @@ typedef struct {
     pl_ranger ranger;
     pl_cloner simpler;
     pl_map seen;
+    pl_map escapes; /* by instruction: the nearest `if` before it in its region that may leave that region */
 } hoister;
 
 /* A test before the loop that implies the condition, or NULL. */
@@ -56,6 +57,17 @@ static bool limits_index(hoister *h, const pl_value *v, const pl_value *checked,
     return false;
 }
 
+static void find_escapes(hoister *h)
+{
+    PL_WALK (inst, h->loop) {
+        pl_value *before = inst->prev;
+        if (before && !(before->op == PL_OP_IF && pl_effects(before) & PL_FX_ESCAPE))
+            before = pl_map_get(&h->escapes, before);
+        if (before)
+            pl_map_put(h->ir->cx, &h->escapes, inst, before);
+    }
+}
+
 /* When the check is reached at all, as far as that is known before the loop; NULL if its index is guarded. */
 static pl_value *reached_when(hoister *h, const pl_value *check)
 {
@@ -63,9 +75,8 @@ static pl_value *reached_when(hoister *h, const pl_value *check)
     pl_value *reached = pl_bool(ir, true);
     for (const pl_value *inst = check; inst != h->loop; inst = pl_enclosing(inst)) {
         const pl_value *owner = pl_enclosing(inst);
-        for (const pl_value *before = inst->prev; before; before = before->prev)
-            if (before->op == PL_OP_IF && pl_effects(before) & PL_FX_ESCAPE &&
-                limits_index(h, pl_arg(before, 0), pl_arg(check, 0), 6))
+        for (const pl_value *before = inst; (before = pl_map_get(&h->escapes, before));)
+            if (limits_index(h, pl_arg(before, 0), pl_arg(check, 0), 6))
                 return NULL;
         if (owner->op != PL_OP_IF)
             continue;
@@ -164,6 +175,7 @@ pl_value *pl_remove_checks(pl_ir *ir, pl_value *loop)
     hoister h = {ir, loop, pl_ranger_for(ir, loop), {.ir = ir}};
     pl_value *guard = remove_overflow_tests(&h);
     pl_values checks = pl_collect(ir, loop, PL_OP_CHECK);
+    find_escapes(&h);
     for (int k = 0; k < checks.count; k++)
         guard = pl_and(ir, guard, try_check(&h, checks.items[k]));
     pl_substitute(&h.simpler, loop);

@@ -63,10 +63,11 @@ static pl_value **single_values(pl_ir *ir, pl_value *construct, int count)
         int first = 0;
         while (!loop && first < incoming.count - 1 && incoming.items[first]->op == PL_OP_ANY)
             first++;
-        bool fixed = incoming.count && !phi->combine && !pl_varies(&scope, incoming.items[first]);
-        values[k] = fixed ? incoming.items[first] : NULL;
+        values[k] = incoming.count && !phi->combine ? incoming.items[first] : NULL;
         for (int e = first + 1; !loop && e < incoming.count; e++)
             values[k] = incoming.items[e] == values[k] || incoming.items[e]->op == PL_OP_ANY ? values[k] : NULL;
+        if (values[k] && pl_varies(&scope, values[k])) /* last, as it may walk all that the function has computed */
+            values[k] = NULL;
     }
     while (loop && refute(ir, construct, values))
         continue;

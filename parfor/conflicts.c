@@ -6,12 +6,15 @@
  * - in a prange it is left to the user's promise, unless the search for races finds one. */
 #include "parfor/conflicts.h"
 
-enum { MAX_PIVOTS = 4 };
+enum { MAX_PIVOTS = 4, MANY_USES = 32 };
 
 typedef struct {
     pl_access access;
     pl_op combine; /* not CONST for an update, which stands for its load too */
     const char *in_order;
+    /* These two spare a long body most of its pairs: see needs_no_judging. */
+    uint64_t own_axes;     /* the axis that has each of the loop's indices, a byte each; 0 unless all are there */
+    bool always_contended; /* an update that is already protected whatever it meets */
 } use;
 
 typedef struct {
@@ -313,6 +316,44 @@ static bool judged_already(const use *write, const use *other)
            other->combine == write->combine;
 }
 
+/* Accesses that have the loop's own indices on the same axes stay apart, and protected updates may meet. */
+static bool needs_no_judging(const use *write, const use *other)
+{
+    return write->access.array == other->access.array &&
+           ((write->own_axes && write->own_axes == other->own_axes) ||
+            (write->always_contended && other->always_contended && commute(write, other)));
+}
+
+static uint64_t own_axes_of(judge *j, const pl_access *access)
+{
+    const pl_value *loop = j->nest.loop;
+    uint64_t axes = 0;
+    if (!access->array || pl_varies(&j->nest.scope, access->array) || pl_may_overlap_itself(access->array) ||
+        loop->rank > (int)sizeof axes)
+        return 0;
+    for (int k = 0; k < loop->rank; k++) {
+        int axis = pl_array_rank(access->array);
+        while (axis && pl_arg(access->inst, axis) != loop->params.items[k])
+            axis--;
+        if (!axis)
+            return 0;
+        axes = axes << 8 | (uint64_t)axis;
+    }
+    return axes;
+}
+
+/* A sum into one fixed element meets itself in every iteration. */
+static void protect_fixed_sum(judge *j, use *u)
+{
+    if (u->combine != PL_OP_ADD || u->in_order || !u->access.array)
+        return;
+    for (int k = 0; k <= pl_array_rank(u->access.array); k++)
+        if (pl_varies(&j->nest.scope, pl_arg(u->access.inst, k)))
+            return;
+    protect_update(j, u, pl_bool(j->ir, false));
+    u->always_contended = true;
+}
+
 static void judge_write(judge *j, const use *write)
 {
     const pl_access *access = &write->access;
@@ -327,7 +368,8 @@ static void judge_write(judge *j, const use *write)
     if (access->inst->op == PL_OP_CALL && access->buffer && pl_call_loses_updates(&j->nest, j->aliases, access))
         always_order(j, access->inst, "a recursive function accumulates into a shared array");
     for (const use *other = j->uses.items; other < j->uses.items + j->uses.count && !j->verdict.serial; other++)
-        if (!judged_already(write, other) && pl_may_clash(j->aliases, access, &other->access))
+        if (!needs_no_judging(write, other) && !judged_already(write, other) &&
+            pl_may_clash(j->aliases, access, &other->access))
             judge_pair(j, write, other);
 }
 
@@ -342,6 +384,7 @@ static void gather_uses(judge *j, const pl_uses *uses)
             u.in_order = update.in_order;
             pl_map_put(j->ir->cx, &absorbed, update.load, update.load);
         }
+        u.own_axes = own_axes_of(j, &u.access);
         if (!pl_map_get(&absorbed, u.access.inst))
             PL_PUSH(j->ir->cx, j->uses, u);
     }
@@ -377,6 +420,8 @@ pl_verdict pl_judge_memory(pl_aliases *aliases, const pl_uses *uses, pl_value *l
     j.accesses = pl_accesses_of(aliases, loop);
     j.verdict.ordered = j.verdict.contended = pl_bool(ir, false);
     gather_uses(&j, uses);
+    for (int k = j.uses.count - 1; k >= 0 && j.uses.count > MANY_USES; k--)
+        protect_fixed_sum(&j, &j.uses.items[k]);
     for (int w = j.uses.count - 1; w >= 0 && !j.verdict.serial; w--)
         if (j.uses.items[w].access.writes)
             judge_write(&j, &j.uses.items[w]);

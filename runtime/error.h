@@ -11,6 +11,7 @@ enum {
     PL_FAILED_RECURSION = -3,
     PL_FAILED_INTERNAL = -4,  /* the first value points to a message */
     PL_FAILED_CANCELLED = -5, /* a worker gave up, because an earlier iteration has failed */
+    PL_FAILED_STACKS = -6,    /* there is no memory for the stacks of more threads */
 };
 
 typedef struct {

@@ -7,6 +7,12 @@
 #define SERVICE(name)                                                                                                  \
     static int name(__attribute__((unused)) pl_frame *frame, pl_slot *slots, __attribute__((unused)) int64_t count)
 
+/* Compiled code polls by a count of its own instructions, which knows nothing of the time that the host takes. */
+static int poll_after_callback(pl_frame *frame)
+{
+    return frame->call->holds_host_lock ? 0 : pl_rt_poll(frame);
+}
+
 SERVICE(thread_id)
 {
     slots[0].i64 = frame->worker;
@@ -49,7 +55,7 @@ SERVICE(side)
 SERVICE(print)
 {
     bool printed = frame->call->callbacks->print(frame, (int)slots[0].i64, slots + 1);
-    return printed ? 0 : pl_frame_fail(frame, PL_FAILED_HOST);
+    return printed ? poll_after_callback(frame) : pl_frame_fail(frame, PL_FAILED_HOST);
 }
 
 SERVICE(overlap)
@@ -77,7 +83,7 @@ int pl_foreign_run(pl_frame *frame, const pl_foreign_call *foreign, int inputs)
             return 1;
     }
     bool done = frame->call->callbacks->foreign(frame, foreign->routine, foreign->count, foreign->arrays);
-    return done ? 0 : pl_frame_fail(frame, PL_FAILED_HOST);
+    return done ? poll_after_callback(frame) : pl_frame_fail(frame, PL_FAILED_HOST);
 }
 
 SERVICE(foreign)

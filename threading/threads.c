@@ -119,6 +119,13 @@ bool pl_threads_run(int workers, pl_task *task, void *data)
     return true;
 }
 
+bool pl_threads_have_room(int workers)
+{
+    size_t bytes;
+    return !__builtin_mul_overflow(settings.stack_bytes ?: pl_os_usual_stack_bytes(), (size_t)workers, &bytes) &&
+           pl_os_has_room(bytes);
+}
+
 /* A worker that takes long may have lost its core. If this thread sleeps, the system can give it this one. */
 bool pl_wait_a_little(pl_wait *wait)
 {

@@ -31,6 +31,8 @@ void pl_threads_set_count(int count);
 void pl_threads_suggest_count(int count);
 /* Returns once all workers have finished the task. False, with nothing run, if the system refuses to start them. */
 bool pl_threads_run(int workers, pl_task *task, void *data);
+/* After such a refusal: whether there is memory for their stacks, so that another limit must be the cause. */
+bool pl_threads_have_room(int workers);
 
 /* A wait for workers, which starts out as {0}. */
 typedef struct {

@@ -152,6 +152,9 @@ static void raise_error(pl_py_call *call, const pl_error *error)
         raise_from_site(call, error);
     } else if (error->site == PL_FAILED_RECURSION) {
         PyErr_SetString(PyExc_RecursionError, "maximum recursion depth exceeded in compiled code");
+    } else if (error->site == PL_FAILED_STACKS) {
+        PyErr_SetString(PyExc_MemoryError, "can't start new thread: there is no memory for its stack. "
+                                           "Use fewer, with parloop.set_num_threads or PARLOOP_NUM_THREADS");
     } else if (error->site == PL_FAILED_INTERNAL) {
         PyErr_SetString(PyExc_RuntimeError, error->values[0].pointer);
     } else {

@@ -209,11 +209,11 @@ static inline bool read_value(pl_py_values *v, PyObject *object);
 static bool read_tuple(pl_py_values *v, PyObject *tuple, PyObject *class, bool was_list)
 {
     Py_ssize_t count = PyTuple_Size(tuple);
-    if (count > INT16_MAX) {
-        PyErr_SetString(PyExc_ValueError, "this tuple is too long for compiled code: use an array");
+    if (count > PL_MAX_TUPLE_VALUES) {
+        Py_XDECREF(PL_HOOK("refuse_tuple", "(i)", PL_MAX_TUPLE_VALUES));
         return false;
     }
-    add(v, (pl_sig){.kind = PL_SIG_TUPLE, .flag = was_list, .count = (int16_t)count, .object = class}, 0);
+    add(v, (pl_sig){.kind = PL_SIG_TUPLE, .flag = was_list, .count = count, .object = class}, 0);
     for (Py_ssize_t k = 0; k < count; k++)
         if (!read_value(v, PyTuple_GetItem(tuple, k)))
             return false;

@@ -2,6 +2,7 @@
 
 import threading
 
+import numpy as np
 import pytest
 
 from language.support import define
@@ -30,6 +31,10 @@ def many_statements(count):
     return "def f(x):\n" + "".join(f"    x = x * 0.5 + {k}\n" for k in range(count)) + "    return x\n"
 
 
+def long_expression(count):
+    return "def f(x):\n    return " + " + ".join(f"{k} * x" for k in range(count)) + "\n"
+
+
 def last_function(source):
     return [*define(source).values()][-1]
 
@@ -42,6 +47,7 @@ def last_function(source):
         (doubling_calls, 8),
         (doubling_tuple, 10),
         (many_statements, 3000),
+        (long_expression, 1200),
     ],
 )
 def test_below_the_limits(write, size):
@@ -78,3 +84,10 @@ def test_a_small_stack_gives_an_error_not_a_crash():
     finally:
         threading.stack_size(before)
     assert "nested" in str(errors[0])
+
+
+@pytest.mark.parametrize("statement", ["m[i, {k}] += m[i, 0]", "m[0, {k}] += i", "m[i // 2, {k}] = m[0, 0] + i"])
+@pytest.mark.filterwarnings("ignore::parloop.SerialLoopWarning")
+def test_a_long_body_with_many_accesses(statement):
+    body = "".join(f"        {statement.format(k=k)}\n" for k in range(40))
+    check(last_function(f"def f(m):\n    for i in prange(len(m)):\n{body}"), np.ones((500, 40)))

@@ -152,7 +152,7 @@ def test_a_thread_that_cannot_start_is_an_exception(python, variables):
         room = 500 << 20 if "OMP_STACKSIZE" in os.environ else 1 << 20
         resource.setrlimit(resource.RLIMIT_AS, (used + room, before[1]))
         parloop.set_num_threads(4)
-        with pytest.raises(RuntimeError, match="can't start new thread.*PARLOOP_NUM_THREADS"):
+        with pytest.raises(MemoryError, match="can't start new thread.*PARLOOP_NUM_THREADS"):
             total(a)
         resource.setrlimit(resource.RLIMIT_AS, before)
         print(total(a), any(parloop._engine.live_counts()))

@@ -102,6 +102,10 @@ def sample_item(items: list[object]) -> object:
     return getattr(getattr(items, "item_type", None), "sample", None)
 
 
+def refuse_tuple(limit: int) -> NoReturn:
+    raise UnsupportedError(f"a tuple has more than {limit} values: use an array")
+
+
 def refuse_list(items: list[object], position: int) -> NoReturn:
     first, other = (type(items[k]).__name__ for k in (0, position))
     detail = f"item {position} ({other}) differs from the first ({first})" if position else f"these are {first}"

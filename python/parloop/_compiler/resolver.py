@@ -64,6 +64,13 @@ def _dtype_number(value: object) -> int | None:
     return codes.DTYPE_NUMBERS.get(dtype) if isinstance(dtype, np.dtype) else None
 
 
+def _table(request: str) -> object:
+    """The array that frontend/tables.c asks for. Every float comes as a float64."""
+    number, _, digits = request.partition(":")
+    dtype = codes.DTYPES[int(number)]
+    return np.frombuffer(bytes.fromhex(digits), ">f8" if dtype.kind == "f" else ">i8").astype(dtype)
+
+
 class Resolver:
     """Without `live`, every value is frozen, as under Numba's rules."""
 
@@ -77,6 +84,7 @@ class Resolver:
         self._definitions: dict[int, Definition] = {}
         self._counterparts: dict[int, tuple[object, object]] = {}
         self._frozen: dict[int, object] = {}
+        self._tables: dict[str, object] = {}
         self._computed: dict[Computed, object] = {}
         self._snapshot: dict[tuple[object, str], object] = {}
         self._follows_numba = False
@@ -93,6 +101,8 @@ class Resolver:
             return _found(within.names, name) or self._find_global(within, name)
         if kind == codes.FIND_LIBRARY:
             return (function,) if (function := _prelude.find(name)) else ()
+        if kind == codes.FIND_TABLE:
+            return _found(self._tables, name) or (self._tables.setdefault(name, _table(name)),)
         if kind == codes.FIND_LOCAL_TYPE:
             return _found(within.local_types, name)
         if kind == codes.FIND_DEFAULT:

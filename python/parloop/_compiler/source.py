@@ -17,7 +17,7 @@ import weakref
 from collections.abc import Iterator
 from typing import Any, cast
 
-from .._errors import TypingError
+from .._errors import TypingError, UnsupportedError
 
 Tree = ast.FunctionDef | ast.Lambda
 _OPERATIONS = ("BINARY_OP", "COMPARE_OP", "UNARY_", "CONTAINS_OP", "IS_OP", "LOAD_CONST", "LOAD_SMALL", "RETURN_CONST")
@@ -69,7 +69,7 @@ def _parse_file(text: str, file: str) -> tuple[dict[tuple[str, int], list[Tree]]
     """The trees of a file's functions by (name, first line), and the code objects that the file compiles to."""
     with _parsing, warnings.catch_warnings(action="ignore"):
         module = _parse(text, file)
-        code = compile(module, file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        code = compile(text, file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     trees: dict[tuple[str, int], list[Tree]] = {}
     pending: list[ast.AST] = [module]
     has_lambda = "lambda" in text
@@ -122,6 +122,8 @@ def _find(code: types.CodeType, lines: list[str]) -> Tree | None:
         trees, compiled = _parse_file("".join(lines), code.co_filename)
     except (SyntaxError, ValueError):
         return None
+    except RecursionError:
+        raise UnsupportedError(f"an expression in {code.co_filename} is nested too deeply: split it up") from None
     candidates = trees.get((code.co_name, code.co_firstlineno), [])
     if len(candidates) > 1:
         candidates = sorted((t for t in candidates if _holds(t, code)), key=lambda t: -t.col_offset)

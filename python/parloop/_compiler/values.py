@@ -25,6 +25,8 @@ from .watches import Watch
 
 # A tuple or a list with more numbers than this does not pass each as a parameter.
 MAX_NUMBERS = 64
+# A longer list is passed at each call, however seldom it changes: as constants, its items would be slow to compile.
+MAX_CONSTANT_ITEMS = 20_000
 _NUMBER_TYPES = frozenset({int, float, complex, np.longlong, np.ulonglong, *(d.type for d in codes.DTYPES[1:])})
 _BOUND_METHODS = (types.MethodType, types.BuiltinMethodType)
 
@@ -168,7 +170,7 @@ class Values:
         is_changed |= self._has_changed(key, len(items))
         if key in self.choices.constant or _item_type(items) is None:
             return False
-        if self.choices.pass_lists or (is_changed and self._may_vary(key)):
+        if self.choices.pass_lists or len(items) > MAX_CONSTANT_ITEMS or (is_changed and self._may_vary(key)):
             self.passed_lists.append(key)
             return True
         self.has_constant_lists = True

@@ -11,6 +11,7 @@ from .intrinsics import (
     element_strides,
     elementwise,
     follows_numba,
+    is_table,
     is_weak,
     item_at,
     kind_of,
@@ -135,8 +136,11 @@ def _nested_dtype(x: Value) -> Value:
         return None if sample_item(x) is None else _nested_dtype(sample_item(x))
     if kind_of(x) != "tuple":
         reject("cannot make an array of ", x)
-    dtypes = tuple(_nested_dtype(item) for item in x if _nested_dtype(item) is not None)
-    return result_type(*dtypes) if len(dtypes) else None
+    dtype = None
+    for item in (x[0],) if is_table(x) else x:
+        own = _nested_dtype(item)
+        dtype = dtype if own is None else own if dtype is None else result_type(dtype, own)
+    return None if dtype is None else result_type(dtype)
 
 
 def _nested_shape(x: Value) -> Value:

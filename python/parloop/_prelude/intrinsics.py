@@ -35,6 +35,7 @@ kind_of = Intrinsic("kind_of")  # "scalar", "array", "tuple", "list", "none", "s
 describe = Intrinsic("describe")  # a value's type, as messages give it
 is_weak = Intrinsic("is_weak")  # a Python number or its class, rather than NumPy's
 is_constant = Intrinsic("is_constant")
+is_table = Intrinsic("is_table")  # a long tuple of constants of one type. A loop over one is not unrolled
 prefer_constant = Intrinsic("prefer_constant")  # (x): if only changing globals keep it from being one, compiles again
 is_list = Intrinsic("is_list")  # unlike kind_of, true also of a global list that is read as a tuple of its items
 result_type = Intrinsic("result_type")  # (*scalars, arrays or dtypes), by NEP 50; weak if all are
@@ -83,7 +84,7 @@ parallel_if_proved = Intrinsic("parallel_if_proved")  # (an ndindex): a loop ove
 item_at = Intrinsic("item_at")  # (sequence, position), unchecked
 resolve_slice = Intrinsic("resolve_slice")  # (slice, length): start, step, count
 append = Intrinsic("append")  # (list, item)
-truncate_list = Intrinsic("truncate_list")  # (list, a length no greater than its own)
+truncate_list = Intrinsic("truncate_list")  # (list, length). Items that this adds must be assigned next
 admit = Intrinsic("admit")  # (list, item): widens the items' type, and adds nothing
 declare_items = Intrinsic("declare_items")  # (list, item): fixes the items' type, to which numbers are then cast
 is_threaded = Intrinsic("is_threaded")  # (): whether the code stands under parallel=True

@@ -40,6 +40,11 @@ def _close_gap(items: Value, start: Value, count: Value) -> None:
 
 
 def builtin_list(iterable: Value = ()) -> Value:
+    if kind_of(iterable) == "range":
+        items = [item_at(iterable, 0)] * len(iterable)
+        for k in range(len(items)):
+            items[k] = item_at(iterable, k)
+        return items
     return [item for item in iterable]  # noqa: C416
 
 
@@ -149,8 +154,10 @@ def repeat_in_place(items: Value, times: Value) -> None:
         list_clear(items)
     elif length > (1 << 62) // times:
         raise MemoryError
-    for k in range(length * max(times - 1, 0)):
-        append(items, item_at(items, k))
+    else:
+        truncate_list(items, length * times)  # at once, so that too many fail before they fill the memory
+        for k in range(length, length * times):
+            items[k] = item_at(items, k - length)
 
 
 def slice_indices(part: Value, length: Value) -> Value:

@@ -345,5 +345,7 @@ def other_operator(operator: Value, a: Value, b: Value) -> Value:
         return joined
     if operator == "*" and (left, right) in (("list", "scalar"), ("scalar", "list")):
         items, times = (a, b) if left == "list" else (b, a)
-        return [item for _ in range(times) for item in items]
+        repeated = [item for item in items]  # noqa: C416
+        repeated *= times
+        return repeated
     return reject("cannot apply ", operator, " to ", a, " and ", b)
