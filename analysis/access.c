@@ -106,8 +106,8 @@ bool pl_never_meet(pl_ir *ir, const pl_value *a, const pl_value *b)
 
 static bool reaches_only_a_list(const pl_value *inst)
 {
-    return pl_is_list_item(inst) ||
-           (inst->op == PL_OP_SERVICE && (inst->imm == PL_SERVICE_LIST_LENGTH || inst->imm == PL_SERVICE_LIST_RESIZE));
+    return pl_is_list_item(inst) || pl_resizes_list(inst) ||
+           (inst->op == PL_OP_SERVICE && inst->imm == PL_SERVICE_LIST_LENGTH);
 }
 
 bool pl_may_clash(pl_aliases *aliases, const pl_access *a, const pl_access *b)

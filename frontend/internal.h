@@ -400,6 +400,7 @@ pl_value *pl_fe_slice_length(pl_fe *fe, pl_value *start, pl_value *stop, pl_valu
 /* lists.c */
 pl_val *pl_fe_new_list(pl_fe *fe, const void *place);
 pl_value *pl_fe_list_length(pl_fe *fe, const pl_val *list);
+void pl_fe_list_keep(pl_fe *fe, const pl_val *list, pl_value *first, pl_value *length);
 void pl_fe_list_resize(pl_fe *fe, const pl_val *list, pl_value *length);
 pl_val *pl_fe_list_get(pl_fe *fe, const pl_val *list, pl_value *position);
 void pl_fe_list_set(pl_fe *fe, const pl_val *list, pl_value *position, pl_val *value);

@@ -507,6 +507,13 @@ INTRINSIC(append)
     return none(fe);
 }
 
+INTRINSIC(keep_items)
+{
+    pl_value *first = pl_fe_index_value(fe, args[1], "a position");
+    pl_fe_list_keep(fe, of_kind(fe, args[0], PL_VAL_LIST), first, pl_fe_index_value(fe, args[2], "a length"));
+    return none(fe);
+}
+
 INTRINSIC(truncate_list)
 {
     pl_fe_list_resize(fe, of_kind(fe, args[0], PL_VAL_LIST), pl_fe_index_value(fe, args[1], "a length"));
@@ -617,6 +624,7 @@ static const intrinsic intrinsics[] = {
     ROW(resolve_slice, 2, 2),
     ROW(append, 2, 2),
     ROW(truncate_list, 2, 2),
+    ROW(keep_items, 3, 3),
     ROW(admit, 2, 2),
     ROW(declare_items, 2, 2),
     ROW(is_threaded, 0, 0),

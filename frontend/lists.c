@@ -101,6 +101,12 @@ void pl_fe_list_resize(pl_fe *fe, const pl_val *list, pl_value *length)
     service(fe, PL_SERVICE_LIST_RESIZE, PL_VOID, PL_ARGS(list->ir, length, row_format(fe, list)));
 }
 
+void pl_fe_list_keep(pl_fe *fe, const pl_val *list, pl_value *first, pl_value *length)
+{
+    fe->unit->changes_lists = true;
+    service(fe, PL_SERVICE_LIST_KEEP, PL_VOID, PL_ARGS(list->ir, length, row_format(fe, list), first));
+}
+
 static pl_val *row_of(pl_fe *fe, const pl_val *list, const pl_values *leaves, pl_value *position)
 {
     pl_value *extents[] = {pl_int(fe->ir, PL_LIST_ROWS), pl_int(fe->ir, row_width(leaves))};

@@ -152,7 +152,8 @@ static __attribute__((noinline)) int launch_in_full(pl_frame *frame, pl_kernel *
 static bool is_tiny(const pl_kernel_plan *plan, const pl_slot *slots)
 {
     return slots[PL_SLOT_WORK].f64 < pl_min_parallel_work && slots[PL_SLOT_TRIPS].i64 > 0 && slots[PL_SLOT_FAST].flag &&
-           !slots[PL_SLOT_ORDERED].flag && !slots[PL_SLOT_SCRATCH].i64 && !plan->has_inner_loops;
+           !slots[PL_SLOT_ORDERED].flag && !slots[PL_SLOT_SCRATCH].i64 &&
+           (!plan->has_inner_loops || (!plan->guessed && !plan->carried.count && !plan->contended));
 }
 
 static inline __attribute__((always_inline)) int launch_tiny(pl_frame *frame, pl_kernel *kernel, pl_slot *slots,

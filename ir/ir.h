@@ -42,6 +42,7 @@ typedef enum {
 } pl_service;
 
 enum { PL_POLL_INTERVAL = 1 << 14 };
+enum { PL_ADDRESS_WRITES = 1, PL_ADDRESS_OF_LIST = 2 };
 typedef enum { PL_GRID_THREAD, PL_GRID_GROUP, PL_GRID_GROUPS } pl_grid_query;
 typedef enum { PL_OVERLAP_NONE, PL_OVERLAP_SAME, PL_OVERLAP_PARTIAL } pl_overlap;
 /* How far another iteration may use the memory of an array: as it likes unless it writes, as the very same view, or not
@@ -195,6 +196,11 @@ void pl_declare_like(pl_value *member, const pl_value *v);
 static inline bool pl_service_counts(int64_t service)
 {
     return service == PL_SERVICE_THREAD_ID || service == PL_SERVICE_THREAD_COUNT || service == PL_SERVICE_LIST_LENGTH;
+}
+
+static inline bool pl_resizes_list(const pl_value *inst)
+{
+    return inst->op == PL_OP_SERVICE && (inst->imm == PL_SERVICE_LIST_RESIZE || inst->imm == PL_SERVICE_LIST_KEEP);
 }
 
 static inline pl_value *pl_int(pl_ir *ir, int64_t value)

@@ -9,14 +9,15 @@ typedef struct {
     pl_aliases aliases;
     pl_values buffers;
     pl_ints classes;
-    pl_map written, barriers;
-    pl_value *slab; /* in a kernel */
+    pl_map written;
+    pl_map barriers, list_barriers; /* the instructions that may move an array's contents, and a list's */
+    pl_value *slab;                 /* in a kernel */
 } flattener;
 
 static bool is_barrier(const pl_value *inst)
 {
     return inst->op == PL_OP_LAUNCH || inst->op == PL_OP_CALL ||
-           (inst->op == PL_OP_SERVICE && (inst->imm == PL_SERVICE_LIST_RESIZE || inst->imm == PL_SERVICE_FOREIGN));
+           (inst->op == PL_OP_SERVICE && inst->imm == PL_SERVICE_FOREIGN);
 }
 
 static int add_buffer(flattener *f, pl_value *buffer)
@@ -54,7 +55,9 @@ static pl_value *address_of(flattener *f, pl_value *access, pl_value *buffer)
         return pl_bitcast(ir, buffer, PL_PTR);
     buffer = pl_resolve(ir, buffer); /* a choice of buffers may depend on a load that is already flattened */
     pl_value *anchor = access;
-    for (pl_value *at = pl_enclosing(access); at->parent && !pl_map_get(&f->barriers, at); at = pl_enclosing(at)) {
+    bool of_list = pl_is_list_item(access);
+    const pl_map *barriers = of_list ? &f->list_barriers : &f->barriers;
+    for (pl_value *at = pl_enclosing(access); at->parent && !pl_map_get(barriers, at); at = pl_enclosing(at)) {
         if (pl_varies(&(pl_scope){.ir = ir, .root = at}, buffer))
             break;
         if (pl_is_loop(at))
@@ -62,12 +65,12 @@ static pl_value *address_of(flattener *f, pl_value *access, pl_value *buffer)
     }
     pl_value *address = anchor->prev;
     while (address && !(address->op == PL_OP_ADDRESS && pl_arg(address, 0) == buffer))
-        address = pl_map_get(&f->barriers, address) ? NULL : address->prev;
+        address = pl_map_get(barriers, address) ? NULL : address->prev;
     if (!address) {
         pl_at(ir, anchor);
-        address = pl_emit(ir, PL_OP_ADDRESS, PL_PTR, 0, 1, &buffer);
+        address = pl_emit(ir, PL_OP_ADDRESS, PL_PTR, of_list ? PL_ADDRESS_OF_LIST : 0, 1, &buffer);
     }
-    address->imm |= access->op == PL_OP_STORE || access->op == PL_OP_ACCUM;
+    address->imm |= access->op == PL_OP_STORE || access->op == PL_OP_ACCUM ? PL_ADDRESS_WRITES : 0;
     return address;
 }
 
@@ -141,12 +144,14 @@ void pl_pass_flatten(pl_ir *ir, pl_value *func)
     PL_WALK (inst, func) {
         for (const pl_value *at = inst; at && is_barrier(inst); at = pl_enclosing(at))
             pl_map_put(ir->cx, &f.barriers, at, at);
+        for (const pl_value *at = inst; at && (is_barrier(inst) || pl_resizes_list(inst)); at = pl_enclosing(at))
+            pl_map_put(ir->cx, &f.list_barriers, at, at);
         if (pl_is_access(inst)) {
             PL_PUSH(ir->cx, accesses, inst);
             add_buffer(&f, pl_arg(pl_arg(inst, 0), 0));
         }
     }
-    bool opaque_writes = pl_map_get(&f.barriers, func);
+    bool opaque_writes = pl_map_get(&f.list_barriers, func);
     for (int k = 0; k < accesses.count; k++)
         if (accesses.items[k]->op != PL_OP_LOAD || opaque_writes)
             pl_map_put(ir->cx, &f.written, pl_int(ir, class_of(&f, pl_arg(pl_arg(accesses.items[k], 0), 0))), func);

@@ -131,14 +131,16 @@ static void simplify_block(simplifier *s, pl_value *block)
     s->changed = true;
 }
 
-static int speculated_cost(pl_ir *ir, const pl_value *v, int newer_than, int reach)
+/* What was made after a branch's condition is taken to be needed by its arms alone. The count stops at the limit. */
+static void add_speculated(pl_ctx *cx, pl_map *counted, const pl_value *v, const pl_value *condition, int *cost)
 {
-    if (!pl_is_pure(v) || v->id < newer_than || !reach)
-        return 0;
-    int cost = pl_op_cost(v);
-    for (int k = 0; k < v->args.count && cost <= MAX_SPECULATED_COST; k++)
-        cost += speculated_cost(ir, pl_arg(v, k), newer_than, reach - 1);
-    return cost;
+    if (!pl_is_pure(v) || v->id < condition->id || *cost > MAX_SPECULATED_COST || pl_map_get(counted, v))
+        return;
+    pl_guard_stack(cx);
+    pl_map_put(cx, counted, v, counted);
+    *cost += pl_op_cost(v);
+    for (int k = 0; k < v->args.count; k++)
+        add_speculated(cx, counted, pl_arg(v, k), condition, cost);
 }
 
 static bool becomes_select(simplifier *s, pl_value *choice)
@@ -147,9 +149,9 @@ static bool becomes_select(simplifier *s, pl_value *choice)
     if (yes->op != PL_OP_EXIT || no->op != PL_OP_EXIT || yes->owner != choice || no->owner != choice)
         return false;
     int cost = 0;
-    for (int k = 0; k < yes->args.count; k++)
-        cost += speculated_cost(s->ir, pl_arg(yes, k), pl_arg(choice, 0)->id, 5) +
-                speculated_cost(s->ir, pl_arg(no, k), pl_arg(choice, 0)->id, 5);
+    pl_map counted = {0};
+    for (int k = 0; k < 2 * yes->args.count; k++)
+        add_speculated(s->ir->cx, &counted, pl_arg(k % 2 ? no : yes, k / 2), pl_arg(choice, 0), &cost);
     if (cost > MAX_SPECULATED_COST)
         return false;
     for (int k = 0; k < yes->args.count; k++)

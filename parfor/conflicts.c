@@ -357,7 +357,7 @@ static void protect_fixed_sum(judge *j, use *u)
 static void judge_write(judge *j, const use *write)
 {
     const pl_access *access = &write->access;
-    if (access->inst->op == PL_OP_SERVICE && access->inst->imm == PL_SERVICE_LIST_RESIZE) {
+    if (pl_resizes_list(access->inst)) {
         judge_resize(j, write);
         return;
     }

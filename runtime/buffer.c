@@ -114,7 +114,7 @@ static void free_copies(pl_buffer *buffer, int sides, bool soon_needed)
     }
     if (sides & PL_ON_HOST && buffer->host && !is_inline(buffer)) {
         if (buffer->is_list)
-            pl_memory_free(buffer->host);
+            pl_memory_free(buffer->host - buffer->dropped);
         else
             pl_memory_free_pages(buffer->host, buffer->capacity, soon_needed);
         buffer->host = NULL;

@@ -18,11 +18,12 @@ struct pl_buffer {
     int64_t bytes, capacity;
     pl_device *device; /* the one that has a copy, or NULL */
     pl_device_address device_address;
-    int64_t format; /* of a list's items; see list.h */
-    uint8_t valid;  /* the sides whose copy is current; none while the contents are undefined or all zero */
-    uint8_t home;   /* for the caller's memory: the side that it is on, which must be current when the call ends */
-    bool zeroed;    /* it starts out as zeros, which are written once some side needs them */
-    bool written;   /* the host's copy has been written; the host reads and clears this for lists */
+    int64_t dropped; /* the bytes before `host` that a list's first items once had */
+    int64_t format;  /* of a list's items; see list.h */
+    uint8_t valid;   /* the sides whose copy is current; none while the contents are undefined or all zero */
+    uint8_t home;    /* for the caller's memory: the side that it is on, which must be current when the call ends */
+    bool zeroed;     /* it starts out as zeros, which are written once some side needs them */
+    bool written;    /* the host's copy has been written; the host reads and clears this for lists */
     bool is_list;
     bool visited; /* during a search through lists */
     bool held;    /* by a list, through which any thread may reach it, so it stays on the host */

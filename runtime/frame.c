@@ -2,7 +2,7 @@
 
 #include "base/os.h"
 #include "ir/ir.h"
-#include "runtime/buffer.h"
+#include "runtime/list.h"
 
 /* How often the host is asked about interrupts, each time at the cost of taking its lock. */
 static const double POLL_SECONDS = 0.05;
@@ -46,6 +46,9 @@ int pl_frame_clear(pl_frame *frame)
 {
     int count = 0;
     drop_spare(frame);
+    for (const pl_buffer *buffer = frame->live; buffer; buffer = buffer->next)
+        if (buffer->is_list)
+            pl_list_release_escaped(buffer);
     for (; frame->live; count++) {
         pl_buffer *buffer = frame->live;
         frame->live = buffer->next;

@@ -25,23 +25,25 @@ static bool reserve(pl_buffer *list, int64_t bytes)
 {
     if (bytes <= list->capacity)
         return true;
-    int64_t capacity = PL_MAX(bytes, PL_MAX(FIRST_CAPACITY, list->capacity * 2));
+    int64_t capacity = PL_MAX(bytes, PL_MAX(FIRST_CAPACITY, list->bytes * 2));
     char *items = pl_memory_alloc((size_t)capacity);
     if (!items)
         return false;
-    if (list->host)
+    if (list->host) {
         memcpy(items, list->host, (size_t)list->bytes);
-    pl_memory_free(list->host);
+        pl_memory_free(list->host - list->dropped);
+    }
+    list->dropped = 0;
     list->host = items;
     list->capacity = capacity;
     return true;
 }
 
-static void release_items_from(pl_frame *frame, const pl_buffer *list, int64_t first, int64_t format)
+static void release_items(pl_frame *frame, const pl_buffer *list, int64_t first, int64_t end, int64_t format)
 {
     int64_t width = pl_list_width(format);
     uint64_t buffers = pl_list_buffer_words(format);
-    for (int64_t item = first; buffers && item < list->length; item++)
+    for (int64_t item = first; buffers && item < end; item++)
         for (int64_t word = 0; word < width; word++)
             if (buffers >> word & 1)
                 pl_rt_release(frame, ((pl_buffer **)list->host)[item * width + word]);
@@ -49,10 +51,10 @@ static void release_items_from(pl_frame *frame, const pl_buffer *list, int64_t f
 
 int pl_list_resize(pl_frame *frame, pl_buffer *list, int64_t length, int64_t format)
 {
-    int64_t bytes = PL_MIN(length, MAX_LENGTH) * pl_list_width(format) * (int64_t)sizeof(int64_t);
+    int64_t bytes = PL_MIN(length, MAX_LENGTH) * pl_list_item_bytes(format);
     if (length > MAX_LENGTH || !reserve(list, bytes))
         return pl_frame_fail(frame, PL_FAILED_MEMORY);
-    release_items_from(frame, list, length, format);
+    release_items(frame, list, length, list->length, format);
     if (bytes > list->bytes)
         memset(list->host + list->bytes, 0, (size_t)(bytes - list->bytes));
     list->length = length;
@@ -60,6 +62,32 @@ int pl_list_resize(pl_frame *frame, pl_buffer *list, int64_t length, int64_t for
     list->format = format;
     list->written = true;
     return 0;
+}
+
+void pl_list_keep(pl_frame *frame, pl_buffer *list, int64_t first, int64_t length)
+{
+    int64_t item_bytes = pl_list_item_bytes(list->format), dropped = first * item_bytes;
+    release_items(frame, list, 0, first, list->format);
+    release_items(frame, list, first + length, list->length, list->format);
+    if (dropped) {
+        list->host += dropped;
+        list->capacity -= dropped;
+        list->dropped += dropped;
+    }
+    list->length = length;
+    list->bytes = length * item_bytes;
+    list->written = true;
+}
+
+void pl_list_release_escaped(const pl_buffer *list)
+{
+    int64_t width = pl_list_width(list->format);
+    uint64_t buffers = pl_list_buffer_words(list->format);
+    for (int64_t word = 0; buffers && word < list->length * width; word++) {
+        pl_buffer *item = buffers >> (word % width) & 1 ? ((pl_buffer **)list->host)[word] : NULL;
+        if (item && !item->owner)
+            pl_rt_release(NULL, item);
+    }
 }
 
 int pl_list_hold(pl_frame *frame, pl_buffer *buffer)

@@ -12,6 +12,11 @@ static inline int64_t pl_list_width(int64_t format)
     return format & ((1 << PL_LIST_WIDTH_BITS) - 1);
 }
 
+static inline int64_t pl_list_item_bytes(int64_t format)
+{
+    return pl_list_width(format) * (int64_t)sizeof(int64_t);
+}
+
 static inline uint64_t pl_list_buffer_words(int64_t format)
 {
     return (uint64_t)format >> PL_LIST_WIDTH_BITS;
@@ -21,6 +26,10 @@ static inline uint64_t pl_list_buffer_words(int64_t format)
 pl_buffer *pl_list_new(pl_frame *frame);
 /* New items are zero, and dropped ones release their buffers. Returns 0, or 1 with the error in the frame. */
 int pl_list_resize(pl_frame *frame, pl_buffer *list, int64_t length, int64_t format);
+/* Drops all but `length` items from `first` on. The others do not move, so a list is a good queue. */
+void pl_list_keep(pl_frame *frame, pl_buffer *list, int64_t first, int64_t length);
+/* For a list that is about to be destroyed with its frame: releases the items that have been handed to the host. */
+void pl_list_release_escaped(const pl_buffer *list);
 /* Takes a reference to a buffer that is about to be stored in a list. Returns as above. */
 int pl_list_hold(pl_frame *frame, pl_buffer *buffer);
 /* Whether some list occurs twice inside this one, at any depth. */

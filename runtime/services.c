@@ -123,6 +123,12 @@ SERVICE(list_resize)
     return pl_list_resize(frame, slots[0].pointer, slots[1].i64, slots[2].i64);
 }
 
+SERVICE(list_keep)
+{
+    pl_list_keep(frame, slots[0].pointer, slots[3].i64, slots[1].i64);
+    return 0;
+}
+
 SERVICE(list_hold)
 {
     if (pl_list_hold(frame, slots[0].pointer))
@@ -173,6 +179,7 @@ pl_service_fn *const pl_rt_services[] = {
     [PL_SERVICE_LIST_NEW] = list_new,
     [PL_SERVICE_LIST_LENGTH] = list_length,
     [PL_SERVICE_LIST_RESIZE] = list_resize,
+    [PL_SERVICE_LIST_KEEP] = list_keep,
     [PL_SERVICE_LIST_HOLD] = list_hold,
     [PL_SERVICE_LIST_TAKE] = list_take,
     [PL_SERVICE_LIST_REPEATS] = list_repeats,

@@ -126,11 +126,14 @@ static double repeats_saved(model *m, pl_value *read)
          loop = pl_enclosing(loop)) {
         if (uses_data_of(element, loop, 8))
             break;
-        if (loop == top) /* a device's thread keeps its place on the later axes while it steps along the first */
+        if (loop == top && !m->machine->vector_bytes) /* a device's thread keeps its place on the later axes while it
+                                                         steps along the first */
             return top->rank > 1 && !pl_mentions(m->ir, element, top->params.items[0]) ? saved * 16 : saved;
         if (loop->rank == 1 && !pl_mentions(m->ir, element, loop->params.items[0]))
             saved *= pl_expected_trips(m->ir, m->machine, loop, 0);
         else if (!pl_unrolls(m->ir, loop))
+            break;
+        if (loop == top)
             break;
     }
     return saved;

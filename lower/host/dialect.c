@@ -1,7 +1,7 @@
 /* The host's dialect: the calling convention of runtime/frame.h, the runtime's functions, and vector math. */
 #include <inttypes.h>
 
-#include "lower/emitter.h"
+#include "lower/host/lists.h"
 
 static const char *call_math(pl_emitter *e, const char *name, pl_shape shape, int count, const char **operands)
 {
@@ -143,7 +143,7 @@ static const char *emit_special(pl_emitter *e, const pl_value *inst)
     case PL_OP_ALLOC:
         return pointer_call(e, "pl_rt_alloc", inst);
     case PL_OP_ADDRESS:
-        return pointer_call(e, "pl_rt_address", inst);
+        return inst->imm & PL_ADDRESS_OF_LIST ? pl_emit_list_address(e, inst) : pointer_call(e, "pl_rt_address", inst);
     case PL_OP_RETAIN:
         pl_emit_declare(e, "declare void @pl_rt_retain(ptr) nounwind");
         pl_emit_line(e, "call void @pl_rt_retain(ptr %s)", operand);
@@ -159,6 +159,10 @@ static const char *emit_special(pl_emitter *e, const pl_value *inst)
         pl_emit_declare(e, "declare i64 @llvm.cttz.i64(i64, i1)");
         return pl_emit_value(e, "call i64 @llvm.cttz.i64(i64 %s, i1 false)", operand);
     case PL_OP_SERVICE:
+        if (pl_resizes_list(inst)) {
+            pl_emit_list_resize(e, inst, emit_call);
+            return NULL;
+        }
         if (inst->imm == PL_SERVICE_LIST_LENGTH)
             return pl_emit_load_slot(e, operand, offsetof(pl_buffer, length), PL_I64);
         return inst->imm == PL_SERVICE_THREAD_ID ? pl_emit_load_slot(e, "%frame", offsetof(pl_frame, worker), PL_I64)

@@ -110,6 +110,16 @@ static pl_value *emit_like(widener *w, const pl_value *inst, pl_op op, pl_type t
     return copy;
 }
 
+/* Reading lanes back from the stack is faster than taking them out of a register, on some processors by far. */
+static pl_value *spill(const widener *w, pl_value *vector)
+{
+    pl_ir *ir = w->ir;
+    pl_value *row = pl_emit(ir, PL_OP_STACK, PL_PTR, (int64_t)pl_type_size(vector->type) * w->lanes, 0, NULL);
+    pl_value *all = pl_splat(ir, pl_bool(ir, true), w->lanes);
+    pl_emit(ir, PL_OP_WRITE, PL_VOID, 0, PL_ARGS(row, pl_int(ir, 0), vector, pl_int(ir, 1), all));
+    return row;
+}
+
 /* Lanes may aim at one element, so they update one after the other. Rather than branch, an idle lane adds nothing
  * to the element of an active one. */
 static void update_by_lane(widener *w, const pl_value *inst, pl_value *address)
@@ -120,11 +130,14 @@ static void update_by_lane(widener *w, const pl_value *inst, pl_value *address)
         pl_binary(ir, PL_OP_LANE, elements, pl_unary(ir, PL_OP_LOWEST, pl_unary(ir, PL_OP_MASK, w->mask)));
     elements = pl_select(ir, w->mask, elements, pl_splat(ir, first, w->lanes));
     values = pl_select(ir, w->mask, values, pl_splat(ir, pl_identity(ir, inst->combine, values->type), w->lanes));
-    for (int k = 0; k < w->lanes; k++) {
-        pl_value *lane = pl_int(ir, k);
-        emit_like(w, inst, PL_OP_UPDATE, PL_VOID,
-                  PL_ARGS(address, pl_binary(ir, PL_OP_LANE, elements, lane), pl_binary(ir, PL_OP_LANE, values, lane)));
-    }
+    pl_value *element_row = spill(w, elements), *value_row = spill(w, values), *count = pl_int(ir, w->lanes);
+    pl_value *each = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &count), *lane = each->params.items[0];
+    each->flags = PL_FLAG_VECTOR;
+    pl_at_end(ir, each->regions[0]);
+    pl_value *element = pl_emit(ir, PL_OP_READ, elements->type, 0, PL_ARGS(element_row, lane));
+    pl_value *value = pl_emit(ir, PL_OP_READ, values->type, 0, PL_ARGS(value_row, lane));
+    emit_like(w, inst, PL_OP_UPDATE, PL_VOID, PL_ARGS(address, element, value));
+    pl_close(ir, each, 0, NULL);
 }
 
 static pl_value *read_lanes(widener *w, const pl_value *inst, pl_type type, pl_value *address, pl_value *element,
@@ -188,18 +201,22 @@ static void widen_exit(widener *w, const pl_value *exit)
 
 static void widen_from(widener *w, pl_value *inst);
 
-static bool needs_a_lane(const pl_value *inst)
+/* Whether it pays to test that some lane is active, before running the rest of a region. */
+static bool needs_a_lane(pl_ir *ir, const pl_value *first)
 {
-    for (; inst; inst = inst->next)
-        if (inst->op != PL_OP_EXIT && inst->op != PL_OP_NEVER)
-            return true;
-    return false;
+    enum { COSTLY = 24 };
+    if (!first || first->op != PL_OP_EXIT)
+        return first && first->op != PL_OP_NEVER;
+    bool computes = false;
+    for (int k = 0; k < first->args.count; k++)
+        computes |= pl_is_pure(pl_arg(first, k)) && !pl_is_const(pl_arg(first, k));
+    return computes && pl_enclosing(first)->op == PL_OP_IF && pl_body_cost(ir, pl_enclosing(first)) > COSTLY;
 }
 
 /* Emits the rest of a region of a divergent construct for these lanes, of which there may be none. */
 static void widen_masked(widener *w, pl_value *first, pl_value *mask)
 {
-    pl_value *choice = needs_a_lane(first) ? pl_open_if(w->ir, any_lane(w->ir, mask)) : NULL;
+    pl_value *choice = needs_a_lane(w->ir, first) ? pl_open_if(w->ir, any_lane(w->ir, mask)) : NULL;
     w->mask = mask;
     widen_from(w, first);
     if (choice)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from oracle import outcome
 from parloop import njit, prange
 from tables import LAYOUTS, agree, sample
 
@@ -20,13 +21,24 @@ SYSTEMS = """
     ("dtype", "layout", "batch"), [("f4", "C", ()), ("i4", "Fortran", (2,)), ("c16", "backwards", ())]
 )
 def test_systems(dtype, layout, batch, in_loop):
-    cases = ({"a": LAYOUTS[layout](sample((*batch, n, n), dtype, 3)), "b": sample(n, dtype)} for n in (2, 5))
+    cases = ({"a": LAYOUTS[layout](sample((*batch, n, n), dtype, 3)), "b": sample(n, dtype)} for n in (2, 5, 17))
     agree(SYSTEMS, *cases, rtol=1e-4 if dtype == "f4" else 1e-9, in_loop=in_loop)
 
 
 def test_bad_systems():
     shapes = [((3, 3), 3), ((2, 3), 2), ((3, 3), 2), ((0, 0), 0)]
     agree(SYSTEMS, *({"a": np.ones(shape), "b": np.ones(n)} for shape, n in shapes))
+
+
+@pytest.mark.parametrize("routine", [np.linalg.inv, np.linalg.det, np.linalg.cholesky])
+def test_lapack_decides_about_a_nearly_singular_matrix(routine):
+    compiled, rng = njit(lambda a: routine(a)), np.random.default_rng(0)
+    halves = [rng.integers(-3, 4, (4, 3)) / 3 for _ in range(40)]
+    for a in [np.arange(1.0, 10).reshape(3, 3), np.full((2, 2), np.nan), *(half @ half.T for half in halves)]:
+        got, want = outcome(compiled, (a,)), outcome(routine, (a,))
+        assert type(got) is type(want)
+        if not isinstance(want, Exception):
+            np.testing.assert_array_equal(got[0], want[0])
 
 
 @pytest.mark.parametrize("routine", [np.linalg.inv, np.linalg.cholesky])

@@ -165,3 +165,21 @@ def test_bisection():
 def test_refusals(function, text):
     with pytest.raises(TypingError, match=text):
         njit(function)(np.ones(2))
+
+
+@pytest.mark.parametrize("item", [lambda k: k, lambda k: (k, 0.5 * k), lambda k: np.full(2, k)])
+def test_a_list_as_a_queue(item):
+    def churn(queue, steps):
+        taken = []
+        for k, step in enumerate(steps):
+            if step > 1 or not queue:
+                queue.append(item(k))
+            elif step == -1:
+                del queue[0]
+            else:
+                taken.append(queue.pop(-step))
+        return taken
+
+    rng = np.random.default_rng(0)
+    for low, high in [(0, 6), (-1, 5), (-1, 3)]:
+        check(churn, [item(7), item(8)], rng.integers(low, high, 2000))

@@ -83,6 +83,7 @@ foreign = Intrinsic("foreign")  # (OnHost routine, *up to six arrays); it may wr
 parallel_if_proved = Intrinsic("parallel_if_proved")  # (an ndindex): a loop over it has threads if that is safe
 item_at = Intrinsic("item_at")  # (sequence, position), unchecked
 resolve_slice = Intrinsic("resolve_slice")  # (slice, length): start, step, count
+keep_items = Intrinsic("keep_items")  # (list, first, length): drops all its other items, and moves none
 append = Intrinsic("append")  # (list, item)
 truncate_list = Intrinsic("truncate_list")  # (list, length). Items that this adds must be assigned next
 admit = Intrinsic("admit")  # (list, item): widens the items' type, and adds nothing

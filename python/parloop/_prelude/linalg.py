@@ -1,4 +1,7 @@
-"""np.linalg. NumPy's LAPACK does the work, except for norms and for small systems inside parallel loops.
+"""np.linalg. NumPy's LAPACK does the work, except for norms, for tiny systems, and inside parallel loops.
+
+Rounding decides whether a matrix that is nearly singular counts as singular. So outside parallel loops, LAPACK also
+gets each tiny matrix that turns out to be near that.
 
 As in NumPy, single precision is computed in double and rounded at the end.
 """
@@ -9,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.linalg._linalg import EighResult, QRResult, SlogdetResult, SVDResult
 
-from .axes import as_tuple, constant, unboxed, with_axes
+from .axes import as_tuple, broadcast_peek, constant, unboxed, with_axes
 from .dtypes import real_dtype
 from .intrinsics import (
     OnHost,
@@ -31,6 +34,11 @@ from .operators import kind
 from .products import conjugated
 from .reductions import mean_dtype, with_kept_axes
 from .statistics import squared_size
+
+# Up to this many elements in all, calling NumPy would take longer than the work.
+TINY = 16 * 16
+# A matrix is taken to be nearly singular if a pivot is this much smaller than its largest element.
+LEAST_PIVOT = 1e-7
 
 
 def _lapack(compute: Callable[..., Value], inputs: int = 1) -> OnHost:
@@ -92,8 +100,32 @@ def _result_dtype(*arrays: Value) -> Value:
     return result_type(*(mean_dtype(a, None) for a in arrays))
 
 
-def _working_copy(a: Value, dtype: Value) -> Value:
-    return a.astype(result_type(dtype, np.float64), "C")
+def _copy_into(out: Value, a: Value) -> Value:
+    """A plain loop, which unlike an array statement costs no launch."""
+    for index in np.ndindex(out.shape):
+        poke(out, index, broadcast_peek(a, index))
+    return out
+
+
+def _working_copy(a: Value, shape: Value, dtype: Value) -> Value:
+    return _copy_into(allocate(shape, result_type(dtype, np.float64), False), a)
+
+
+def _size(x: Value) -> Value:
+    return abs(x.real) + abs(x.imag)
+
+
+def _pivot_floor(m: Value) -> Value:
+    """What each pivot must exceed. Inside a parallel loop there is no LAPACK to turn to. NaN if an element is."""
+    largest = np.float64(0.0)
+    if not in_parallel_loop():
+        for index in np.ndindex(m.shape):
+            largest = np.maximum(largest, _size(peek(m, index)))
+    return largest * LEAST_PIVOT
+
+
+def _is_too_small(pivot: Value, floor: Value) -> Value:
+    return pivot <= floor if in_parallel_loop() else not pivot > floor
 
 
 def _swap_rows(m: Value, i: Value, j: Value) -> None:
@@ -112,18 +144,17 @@ def _subtract_row(m: Value, target: Value, source: Value, factor: Value, first: 
 def _pivot_row(m: Value, column: Value) -> Value:
     best, largest = column, np.float64(-1.0)
     for row in range(column, len(m)):
-        x = peek(m, (row, column))
-        if abs(x.real) + abs(x.imag) > largest:
-            best, largest = row, abs(x.real) + abs(x.imag)
+        if (size := _size(peek(m, (row, column)))) > largest:
+            best, largest = row, size
     return best
 
 
 def _eliminate(m: Value, rhs: Value) -> Value:
     """Makes `m` upper triangular with row pivoting, and treats `rhs` alike. Returns the permutation's sign, or 0."""
-    sign = 1
+    sign, floor = 1, _pivot_floor(m)
     for (column,) in np.ndindex(len(m)):
         best = _pivot_row(m, column)
-        if peek(m, (best, column)) == 0:
+        if _is_too_small(_size(peek(m, (best, column))), floor):
             return 0
         if best != column:
             sign = -sign
@@ -138,24 +169,34 @@ def _eliminate(m: Value, rhs: Value) -> Value:
     return sign
 
 
-def _solve_in_place(m: Value, x: Value) -> None:
+def _solve_in_place(m: Value, x: Value) -> Value:
     if _eliminate(m, x) == 0:
-        raise np.linalg.LinAlgError("Singular matrix")
+        return False
     for (step,) in np.ndindex(len(m)):
         row = len(m) - 1 - step
         for later in range(row + 1, len(m)):
             _subtract_row(x, row, later, peek(m, (row, later)), 0)
         for (k,) in np.ndindex(x.shape[1]):
             poke(x, (row, k), peek(x, (row, k)) / peek(m, (row, row)))
+    return True
 
 
-def _solve_here(a: Value, b: Value, dtype: Value) -> Value:
-    batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    m = _working_copy(np.broadcast_to(a, batch + a.shape[-2:]) if len(batch) else a, dtype)
-    x = _working_copy(np.broadcast_to(b, batch + b.shape[-2:]) if len(batch) else b, dtype)
-    for index in np.ndindex(batch):
-        _solve_in_place(m[index], x[index])
-    return x.astype(dtype, copy=False)
+def _solve_here(a: Value, x: Value) -> Value:
+    """`x` starts as the right-hand sides. Returns whether all the matrices were regular."""
+    m, regular = _working_copy(a, x.shape[:-2] + a.shape[-2:], x.dtype), True
+    for index in np.ndindex(x.shape[:-2]):
+        regular &= _solve_in_place(m[index], x[index])
+    return regular
+
+
+def _is_tiny(a: Value) -> Value:
+    return True if in_parallel_loop() else a.size <= TINY
+
+
+def _otherwise(routine: Value, complaint: Value, *arrays: Value) -> None:
+    if in_parallel_loop():
+        raise np.linalg.LinAlgError(complaint)
+    _run(routine, complaint, *arrays)
 
 
 def linalg_solve(a: Value, b: Value) -> Value:
@@ -164,44 +205,52 @@ def linalg_solve(a: Value, b: Value) -> Value:
         return linalg_solve(a, b[:, None])[..., 0]
     if b.ndim == 0 or b.shape[-2] != a.shape[-1]:
         raise ValueError(f"solve: a right-hand side of shape {b.shape} does not fit matrices of shape {a.shape}")
-    if in_parallel_loop():
-        return _solve_here(a, b, _result_dtype(a, b))
-    x = allocate(broadcast_shapes(a.shape[:-2], b.shape[:-2]) + b.shape[-2:], _result_dtype(a, b), False)
-    _run(_SOLVE, "Singular matrix", a, b, x)
+    dtype = _result_dtype(a, b)
+    x = allocate(broadcast_shapes(a.shape[:-2], b.shape[:-2]) + b.shape[-2:], result_type(dtype, np.float64), False)
+    if not (_is_tiny(a) and _is_tiny(x) and _solve_here(a, _copy_into(x, b))):
+        _otherwise(_SOLVE, "Singular matrix", a, b, x)
+    return x.astype(dtype, copy=False)
+
+
+def _make_identity(x: Value) -> Value:
+    for index in np.ndindex(x.shape):
+        poke(x, index, index[-1] == index[-2])
     return x
 
 
 def linalg_inv(a: Value) -> Value:
     a = _square(a)
-    if in_parallel_loop():
-        return _solve_here(a, np.eye(a.shape[-1]), _result_dtype(a))
-    inverse = allocate(a.shape, _result_dtype(a), False)
-    _run(_INV, "Singular matrix", a, inverse)
-    return inverse
+    inverse = allocate(a.shape, result_type(_result_dtype(a), np.float64), False)
+    if not (_is_tiny(a) and _solve_here(a, _make_identity(inverse))):
+        _otherwise(_INV, "Singular matrix", a, inverse)
+    return inverse.astype(_result_dtype(a), copy=False)
 
 
-def _from_pivots(a: Value, signs: Value, logarithms: Value) -> None:
-    """Fills in the determinants; or, given an array for their logarithms, that and their signs."""
-    work = _working_copy(a, signs.dtype)
+def _from_pivots(a: Value, signs: Value, logarithms: Value) -> Value:
+    """Fills in the determinants; or, given an array for their logarithms, that and their signs.
+
+    Returns whether they stand. NumPy multiplies by adding logarithms, which stays in range where a product may not.
+    """
+    work, stands = _working_copy(a, a.shape, signs.dtype), True
     for index in np.ndindex(signs.shape):
         m = work[index]
-        product, logarithm = convert(_eliminate(m, None), m.dtype), np.float64(0.0)
-        singular = product == 0
-        for (k,) in np.ndindex(0 if singular else len(m)):
+        product = sign = convert(_eliminate(m, None), m.dtype)
+        logarithm = np.float64(0.0)
+        for (k,) in np.ndindex(0 if sign == 0 else len(m)):
             pivot = peek(m, (k, k))
             product *= pivot if logarithms is None else pivot / abs(pivot)
             logarithm += primitive("log", abs(pivot))
         poke(signs, index, product)
         if logarithms is not None:
-            poke(logarithms, index, -math.inf if singular else logarithm)
+            poke(logarithms, index, -math.inf if sign == 0 else logarithm)
+        stands &= 0 < _size(product) < math.inf
+    return True if in_parallel_loop() else stands
 
 
 def linalg_det(a: Value) -> Value:
     a = _square(a)
     determinants = allocate(a.shape[:-2], _result_dtype(a), False)
-    if in_parallel_loop():
-        _from_pivots(a, determinants, None)
-    else:
+    if not (_is_tiny(a) and _from_pivots(a, determinants, None)):
         _run(_DET, "the determinant could not be computed", a, determinants)
     return unboxed(determinants)
 
@@ -210,38 +259,41 @@ def linalg_slogdet(a: Value) -> Value:
     a = _square(a)
     signs = allocate(a.shape[:-2], _result_dtype(a), False)
     logarithms = allocate(a.shape[:-2], real_dtype(signs.dtype), False)
-    if in_parallel_loop():
-        _from_pivots(a, signs, logarithms)
-    else:
+    if not (_is_tiny(a) and _from_pivots(a, signs, logarithms)):
         _run(_SLOGDET, "the determinant could not be computed", a, signs, logarithms)
     return SlogdetResult(unboxed(signs), unboxed(logarithms))
 
 
-def _factor_in_place(m: Value) -> None:
+def _factor_in_place(m: Value) -> Value:
+    floor = _pivot_floor(m)
     for row, column in np.ndindex(m.shape):
         rest = peek(m, (row, column))
         for k in range(column if column <= row else 0):
             rest -= peek(m, (row, k)) * conjugated(peek(m, (column, k)))
         if column != row:
             poke(m, (row, column), rest / peek(m, (column, column)).real if column < row else 0.0)
-        elif rest.real <= 0:
-            raise np.linalg.LinAlgError("Matrix is not positive definite")
+        elif _is_too_small(rest.real, floor):
+            return False
         else:
             poke(m, (row, row), primitive("sqrt", rest.real))
+    return True
+
+
+def _factor_here(work: Value) -> Value:
+    definite = True
+    for index in np.ndindex(work.shape[:-2]):
+        definite &= _factor_in_place(work[index])
+    return definite
 
 
 def linalg_cholesky(a: Value, *, upper: Value = False) -> Value:
     a = _square(a)
     if upper:
         return linalg_cholesky(a.mT).mT
-    if in_parallel_loop():
-        work = _working_copy(a, _result_dtype(a))
-        for index in np.ndindex(a.shape[:-2]):
-            _factor_in_place(work[index])
-        return work.astype(_result_dtype(a), copy=False)
-    lower = allocate(a.shape, _result_dtype(a), False)
-    _run(_CHOLESKY, "Matrix is not positive definite", a, lower)
-    return lower
+    lower = allocate(a.shape, result_type(_result_dtype(a), np.float64), False)
+    if not (_is_tiny(a) and _factor_here(_copy_into(lower, a))):
+        _otherwise(_CHOLESKY, "Matrix is not positive definite", a, lower)
+    return lower.astype(_result_dtype(a), copy=False)
 
 
 def _lower_half(a: Value, half: Value) -> Value:

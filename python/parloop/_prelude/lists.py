@@ -5,6 +5,7 @@ from .intrinsics import (
     append,
     choose,
     item_at,
+    keep_items,
     kind_of,
     present,
     reject,
@@ -34,6 +35,9 @@ def _existing(position: Value, length: Value, message: Value) -> Value:
 
 
 def _close_gap(items: Value, start: Value, count: Value) -> None:
+    if start == 0:
+        keep_items(items, count, len(items) - count)
+        return
     for k in range(start + count, len(items)):
         items[k - count] = item_at(items, k)
     truncate_list(items, len(items) - count)
@@ -74,7 +78,7 @@ def list_pop(items: Value, index: Value = None) -> Value:
         raise IndexError("pop from empty list")
     if index is None:
         item = item_at(items, len(items) - 1)
-        truncate_list(items, len(items) - 1)
+        keep_items(items, 0, len(items) - 1)
         return item
     place = _existing(index, len(items), "pop index out of range")
     item = item_at(items, place)
