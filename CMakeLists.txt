@@ -3,6 +3,7 @@ project(parloop VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PARLOOP_WERROR "Treat warnings as errors" OFF)
 option(PARLOOP_TUNE "Use GCC's flags for cheap calls, which clang-tidy does not know" ON)
+option(PARLOOP_OLD_GLIBC "Supply what Debian's archives of LLVM need of a glibc after 2.28; see tools/dist" OFF)
 option(PARLOOP_C_TESTS "Build the C tests, under ASan and UBSan, instead of the extension" OFF)
 
 set(CMAKE_C_STANDARD 17)
@@ -39,10 +40,15 @@ find_program(LLVM_22_CONFIG NAMES llvm-config-22 llvm-config)
 if(LLVM_22_CONFIG)
   execute_process(COMMAND ${LLVM_22_CONFIG} --version OUTPUT_VARIABLE llvm_version ERROR_QUIET)
   execute_process(COMMAND ${LLVM_22_CONFIG} --includedir OUTPUT_VARIABLE llvm_include OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+if(EXISTS "${llvm_include}/llvm/Config/llvm-config.h")
   execute_process(COMMAND ${LLVM_22_CONFIG} --libdir OUTPUT_VARIABLE llvm_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
   execute_process(COMMAND ${LLVM_22_CONFIG} --targets-built OUTPUT_VARIABLE llvm_targets OUTPUT_STRIP_TRAILING_WHITESPACE)
+  # The archives may be for another processor than llvm-config's own, so their header says which.
+  file(STRINGS ${llvm_include}/llvm/Config/llvm-config.h native_line REGEX "define LLVM_NATIVE_ARCH ")
+  string(REGEX REPLACE ".* " "" native_target "${native_line}")
   execute_process(COMMAND ${LLVM_22_CONFIG} --link-static --libfiles
-                          orcjit native passes irreader amdgpu spirv lto dtlto option debuginfodwarf
+                          orcjit ${native_target} passes irreader amdgpu spirv lto dtlto option debuginfodwarf
                   OUTPUT_VARIABLE llvm_libraries OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 endif()
 if(NOT llvm_version MATCHES "^22\\." OR NOT llvm_libraries OR NOT EXISTS "${llvm_folder}/liblldELF.a")
@@ -58,8 +64,6 @@ list(PREPEND llvm_libraries ${llvm_folder}/liblldELF.a ${llvm_folder}/liblldComm
 # The same goes for Polly, an optimiser that some builds of LLVM offer to lld.
 set(unused_targets LINKER:--defsym=_Z18getPollyPluginInfov=pl_amdgpu_start_no_target)
 separate_arguments(llvm_targets)
-file(STRINGS ${llvm_include}/llvm/Config/llvm-config.h native_line REGEX "define LLVM_NATIVE_ARCH ")
-string(REGEX REPLACE ".* " "" native_target "${native_line}")
 foreach(target ${llvm_targets})
   set(parts AsmParser)
   if(NOT target MATCHES "^(${native_target}|AMDGPU|SPIRV)$")
@@ -98,6 +102,11 @@ target_include_directories(_engine SYSTEM PRIVATE ${llvm_include} ${Python_NumPy
 target_compile_definitions(_engine PRIVATE PL_VERSION="${PROJECT_VERSION}")
 # NumPy ships its C distributions as a static library, beside its headers.
 find_library(NPYRANDOM libnpyrandom.a PATHS ${Python_NumPy_INCLUDE_DIRS}/../../random/lib NO_DEFAULT_PATH NO_CACHE REQUIRED)
+if(PARLOOP_OLD_GLIBC)
+  target_sources(_engine PRIVATE tools/old_glibc.c)
+  set_source_files_properties(tools/old_glibc.c PROPERTIES COMPILE_OPTIONS -fno-lto)
+  list(APPEND llvm_libraries rt)
+endif()
 target_link_libraries(_engine PRIVATE ${NPYRANDOM} ${llvm_libraries} ${ISL_LIBRARY} OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
 # LLVM's symbols stay private, so that it can share a process with another LLVM, such as Numba's.
 target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
@@ -125,10 +134,17 @@ string(REGEX MATCH "libisl\\.so\\.[0-9]+" isl_name ${isl_file})
 install(FILES ${isl_file} DESTINATION parloop RENAME ${isl_name})
 set_target_properties(_engine PROPERTIES INSTALL_RPATH "$ORIGIN")
 
-find_package(TBB QUIET)
-if(TBB_FOUND)
+find_file(PARLOOP_SLEEF libsleefgnuabi.so.3 PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE} /usr/lib64)
+if(PARLOOP_SLEEF)
+  file(REAL_PATH ${PARLOOP_SLEEF} sleef_file)
+  install(FILES ${sleef_file} DESTINATION parloop RENAME libsleefgnuabi.so.3)
+endif()
+
+# The package loads TBB itself, and only if it is asked for. So this is not linked with it, and a wheel need not carry it.
+find_path(TBB_INCLUDE tbb/task_group.h)
+if(TBB_INCLUDE)
   add_library(_tbb MODULE threading/tbb.cpp)
   set_target_properties(_tbb PROPERTIES PREFIX "lib" OUTPUT_NAME parloop_tbb)
-  target_link_libraries(_tbb PRIVATE TBB::tbb)
+  target_include_directories(_tbb SYSTEM PRIVATE ${TBB_INCLUDE})
   install(TARGETS _tbb DESTINATION parloop)
 endif()

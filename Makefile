@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 JOBS ?= $(shell nproc)
 TEST_JOBS ?= 2
+MACHINES ?= x86_64 aarch64
 
 BIN := $(abspath $(VENV))/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
@@ -12,10 +13,10 @@ C_FOLDERS := base ir frontend analysis opt parfor threading device runtime gufun
 C_SOURCES := $(shell find $(C_FOLDERS) -name '*.c')
 C_FILES := $(shell find $(C_FOLDERS) tests -name '*.[ch]' -o -name '*.cpp')
 PACKAGE_FILES := $(shell find $(C_FOLDERS) -type f) \
-    $(shell find python/parloop -name '*.py' -o -name '*.pyi') CMakeLists.txt pyproject.toml THIRD_PARTY_NOTICES
+    $(shell find python/parloop -name '*.py' -o -name '*.pyi') CMakeLists.txt pyproject.toml LICENSE THIRD_PARTY_NOTICES
 
 .PHONY: run test build-c-tests test-c golden test-python test-slow format wheel install bench system test-system clean
-.PHONY: lint lint-python lint-format lint-types lint-c
+.PHONY: dist test-dist lint lint-python lint-format lint-types lint-c
 .NOTPARALLEL:
 
 run: install
@@ -75,16 +76,24 @@ bench: install $(VENV)/group-bench
 
 wheel: build/wheel-built
 
+# Wheels for other machines, and an sdist. These two targets need micromamba.
+dist: system
+	tools/dist $(MACHINES)
+
+test-dist:
+	@tools/system-packages $(PYTHON) qemu-user-static
+	tools/test-dist $(MACHINES)
+
 install: $(VENV)/installed
 
 build/wheel-built: $(PACKAGE_FILES) $(VENV)/group-build
 	@echo "Building the wheel (about a minute the first time)"
-	rm -f dist/parloop-*.whl
-	$(PIP) wheel . --no-build-isolation --no-deps --wheel-dir dist --config-settings build-dir=build/release
+	rm -f build/wheel/parloop-*.whl
+	$(PIP) wheel . --no-build-isolation --no-deps --wheel-dir build/wheel --config-settings build-dir=build/release
 	@touch $@
 
 $(VENV)/installed: build/wheel-built
-	$(PIP) install --force-reinstall --no-deps dist/parloop-*.whl
+	$(PIP) install --force-reinstall --no-deps build/wheel/parloop-*.whl
 	@touch $@
 
 $(VENV)/group-%: pyproject.toml | system $(VENV)/created

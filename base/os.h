@@ -61,6 +61,8 @@ int64_t pl_os_cache_bytes(int level);
 
 /* os_libraries.c. A library keeps its symbols to itself. These give NULL on failure. */
 void *pl_os_load(const char *name);
+/* Loads a library whose symbols those that are loaded later can use. */
+bool pl_os_load_for_all(const char *name);
 /* Why this thread's last pl_os_load or pl_os_symbol failed. The text is valid until the next. */
 const char *pl_os_load_error(void);
 void *pl_os_symbol(void *library, const char *name);

@@ -14,6 +14,11 @@ void *pl_os_load(const char *name)
     return dlopen(name, RTLD_NOW | RTLD_LOCAL);
 }
 
+bool pl_os_load_for_all(const char *name)
+{
+    return dlopen(name, RTLD_NOW | RTLD_GLOBAL) != NULL;
+}
+
 const char *pl_os_load_error(void)
 {
     return dlerror() ?: "unknown error";

@@ -83,3 +83,8 @@ def test_the_runtime_knows_nothing_of_launches():
 
 def test_no_test_double_is_in_the_product():
     assert not files_with(r"PARLOOP_TEST|STAND_IN|[sS]tandIn")
+
+
+def test_the_extension_takes_a_reference_to_none():
+    """From Python 3.12 on these macros take none, so a wheel that was built there would crash on 3.11."""
+    assert not files_with(r"\bPy_RETURN_", ["python"])

@@ -16,7 +16,7 @@ from processes import ROOT, run_python
 
 @pytest.fixture
 def wheel():
-    paths = list(ROOT.glob("dist/parloop-*.whl"))
+    paths = list(ROOT.glob("build/wheel/parloop-*.whl"))
     if not paths:
         pytest.skip("needs `make wheel`")
     (path,) = paths
@@ -42,7 +42,20 @@ def test_wheel_requires_only_numpy(wheel):
 
 def test_wheel_carries_its_notices(wheel):
     notices = member(wheel, "THIRD_PARTY_NOTICES")
-    assert all(name in notices for name in ("LLVM Exceptions", "zlib", "Advanced Micro Devices", "Zstandard", "NumPy"))
+    names = (
+        "LLVM Exceptions",
+        "zlib",
+        "Advanced Micro Devices",
+        "Zstandard",
+        "NumPy",
+        "isl",
+        "SLEEF",
+        "GMP",
+        "libgomp",
+    )
+    assert [name for name in names if name not in notices] == []
+    assert "Redistribution and use" in member(wheel, "/LICENSE")
+    assert email.message_from_string(member(wheel, "/METADATA"))["License-Expression"] == "BSD-2-Clause"
 
 
 def test_wheel_runs_the_example_outside_the_checkout(wheel, tmp_path):

@@ -47,7 +47,7 @@ const char *pl_threads_configure(pl_thread_settings given)
     settings = given;
     if (!given.tbb_library)
         return NULL;
-    void *library = pl_os_load(given.tbb_library);
+    void *library = pl_os_load_for_all("libtbb.so.12") ? pl_os_load(given.tbb_library) : NULL;
     tbb = library ? (layer_fn *)pl_os_symbol(library, "pl_tbb_run") : NULL;
     return tbb ? NULL : pl_os_load_error();
 }

@@ -11,17 +11,24 @@ static const char *call_math(pl_emitter *e, const char *name, pl_shape shape, in
                          count > 1 ? operands[1] : "");
 }
 
-/* The name of glibc's version for vectors of this shape, or NULL. The set depends on the release. */
+/* The vector function ABI's letter for registers of this size. */
+static char register_letter(int bytes)
+{
+#ifdef __aarch64__
+    return bytes == 16 ? 'n' : '?';
+#else
+    return bytes == 64 ? 'e' : bytes == 32 ? 'd' : 'b';
+#endif
+}
+
+/* The name of a library's version for vectors of this shape, or NULL. */
 static const char *vector_function(pl_emitter *e, const char *name, int operands, pl_shape shape)
 {
     int bytes = shape.lanes * pl_type_size(shape.type);
     if (bytes < 16 || bytes > pl_host_machine()->vector_bytes)
         return NULL;
-    const char *mangled = pl_format(e->cx, "_ZGV%cN%d%s_%s",
-                                    bytes == 64   ? 'e'
-                                    : bytes == 32 ? 'd'
-                                                  : 'b',
-                                    shape.lanes, operands > 1 ? "vv" : "v", name);
+    const char *mangled =
+        pl_format(e->cx, "_ZGV%cN%d%s_%s", register_letter(bytes), shape.lanes, operands > 1 ? "vv" : "v", name);
     return pl_host_has_symbol(mangled) ? mangled : NULL;
 }
 

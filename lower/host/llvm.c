@@ -39,7 +39,7 @@ static void *find_symbol(const char *name)
         if (!strcmp(host.exports[k].name, name))
             return host.exports[k].function;
     if (!strncmp(name, VECTOR_PREFIX, strlen(VECTOR_PREFIX)))
-        return pl_host_processor()->vector_math ? pl_os_symbol(pl_host_processor()->vector_math, name) : NULL;
+        return pl_host_vector_function(name);
     return pl_os_loaded_symbol("libm.so.6", name) ?: pl_os_loaded_symbol("libgcc_s.so.1", name);
 }
 

@@ -90,10 +90,8 @@ static void describe_processor(void)
     bool has_slow_gathers = p->machine.vector_bytes > SSE_BYTES && !p->machine.has_gathers;
     if (has_slow_gathers && asprintf(&text, "%s,+prefer-no-gather", p->features) >= 0)
         p->features = text;
-    p->vector_math = strstr(p->triple, "x86_64") ? pl_os_load("libmvec.so.1") : NULL;
-    int written = asprintf(&text, "LLVM %s, %s, %d-bit vectors, %s\n%s", LLVM_VERSION_STRING, p->name,
-                           8 * p->machine.vector_bytes,
-                           p->vector_math ? "vector math from libmvec" : "no vector math library", p->features);
+    int written = asprintf(&text, "LLVM %s, %s, %d-bit vectors, vector math from %s\n%s", LLVM_VERSION_STRING, p->name,
+                           8 * p->machine.vector_bytes, pl_host_vector_libraries(), p->features);
     p->description = written < 0 ? p->features : text;
 }
 

@@ -5,8 +5,12 @@
 typedef struct {
     const char *triple, *name, *features;
     pl_machine machine;
-    void *vector_math; /* the library, or NULL */
     const char *description;
 } pl_processor;
 
 const pl_processor *pl_host_processor(void);
+
+/* vector_math.c */
+/* NULL if no library has a sound version of it. */
+void *pl_host_vector_function(const char *symbol);
+const char *pl_host_vector_libraries(void);

@@ -282,7 +282,7 @@ PyObject *pl_py_box(pl_py_boxer *b)
     const pl_sig *sig = b->sig++;
     switch ((pl_sig_kind)sig->kind) {
     case PL_SIG_NONE:
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     case PL_SIG_SCALAR:
         return box_scalar(sig, b->slot++);
     case PL_SIG_ARRAY:
@@ -300,7 +300,7 @@ PyObject *pl_py_box(pl_py_boxer *b)
             return pl_py_box(b);
         b->slot += unpack_row(b->sig, NULL, NULL);
         b->sig = pl_sig_skip(sig);
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     case PL_SIG_SLICE:
     case PL_SIG_RANGE:
         return box_call(b, sig, sig->kind == PL_SIG_SLICE ? (PyObject *)&PySlice_Type : (PyObject *)&PyRange_Type);

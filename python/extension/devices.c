@@ -209,7 +209,7 @@ FUNCTION(device_lend)
     pl_buffer *buffer = pl_py_owned_buffer(PyTuple_GetItem(args, 0));
     if (buffer)
         buffer->lent = true;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 /* (an array's owner); whether that is ours, or why it failed. It waits for any such work. */

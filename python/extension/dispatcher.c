@@ -354,7 +354,7 @@ static PyObject *dispatcher_last_run(PyObject *self, __attribute__((unused)) PyO
 {
     const run *r = find_run((dispatcher *)self);
     if (!r)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     run copy = *r; /* a collection while the answer is built may let another thread move the runs */
     return Py_BuildValue(
         "ONy#", copy.specialisation->record,

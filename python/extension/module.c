@@ -59,7 +59,7 @@ FUNCTION(set_threads)
     if (!PyArg_ParseTuple(args, "i", &count))
         return NULL;
     pl_threads_set_count(count);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 FUNCTION(suggest_threads)
