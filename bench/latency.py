@@ -1,4 +1,4 @@
-"""What a call on a tiny array costs beside Numba's serial njit, what its globals add, and how compile time grows.
+"""What a call on a tiny array costs beside Numba's serial njit, and what its globals add.
 
 python bench/latency.py [--against SITE]
 
@@ -10,7 +10,6 @@ import linecache
 import os
 import subprocess
 import sys
-import time
 import timeit
 from types import SimpleNamespace
 
@@ -20,17 +19,10 @@ import numba
 import numpy as np
 
 import parloop
+import parloop.numba
 from parloop import prange
 
 CALLS, ROUNDS = 20_000, 25
-STATEMENTS = {
-    "scalar code in a `prange`": (
-        "    for i in prange(a.size):\n        x = a[i]\n{}        a[i] = x\n",
-        "        x = x * {0}.5 + a[i] if x < {0} else x - 1\n",
-    ),
-    "array expressions": ("    x = a\n{}    return x\n", "    x = x * 0.5 + a * {0}\n"),
-    "loops, one after the other": ("{}", "    for i in prange(1, a.size): a[i] += a[0] * {0}\n"),
-}
 SUM_OF_TERMS = "def f(a):\n    t = 0.0\n    for i in prange(len(a)):\n        t += {}\n    return t\n"
 NUMBERS, OF_NUMBERS = "A, B, C, D, E = 1.5, 2.5, 3.5, 4.5, 5", "(a[i] * A + B) * C + D * E"
 # The globals, a term that reads them, and what changes after the first call.
@@ -74,14 +66,16 @@ def expression(a):
 
 
 def call_costs():
-    print("| Call on 10 elements | Numba's serial `njit`, ns | `parallel=True` in parloop |\n|---|--:|--:|")
-    a = np.ones(10)
-    for function in (total, scale, expression):
-        ours = parloop.njit(parallel=True)(function)
-        theirs = numba.njit(type(function)(function.__code__, {"prange": range}))
-        timers = [timeit.Timer("f(a)", globals={"f": f, "a": a}) for f in (theirs, ours)]
-        best = np.min([[timer.timeit(CALLS) for timer in timers] for _ in range(ROUNDS)], axis=0) / CALLS * 1e9
-        print(f"| {function.__name__} | {best[0]:.0f} | {best[1]:.0f} |")
+    print("| Call on 10 elements, ns | Numba's serial `njit` | `parallel=True` in parloop | The same under `run` |")
+    print("|---|--:|--:|--:|")
+    a, functions = np.ones(10), (total, scale, expression)
+    numbas = [numba.njit(type(function)(function.__code__, {"prange": range})) for function in functions]
+    parloop.numba.install()
+    for function, theirs in zip(functions, numbas, strict=True):
+        ours, served = (module.njit(parallel=True)(function) for module in (parloop, numba))
+        timers = [timeit.Timer("f(a)", globals={"f": f, "a": a}) for f in (theirs, ours, served)]
+        best = np.min([one_round(timers) for _ in range(10 * ROUNDS)], axis=0)
+        print(f"| {function.__name__} | " + " | ".join(f"{time:.0f}" for time in best) + " |")
 
 
 def define(source, **names):
@@ -131,20 +125,6 @@ def global_costs_against(site):
         print(f"| {title} | {before:.0f} | {now:.0f} | {now - before:+.0f} | {now / before:.2f} |")
 
 
-def compile_seconds(frame, statement, count):
-    source = "def f(a):\n" + frame.format("".join(statement.format(k + count) for k in range(count)))
-    names = define(source)
-    start = time.perf_counter()
-    parloop.njit(parallel=True, target="cpu")(names["f"])(np.zeros(10))
-    return time.perf_counter() - start
-
-
-def compile_times():
-    print("| First call, ms | 50 statements | 500 |\n|---|--:|--:|")
-    for title, parts in STATEMENTS.items():
-        print(f"| {title} | " + " | ".join(f"{compile_seconds(*parts, n) * 1e3:.0f}" for n in (50, 500)) + " |")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--against", metavar="SITE")
@@ -158,8 +138,6 @@ def main():
         call_costs()
         print()
         global_costs()
-        print()
-        compile_times()
 
 
 if __name__ == "__main__":

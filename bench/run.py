@@ -60,7 +60,7 @@ def main():
     means = (f"**{statistics.geometric_mean(column.values()):.3g}**" for column in columns.values())
     print("| **Geometric mean** | | |", " | ".join(means), "|\n", flush=True)
     draw(columns["Speed-up"], chart)
-    for script in ("resources.py", "latency.py"):
+    for script in ("resources.py", "latency.py", "growth.py"):
         subprocess.run([sys.executable, HERE / script], check=True)
         print(flush=True)
     print(f"The chart is in {chart}")

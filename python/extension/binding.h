@@ -225,3 +225,7 @@ int pl_py_imagined_device(PyObject *description, void *device);
 
 /* dispatcher.c */
 extern PyType_Spec pl_py_dispatcher_spec;
+PyObject *pl_py_dispatcher_call(PyObject *self, PyObject *args, PyObject *keywords);
+
+/* served.c */
+bool pl_py_add_served(PyObject *module);

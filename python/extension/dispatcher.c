@@ -276,7 +276,7 @@ static PyObject *call_profiled(dispatcher *d, PyObject *args, PyObject *keywords
 }
 
 /* A call that needs compiling goes the slow way too, since the function's parameters may have changed with its code. */
-static PyObject *dispatcher_call(PyObject *self, PyObject *args, PyObject *keywords)
+PyObject *pl_py_dispatcher_call(PyObject *self, PyObject *args, PyObject *keywords)
 {
     dispatcher *d = (dispatcher *)self;
     if (pl_py_is_profiled())
@@ -431,7 +431,7 @@ static PyMethodDef methods[] = {
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_call, (void *)dispatcher_call},
+    {Py_tp_call, (void *)pl_py_dispatcher_call},
     {Py_tp_traverse, (void *)dispatcher_traverse},
     {Py_tp_clear, (void *)dispatcher_clear},
     {Py_tp_dealloc, (void *)dispatcher_dealloc},

@@ -68,6 +68,7 @@ def run(program: list[str], is_module: bool, strict: bool, report: bool) -> None
 
     install(strict)
     if report:
+        _ledger.is_reported = True
         atexit.register(lambda: print(_ledger.report(), file=sys.stderr))
     _run_as_main(program, is_module)
 

@@ -139,3 +139,30 @@ def test_a_wrong_call_is_an_error_and_no_reason_to_fall_back(tmp_path):
 def test_usage_errors(tmp_path, arguments, message):
     done = run(tmp_path, *arguments)
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_later_calls_take_the_shortcut_and_behave_as_the_first(python):
+    script = """
+        import warnings
+        import numpy as np, pytest
+        import parloop.numba
+
+        parloop.numba.install()
+        from numba import njit
+
+        @njit
+        def first(a, k=0):
+            return a[k]
+
+        same = njit(lambda x: x)
+        for _ in range(3):
+            for dtype, kind in ((np.float64, float), (np.int64, int), (np.float32, float), (np.bool_, bool)):
+                assert type(first(np.ones(2, dtype), 0)) is type(first(np.ones(2, dtype), k=1)) is kind
+            with pytest.raises(IndexError):
+                first(np.ones(2), 2)
+            assert same(1) == 1 and same(2**63) == 2**63 and type(same((np.int8(1),))[0]) is int
+        with pytest.warns(parloop.FallbackWarning):
+            assert same(np.datetime64(1, "D")) == np.datetime64(1, "D")
+        print(same(3))
+    """
+    assert python(script) == "3\n"

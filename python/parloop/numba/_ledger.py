@@ -9,6 +9,7 @@ from .._errors import FallbackWarning
 
 PARLOOP, NUMBA, INTERPRETER = "parloop", "Numba", "interpreter"
 is_kept = may_fall_back = False  # until `install`
+is_reported = False  # without a report at exit, only the calls that compile or fall back need to be counted
 _entries: dict[tuple[str, str, object], "Entry"] = {}
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _engine
 from .._errors import NoMatchError, TypingError, UnsupportedError
 from .._stored import stored
 from . import _fallback, _ledger, _values
@@ -19,7 +20,9 @@ _FINAL = frozenset((np.ndarray, int, float, bool, type(None)))
 
 
 @stored
-class Served:
+class Served(_engine.Served):
+    """Its base class is in the extension (served.c), which calls `_call_slowly`, `_may_cure` and `_returned`."""
+
     def __init__(self, request: Request, ours: Any) -> None:
         """`ours` is the compiled function, or the error with which parloop refused the decoration."""
         functools.update_wrapper(self, request.function, updated=())
@@ -89,6 +92,7 @@ class Served:
                 raise
             self._entry.fall_back(error, _other_place())
             self._refused = True
+            self._set_shortcut(None)
         finally:
             if compiled:
                 self._entry.record(_ledger.PARLOOP, start)
@@ -97,8 +101,20 @@ class Served:
         finally:
             self._entry.record(_other_place(), start)
 
-    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        return (self._run if _ledger.is_kept else self._run_ours)(None, args, keywords)
+    def _call_slowly(self, args: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
+        result = (self._run if _ledger.is_kept else self._run_ours)(None, args, keywords or {})
+        if self._is_plain and not self._refused and not _ledger.is_reported:
+            self._set_shortcut(self._ours)
+        return result
+
+    @staticmethod
+    def _may_cure(error: type[BaseException], args: tuple[Any, ...]) -> bool:
+        """Whether a call that failed on the shortcut is worth making again by `_call_slowly`."""
+        if issubclass(error, TypingError):
+            return _ledger.is_kept
+        return issubclass(error, OverflowError) and any(map(_needs_uint64, args))
+
+    _returned = staticmethod(_values.returned)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
