@@ -243,10 +243,17 @@ static bool prints(const pl_value *loop)
     return false;
 }
 
+/* A schedule has put such loops in the order that their dependences need. Their bounds would keep the solver busy. */
+static bool steps_through_a_tile(const pl_value *loop)
+{
+    const pl_value *around = pl_enclosing_op(loop, PL_OP_PARFOR);
+    return around && around->flags & PL_FLAG_TILES && pl_contains_loop(loop);
+}
+
 static bool is_wanted(const former *f, const pl_value *loop, bool nested)
 {
     if (f->inner)
-        return !(loop->flags & PL_FLAG_COLD) && !prints(loop);
+        return !(loop->flags & PL_FLAG_COLD) && !prints(loop) && !steps_through_a_tile(loop);
     if (!(loop->flags & PL_FLAG_PROMISED))
         return (loop->flags & (PL_FLAG_THREADED | PL_FLAG_PLAIN)) == PL_FLAG_THREADED && !nested && !prints(loop);
     return (!nested || loop->flags & PL_FLAG_LIBRARY);
