@@ -36,3 +36,11 @@ pl_formula pl_affine_runs(pl_affine *model, int side, const pl_value *inst);
 pl_formula pl_affine_value(pl_affine *model, int side, pl_value *v);
 /* That the two sides are different iterations of the loop. */
 pl_formula pl_affine_apart(pl_affine *model);
+
+/* flat.c: two indices as row * width + column, with one width that does not change in the loop. */
+typedef struct {
+    pl_value *width, *rows[2], *columns[2];
+} pl_flat_pair;
+bool pl_split_flat(pl_nest *nest, pl_value *a, pl_value *b, pl_flat_pair *flat);
+/* Requires that the columns stay within their rows, so that the indices are equal only if both parts are. */
+bool pl_require_in_rows(pl_ranger *ranger, const pl_flat_pair *flat);

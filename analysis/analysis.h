@@ -139,5 +139,10 @@ pl_divergence pl_divergence_of(pl_ir *ir, pl_value *loop, int axis);
 bool pl_is_varying(pl_divergence *d, pl_value *v);
 /* Whether lanes may take different paths through a construct. */
 bool pl_is_divergent(const pl_divergence *d, const pl_value *construct);
+/* Whether each lane has its own copy of the memory that an access reaches. */
+static inline bool pl_is_lanes_own(const pl_divergence *d, const pl_value *access)
+{
+    return access->flags & PL_FLAG_OWN && d->loop->flags & PL_FLAG_KERNEL;
+}
 /* The distance between the elements that neighbouring lanes of an access reach, if it is a small constant; else 0. */
 int pl_lane_stride(pl_divergence *d, pl_value *access);

@@ -169,6 +169,42 @@ static pl_formula same_element(pl_affine *model, const pl_value *a, const pl_val
     return meet;
 }
 
+/* Adds to `meet` that two flat indices have one row and one column. False if they are not such, or cannot be shown to
+ * be. */
+static bool compare_flat(pl_affine *model, const pl_value *a, const pl_value *b, pl_formula *meet)
+{
+    pl_problem *p = &model->problem;
+    pl_flat_pair flat;
+    if (pl_array_rank(pl_arg(a, 0)) != 1 || !pl_split_flat(model->nest, pl_arg(a, 1), pl_arg(b, 1), &flat) ||
+        !pl_require_in_rows(&model->ranger, &flat))
+        return false;
+    for (int k = 0; k < 2; k++) {
+        pl_value **parts = k ? flat.columns : flat.rows;
+        pl_formula x = pl_affine_value(model, 0, parts[0]), y = pl_affine_value(model, 1, parts[1]);
+        *meet = pl_formula_and(p, *meet, pl_formula_of(p, PL_FORMULA_EQUAL, x, y));
+    }
+    return true;
+}
+
+static pl_formula same_row_and_column(pl_affine *model, const pl_value *a, const pl_value *b)
+{
+    bool informative;
+    pl_formula meet = same_element(model, a, b, &informative);
+    compare_flat(model, a, b, &meet);
+    return meet;
+}
+
+/* The condition under which no two iterations satisfy `meet`. NULL if they do for all usual sizes. */
+static pl_value *never_in_two(pl_affine *model, pl_formula meet)
+{
+    pl_ir *ir = model->nest->ir;
+    meet = pl_formula_and(&model->problem, meet, pl_affine_apart(model));
+    pl_answer meets = pl_solve_exists(&model->problem, meet, model->usual);
+    if (!meets.value || pl_is(meets.value, 1))
+        return meets.value ? NULL : pl_bool(ir, false);
+    return pl_and(ir, pl_not(ir, meets.value), pl_and(ir, meets.valid, model->ranger.valid));
+}
+
 /* An index of the form i + width * row keeps to its own column if the loop is no longer than the width. */
 static pl_value *apart_by_columns(pl_nest *nest, const pl_value *a, const pl_value *b, int axis)
 {
@@ -207,10 +243,13 @@ pl_value *pl_apart_when(pl_nest *nest, const pl_value *a, const pl_value *b)
         return pl_bool(ir, false);
     bool informative; /* the solver is spared a histogram's indices, of which it could say nothing */
     pl_formula meet = same_element(&model, a, b, &informative);
-    meet = pl_formula_and(&model.problem, meet, pl_affine_apart(&model));
-    pl_answer meets = informative ? pl_solve_exists(&model.problem, meet, model.usual) : (pl_answer){0};
-    pl_value *apart = meets.value ? pl_not(ir, meets.value) : pl_bool(ir, false);
-    apart = meets.value ? pl_and(ir, apart, pl_and(ir, meets.valid, model.ranger.valid)) : apart;
+    pl_value *apart = (informative ? never_in_two(&model, meet) : NULL) ?: pl_bool(ir, false);
+    if (model.curved && compare_flat(&model, a, b, &meet)) {
+        pl_value *by_parts = never_in_two(&model, meet);
+        if (!by_parts) /* the tests below could then pass only for a matrix with a row or two */
+            return apart;
+        apart = pl_or(ir, apart, by_parts);
+    }
     for (int axis = 0; model.curved && nest->loop->rank == 1 && axis < pl_array_rank(pl_arg(a, 0)); axis++)
         apart = pl_or(ir, apart, pl_or(ir, apart_by_ranges(nest, a, b, axis), apart_by_columns(nest, a, b, axis)));
     return apart;
@@ -254,10 +293,9 @@ static void refine(direction_search *s, pl_formula meet, pl_direction so_far)
 pl_directions pl_directions_of(pl_nest *nest, const pl_value *a, const pl_value *b, pl_value **valid)
 {
     direction_search s = {0};
-    bool informative;
     if (pl_affine_open(&s.model, nest) && !pl_may_overlap_itself(pl_arg(a, 0))) {
         add_common_indices(&s, pl_enclosing(a), b);
-        refine(&s, same_element(&s.model, a, b, &informative), (pl_direction){0});
+        refine(&s, same_row_and_column(&s.model, a, b), (pl_direction){0});
     } else {
         PL_PUSH(nest->ir->cx, s.found, (pl_direction){0});
     }
@@ -268,10 +306,9 @@ pl_directions pl_directions_of(pl_nest *nest, const pl_value *a, const pl_value 
 pl_value *pl_pivot_of(pl_nest *nest, const pl_value *a, const pl_value *b, pl_value **valid)
 {
     pl_affine model;
-    bool informative;
     if (nest->loop->rank != 1 || !pl_affine_open(&model, nest))
         return NULL;
-    pl_formula meet = same_element(&model, a, b, &informative);
+    pl_formula meet = same_row_and_column(&model, a, b);
     meet = pl_formula_and(&model.problem, meet, pl_affine_apart(&model));
     for (int side = 0; side < 2; side++) {
         pl_answer pivot =

@@ -69,6 +69,8 @@ static void visit(pl_divergence *d, pl_value *inst)
         visit_exit(d, inst);
     else if (pl_is_loop(inst))
         visit_loop(d, inst);
+    else if (pl_is_lanes_own(d, inst))
+        mark(d, &d->varying, inst);
     else
         for (int k = 0; k < inst->args.count; k++)
             if (pl_is_varying(d, pl_arg(inst, k)))

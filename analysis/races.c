@@ -4,41 +4,6 @@
 
 #include "analysis/affine.h"
 
-/* An index as row * width + column, where the width does not change in the loop. */
-typedef struct {
-    pl_value *width, *row, *column;
-} flat_index;
-
-static bool add_product(pl_nest *nest, flat_index *flat, const pl_term *term)
-{
-    pl_ir *ir = nest->ir;
-    int fixed = !pl_varies(&nest->scope, pl_arg(term->atom, 1));
-    pl_value *width = pl_arg(term->atom, fixed);
-    if (pl_varies(&nest->scope, width) || (flat->width && flat->width != width))
-        return false;
-    flat->width = width;
-    flat->row = pl_add(ir, flat->row, pl_mul(ir, pl_arg(term->atom, !fixed), pl_int(ir, term->factor)));
-    return true;
-}
-
-static bool split_flat_index(pl_nest *nest, pl_value *index, flat_index *flat)
-{
-    pl_ir *ir = nest->ir;
-    pl_linear sum = pl_linear_of(ir, index->op == PL_OP_WRAP ? pl_arg(index, 0) : index);
-    const pl_term *end = sum.terms.items + sum.terms.count;
-    *flat = (flat_index){flat->width, pl_int(ir, 0), pl_int(ir, sum.constant)};
-    for (const pl_term *term = sum.terms.items; term < end; term++)
-        if (term->atom->op == PL_OP_MUL && pl_varies(&nest->scope, term->atom) && !add_product(nest, flat, term))
-            return false;
-    for (const pl_term *term = sum.terms.items; term < end; term++) {
-        if (term->atom == flat->width)
-            flat->row = pl_add(ir, flat->row, pl_int(ir, term->factor));
-        else if (term->atom->op != PL_OP_MUL || !pl_varies(&nest->scope, term->atom))
-            flat->column = pl_add(ir, flat->column, pl_mul(ir, term->atom, pl_int(ir, term->factor)));
-    }
-    return true;
-}
-
 static pl_formula gap_between(pl_affine *model, pl_value *a, pl_value *b)
 {
     pl_formula x = pl_affine_value(model, 0, a), y = pl_affine_value(model, 1, b);
@@ -48,11 +13,12 @@ static pl_formula gap_between(pl_affine *model, pl_value *a, pl_value *b)
 }
 
 /* Flat indices are equal if they are in the same row or in neighbouring ones, and the columns make up for that. */
-static pl_formula flat_indices_equal(pl_affine *model, const flat_index *a, const flat_index *b)
+static pl_formula flat_indices_equal(pl_affine *model, const pl_flat_pair *flat)
 {
     pl_problem *p = &model->problem;
-    pl_formula rows = gap_between(model, a->row, b->row), columns = gap_between(model, a->column, b->column);
-    pl_formula width = pl_affine_value(model, 0, a->width), equal = pl_formula_truth(p, false);
+    pl_formula rows = gap_between(model, flat->rows[0], flat->rows[1]);
+    pl_formula columns = gap_between(model, flat->columns[0], flat->columns[1]);
+    pl_formula width = pl_affine_value(model, 0, flat->width), equal = pl_formula_truth(p, false);
     for (int apart = -1; apart <= 1; apart++) {
         pl_formula back = pl_formula_scaled(p, PL_FORMULA_MULTIPLE, width, -apart);
         equal = pl_formula_or(p, equal,
@@ -64,14 +30,11 @@ static pl_formula flat_indices_equal(pl_affine *model, const flat_index *a, cons
 
 static pl_formula indices_equal(pl_affine *model, pl_value *a, pl_value *b, bool *exact)
 {
-    flat_index x = {0}, y = {0};
-    bool flat = split_flat_index(model->nest, a, &x);
-    y.width = x.width;
-    flat = flat && split_flat_index(model->nest, b, &y) && y.width;
-    x.width = y.width;
-    *exact &= !flat;
-    if (flat && split_flat_index(model->nest, a, &x))
-        return flat_indices_equal(model, &x, &y);
+    pl_flat_pair flat;
+    if (pl_split_flat(model->nest, a, b, &flat)) {
+        *exact = false;
+        return flat_indices_equal(model, &flat);
+    }
     return pl_formula_of(&model->problem, PL_FORMULA_EQUAL, gap_between(model, a, b),
                          pl_formula_constant(&model->problem, 0));
 }

@@ -147,9 +147,9 @@ static int64_t chunk_size(const job *j)
 }
 
 /* Allocates one thread's scratch memory, if the kernel needs any, and names it in the slots. */
-static bool take_slab(pl_frame *frame, pl_slot *slots, pl_buffer **slab)
+static bool take_slab(pl_frame *frame, const pl_variant *variant, pl_slot *slots, pl_buffer **slab)
 {
-    int64_t bytes = slots[PL_SLOT_SCRATCH].i64;
+    int64_t bytes = slots[PL_SLOT_SCRATCH].i64 * (variant->key.small_slab ? variant->lanes.grain : 1);
     *slab = bytes ? pl_buffer_alloc_on_host(frame, bytes) : NULL;
     slots[PL_SLOT_SLAB].pointer = *slab ? (*slab)->host : NULL;
     return *slab || !bytes;
@@ -165,7 +165,7 @@ static int call_variant(pl_frame *frame, const pl_variant *variant, pl_slot *slo
 int pl_cpu_run_chunk(pl_frame *frame, const pl_variant *variant, pl_slot *slots, pl_chunk chunk, pl_slot *results)
 {
     pl_buffer *slab;
-    int status = !take_slab(frame, slots, &slab) || call_variant(frame, variant, slots, chunk, results);
+    int status = !take_slab(frame, variant, slots, &slab) || call_variant(frame, variant, slots, chunk, results);
     pl_rt_release(frame, slab);
     return status;
 }
@@ -189,7 +189,7 @@ static bool start_worker(const job *j, worker *w)
             pl_combine_identity(plan->carried.items[k].combine, plan->carried.items[k].type);
     if (j->launch->outcome.private_copies && !pl_copies_make(&w->frame, plan, w->slots, w->copies))
         return false;
-    w->started = take_slab(&w->frame, w->slots, &w->slab);
+    w->started = take_slab(&w->frame, j->launch->variant, w->slots, &w->slab);
     return w->started;
 }
 

@@ -31,6 +31,7 @@ typedef struct {
     bool shared;       /* on a device, contended buffers have a copy in each group's shared memory */
     bool large;        /* its work repays a longer compilation */
     bool streaming;    /* its results are far larger than the caches */
+    bool small_slab;   /* an iteration's scratch memory is small enough for each lane to have its own */
     uint8_t trips;     /* a class from above; known only for a large launch with inner loops */
     uint8_t sizes[PL_MAX_SIZED];
 } pl_variant_key;

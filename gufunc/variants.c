@@ -18,6 +18,7 @@ static const double LONG_WORK = 3e6;
 static const double EAGER_WORK = 2e3;
 /* Results of this size are written past the caches, if the work is enough to fill them. */
 enum { STREAMED_BYTES = 64 << 20, STREAMED_WORK = STREAMED_BYTES / 4 };
+enum { SMALL_SLAB_BYTES = 32 << 10 };
 /* Enough iterations for every CPU thread to fill the widest vectors. */
 enum { MANY_CPU_TRIPS = 512 };
 
@@ -78,7 +79,9 @@ static pl_variant_key specialised(const pl_launch *launch, pl_variant_key key)
     const pl_kernel_plan *plan = launch->plan;
     int64_t trips = launch->slots[PL_SLOT_TRIPS].i64;
     bool sparing = plan->reorders_floats && launch->slots[PL_SLOT_WORK].f64 < LONG_WORK;
+    int64_t slab = launch->slots[PL_SLOT_SCRATCH].i64;
     key.large = true;
+    key.small_slab = !key.device && slab > 0 && slab <= SMALL_SLAB_BYTES;
     key.streaming = !key.device && streams_results(launch);
     if (plan->has_inner_loops)
         key.trips = key.device ? trip_class_on_device(trips) : trip_class_on_cpu(trips);

@@ -78,7 +78,7 @@ typedef struct {
 /* The vector widths that a CPU variant got. */
 typedef struct {
     int lanes; /* the most that any loop got */
-    int grain; /* those of the kernel's own loop, or 1 */
+    int grain; /* those of the kernel's own loop, or 1; each needs a slab of scratch memory */
 } pl_lane_outcome;
 
 /* A kernel's shape on a device. An extent is high - low, each a slot or, if that is negative, a constant. */

@@ -151,6 +151,12 @@ static bool split_around(judge *j, const pl_value *x, const pl_value *y)
     return true;
 }
 
+/* The parts of a plain loop repay the search if they get threads, or lanes. */
+static bool may_split(const judge *j)
+{
+    return j->nested ? !pl_contains_loop(j->nest.loop) : j->nest.loop->flags & PL_FLAG_THREADED;
+}
+
 static bool store_one_value(judge *j, const pl_value *x, const pl_value *y)
 {
     return x->op == PL_OP_STORE && y->op == PL_OP_STORE && pl_last_arg(x) == pl_last_arg(y) &&
@@ -166,7 +172,7 @@ static void judge_same_array(judge *j, const use *write, const use *other)
         judge_updates(j, write, other);
     } else if (!j->promised) {
         pl_value *apart = proved_apart(j, write, other);
-        if (!pl_is(apart, 1) && !(j->nest.loop->flags & PL_FLAG_THREADED && !j->nested && split_around(j, x, y)))
+        if (!pl_is(apart, 1) && !(may_split(j) && split_around(j, x, y)))
             require_order(j, pl_not(j->ir, apart), x,
                           pl_format(j->ir->cx, "one iteration may %s an element of %s that another one writes",
                                     other->access.reads || write->combine ? "read" : "write",

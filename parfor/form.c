@@ -151,13 +151,13 @@ static const char *admit_updates(former *f, const candidate *c)
 
 /* Runs the loop in parts, so that each pivot is a part of its own:
  *     for part in range(2 * pivots + 1): end = the next place to cut; loop from begin to end; begin = end */
-static void split_around(pl_ir *ir, pl_value *loop, const pl_values *pivots)
+static void split_around(pl_ir *ir, pl_value *loop, const pl_values *pivots, bool nested)
 {
     pl_value *low = pl_loop_low(loop, 0), *high = pl_loop_high(loop, 0), *count = pl_int(ir, 2 * pivots->count + 1);
     pl_at(ir, loop);
     pl_value *parts = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &count);
     pl_values results = loop->results;
-    parts->flags = PL_FLAG_COLD;
+    parts->flags = nested ? 0 : PL_FLAG_COLD; /* outside a kernel it only launches */
     for (int k = 0; k < results.count; k++)
         loop->args.items[2 + k] = pl_add_carried(ir, parts, pl_carried_start(loop, k));
     pl_swap_results(parts, loop);
@@ -199,7 +199,7 @@ static const char *try_loop(former *f, pl_value *loop, bool nested)
     if (why || f->mode == PL_FORM_ONLY_ASK)
         return why;
     if (c.verdict.pivots.count)
-        split_around(ir, loop, &c.verdict.pivots);
+        split_around(ir, loop, &c.verdict.pivots, nested);
     for (int k = 0; k < c.verdict.updates.count; k++)
         make_accum(f, &c, c.verdict.updates.items[k]);
     pl_index_exits(ir, loop);

@@ -88,3 +88,14 @@ def test_no_test_double_is_in_the_product():
 def test_the_extension_takes_a_reference_to_none():
     """From Python 3.12 on these macros take none, so a wheel that was built there would crash on 3.11."""
     assert not files_with(r"\bPy_RETURN_", ["python"])
+
+
+def test_each_pass_has_golden_tests():
+    """Some that it changes, and some that it leaves. No kernel goes through chunk or grid unchanged."""
+    passes = set(re.findall(r"(?:RUN\(|pl_pass_)(\w+)", (ROOT / "engine/pipeline.c").read_text())) - {"pass"}
+    tested = {"expect": set(), "unchanged": {"chunk", "grid"}}
+    for path in ROOT.glob("tests/ir/*/*.plir"):
+        names, kind = re.search(r"; passes: (.*?)\n.*; --- (\w+) ---", path.read_text(), re.DOTALL).groups()
+        tested[kind].update(names.split())
+    assert len(passes) > 40
+    assert not passes - tested["expect"] and not passes - tested["unchanged"]

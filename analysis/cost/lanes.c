@@ -36,6 +36,8 @@ static pl_type element_type(const pl_value *access)
 
 int pl_vector_stride(pl_divergence *d, const pl_machine *machine, pl_value *access)
 {
+    if (pl_is_lanes_own(d, access))
+        return !pl_is_varying(d, pl_arg(access, 1));
     int stride = pl_lane_stride(d, access), size = pl_type_size(element_type(access));
     if (stride == 1 || !machine->vector_bytes)
         return stride == 1;
@@ -177,6 +179,9 @@ static double by_lane_cost(model *m, pl_value *loop)
             return INFINITY;
     if (!lanes || pl_contains_loop(loop))
         return INFINITY;
+    PL_WALK (inst, loop)
+        if (m->lanes > 1 && pl_is_lanes_own(&m->divergence, inst))
+            return INFINITY;
     return m->lanes * (pl_lane_cost(m->ir, m->machine, loop, 0, (int)lanes->imm) * 1.05 + 6);
 }
 

@@ -25,10 +25,16 @@ void pl_pass_split_edges(pl_ir *ir, pl_value *func);
 enum { PL_MAX_LANES = 64 };
 
 typedef struct {
-    int outermost;   /* the most lanes that the kernel's own loop may get */
-    bool replayable; /* errors may be found in any order */
-    bool streaming;  /* the results are too large for the caches, so they may bypass them */
+    int outermost;      /* the most lanes that the kernel's own loop may get */
+    bool replayable;    /* errors may be found in any order */
+    bool streaming;     /* the results are too large for the caches, so they may bypass them */
+    bool slab_is_small; /* each lane can have a copy of it */
 } pl_lane_options;
+
+/* Flags the accesses to the scratch memory of a kernel's iterations. False if that memory cannot be interleaved. */
+bool pl_mark_own_memory(pl_ir *ir, pl_value *loop, bool slab_is_small);
+/* Moves the starts of its arrays. Widening then moves their elements. */
+void pl_interleave_own_memory(pl_ir *ir, pl_value *loop, int lanes);
 
 pl_lane_outcome pl_pass_vectorize(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_lane_options options);
 

@@ -58,8 +58,9 @@ static pl_value *leading_write(stepper *s)
     pl_cloner at_zero = {.ir = s->ir};
     pl_clone_bind(&at_zero, s->divergence.index, pl_int(s->ir, 0));
     PL_EACH (inst, s->loop->regions[0])
-        if ((inst->op == PL_OP_WRITE || inst->op == PL_OP_UPDATE) && pl_lane_stride(&s->divergence, inst) == 1 &&
-            !pl_varies(&scope, pl_arg(inst, 0)) && !pl_varies(&scope, pl_clone_value(&at_zero, pl_arg(inst, 1))) &&
+        if ((inst->op == PL_OP_WRITE || inst->op == PL_OP_UPDATE) && !pl_is_lanes_own(&s->divergence, inst) &&
+            pl_lane_stride(&s->divergence, inst) == 1 && !pl_varies(&scope, pl_arg(inst, 0)) &&
+            !pl_varies(&scope, pl_clone_value(&at_zero, pl_arg(inst, 1))) &&
             s->lanes * pl_type_size(pl_arg(inst, 2)->type) >= s->how->machine->vector_bytes)
             return inst;
     return NULL;

@@ -20,17 +20,23 @@ static bool can_widen(const chooser *c, pl_value *loop)
     if (loop->op != PL_OP_PARFOR || loop->flags & (PL_FLAG_COLD | PL_FLAG_VECTOR) ||
         (loop->flags & PL_FLAG_KERNEL && c->options.outermost < 2))
         return false;
+    bool has_scratch = pl_contains_op(loop, PL_OP_SCRATCH) || pl_contains_op(loop, PL_OP_STACK);
+    if (has_scratch && !(loop->flags & PL_FLAG_KERNEL && pl_mark_own_memory(c->ir, loop, c->options.slab_is_small)))
+        return false;
     int raising = 0;
     pl_divergence d = pl_divergence_of(c->ir, loop, 0);
     PL_WALK (inst, loop) {
         bool memory = inst->op == PL_OP_READ || inst->op == PL_OP_WRITE || inst->op == PL_OP_UPDATE;
         bool raises = inst->op == PL_OP_CHECK || inst->op == PL_OP_RAISE;
         bool control = inst->regions[0] || inst->op == PL_OP_EXIT || inst->op == PL_OP_NEVER;
+        if (inst->op == PL_OP_SCRATCH || inst->op == PL_OP_STACK)
+            continue;
         if ((!memory && !raises && !control) || (memory && pl_is_varying(&d, pl_arg(inst, 0))) ||
             inst->flags & PL_FLAG_CONTENDED)
             return false;
         /* An element that all lanes write in turn is being used as a variable. */
-        if (inst->op == PL_OP_WRITE && !pl_is_varying(&d, pl_arg(inst, 1)) && pl_is_varying(&d, pl_arg(inst, 2)))
+        if (inst->op == PL_OP_WRITE && !pl_is_lanes_own(&d, inst) && !pl_is_varying(&d, pl_arg(inst, 1)) &&
+            pl_is_varying(&d, pl_arg(inst, 2)))
             return false;
         raising += !raises ? 0 : pl_enclosing_op(inst, PL_OP_FOR) != pl_enclosing_op(loop, PL_OP_FOR) ? 2 : 1;
     }
@@ -113,9 +119,11 @@ pl_lane_outcome pl_pass_vectorize(pl_ir *ir, pl_value *func, const pl_machine *m
         if (!lanes)
             continue;
         if (inst->flags & PL_FLAG_KERNEL)
-            outcome.grain = (int)lanes->imm;
+            outcome.grain = PL_MAX(outcome.grain, (int)lanes->imm);
         outcome.lanes = PL_MAX(outcome.lanes, (int)lanes->imm);
         pl_resolve_all(ir, inst);
+        if (inst->flags & PL_FLAG_KERNEL)
+            pl_interleave_own_memory(ir, inst, (int)lanes->imm);
         pl_planned_lane_cost(ir, machine, inst, (int)lanes->imm, &c.plan);
         pl_widen_loop(ir, inst, (int)lanes->imm, &(pl_widening){machine, &c.plan, options.streaming});
     }

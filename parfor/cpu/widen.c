@@ -19,7 +19,7 @@ typedef struct {
     int lanes;
     pl_cloner scalar; /* uniform values, and the first lane of those that step with the index */
     pl_map wide, meetings, visited;
-    pl_value *mask;
+    pl_value *mask, *step_mask;
     const pl_widening *how;
     const pl_value *streamed; /* a write that may bypass the caches */
 } widener;
@@ -150,6 +150,29 @@ static pl_value *read_lanes(widener *w, const pl_value *inst, pl_type type, pl_v
         mask = pl_splat(ir, pl_bool(ir, true), w->lanes);
     }
     return emit_like(w, inst, PL_OP_READ, type, PL_ARGS(address, element, stride, mask));
+}
+
+/* See interleave.c. A lane past the end of the loop may do what it likes with its own memory, and so needs no mask. */
+static void widen_own_access(widener *w, pl_value *inst)
+{
+    pl_ir *ir = w->ir;
+    bool is_whole = !pl_is_varying(w->divergence, pl_arg(inst, 1));
+    pl_value *address = pl_clone_value(&w->scalar, pl_arg(inst, 0)), *stride = pl_int(ir, is_whole);
+    pl_value *lanes = pl_int(ir, w->lanes), *all = pl_splat(ir, pl_bool(ir, true), w->lanes), *old = NULL;
+    pl_value *element = is_whole ? pl_mul(ir, pl_clone_value(&w->scalar, pl_arg(inst, 1)), lanes)
+                                 : pl_add(ir, pl_mul(ir, wide(w, pl_arg(inst, 1)), pl_splat(ir, lanes, w->lanes)),
+                                          lane_numbers(w, PL_I64));
+    pl_type type = (inst->op == PL_OP_READ ? inst : pl_arg(inst, 2))->type;
+    if (inst->op != PL_OP_WRITE)
+        old = is_whole ? emit_like(w, inst, PL_OP_READ, type, PL_ARGS(address, element, stride, all))
+                       : read_lanes(w, inst, type, address, element, stride);
+    if (inst->op == PL_OP_READ) {
+        bind(w, inst, old);
+        return;
+    }
+    pl_value *value = wide(w, pl_arg(inst, 2)), *mask = is_whole && w->mask == w->step_mask ? all : w->mask;
+    value = old ? pl_binary(ir, inst->combine, old, value) : value;
+    emit_like(w, inst, PL_OP_WRITE, PL_VOID, PL_ARGS(address, element, value, stride, mask));
 }
 
 static void widen_access(widener *w, pl_value *inst)
@@ -415,6 +438,8 @@ static void widen_from(widener *w, pl_value *inst)
             widen_exit(w, inst);
         } else if (inst->op == PL_OP_RAISE || (inst->op == PL_OP_CHECK && pl_is_varying(w->divergence, inst))) {
             widen_raise(w, inst);
+        } else if (pl_is_lanes_own(w->divergence, inst)) {
+            widen_own_access(w, inst);
         } else if (inst->op == PL_OP_UPDATE || pl_is_varying(w->divergence, inst)) {
             widen_access(w, inst);
         } else if (inst->op != PL_OP_NEVER) {
@@ -428,7 +453,8 @@ void pl_widen_step(pl_divergence *divergence, const pl_widening *how, const pl_s
     pl_ir *ir = divergence->ir;
     pl_value *loop = divergence->loop, *first = step->first, *mask = step->mask;
     int lanes = mask->lanes;
-    widener w = {ir, divergence, lanes, {.ir = ir}, .mask = mask, .how = how, .streamed = step->streamed};
+    widener w = {ir,           divergence,        lanes,      {.ir = ir},
+                 .mask = mask, .step_mask = mask, .how = how, .streamed = step->streamed};
     pl_clone_bind(&w.scalar, divergence->index, first);
     bind(&w, divergence->index, pl_add(ir, pl_splat(ir, first, lanes), lane_numbers(&w, PL_I64)));
     int count = pl_carried_count(loop);

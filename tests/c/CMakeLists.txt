@@ -15,7 +15,7 @@ endforeach()
 target_link_options(test_placement PRIVATE
                     LINKER:--wrap=pl_os_seconds,--wrap=pl_device_is_started,--wrap=pl_device_may_exist)
 
-add_executable(golden golden.c ../support/failing_allocator.c)
+add_executable(golden golden.c ../../engine/host_loops.c ../support/failing_allocator.c)
 target_link_libraries(golden core)
 file(GLOB cases CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests ../ir/*/*.plir)
 foreach(case ${cases})

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/internal.h"
 #include "parfor/cpu/passes.h"
 #include "parfor/gpu/passes.h"
 #include "tests/support/failing_allocator.h"
@@ -18,10 +19,40 @@ typedef struct {
     const char *before, *after;
 } trial;
 
-static void vectorize(pl_ir *ir, pl_value *func)
+static const pl_machine AVX2 = {
+    .vector_bytes = 32, .gather = 1.5, .long_trips = 1000, .own_cache_bytes = 1 << 20, .shared_cache_bytes = 16 << 20};
+static const pl_machine DEVICE = {.gather = 0.3, .long_trips = 1000, .warp_lanes = 32};
+
+/* The passes that take more than the function. */
+#define WITH(name, ...)                                                                                                \
+    static void name(pl_ir *ir, pl_value *func)                                                                        \
+    {                                                                                                                  \
+        pl_pass_##name(ir, func, __VA_ARGS__);                                                                         \
+    }
+WITH(schedule_nests, &AVX2)
+WITH(tile, &AVX2, &(pl_tiling){.has_many_trips = true})
+WITH(chunk, &(pl_tiling){0})
+WITH(take_strips, &AVX2, &(pl_tiling){.has_many_trips = true})
+WITH(vectorize, &AVX2, (pl_lane_options){.outermost = PL_MAX_LANES})
+WITH(grid, &DEVICE, (pl_grid_options){.trips = 1000})
+
+/* It times only loops that have a place in the source, which the text of IR does not give. */
+static void time_host_loops(pl_ir *ir, pl_value *func)
 {
-    pl_machine avx2 = {.vector_bytes = 32, .gather = 1.5, .long_trips = 1000};
-    pl_pass_vectorize(ir, func, &avx2, (pl_lane_options){.outermost = PL_MAX_LANES});
+    static const pl_source source = {0};
+    static const pl_loc place = {&source, 1};
+    PL_WALK (inst, func)
+        inst->loc = &place;
+    pl_pass_time_host_loops(ir, func, 0);
+}
+
+/* It finds a variable's parts by their name, which the text does not give either. */
+static void peel_until_typed(pl_ir *ir, pl_value *func)
+{
+    PL_WALK (inst, func)
+        for (int k = 0; k < inst->params.count; k++)
+            inst->params.items[k]->name = "x";
+    pl_pass_peel_until_typed(ir, func);
 }
 
 static void outline(pl_ir *ir, pl_value *func)
@@ -32,33 +63,54 @@ static void outline(pl_ir *ir, pl_value *func)
 }
 
 #define PASS(name) {#name, pl_pass_##name}
+#define WRAPPED(name) {#name, name}
 static const struct {
     const char *name;
     void (*run)(pl_ir *, pl_value *);
 } passes[] = {
+    PASS(drop_overflow_checks),
     PASS(simplify),
     PASS(remove_dead),
+    PASS(fuse_selections),
+    PASS(merge_cases),
     PASS(reuse_loads),
-    PASS(forward_stores),
+    PASS(free_extremes),
     PASS(inline_maps),
+    PASS(hoist_items),
+    PASS(privatise),
+    PASS(shadow_sums),
+    PASS(prepare_pranges),
     PASS(form_parfors),
     PASS(fuse),
+    PASS(forward_stores),
     PASS(rotate_buffers),
     PASS(use_stack),
     PASS(version_loops),
+    PASS(form_inner_parfors),
+    PASS(promote_accums),
+    PASS(keep_in_registers),
+    PASS(split_edges),
     PASS(count_references),
     PASS(flatten),
     PASS(unnest),
+    PASS(merge_channels),
     PASS(unroll),
-    PASS(hoist_reads),
-    PASS(add_polls),
-    PASS(collapse),
-    {"vectorize", vectorize},
-    {"outline", outline},
     PASS(sink_updates),
-    PASS(prepare_pranges),
-    PASS(form_inner_parfors),
-    PASS(promote_accums),
+    PASS(hoist_reads),
+    PASS(narrow),
+    PASS(add_polls),
+    PASS(delay_writes),
+    PASS(collapse),
+    PASS(share_rows),
+    WRAPPED(schedule_nests),
+    WRAPPED(outline),
+    WRAPPED(peel_until_typed),
+    WRAPPED(time_host_loops),
+    WRAPPED(tile),
+    WRAPPED(chunk),
+    WRAPPED(take_strips),
+    WRAPPED(vectorize),
+    WRAPPED(grid),
 };
 
 static void run_pass(pl_ir *ir, const char *name)

@@ -61,15 +61,11 @@ def _matrix_times_vector(a: Value, x: Value, dtype: Value) -> Value:
     if layout_of(a) not in ("F", "columns"):
         return tabulate((rows,), lambda i: inner_product(n, dtype, lambda k: peek(a, (*i, k)), lambda k: peek(x, (k,))))
 
-    def scaled_by(vector: Value) -> Value:
-        def scaled_column(k: Value) -> Value:
-            factor = convert(peek(vector, k), dtype)
-            return lambda i: convert(peek(a, i + k), dtype) * factor
+    def scaled_column(k: Value) -> Value:
+        factor = convert(peek(x, k), dtype)
+        return lambda i: convert(peek(a, i + k), dtype) * factor
 
-        return scaled_column
-
-    # With the copy, either way of summing reads each element of x once, so the expression that makes x can fuse.
-    return sum_of_rows((n,), (rows,), dtype, scaled_by(x), lambda: scaled_by(x.copy()))
+    return sum_of_rows((n,), (rows,), dtype, scaled_column)
 
 
 def _batch_index(a: Value, index: Value) -> Value:

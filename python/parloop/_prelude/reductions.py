@@ -13,6 +13,7 @@ from .intrinsics import (
     choose,
     convert,
     in_parallel_loop,
+    is_constant,
     kind_of,
     layout_of,
     peek,
@@ -26,8 +27,9 @@ from .intrinsics import (
 from .operators import as_dtype, kind
 from .ufunc_rules import deliver
 
-# With fewer results than this, and more rows, threads share out the rows instead of the results.
-MANY_RESULTS = 4096
+# Up to so many results, in all and for each row, threads share out the rows instead of the results.
+MANY_RESULTS = 1 << 14
+RESULTS_PER_ROW = 64
 
 
 def with_reduced_axes(a: Value, axis: Value, action: Value) -> Value:
@@ -91,27 +93,29 @@ def widened(dtype: Value) -> Value:
     return result_type(dtype, np.float64) if dtype.kind in ("f", "c") else dtype
 
 
-def sum_of_rows(rows: Value, shape: Value, dtype: Value, term: Value, repeated_term: Value = None) -> Value:
+def sum_of_rows(rows: Value, shape: Value, dtype: Value, term: Value) -> Value:
     """An array of `shape` that sums `term(row)(index)` over all rows, whose elements are neighbours in memory.
 
-    Where `term(row)` would be called again for each index, `repeated_term()` may supply one that suits that.
+    Going row by row reads memory in its order, and can share a pass with other loops over the rows. But each thread
+    then needs totals of its own, so a few long rows are summed column by column. The loop over rows stays outside that
+    choice, where it can fuse.
     """
 
-    def total_at(term: Value, index: Value) -> Value:
+    def total_at(index: Value) -> Value:
         total = convert(0, widened(dtype))
         for row in pndindex(rows):
             total += convert(term(row)(index), widened(dtype))
         return convert(total, dtype)
 
-    if in_parallel_loop() or math.prod(shape) >= min(math.prod(rows), MANY_RESULTS):
-        repeated = term if repeated_term is None else repeated_term()
-        return tabulate(shape, lambda index: total_at(repeated, index))
-    totals = allocate(shape, widened(dtype), True)
+    by_columns = math.prod(shape) > min(MANY_RESULTS, RESULTS_PER_ROW * math.prod(rows))
+    if in_parallel_loop() or (is_constant(by_columns) and by_columns):
+        return tabulate(shape, total_at)
+    totals = allocate((choose(by_columns, 0, shape[0]), *shape[1:]), widened(dtype), True)
     for row in pndindex(rows):
         element = term(row)
-        for index in pndindex(shape):
+        for index in pndindex(totals.shape):
             poke(totals, index, peek(totals, index) + convert(element(index), totals.dtype))
-    return totals.astype(dtype, copy=False)
+    return tabulate(shape, total_at) if by_columns else totals.astype(dtype, copy=False)
 
 
 def _sum_over(a: Value, axes: Value, dtype: Value, keepdims: Value) -> Value:

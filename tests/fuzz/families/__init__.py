@@ -29,7 +29,7 @@ FAMILIES = {
     "products": 2,
     "rows": 1,
     "schedules": 10,
-    "scratch": 2,
+    "scratch": 4,
     "selections": 4,
     "unmarked": 20,
 }

@@ -3,7 +3,7 @@
 Shared scratch is a dependence. Scratch that is made in the body, or that belongs to a thread, is none.
 """
 
-from fuzz.families.draft import DTYPES
+from fuzz.families.draft import DTYPES, WRAPPING
 
 
 def fill(d, x, whole, shared):
@@ -48,7 +48,25 @@ def thread_slots(d):
     d.exact.append("slots.sum()")
 
 
+def recurrences(d):
+    """Rows of an iteration's own, in which each element needs the one before. Only the iterations can share lanes."""
+    d.rank, dtype, length = 2, d.pick(*WRAPPING), d.pick("m + 2", "m + 2", "7")
+    x, out = d.array(dtype, "n, m", prefix="x"), d.array(dtype, prefix="out")
+    with d.loop("i", "n", 0.8):
+        d.emit(f"old, new = np.zeros({length}, {dtype}), np.ones({length}, {d.pick(dtype, dtype, 'np.int16')})")
+        swaps = d.lines[-1].count(dtype) == 2
+        with d.loop("t", d.pick("m", "m", "min(m, i % 9)"), 0):
+            d.emit(*d.pick([], [], [f"if {x}[i, t] > 70:", f"    {d.pick('continue', 'break')}"]))
+            with d.loop("j", "1, len(old)", 0), d.guard(d.pick(None, None, f"old[j] > {x}[i, t]")):
+                d.emit(f"new[j] = (new[j - 1] * 3 + {d.pick('old[j]', 'old[1:][j - 1]', 'old[-j]')} + {x}[i, t]) & 255")
+            d.emit(d.pick(f"old[{x}[i, t] % len(old)] += 1", "old[t % 2] = new[-1]", "old[:] = new"))
+            d.emit(*["old, new = new, old"] * (swaps and d.chance(0.5)))
+        d.emit(f"{out}[i] = {d.pick('new[-1] + old[1]', f'new.sum(dtype={dtype})', 'new[old[0] % 2]')}")
+
+
 def write(d):
+    if d.chance(0.3):
+        return recurrences(d)
     owner = d.pick("shared", "shared", "shared", "iteration", "iteration", "thread", "slots")
     d.declare(DEPENDENCES="provable" if owner == "shared" else "none")
     if owner == "slots":
