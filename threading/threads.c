@@ -10,8 +10,9 @@ typedef void layer_fn(int workers, pl_task *task, void *data);
 
 static layer_fn *tbb; /* NULL unless it is the layer in use */
 static pl_thread_settings settings = {.limit = 1, .usual = 1};
-static _Thread_local int own_count;  /* 0 until this thread sets one */
-static _Thread_local int overridden; /* OpenMP's setting when it did */
+static _Thread_local int own_count;        /* 0 until this thread sets one */
+static _Thread_local int overridden;       /* OpenMP's setting when it did */
+static _Atomic bool some_thread_has_count; /* until then, a call need not reach its own, which is slower */
 
 /* Held while threads are started, so that two launches do not count on the same room for them. */
 static pl_mutex start_lock = PL_MUTEX_INIT;
@@ -70,18 +71,20 @@ int pl_threads_limit(void)
 /* OpenMP's setting lowers the count only if the program has changed it, and not yet overridden it. */
 int pl_threads_count(void)
 {
-    int count = own_count ?: settings.usual, openmp = omp_get_max_threads();
+    int count = some_thread_has_count && own_count ? own_count : settings.usual, openmp = omp_get_max_threads();
     return openmp == settings.openmp_default || openmp == overridden ? count : PL_MIN(count, openmp);
 }
 
 void pl_threads_set_count(int count)
 {
+    some_thread_has_count = true;
     own_count = count;
     overridden = omp_get_max_threads();
 }
 
 void pl_threads_suggest_count(int count)
 {
+    some_thread_has_count = true;
     own_count = own_count ?: PL_MIN(count, settings.usual);
 }
 

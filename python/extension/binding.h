@@ -147,6 +147,7 @@ typedef struct {
     pl_py_values values;
     pl_py_found found;
     PyObject *error_type, *error_value, *error_traceback;
+    uint64_t caller;       /* the dispatcher's number for the calling thread */
     PyThreadState *thread; /* once the GIL is released */
     bool succeeded;
     pl_py_generators generators;

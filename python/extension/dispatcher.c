@@ -32,16 +32,12 @@ typedef struct {
     int run_count, next_evicted;
 } dispatcher;
 
-static uint64_t this_thread(void)
-{
-    static uint64_t last; /* guarded by the GIL; the system reuses its own numbers */
-    static _Thread_local uint64_t number;
-    return number ? number : (number = ++last);
-}
+/* 0 until the thread's first call. The system reuses its own numbers. A library's thread-local variables are slow to
+ * reach, so a call reads this once. */
+static _Thread_local uint64_t this_thread;
 
-static run *find_run(const dispatcher *d)
+static run *find_run(const dispatcher *d, uint64_t thread)
 {
-    uint64_t thread = this_thread();
     for (int k = 0; k < d->run_count; k++)
         if (d->runs[k].thread == thread)
             return &d->runs[k];
@@ -60,9 +56,10 @@ static run *add_run(dispatcher *d)
     return &runs[d->run_count++];
 }
 
-static void record_run(dispatcher *d, specialisation *s, const pl_launcher *launcher, const pl_outcome *outcomes)
+static void record_run(dispatcher *d, specialisation *s, const pl_py_call *call, const pl_outcome *outcomes)
 {
-    run *r = find_run(d);
+    const pl_launcher *launcher = &call->invocation.launcher;
+    run *r = find_run(d, call->caller);
     int count = pl_program_account_count(s->program);
     if (!r && !(r = add_run(d)))
         return;
@@ -72,7 +69,7 @@ static void record_run(dispatcher *d, specialisation *s, const pl_launcher *laun
         r->capacity = r->outcomes ? count : 0;
         r->accounts = (pl_account *)(r->outcomes + r->capacity);
     }
-    r->thread = count <= r->capacity ? this_thread() : 0;
+    r->thread = count <= r->capacity ? call->caller : 0;
     PyObject *previous = (PyObject *)r->specialisation;
     r->specialisation = (specialisation *)Py_NewRef((PyObject *)s);
     r->decision = launcher->placement.decision;
@@ -186,10 +183,8 @@ static bool warn(dispatcher *d, specialisation *s, const pl_outcome *outcomes)
 /* A thread's first call finds out whether it is one of several that Dask runs side by side. */
 static bool greet_thread(void)
 {
-    static _Thread_local bool greeted;
-    if (greeted)
-        return true;
-    greeted = true;
+    static uint64_t last_number; /* guarded by the GIL */
+    this_thread = ++last_number;
     if (!PyDict_GetItemString(PyImport_GetModuleDict(), "dask"))
         return true;
     PyObject *module = PyImport_ImportModule("parloop._runtime.dask");
@@ -209,7 +204,7 @@ static inline PyObject *run_and_keep(dispatcher *d, specialisation *s, pl_py_cal
 {
     PyObject *result = pl_py_call_run(call, s->program, outcomes);
     pl_stopwatch_enter(&call->invocation.launcher.call.stopwatch, PL_ACCOUNT_OTHER);
-    record_run(d, s, &call->invocation.launcher, outcomes);
+    record_run(d, s, call, outcomes);
     return result;
 }
 
@@ -248,9 +243,11 @@ static PyObject *run_program(dispatcher *d, specialisation *s, pl_py_call *call)
 /* NULL without an exception if `find` gives no program. */
 static PyObject *call_bound(dispatcher *d, PyObject *arguments, specialisation *(*find)(dispatcher *, pl_py_call *))
 {
-    if (!greet_thread())
+    uint64_t caller = this_thread;
+    if (!caller && !greet_thread())
         return NULL;
     pl_py_call call;
+    call.caller = caller ?: this_thread;
     specialisation *s = pl_py_call_begin(&call, d->target, arguments) ? find(d, &call) : NULL;
     PyObject *result = s ? run_program(d, s, &call) : NULL;
     pl_py_call_end(&call);
@@ -281,7 +278,7 @@ PyObject *pl_py_dispatcher_call(PyObject *self, PyObject *args, PyObject *keywor
     dispatcher *d = (dispatcher *)self;
     if (pl_py_is_profiled())
         return call_profiled(d, args, keywords);
-    if ((!keywords || !PyDict_Size(keywords)) && PyTuple_Size(args) == d->arity && d->specialisations) {
+    if ((!keywords || !PyDict_Size(keywords)) && Py_SIZE(args) == d->arity && d->specialisations) {
         PyObject *result = call_bound(d, args, look_up);
         if (result || PyErr_Occurred())
             return result;
@@ -352,7 +349,7 @@ static PyObject *dispatcher_examine(PyObject *self, PyObject *args)
 
 static PyObject *dispatcher_last_run(PyObject *self, __attribute__((unused)) PyObject *nothing)
 {
-    const run *r = find_run((dispatcher *)self);
+    const run *r = this_thread ? find_run((dispatcher *)self, this_thread) : NULL;
     if (!r)
         return Py_NewRef(Py_None);
     run copy = *r; /* a collection while the answer is built may let another thread move the runs */

@@ -10,8 +10,10 @@ PyTypeObject *pl_py_specialisation_type;
 
 static bool has_types(const pl_py_values *values, const pl_py_types *types)
 {
-    return values->sig_count == types->count &&
-           !memcmp(values->sigs, types->items, sizeof(pl_sig) * (size_t)types->count);
+    bool same = values->sig_count == types->count;
+    for (int k = 0; same && k < types->count; k++) /* one by one, which is inlined */
+        same = !memcmp(&values->sigs[k], &types->items[k], sizeof(pl_sig));
+    return same;
 }
 
 bool pl_py_types_copy(pl_py_types *types, const pl_py_values *values)

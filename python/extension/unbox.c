@@ -208,7 +208,7 @@ static inline bool read_value(pl_py_values *v, PyObject *object);
 
 static bool read_tuple(pl_py_values *v, PyObject *tuple, PyObject *class, bool was_list)
 {
-    Py_ssize_t count = PyTuple_Size(tuple);
+    Py_ssize_t count = Py_SIZE(tuple);
     if (count > PL_MAX_TUPLE_VALUES) {
         Py_XDECREF(PL_HOOK("refuse_tuple", "(i)", PL_MAX_TUPLE_VALUES));
         return false;
