@@ -70,10 +70,13 @@ static pl_definition define(pl_host *host, pl_ctx *cx, const pl_loc *loc, pl_han
     const pl_py_host *self = (pl_py_host *)host;
     cx->where = loc;
     PyObject *row = ASK(self, "define", "(O)", function);
+    Py_ssize_t place = PyList_Size(self->kept) - 1;
     int options = (int)item_number(row, 3);
     pl_source source = {pl_py_text(cx, PyTuple_GetItem(row, 1)), pl_py_text(cx, PyTuple_GetItem(row, 2)),
                         options & PL_OPTION_LIBRARY};
-    return (pl_definition){pl_py_syntax(cx, self->kept, PyTuple_GetItem(row, 0)), source, options};
+    pl_node *tree = pl_py_syntax(cx, self->kept, PyTuple_GetItem(row, 0));
+    PyList_SetItem(self->kept, place, Py_NewRef(Py_None)); /* Python's trees would be most of a program's memory */
+    return (pl_definition){tree, source, options};
 }
 
 /* An input has the type that it would have as an argument. */

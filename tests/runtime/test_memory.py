@@ -1,5 +1,6 @@
 """Temporaries, failed allocations and leaks."""
 
+import ast
 import gc
 import itertools
 import resource
@@ -178,3 +179,12 @@ def test_machine_code_is_freed_with_its_function():
 def test_code_can_call_the_compilers_support_library(floats, ints):
     power = njit(fastmath=True)(lambda x, k: x**k)
     np.testing.assert_allclose(power(np.array([1.5], floats), np.array([3], ints)), 3.375)
+
+
+def test_a_program_keeps_no_syntax_tree_of_the_prelude():
+    def trees():
+        gc.collect()
+        return sum(type(item) is ast.FunctionDef and item.name == "np_sum" for item in gc.get_objects())
+
+    before, total = trees(), njit(lambda a: np.sum(a))
+    assert total(np.ones(3)) == 3 and trees() <= before
