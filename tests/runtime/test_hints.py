@@ -20,6 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::parloop.SerialLoopWarning")
 @pytest.fixture(autouse=True)
 def _hint_however_brief(monkeypatch):
     monkeypatch.setattr(hints, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(hints, "LEAST_SHARE", 0)
 
 
 def with_prange(a, out):
@@ -118,6 +119,28 @@ def coordinates(a, out):
         out[i, 1] = a[i, 0] - a[i, 1]
 
 
+def normalised(a, out):
+    weights = np.exp(a)
+    return weights / weights.sum()
+
+
+def normalised_in_place(a, out):
+    weights = np.exp(a)
+    weights /= weights.sum()
+    return weights
+
+
+def rolled(a, out):
+    waves = np.sin(a)
+    return waves + np.roll(waves, 1, axis=0)
+
+
+def table(a, out):
+    for i in range(1, len(a)):
+        for j in range(1, len(a)):
+            out[i, j] = max(out[i - 1, j], out[i, j - 1]) + a[i, j]
+
+
 def hints_of(decorate, function, a):
     compiled = decorate(function)
     compiled(a.copy("K"), np.ones_like(a))
@@ -141,6 +164,7 @@ CASES = {
     ),
     "in a range": (cpu, shifted_range, V, "line {1} cannot use threads: .*'out'", cpu, with_prange),
     "temporary": (cpu, smoothed_in_place, V, "line {2} needs a temporary.*swap", cpu, smoothed_by_swapping),
+    "read twice": (cpu, normalised, V, r"line {1} needs a .*On line {2}, .* weights /= ", cpu, normalised_in_place),
     "list": (cpu, with_list, V, "vector lanes: on line {2}, it uses a list", cpu, with_prange),
     "stride": (cpu, by_columns, M, "memory of 'a' on line {3}. Swap", cpu, by_columns, np.asfortranarray(M)),
     "recurrence": (cpu, along_rows, M, "line {2} cannot use vector lanes: .*'out'", cpu, down_columns),
@@ -157,8 +181,8 @@ def test_a_hint_goes_once_it_is_followed(name):
     assert hints_of(*cured, *slow[len(cured) :]) == []
 
 
-@pytest.mark.parametrize("function", [product, column_sums, by_numpy, coordinates])
-def test_strides_that_do_no_harm_get_no_hint(function):
+@pytest.mark.parametrize("function", [product, column_sums, by_numpy, coordinates, rolled, table])
+def test_what_does_no_harm_or_has_no_cure_gets_no_hint(function):
     assert hints_of(cpu, function, M) == []
 
 

@@ -218,14 +218,15 @@ def _facts(plan: Plan, loop: LoopPlan, run: Run | None, times: Times | None) -> 
             shares = (own / sum(_holds(host, x) for x in plan.loops) for own, host in hosts if _holds(host, loop))
             seconds = sum(shares, 0.0)
         return Facts(loop.places, seconds, serial=(loop.chain, loop.serial or ""))
+    has_free_axis = not any("diagonal" in note for note in loop.notes)
     if not run or not times:
-        return Facts(loop.places, None, True, loop.threaded)
+        return Facts(loop.places, None, True, loop.threaded, has_free_axis=has_free_axis)
     outcome, account = Outcome(*run.outcomes[loop.kernel]), FIRST_KERNEL + loop.kernel
     on_device, in_order = outcome.ran == codes.RAN_DEVICE, outcome.ran == codes.RAN_IN_ORDER
     serial = (loop.chain, loop.why_ordered or "its iterations meet in memory") if in_order else None
     lanes = None if on_device else outcome.lanes
     seconds, count = times.seconds[account], times.counts[account]
-    return Facts(loop.places, seconds, True, loop.threaded, on_device, count, lanes, serial)
+    return Facts(loop.places, seconds, True, loop.threaded, on_device, count, lanes, serial, has_free_axis)
 
 
 def _host_loop(host: HostLoop, function: Function, seconds: float | None, iterations: int) -> Loop:
@@ -266,6 +267,7 @@ class Report:
         if times:
             self.compile_seconds, self.copy_seconds = times.seconds[COMPILING], times.seconds[COPYING]
             self.seconds = times.total - self.compile_seconds
+            function = function._replace(seconds=self.seconds)
         threaded = on_device = 0.0
         for each in _without_replaced(plan.loops, run):
             if loop := _loop(each, run, target):

@@ -18,6 +18,9 @@ from .times import duration
 PARALLEL, UNPROVED, DEPENDENCE, RECURRENCE, CALL, TEMPORARY, STRIDE, MIXED_STRIDES, COLUMNS = range(9)
 # A loop that takes less than this gets no hint. Threads need this much for each time that they are woken.
 LEAST_SECONDS = 1e-4
+# Nor does one with less than this share of the call: a change that suits it may well slow the others.
+LEAST_SHARE = 0.1
+_PRODUCT = r"@|\b(dot|matmul|einsum|tensordot)\("
 _PRANGE = r"\bp(range|ndindex)\b"
 
 # The cure for a loop that runs in order, by words of the compiler's reason.
@@ -49,6 +52,7 @@ class Function(NamedTuple):
     is_kernel: bool  # of a ufunc or a stencil
     findings: Callable[[], list[Finding]]  # slow, so it is called only if there may be a hint
     recompiling: str | None  # a hint of its own
+    seconds: float = 0.0  # of the call
 
 
 class Facts(NamedTuple):
@@ -62,6 +66,7 @@ class Facts(NamedTuple):
     rounds: int = 0  # a kernel's launches, or else the loop's iterations, if they are known
     lanes: int | None = None  # only a kernel's are known
     serial: tuple[Chain, str] | None = None  # a prange that runs in order, and why
+    has_free_axis: bool = True  # false for a wavefront, in which every axis has a dependence
 
 
 def line_of(chain: Chain) -> tuple[tuple[str, int], ...]:
@@ -110,13 +115,36 @@ def _threads(function: Function, loop: Facts, found: Finding) -> str | None:
     return f"The loop on {_where(chain)} runs on one thread, but could use several: {cure}."
 
 
-def _temporary(found: Finding) -> str:
-    reason = (found.text or "").partition(": ")[2]
-    if "overwritten" in reason:
+def _rest_of_function(chain: Chain) -> Iterator[tuple[int, str]]:
+    """The numbered lines of code that follow a place in its block, without their comments."""
+    file, _, first, _ = chain[0]
+    lines = [line.partition("#")[0].rstrip() for line in linecache.getlines(file)[first - 1 :]]
+    for number, line in enumerate(lines[1:], first + 1):
+        if line and len(line) - len(line.lstrip()) < len(lines[0]) - len(lines[0].lstrip()):
+            return
+        yield number, line
+
+
+def _update_in_place(chain: Chain) -> str | None:
+    """The cure for `w = ...` whose last use makes a new array of its size, as `w / w.sum()` does. Others have none."""
+    if not (assigned := re.match(r"\s*(\w+) = ", linecache.getline(chain[0][0], chain[0][2]))):
+        return None
+    name = assigned[1]
+    uses = [(number, line) for number, line in _rest_of_function(chain) if re.search(rf"\b{name}\b", line)]
+    number, line = uses[-1] if uses else (0, "")
+    last = re.search(rf"(?:[^-+*/]=|return) *\(?{name} *([-+*/])(?![*/])(.*)", line)
+    if not last or re.search(rf"\b{name}\b(?!\.\w+\()", last[2]):
+        return None
+    return f"On line {number}, update it in place with {name} {last[1]}= ..., which needs no second array."
+
+
+def _temporary(found: Finding) -> str | None:
+    reason, cure = (found.text or "").partition(": ")[2], None
+    if "overwritten" in reason and _says(r"\] *= ", found.chain):
         cure = "Assign it to a second array instead, and swap the two names."
-    else:
-        cure = "Update that array in place, with operators such as *=, or write a loop that uses each element at once."
-    return f"The value on {_where(found.chain)} needs a temporary array: {reason}. {cure}"
+    elif "more than once" in reason:
+        cure = _update_in_place(found.chain)
+    return cure and f"The value on {_where(found.chain)} needs a temporary array: {reason}. {cure}"
 
 
 def _stride(found: Finding) -> str:
@@ -131,6 +159,8 @@ def _stride(found: Finding) -> str:
 def _stride_hurts(function: Function, loop: Facts, found: Finding) -> bool:
     has_outer_lanes = loop.is_threaded and (loop.lanes is None or loop.lanes > 1)
     if loop.on_device:  # there, neighbouring threads should reach neighbouring elements, whichever loop that takes
+        return False
+    if _says(_PRODUCT, found.chain):  # the loops of a matrix product are parloop's own choice
         return False
     if found.kind == MIXED_STRIDES:  # a deeper nest, such as a matrix product, reads the elements again from the cache
         return found.depth < 2
@@ -149,7 +179,7 @@ def _from_finding(function: Function, loop: Facts, found: Finding) -> str | None
     if found.kind == DEPENDENCE and found.text and has_threads and not loop.is_kernel and not loop.serial:
         wanted = (function.is_parallel or _says(_PRANGE, found.chain)) and _repays_threads(loop, found)
         return _in_order(found.chain, found.text) if wanted else None
-    if found.kind == RECURRENCE and lacks_lanes and "another one writes" in (found.text or ""):
+    if found.kind == RECURRENCE and lacks_lanes and "another one writes" in (found.text or "") and loop.has_free_axis:
         cure = "Put that axis first in the arrays, so that the lanes can take the independent axis."
         return f"The loop on {where} cannot use vector lanes: {found.text}. {cure}"
     if found.kind == CALL and lacks_lanes:
@@ -161,7 +191,7 @@ def _from_finding(function: Function, loop: Facts, found: Finding) -> str | None
 
 def for_loop(function: Function, loop: Facts) -> tuple[str, ...]:
     hints = [_in_order(*loop.serial)] if loop.serial else []
-    if loop.seconds is None or loop.seconds >= LEAST_SECONDS:
+    if loop.seconds is None or loop.seconds >= max(LEAST_SECONDS, LEAST_SHARE * function.seconds):
         lines, kinds = set(map(line_of, loop.places)), set()
         for found in function.findings():
             is_here = not lines.isdisjoint(map(line_of, found.places + found.around))
