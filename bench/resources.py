@@ -1,11 +1,10 @@
 """Peak memory beside Numba's, time at ten times the work, and the share of the memory's bandwidth.
 
-python bench/resources.py [--only NAME]
+python bench/resources.py [workloads|everyday] [--only NAME]
 """
 
 import argparse
 import json
-import math
 import os
 import re
 import subprocess
@@ -17,8 +16,9 @@ from pathlib import Path
 import numpy as np
 from harness import load
 
-WORKLOADS = sorted(Path(__file__).with_name("workloads").glob("*.py"))
-QUADRATIC = ("nbody", "triangular_work")  # the work of the others is in proportion to their first size
+# The power of its first size that a program's work grows with, where that is not 1.
+POWERS = dict.fromkeys(["nbody", "triangular_work", "alignment_table", "back_substitution", "conjugate_gradient"], 2)
+POWERS |= {"life_with_roll": 2, "smoothed_density": 2, "elimination": 3, "textbook_product": 3}
 
 # The fewest bytes that a call must move, from its arguments, where memory sets the pace.
 TRAFFIC = {
@@ -58,9 +58,9 @@ def measure(path, engine, work):
     module = load(path, engine)
     size = module.SIZES["cpu"]
     first, *rest = size if isinstance(size, tuple) else (size,)
-    first = round(first * (math.sqrt(work) if path.stem in QUADRATIC else work))
+    first = round(first * work ** (1 / POWERS.get(path.stem, 1)))
     arguments = module.arguments((first, *rest) if rest else first, np.random.default_rng(7))
-    seconds = best_seconds(lambda: module.run(*arguments), 5)
+    seconds = best_seconds(lambda: module.run(*arguments), 4)
     traffic = TRAFFIC[path.stem](*arguments) if path.stem in TRAFFIC else None
     return {"seconds": seconds, "peak": peak_megabytes(), "bytes": traffic}
 
@@ -70,20 +70,27 @@ def in_child(path, engine, work):
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
-def report(only=""):
+def numbas_peak(path):
+    skipped = getattr(load(path, "python"), "SKIP", ())
+    engine = next((name for name in ("numba", "numba-serial") if name not in skipped), None)
+    return f"{in_child(path, engine, 1)['peak']:.0f}" if engine else ""
+
+
+def report(folder, only):
     limit = bandwidth()
     print(f"Copying reaches {limit / 1e9:.1f} GB/s.\n")
-    print("| Workload | Numba's peak, MB | parloop's | Time per unit of work, at ten times | Share of bandwidth |")
+    print("| Program | Numba's peak, MB | parloop's | Time per unit of work, at ten times | Share of bandwidth |")
     print("|---|--:|--:|--:|--:|")
-    for path in (path for path in WORKLOADS if only in path.stem):
-        theirs, ours, large = (in_child(path, *run) for run in (("numba", 1), ("parloop-cpu", 1), ("parloop-cpu", 10)))
+    for path in sorted(Path(__file__).with_name(folder).glob(f"*{only}*.py")):
+        ours, large = (in_child(path, "parloop-cpu", work) for work in (1, 10))
         share = f"{large['bytes'] / large['seconds'] / limit:.0%}" if large["bytes"] else ""
         growth = large["seconds"] / ours["seconds"] / 10
-        print(f"| {path.stem} | {theirs['peak']:.0f} | {ours['peak']:.0f} | {growth:.2f} | {share} |", flush=True)
+        print(f"| {path.stem} | {numbas_peak(path)} | {ours['peak']:.0f} | {growth:.2f} | {share} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", nargs="?", default="workloads", choices=("workloads", "everyday"))
     parser.add_argument("--only", default="")
     parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -91,7 +98,7 @@ def main():
         path, engine, work = options.child
         print(json.dumps(measure(Path(path), engine, int(work))))
     else:
-        report(options.only)
+        report(options.folder, options.only)
 
 
 if __name__ == "__main__":

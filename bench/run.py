@@ -17,53 +17,77 @@ from matplotlib.figure import Figure
 HERE = Path(__file__).parent
 
 
-def timed(*arguments):
-    """Seconds, by workload and engine."""
+PEERS = {"workloads": ["numba"], "everyday": ["numba", "numba-serial", "numpy"]}
+TITLES = {
+    "workloads": "Times as fast as Numba's parallel=True",
+    "everyday": "Times as fast as the best of Numba and NumPy",
+}
+
+
+def timed(folder, *arguments):
+    """Seconds, by program and engine."""
     with tempfile.NamedTemporaryFile("r") as table:
-        command = [sys.executable, HERE / "speed.py", HERE / "workloads", "--json", table.name, *arguments]
+        command = [sys.executable, HERE / "speed.py", HERE / folder, "--json", table.name, *arguments]
         subprocess.run(command, check=True, stdout=sys.stderr)
         return json.load(table)
 
 
-def ratios(theirs, base, ours, engine):
-    return {name: row[base] / ours[name][engine] for name, row in theirs.items()}
+def best_peer(row):
+    return min((engine for engine in row if engine != "parloop-cpu"), key=row.get, default=None)
+
+
+def ratios(theirs, ours):
+    """The best peer's time divided by parloop's, for the programs that some peer runs."""
+    return {name: row[best_peer(row)] / ours[name]["parloop-cpu"] for name, row in theirs.items() if best_peer(row)}
 
 
 def draw(speed_ups, path):
-    names = sorted(speed_ups, key=speed_ups.get)
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "parloop"})
-    figure = Figure(figsize=(7, 4.6), layout="constrained")
-    axes = figure.subplots()
-    axes.bar_label(axes.barh(names, [speed_ups[name] for name in names], color="#3b82f6"), fmt="%.1f", padding=3)
-    axes.axvline(1, color="#444444", linewidth=1)
-    axes.set_xlabel("Times as fast as Numba's parallel=True")
-    axes.spines[["top", "right"]].set_visible(False)
+    figure = Figure(figsize=(11, 4.8), layout="constrained")
+    for axes, (folder, column) in zip(figure.subplots(1, len(speed_ups)), speed_ups.items()):
+        names = sorted(column, key=column.get)
+        axes.bar_label(axes.barh(names, [column[name] for name in names], color="#3b82f6"), fmt="%.1f", padding=3)
+        axes.axvline(1, color="#444444", linewidth=1)
+        axes.set_xlabel(TITLES[folder])
+        axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def print_table(folder):
+    """Returns the speed-ups."""
+    times = timed(folder, *PEERS[folder], "parloop-cpu")
+    first = timed(folder, "--first-call", "numba", "parloop-cpu")
+    cached = timed(folder, "--first-call", "--cached", "parloop-cpu")
+    columns = {
+        "Speed-up": ratios(times, times),
+        "First call": ratios(first, first),
+        "First call, cached": ratios(first, cached),
+    }
+    print(
+        "| Program | Best peer | Its ms | parloop, ms |",
+        " | ".join(columns),
+        "|\n|---|---|" + "--:|" * (2 + len(columns)),
+    )
+    for name, row in times.items():
+        cells = [best_peer(row), *(f"{row[engine] * 1e3:.1f}" for engine in (best_peer(row), "parloop-cpu"))]
+        cells += [f"{column[name]:.3g}" if name in column else "" for column in columns.values()]
+        print(f"| {name} |", " | ".join(cells), "|")
+    means = (f"**{statistics.geometric_mean(column.values()):.3g}**" for column in columns.values())
+    print("| **Geometric mean** | | | |", " | ".join(means), "|\n", flush=True)
+    return columns["Speed-up"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--chart", type=Path, default=HERE.parent / "build" / "performance.svg")
-    chart = parser.parse_args().chart
-    plain, fast = timed("numba", "parloop-cpu"), timed("numba-fastmath", "parloop-cpu-fastmath")
-    first, cached = timed("--first-call", "numba", "parloop-cpu"), timed("--first-call", "--cached", "parloop-cpu")
-    columns = {
-        "Speed-up": ratios(plain, "numba", plain, "parloop-cpu"),
-        "Both with `fastmath`": ratios(fast, "numba-fastmath", fast, "parloop-cpu-fastmath"),
-        "First call": ratios(first, "numba", first, "parloop-cpu"),
-        "First call, cached": ratios(first, "numba", cached, "parloop-cpu"),
-    }
-    print("| Workload | Numba, ms | parloop, ms |", " | ".join(columns), "|\n|---|" + "--:|" * (2 + len(columns)))
-    for name, row in plain.items():
-        cells = [f"{seconds * 1e3:.1f}" for seconds in (row["numba"], row["parloop-cpu"])]
-        print(f"| {name} |", " | ".join(cells + [f"{column[name]:.3g}" for column in columns.values()]), "|")
-    means = (f"**{statistics.geometric_mean(column.values()):.3g}**" for column in columns.values())
-    print("| **Geometric mean** | | |", " | ".join(means), "|\n", flush=True)
-    draw(columns["Speed-up"], chart)
-    for script in ("resources.py", "latency.py", "growth.py"):
-        subprocess.run([sys.executable, HERE / script], check=True)
+    parser.add_argument("--speed-only", action="store_true", help="leave out memory, calls and compile time")
+    options = parser.parse_args()
+    draw({folder: print_table(folder) for folder in PEERS}, options.chart)
+    others = [["resources.py", "workloads"], ["resources.py", "everyday"], ["latency.py"], ["growth.py"]]
+    for script, *arguments in [] if options.speed_only else others:
+        subprocess.run([sys.executable, HERE / script, *arguments], check=True)
         print(flush=True)
-    print(f"The chart is in {chart}")
+    print(f"The chart is in {options.chart}")
 
 
 if __name__ == "__main__":

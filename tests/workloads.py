@@ -11,6 +11,7 @@ from processes import ROOT
 
 FOLDER = ROOT / "bench" / "workloads"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.py"))
+EVERYDAY = sorted(f"../everyday/{path.stem}" for path in FOLDER.with_name("everyday").glob("*.py"))
 
 
 def _load(name):

@@ -117,6 +117,11 @@ def only_pythons_numbers_raise(a, k):
     return 1 / divisor
 
 
+@programs(np.array([True, False]), 0)
+def magnitude_of_a_flag_or_an_int(flags, k):
+    return int(abs(flags[k] if flags[k] else -2))
+
+
 @programs(3)
 def truth_value_beside_an_int(n):
     flag = n > 2 if n % 2 else n

@@ -27,7 +27,7 @@ def magnitude(x: Value) -> Value:
         return primitive("hypot", x.real, x.imag)
     if kind(x) == "f":
         return fabs(x)
-    return x if kind(x) in ("b", "u") else choose(x < 0, -x, x)
+    return x if kind(x) in ("b", "u") else choose(x < 0, 0 - x, x)
 
 
 def greatest_divisor(x: Value, y: Value) -> Value:
