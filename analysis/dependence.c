@@ -153,12 +153,17 @@ static bool is_guarded(const pl_nest *nest, const pl_value *inst)
     return branch && pl_is_within(branch, nest->loop);
 }
 
-/* That both accesses run and reach one element, in the same iteration or not. */
-static pl_formula same_element(pl_affine *model, const pl_value *a, const pl_value *b, bool *informative)
+static pl_formula both_run(pl_affine *model, const pl_value *a, const pl_value *b)
+{
+    pl_formula first = pl_affine_runs(model, 0, a);
+    return pl_formula_and(&model->problem, first, pl_affine_runs(model, 1, b));
+}
+
+/* Adds to `meet` that the accesses reach one element, in the same iteration or not. */
+static pl_formula same_element(pl_affine *model, pl_formula meet, const pl_value *a, const pl_value *b,
+                               bool *informative)
 {
     pl_problem *p = &model->problem;
-    pl_formula meet = pl_affine_runs(model, 0, a);
-    meet = pl_formula_and(p, meet, pl_affine_runs(model, 1, b));
     uint64_t in_guards = meet->variables;
     *informative = is_guarded(model->nest, a);
     for (int k = 1; k <= pl_array_rank(pl_arg(a, 0)); k++) {
@@ -189,9 +194,8 @@ static bool compare_flat(pl_affine *model, const pl_value *a, const pl_value *b,
 static pl_formula same_row_and_column(pl_affine *model, const pl_value *a, const pl_value *b)
 {
     bool informative;
-    pl_formula meet = same_element(model, a, b, &informative);
-    compare_flat(model, a, b, &meet);
-    return meet;
+    pl_formula meet = both_run(model, a, b);
+    return compare_flat(model, a, b, &meet) ? meet : same_element(model, meet, a, b, &informative);
 }
 
 /* The condition under which no two iterations satisfy `meet`. NULL if they do for all usual sizes. */
@@ -242,10 +246,10 @@ pl_value *pl_apart_when(pl_nest *nest, const pl_value *a, const pl_value *b)
     if (pl_may_overlap_itself(pl_arg(a, 0)) || !pl_affine_open(&model, nest))
         return pl_bool(ir, false);
     bool informative; /* the solver is spared a histogram's indices, of which it could say nothing */
-    pl_formula meet = same_element(&model, a, b, &informative);
+    pl_formula runs = both_run(&model, a, b), meet = same_element(&model, runs, a, b, &informative);
     pl_value *apart = (informative ? never_in_two(&model, meet) : NULL) ?: pl_bool(ir, false);
-    if (model.curved && compare_flat(&model, a, b, &meet)) {
-        pl_value *by_parts = never_in_two(&model, meet);
+    if (model.curved && compare_flat(&model, a, b, &runs)) {
+        pl_value *by_parts = never_in_two(&model, runs);
         if (!by_parts) /* the tests below could then pass only for a matrix with a row or two */
             return apart;
         apart = pl_or(ir, apart, by_parts);

@@ -47,7 +47,7 @@ bool pl_require_in_rows(pl_ranger *ranger, const pl_flat_pair *flat)
     for (int side = 0; side < 2 && !pl_is(inside, 0); side++) {
         pl_value *top = pl_bound(ranger, flat->rows[side], false), *left = pl_bound(ranger, flat->columns[side], false);
         pl_value *right = pl_bound(ranger, flat->columns[side], true);
-        if (top && left && right && pl_require_value_size(ranger, flat->rows[side], BITS))
+        if (top && left && right && pl_require_size(ranger, flat->rows[side], BITS))
             inside = pl_and(ir, pl_and(ir, inside, pl_binary(ir, PL_OP_LT, right, flat->width)),
                             pl_binary(ir, PL_OP_LE, zero, pl_binary(ir, PL_OP_MIN, top, left)));
         else

@@ -173,13 +173,23 @@ static pl_cloner bound_to(pl_ir *ir, const pl_value *map, const pl_value *load)
     return cloner;
 }
 
+/* Whether, each time that a region runs, `a` can run only before `b`. */
+static bool comes_first(pl_value *a, pl_value *b, const pl_region *region)
+{
+    pl_value *around_a = pl_ancestor_in(a, region), *around_b = pl_ancestor_in(b, region);
+    if (around_a != around_b)
+        return around_a && around_b && precedes(around_a, around_b);
+    return around_a && around_a->op == PL_OP_IF && comes_first(a, b, around_a->regions[0]);
+}
+
 /* Whether a write in the reader's own loop comes too late, or lands elsewhere, to change what the map would read. */
 static bool write_is_harmless(inliner *in, pl_value *map, pl_value *load, const pl_access *read, const pl_access *write)
 {
     pl_value *loop = pl_ancestor_in(load, map->parent);
-    if (loop->op != PL_OP_PARFOR || !read->array || read->array != write->array)
+    if ((loop->op != PL_OP_PARFOR && loop->op != PL_OP_FOR) || !read->array || read->array != write->array)
         return false;
     pl_scope own = {.ir = in->ir, .root = map}, scope = {.ir = in->ir, .root = loop};
+    pl_resolve_args(in->ir, write->inst); /* its index may have come from a map that is now inlined */
     pl_cloner cloner = bound_to(in->ir, map, load);
     pl_value moved = *read->inst;
     pl_set_args(in->ir, &moved, moved.args.count, moved.args.items);
@@ -188,9 +198,7 @@ static bool write_is_harmless(inliner *in, pl_value *map, pl_value *load, const 
         if (pl_varies(&own, pl_arg(&moved, k)))
             return false;
     }
-    pl_value *reading = pl_ancestor_in(load, loop->regions[0]),
-             *writing = pl_ancestor_in(write->inst, loop->regions[0]);
-    return reading != writing && precedes(reading, writing) && pl_is_plainly_apart(&scope, write->inst, &moved);
+    return comes_first(load, write->inst, loop->regions[0]) && pl_is_plainly_apart(&scope, write->inst, &moved);
 }
 
 static bool inputs_survive(inliner *in, pl_value *map, pl_value *load, const pl_accesses *inputs)

@@ -1,6 +1,8 @@
 """Plain nests that invite a schedule, with offsets that sometimes forbid it: interchange, wavefronts, time tiles,
 distribution, register tiles and merged channels. All values are integers, so every order of a sum gives the same."""
 
+import re
+
 INTEGERS = ("np.int64", "np.int64", "np.int32", "np.uint32")
 
 
@@ -17,10 +19,14 @@ def table(d, dtype):
     if first == "i" and d.chance(0.25):
         bounds["j"] = d.pick("2, min(i + 1, m - 2)", "max(2, i), m - 2", "max(2, i - 3), min(i + 4, m - 2)")
     terms = [f"{a}[{offset(d, 'i', 0, 0, -1, -1, 1)}, {offset(d, 'j', 0, 0, -1, -1, 1, 2, -2)}]" for _ in d.times(1, 3)]
+    cell = f"{a}[i, j]"
+    if d.chance(0.25):  # the same table as a vector
+        flat = d.array(dtype, "n * m")
+        cell, *terms = (re.sub(r"\w+\[(.*), (.*)\]", rf"{flat}[(\1) * m + \2]", text) for text in (cell, *terms))
     d.emit(f"best = {dtype}(0)")
     with d.loop(first, bounds[first], 0), d.loop(second, bounds[second], 0):
-        d.emit(f"{a}[i, j] = ({' + '.join(terms)}) * 3 + {x}[i, j]")
-        d.emit(*d.pick([], [], [f"best = max(best, {a}[i, j])"], [f"best += {a}[i, j]"], [f"best = {a}[i, j]"]))
+        d.emit(f"{cell} = ({' + '.join(terms)}) * 3 + {x}[i, j]")
+        d.emit(*d.pick([], [], [f"best = max(best, {cell})"], [f"best += {cell}"], [f"best = {cell}"]))
     d.exact.append("best")
 
 

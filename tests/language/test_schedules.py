@@ -1,0 +1,150 @@
+"""Plain loops get a parallel schedule where that is proved right, and the report says which, or why not."""
+
+import numpy as np
+import pytest
+
+from oracle import check, launch_policy
+from parloop import njit
+
+pytestmark = pytest.mark.filterwarnings("error::parloop.SerialLoopWarning")
+
+
+def table(rows=70, columns=45):
+    return np.random.default_rng(0).integers(0, 40, (rows, columns))
+
+
+def independent(a):
+    for i in range(len(a)):
+        for j in range(1, a.shape[1]):
+            a[i, j] += a[i, j - 1]
+
+
+def counting(a):
+    counts, total = np.zeros(40, np.int64), 0
+    for i in range(len(a)):
+        counts[a[i, 0]] += 1
+        total += a[i, 1]
+    return counts, total
+
+
+def sweep(a):
+    for k in range(1, a.shape[1]):
+        a[:, k] += a[:, k - 1]
+
+
+def alignment(a):
+    for i in range(1, len(a)):
+        for j in range(1, a.shape[1]):
+            a[i, j] += min(a[i - 1, j], a[i, j - 1], a[i - 1, j - 1])
+
+
+def flat_alignment(a):
+    flat, width = a.ravel(), a.shape[1]
+    for i in range(1, len(a)):
+        for j in range(1, width):
+            flat[i * width + j] += min(flat[(i - 1) * width + j], flat[i * width + j - 1])
+
+
+def seidel(a):
+    for i in range(1, len(a) - 1):
+        for j in range(1, a.shape[1] - 1):
+            a[i, j] = (a[i - 1, j + 1] + a[i, j - 1] + a[i + 1, j]) % 97
+
+
+def diffusion(a):
+    b = a.copy()
+    for _ in range(20):
+        b[1:-1] = (a[:-2] + a[2:]) // 2
+        a[1:-1] = (b[:-2] + b[2:]) // 2
+
+
+def shortest_paths(a):
+    for k in range(45):
+        for i in range(45):
+            for j in range(45):
+                a[i, j] = min(a[i, j], a[i, k] + a[k, j])
+
+
+def decay(a):
+    level = np.float64(0)
+    for i in range(len(a)):
+        level = 0.9 * level + np.exp(a[i, 0] / 40)
+    return level
+
+
+@pytest.mark.parametrize(
+    ("function", "note"),
+    [
+        (independent, "threads"),
+        (counting, "reduction: sum of 'total'"),
+        (sweep, "interchanged"),
+        (alignment, "wavefront"),
+        (flat_alignment, "wavefront"),
+        (seidel, "wavefront"),
+        (diffusion, "tiled in time"),
+        (shortest_paths, "runs in parts"),
+        (decay, "does not depend on earlier iterations"),
+    ],
+)
+def test_schedule(function, note):
+    with launch_policy("eager"):
+        compiled = check(function, table(300), target="cpu")
+    assert any(note in each for loop in compiled.last_run.loops for each in loop.notes)
+
+
+def test_the_report_names_the_dependence():
+    def f(a):
+        for i in range(1, len(a)):
+            a[i] = a[i - 1] * 3
+
+    assert "an element of 'a' that another one writes" in str(check(f, np.ones(200_000, np.int64)).last_run)
+
+
+@pytest.mark.parametrize("bad", [None, 0, 77_777, 199_999])
+def test_an_error_leaves_what_python_would(bad):
+    def f(out, values, places):
+        for i in range(len(out)):
+            out[i] = values[places[i]]
+
+    places, got, want = np.arange(200_000) % 5, np.zeros(200_000), np.zeros(200_000)
+    if bad is not None:
+        places[bad] = 5
+    for function, out in (njit(parallel=True)(f), got), (f, want):
+        try:
+            function(out, np.arange(1.0, 6), places)
+        except IndexError:
+            out[0] -= 100
+    np.testing.assert_array_equal(got, want)
+
+
+def test_without_parallel_every_bit_stays():
+    def f(a):
+        totals = np.zeros(a.shape[1])
+        for j in range(a.shape[1]):
+            for i in range(len(a)):
+                totals[j] += a[i, j]
+        total = 0.0
+        for i, j in np.ndindex(a.shape):
+            total += a[i, j]
+        return totals, total
+
+    check(f, np.random.default_rng(0).standard_normal((500, 300)), parallel=False, rtol=0)
+
+
+def selected_sum(a, b):
+    return a[a > 7].sum()
+
+
+def selected_update(a, b):
+    mask = a > b
+    a[mask] = a[mask] * 2 - b[mask]
+
+
+def named_selection(a, b):
+    kept = a[b < 30]
+    return kept.sum() + kept.max() + len(kept)
+
+
+@pytest.mark.parametrize(("function", "masks"), [(selected_sum, 0), (selected_update, 1), (named_selection, 1)])
+def test_a_selection_needs_no_memory(function, masks):
+    assert check(function, table().ravel(), table()[::-1].ravel()).last_run.temporaries <= masks
