@@ -22,6 +22,9 @@ bool pl_is_plainly_apart(pl_scope *loop, const pl_value *a, const pl_value *b);
  * are affine, except that it is false if all but very short loops meet. */
 pl_value *pl_apart_when(pl_nest *nest, const pl_value *a, const pl_value *b);
 
+/* Whether both indices are row * width + column. The answer above then leaves nothing for a look at the data to add. */
+bool pl_are_flat(pl_nest *nest, const pl_value *a, const pl_value *b);
+
 /* For each axis of the loops around both accesses, outermost first: -1, 0 or 1 as the iteration of `b` comes before
  * that of `a`, is the same, or comes after. */
 enum { PL_MAX_DIRECTION_DEPTH = 6 };

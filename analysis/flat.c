@@ -57,3 +57,11 @@ bool pl_require_in_rows(pl_ranger *ranger, const pl_flat_pair *flat)
     ranger->valid = can_hold ? pl_and(ir, ranger->valid, inside) : before;
     return can_hold;
 }
+
+bool pl_are_flat(pl_nest *nest, const pl_value *a, const pl_value *b)
+{
+    pl_flat_pair flat;
+    pl_ranger ranger = pl_ranger_for(nest->ir, nest->loop);
+    return pl_array_rank(pl_arg(a, 0)) == 1 && pl_split_flat(nest, pl_arg(a, 1), pl_arg(b, 1), &flat) &&
+           pl_require_in_rows(&ranger, &flat);
+}

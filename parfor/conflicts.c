@@ -128,7 +128,8 @@ static pl_inspection inspection_of(judge *j, pl_value *array, bool for_overlap)
 static pl_value *proved_apart(judge *j, const use *write, const use *other)
 {
     pl_value *apart = pl_apart_when(&j->nest, write->access.inst, other->access.inst);
-    return pl_is(apart, 0) ? inspection_of(j, write->access.array, false).apart : apart;
+    bool is_settled = !pl_is(apart, 0) || pl_are_flat(&j->nest, write->access.inst, other->access.inst);
+    return is_settled ? apart : inspection_of(j, write->access.array, false).apart;
 }
 
 static void judge_updates(judge *j, const use *write, const use *other)
