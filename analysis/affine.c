@@ -30,6 +30,7 @@ static pl_formula remember(pl_affine *m, int side, const pl_value *v, pl_formula
     return f;
 }
 
+/* False once the nest has had its share of questions. */
 bool pl_affine_open(pl_affine *m, pl_nest *nest)
 {
     *m = (pl_affine){nest, {nest->ir}, pl_ranger_for(nest->ir, nest->loop), .budget = BUDGET};
@@ -37,6 +38,7 @@ bool pl_affine_open(pl_affine *m, pl_nest *nest)
     return nest->questions++ < MAX_QUESTIONS;
 }
 
+/* Whether a value comes from memory, as opposed to the loops' indices alone. */
 static bool depends_on_data(pl_affine *m, const pl_value *v, int reach)
 {
     if (!pl_varies(&m->nest->scope, v) || pl_is_index(v))
@@ -145,6 +147,7 @@ static pl_formula binary_atom(pl_affine *m, int side, pl_value *v)
     }
 }
 
+/* A value that is not a sum: an affine formula in pieces where it has one, and otherwise an unknown. */
 static pl_formula atom_of(pl_affine *m, int side, pl_value *v)
 {
     pl_formula f = pl_map_get(&m->known[side], v);
@@ -170,6 +173,7 @@ static pl_formula atom_of(pl_affine *m, int side, pl_value *v)
     return remember(m, side, v, f);
 }
 
+/* `side` is 0 or 1, for the two iterations that are compared. Each has its own variables for the indices. */
 pl_formula pl_affine_value(pl_affine *m, int side, pl_value *v)
 {
     pl_formula f = pl_map_get(&m->known[side], v);
@@ -199,6 +203,7 @@ static void expect_first_iterations(pl_affine *m, int side, const pl_value *loop
     }
 }
 
+/* It also notes what makes a race that the formula allows unlikely to be real. */
 static pl_formula comparison_of(pl_affine *m, int side, pl_op op, pl_value *x, pl_value *y)
 {
     pl_formula a = pl_affine_value(m, side, x), b = pl_affine_value(m, side, y);
@@ -249,6 +254,7 @@ static pl_formula varying_condition(pl_affine *m, int side, pl_value *v)
     return pl_ops[v->op].effects & PL_FX_COMPARES ? comparison_of(m, side, v->op, pl_arg(v, 0), pl_arg(v, 1)) : NULL;
 }
 
+/* A condition that cannot be read may be true or false. */
 static pl_formula condition_of(pl_affine *m, int side, pl_value *v)
 {
     pl_formula f = pl_is_const(v) ? truth(m, v->imm) : pl_map_get(&m->known[side], v);
@@ -291,6 +297,7 @@ static pl_formula leaves_by(pl_affine *m, int side, const pl_value *inst, const 
     return OR(m, first, AND(m, pl_formula_not(&m->problem, chosen), region_leaves(m, side, inst->regions[1], top)));
 }
 
+/* Gives the loop's indices their variables, and returns that they are within their bounds. */
 static pl_formula enter_loop(pl_affine *m, int side, const pl_value *loop)
 {
     pl_formula inside = truth(m, true);
@@ -309,6 +316,8 @@ static pl_formula enter_loop(pl_affine *m, int side, const pl_value *loop)
     return inside;
 }
 
+/* The condition under which an iteration gets to an instruction: the loops and branches around it, and no exit before.
+ */
 static pl_formula reaches(pl_affine *m, int side, const pl_value *inst)
 {
     pl_guard_stack(m->nest->ir->cx);
@@ -335,6 +344,7 @@ pl_formula pl_affine_runs(pl_affine *m, int side, const pl_value *inst)
     return runs;
 }
 
+/* That the two sides are different iterations. */
 pl_formula pl_affine_apart(pl_affine *m)
 {
     pl_formula differ = truth(m, false);

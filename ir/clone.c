@@ -1,6 +1,7 @@
 /* Copying and substituting. Pure values are rebuilt, and so folded again, wherever an operand changes. */
 #include "ir/ir.h"
 
+/* The same operation on what `operand` makes of each operand. */
 static pl_value *rebuild(pl_ir *ir, pl_value *v, pl_value *(*operand)(void *, pl_value *), void *data)
 {
     pl_guard_stack(ir->cx);
@@ -21,6 +22,7 @@ static pl_value *clone_operand(void *cloner, pl_value *v)
     return pl_clone_value(cloner, v);
 }
 
+/* What the cloner has bound `v` to, or a pure value rebuilt from such. Anything else stands for itself. */
 pl_value *pl_clone_value(pl_cloner *cloner, pl_value *v)
 {
     pl_value *copy = pl_map_get(&cloner->map, v);
@@ -76,14 +78,17 @@ static void clone_region(pl_cloner *cloner, const pl_region *from, pl_region *to
 
 pl_value *pl_clone_inst(pl_cloner *cloner, pl_value *inst)
 {
+    PL_ASSERT(cloner->ir->cx, !pl_is_pure(inst));
     pl_value *copy = clone_shell(cloner, inst);
     for (int k = 0; k < pl_ops[inst->op].regions; k++)
         clone_region(cloner, inst->regions[k], copy->regions[k]);
     return copy;
 }
 
+/* With one exit at its very end, the body needs no block around it. */
 pl_values pl_clone_body(pl_cloner *cloner, pl_value *construct)
 {
+    PL_ASSERT(cloner->ir->cx, construct->regions[0]);
     pl_ir *ir = cloner->ir;
     pl_value *block = pl_emit(ir, PL_OP_BLOCK, PL_VOID, 0, 0, NULL);
     pl_clone_bind(cloner, construct, block);
@@ -113,6 +118,7 @@ static pl_value *resolve_operand(void *ir, pl_value *v)
     return pl_resolve(ir, v);
 }
 
+/* For a pure value, `forward` only remembers the answer. */
 pl_value *pl_resolve(pl_ir *ir, pl_value *v)
 {
     if (!pl_is_pure(v))

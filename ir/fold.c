@@ -1,94 +1,18 @@
-/* Pure values: folded as they are built, and made only once.
+/* The rules by which a pure value is simplified as it is built.
  *
  * Every rule keeps the exact result, so float arithmetic is folded only between constants. A rule may rely on a loop
  * index lying within its bounds, but on no other fact about where the value is used. Integer sums keep their
  * constant outermost, which lets shapes such as (n - 1) - 1 and n - 2 become one value. */
+#include "ir/fold.h"
+
 #include <math.h>
-#include <string.h>
-
-#include "ir/ir.h"
-
-static uint64_t hash_of(const pl_value *v)
-{
-    uint64_t hash = (uint64_t)v->imm * 31 + (uint64_t)v->op * 1031 + (uint64_t)v->type * 67 + (uint64_t)v->lanes;
-    for (int k = 0; k < v->args.count; k++)
-        hash = hash * 0x9E3779B97F4A7C15u + (uint64_t)pl_arg(v, k)->id;
-    return ((hash ^ (hash >> 32)) * 0x9E3779B97F4A7C15u) >> 32;
-}
-
-static bool same_value(const pl_value *a, const pl_value *b)
-{
-    return a->op == b->op && a->type == b->type && a->lanes == b->lanes && a->imm == b->imm &&
-           a->args.count == b->args.count &&
-           (!a->args.count || !memcmp(a->args.items, b->args.items, sizeof(pl_value *) * (size_t)a->args.count));
-}
-
-static pl_value **find_slot(const pl_ir *ir, const pl_value *like)
-{
-    size_t mask = (size_t)ir->table_capacity - 1, at = hash_of(like) & mask;
-    while (ir->table[at] && !same_value(ir->table[at], like))
-        at = (at + 1) & mask;
-    return &ir->table[at];
-}
-
-static void grow_table(pl_ir *ir)
-{
-    pl_value **old = ir->table;
-    int old_capacity = ir->table_capacity;
-    ir->table_capacity = PL_MAX(1024, old_capacity * 4);
-    ir->table = PL_NEW(ir->cx, pl_value *, ir->table_capacity);
-    for (int k = 0; k < old_capacity; k++)
-        if (old[k])
-            *find_slot(ir, old[k]) = old[k];
-}
-
-static pl_value *intern(pl_ir *ir, const pl_value *like)
-{
-    if (ir->table_count * 2 >= ir->table_capacity)
-        grow_table(ir);
-    pl_value **slot = find_slot(ir, like);
-    if (!*slot) {
-        pl_value *v = pl_new_value(ir, like->op, like->type);
-        v->lanes = like->lanes;
-        v->imm = like->imm;
-        pl_set_args(ir, v, like->args.count, like->args.items);
-        ir->table_count++;
-        *slot = v;
-    }
-    return *slot;
-}
-
-double pl_real_value(const pl_value *constant)
-{
-    if (!pl_is_float(constant->type))
-        return constant->type == PL_U64 ? (double)(uint64_t)constant->imm : (double)constant->imm;
-    double value;
-    memcpy(&value, &constant->imm, sizeof value);
-    return value;
-}
-
-pl_value *pl_real(pl_ir *ir, pl_type type, double value)
-{
-    if (pl_is_complex(type))
-        return pl_convert(ir, pl_real(ir, pl_real_type(type), value), type);
-    pl_value like = {.op = PL_OP_CONST, .type = type, .lanes = 1};
-    value = type == PL_F32 ? (float)value : value;
-    memcpy(&like.imm, &value, sizeof value);
-    return intern(ir, &like);
-}
-
-pl_value *pl_constant(pl_ir *ir, pl_type type, int64_t value)
-{
-    if (pl_is_inexact(type))
-        return pl_real(ir, type, (double)value);
-    return intern(ir, &(pl_value){.op = PL_OP_CONST, .type = type, .lanes = 1, .imm = pl_type_wrap(type, value)});
-}
 
 static bool integer_less(pl_type type, int64_t a, int64_t b)
 {
     return type == PL_U64 ? (uint64_t)a < (uint64_t)b : a < b;
 }
 
+/* Rounds down, as Python does. The lowest integer divided by -1 wraps, where C's division would trap. */
 static int64_t integer_quotient(pl_type type, int64_t a, int64_t b)
 {
     if (b == 0)
@@ -98,6 +22,7 @@ static int64_t integer_quotient(pl_type type, int64_t a, int64_t b)
     return b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
+/* The arithmetic is unsigned, where C lets it wrap. pl_constant then cuts the result to the type's width. */
 static pl_value *fold_integers(pl_ir *ir, pl_op op, pl_type type, int64_t a, int64_t b)
 {
     uint64_t x = (uint64_t)a, y = (uint64_t)b;
@@ -171,6 +96,7 @@ static pl_value *fold_reals(pl_ir *ir, pl_op op, pl_type type, double a, double 
     }
 }
 
+/* nextafter is left alone, as the C library's would step by a double's unit even for a float32. */
 static pl_value *fold_math(pl_ir *ir, const pl_value *v)
 {
     if (!pl_is_const(pl_arg(v, 0)) || !pl_is_const(pl_last_arg(v)))
@@ -194,6 +120,7 @@ static bool has_constant_term(const pl_value *v)
     return v->op == PL_OP_ADD && pl_is_const(pl_arg(v, 1));
 }
 
+/* Moves constants outwards and cancels terms: (x + 1) + (y + 2) is (x + y) + 3, and (x - y) + y is x. */
 static pl_value *fold_sum(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
 {
     if (pl_is(b, 0))
@@ -217,6 +144,7 @@ static pl_value *fold_sum(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
     return NULL;
 }
 
+/* Whether `index` belongs to a loop over range(extent), or over the end of that range. */
 static bool counts_up_to(const pl_value *index, const pl_value *extent)
 {
     return pl_is_index(index) && pl_loop_high(index->owner, (int)index->imm) == extent && pl_is_natural(index);
@@ -241,6 +169,7 @@ static bool is_part_of(const pl_value *part, const pl_value *whole)
     return true;
 }
 
+/* Broadcasting changes an index only where the extent is 1, and an index that counts up to 1 is 0 already. */
 static pl_value *fold_stretch(pl_ir *ir, pl_value *index, pl_value *extent)
 {
     if (pl_is_const(extent))
@@ -252,6 +181,7 @@ static pl_value *fold_stretch(pl_ir *ir, pl_value *index, pl_value *extent)
     return NULL;
 }
 
+/* A minimum or maximum of integers, where the operands' bounds decide it. */
 static pl_value *fold_extreme(pl_op op, pl_value *a, pl_value *b)
 {
     if (a == b || (a->op == op && pl_values_find(&a->args, b) >= 0))
@@ -277,6 +207,7 @@ static pl_value *fold_comparison(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
     return NULL;
 }
 
+/* x & x, x & 0, x & ~0, (x ^ y) ^ y and the like. */
 static pl_value *fold_bits(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
 {
     bool all = pl_is(b, pl_type_wrap(b->type, -1));
@@ -341,6 +272,7 @@ static pl_value *fold_binary(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
     return folded ? folded : fold_integer_identity(ir, op, a, b);
 }
 
+/* Among others, `b if b < a else a` becomes Python's min, which analysis/reduction.c knows as a reduction. */
 static pl_value *fold_select(pl_ir *ir, pl_value *condition, pl_value *a, pl_value *b)
 {
     if (a == b || pl_is_const(condition))
@@ -365,6 +297,7 @@ static pl_value *fold_select(pl_ir *ir, pl_value *condition, pl_value *a, pl_val
     return NULL;
 }
 
+/* A conversion that undoes a widening one is dropped. A float that is out of range is left to the machine. */
 static pl_value *fold_convert(pl_ir *ir, pl_value *a, pl_type type)
 {
     if (a->type == type)
@@ -388,6 +321,7 @@ static pl_value *fold_convert(pl_ir *ir, pl_value *a, pl_type type)
                                                                             : NULL;
 }
 
+/* The set is sorted by age, so equal sets are one value. */
 static void add_extent(pl_ir *ir, pl_values *set, pl_value *extent)
 {
     if (pl_is(extent, 1) || pl_values_find(set, extent) >= 0)
@@ -413,7 +347,7 @@ static pl_value *fold_common(pl_ir *ir, const pl_value *v)
         for (int part = 0; extent->op == PL_OP_COMMON && part < extent->args.count; part++)
             add_extent(ir, &like.args, pl_arg(extent, part));
     }
-    return like.args.count > 1 ? intern(ir, &like) : like.args.count ? pl_arg(&like, 0) : pl_int(ir, 1);
+    return like.args.count > 1 ? pl_intern(ir, &like) : like.args.count ? pl_arg(&like, 0) : pl_int(ir, 1);
 }
 
 /* An operation on vectors whose lanes are all alike is done once. */
@@ -428,6 +362,7 @@ static pl_value *fold_splats(pl_ir *ir, const pl_value *v)
     return pl_splat(ir, pl_pure(ir, v->op, v->type, 1, v->imm, v->args.count, scalars), v->lanes);
 }
 
+/* A mask of all lanes drops out of an `and` and decides a select. */
 static pl_value *fold_vector(pl_ir *ir, const pl_value *v)
 {
     bool masks = v->type == PL_BOOL && v->op == PL_OP_AND;
@@ -447,7 +382,7 @@ static pl_value *fold_fits(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
     return pl_is_const(a) && pl_is_const(b) ? pl_bool(ir, false) : NULL;
 }
 
-static pl_value *fold(pl_ir *ir, const pl_value *v)
+pl_value *pl_fold(pl_ir *ir, const pl_value *v)
 {
     pl_value *a = pl_arg(v, 0);
     if (v->lanes > 1)
@@ -481,121 +416,4 @@ static pl_value *fold(pl_ir *ir, const pl_value *v)
     default:
         return pl_ops[v->op].operands == 2 ? fold_binary(ir, v->op, a, pl_arg(v, 1)) : NULL;
     }
-}
-
-static bool goes_second(const pl_value *a, const pl_value *b)
-{
-    return pl_is_const(a) != pl_is_const(b) ? pl_is_const(a) : a->id > b->id;
-}
-
-pl_value *pl_pure(pl_ir *ir, pl_op op, pl_type type, int lanes, int64_t imm, int count, pl_value *const *args)
-{
-    pl_guard_stack(ir->cx);
-    pl_value like = {.op = op, .type = type, .lanes = lanes, .imm = imm, .args = {(pl_value **)args, count, count}};
-    if (!count)
-        return intern(ir, &like);
-    pl_value *swapped[2] = {args[count - 1], args[0]};
-    if (pl_ops[op].effects & PL_FX_COMMUTES && goes_second(args[0], args[1]))
-        like.args.items = swapped;
-    pl_value *folded = fold(ir, &like);
-    return folded ? folded : intern(ir, &like);
-}
-
-pl_value *pl_unary(pl_ir *ir, pl_op op, pl_value *a)
-{
-    if (op == PL_OP_MASK || op == PL_OP_LOWEST)
-        return pl_pure(ir, op, PL_I64, 1, 0, 1, &a);
-    if (op == PL_OP_NEG && pl_is_complex(a->type))
-        return pl_binary(ir, PL_OP_COMPLEX, pl_unary(ir, op, pl_unary(ir, PL_OP_REAL, a)),
-                         pl_unary(ir, op, pl_unary(ir, PL_OP_IMAG, a)));
-    return pl_pure(ir, op, pl_real_type(a->type), a->lanes, 0, 1, &a);
-}
-
-pl_value *pl_binary(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
-{
-    pl_type type = pl_ops[op].effects & PL_FX_COMPARES ? PL_BOOL : a->type;
-    if (op == PL_OP_COMPLEX)
-        type = a->type == PL_F32 ? PL_C64 : PL_C128;
-    return pl_pure(ir, op, type, op == PL_OP_LANE ? 1 : a->lanes, 0, PL_ARGS(a, b));
-}
-
-pl_value *pl_select(pl_ir *ir, pl_value *condition, pl_value *a, pl_value *b)
-{
-    return pl_pure(ir, PL_OP_SELECT, a->type, a->lanes, 0, PL_ARGS(condition, a, b));
-}
-
-pl_value *pl_fits(pl_ir *ir, pl_op op, pl_value *a, pl_value *b)
-{
-    return pl_pure(ir, PL_OP_FITS, PL_BOOL, a->lanes, op, PL_ARGS(a, b));
-}
-
-pl_value *pl_any(pl_ir *ir, pl_type type)
-{
-    if (pl_is_complex(type))
-        return pl_constant(ir, type, 0);
-    return pl_pure(ir, PL_OP_ANY, type, 1, 0, 0, NULL);
-}
-
-pl_value *pl_not(pl_ir *ir, pl_value *a)
-{
-    return pl_binary(ir, PL_OP_XOR, a, pl_splat(ir, pl_constant(ir, a->type, -1), a->lanes));
-}
-
-pl_value *pl_splat(pl_ir *ir, pl_value *a, int lanes)
-{
-    return a->lanes == lanes ? a : pl_pure(ir, PL_OP_SPLAT, a->type, lanes, 0, 1, &a);
-}
-
-pl_value *pl_bitcast(pl_ir *ir, pl_value *a, pl_type type)
-{
-    return pl_pure(ir, PL_OP_BITCAST, type, a->lanes, 0, 1, &a);
-}
-
-pl_value *pl_convert(pl_ir *ir, pl_value *a, pl_type type)
-{
-    if (a->type == type)
-        return a;
-    if (!pl_is_complex(a->type) && !pl_is_complex(type))
-        return pl_pure(ir, PL_OP_CONVERT, type, a->lanes, 0, 1, &a);
-    pl_type part = pl_real_type(type);
-    bool has_parts = pl_is_complex(a->type);
-    pl_value *real = pl_convert(ir, has_parts ? pl_unary(ir, PL_OP_REAL, a) : a, part);
-    pl_value *imag = has_parts ? pl_convert(ir, pl_unary(ir, PL_OP_IMAG, a), part) : pl_real(ir, part, 0);
-    if (type == PL_BOOL)
-        return pl_or(ir, real, imag);
-    return pl_is_complex(type) ? pl_binary(ir, PL_OP_COMPLEX, real, imag) : real;
-}
-
-pl_value *pl_product(pl_ir *ir, int count, pl_value *const *factors)
-{
-    pl_value *product = pl_int(ir, 1);
-    for (int k = count - 1; k >= 0; k--)
-        product = pl_mul(ir, product, factors[k]);
-    return product;
-}
-
-pl_value *pl_dense_bytes(pl_ir *ir, pl_type type, int rank, pl_value *const *extents)
-{
-    pl_value *limit = pl_int(ir, (int64_t)1 << 56), *count = pl_product(ir, rank, extents);
-    pl_value *estimate = pl_real(ir, PL_F64, 1);
-    for (int axis = 0; axis < rank; axis++)
-        estimate = pl_mul(ir, estimate, pl_convert(ir, extents[axis], PL_F64));
-    if (rank > 1)
-        count = pl_select(ir, pl_binary(ir, PL_OP_LT, pl_convert(ir, limit, PL_F64), estimate), limit, count);
-    return pl_mul(ir, pl_binary(ir, PL_OP_MIN, count, limit), pl_int(ir, pl_type_size(type)));
-}
-
-pl_value *pl_array(pl_ir *ir, pl_type type, pl_value *buffer, pl_value *offset, int rank, pl_value *const *extents,
-                   pl_value *const *strides)
-{
-    pl_value *args[2 + 2 * PL_MAX_RANK] = {buffer, offset};
-    bool overlaps = false;
-    for (int axis = 0; axis < rank; axis++) {
-        bool needs_dense = !strides || ir->views_overlap;
-        pl_value *dense = needs_dense ? pl_product(ir, rank - axis - 1, extents + axis + 1) : NULL;
-        args[2 + axis] = extents[axis];
-        args[2 + rank + axis] = strides ? strides[axis] : dense;
-        overlaps |= ir->views_overlap && args[2 + rank + axis] != dense;
-    }
-    return pl_pure(ir, PL_OP_ARRAY, type, 1, overlaps, 2 + 2 * rank, args);
 }

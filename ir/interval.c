@@ -10,6 +10,7 @@ typedef __int128 wide;
 
 static const pl_interval ANYTHING = {INT64_MIN, INT64_MAX};
 
+/* A u64 counts as anything, since its upper half does not fit an interval. */
 static pl_interval of_type(pl_type type)
 {
     if (type == PL_BOOL)
@@ -23,6 +24,7 @@ static pl_interval unless_it_wraps(wide low, wide high)
     return low < INT64_MIN || high > INT64_MAX ? ANYTHING : (pl_interval){(int64_t)low, (int64_t)high};
 }
 
+/* The smallest interval that holds both. */
 static pl_interval hull(pl_interval a, pl_interval b)
 {
     return (pl_interval){PL_MIN(a.low, b.low), PL_MAX(a.high, b.high)};
@@ -45,6 +47,7 @@ static int64_t floor_quotient(int64_t a, int64_t positive)
     return a / positive - (a % positive < 0);
 }
 
+/* Unless the divisor is one positive number, all that is known is that a quotient is no larger in size. */
 static pl_interval of_quotient(pl_interval a, pl_interval b)
 {
     if (b.low == b.high && b.low > 0)
@@ -53,6 +56,7 @@ static pl_interval of_quotient(pl_interval a, pl_interval b)
     return b.low >= 0 ? towards_zero : hull(towards_zero, unless_it_wraps(-(wide)a.high, -(wide)a.low));
 }
 
+/* i + n if i < 0 else i. */
 static pl_interval of_wrapped_index(pl_interval i, pl_interval n)
 {
     pl_interval from_end = unless_it_wraps((wide)i.low + n.low, (wide)PL_MIN(i.high, -1) + n.high);
@@ -108,6 +112,7 @@ pl_interval pl_interval_of_operation(pl_op op, pl_interval a, pl_interval b)
 
 static pl_interval of_value(const pl_value *v, int steps);
 
+/* A loop's index lies within its bounds, and no loop gets further than 2 ** PL_TRIP_BITS from its start. */
 static pl_interval of_member(const pl_value *v, int steps)
 {
     if (pl_is_index(v)) {
@@ -130,6 +135,7 @@ static pl_interval of_broadcast(const pl_value *v, int steps)
     return extent;
 }
 
+/* `steps` is shared out among the operands, which keeps each question short. */
 static pl_interval of_value(const pl_value *v, int steps)
 {
     if (pl_is_const(v) && v->type <= PL_U64 && (v->type != PL_U64 || v->imm >= 0))

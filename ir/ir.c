@@ -1,7 +1,5 @@
-/* The structure of the IR: making, moving and walking instructions. */
+/* Making and moving instructions. New ones go in at the module's place, which pl_at and the like set. */
 #include "ir/ir.h"
-
-#include <string.h>
 
 const pl_op_info pl_ops[] = {
 #define PL_OP(id, text, operands, regions, effects) {text, operands, regions, effects},
@@ -53,6 +51,7 @@ void pl_set_args(pl_ir *ir, pl_value *inst, int count, pl_value *const *args)
 
 pl_value *pl_emit(pl_ir *ir, pl_op op, pl_type type, int64_t imm, int count, pl_value *const *args)
 {
+    PL_ASSERT(ir->cx, !(pl_ops[op].effects & PL_FX_PURE));
     pl_value *inst = pl_new_value(ir, op, type);
     inst->imm = imm;
     inst->loc = ir->loc;
@@ -63,6 +62,7 @@ pl_value *pl_emit(pl_ir *ir, pl_op op, pl_type type, int64_t imm, int count, pl_
 
 pl_value *pl_emit_exit(pl_ir *ir, pl_value *target, int count, pl_value *const *args)
 {
+    PL_ASSERT(ir->cx, target->regions[0]);
     pl_value *exit = pl_emit(ir, PL_OP_EXIT, PL_VOID, 0, count, args);
     exit->owner = target;
     return exit;
@@ -70,6 +70,7 @@ pl_value *pl_emit_exit(pl_ir *ir, pl_value *target, int count, pl_value *const *
 
 pl_value *pl_emit_loop(pl_ir *ir, pl_op op, int rank, pl_value *const *lows, pl_value *const *highs)
 {
+    PL_ASSERT(ir->cx, pl_ops[op].effects & PL_FX_LOOP && (rank == 0 || highs));
     pl_value *loop = pl_emit(ir, op, op == PL_OP_MAP ? PL_BUF : PL_VOID, 0, 0, NULL);
     loop->rank = rank;
     for (int axis = 0; axis < rank; axis++) {
@@ -83,8 +84,10 @@ pl_value *pl_emit_loop(pl_ir *ir, pl_op op, int rank, pl_value *const *lows, pl_
     return loop;
 }
 
+/* As max(high, low) - low, which is 0 for an empty loop however far apart its bounds are. */
 pl_value *pl_loop_trips(pl_ir *ir, const pl_value *loop, int axis)
 {
+    PL_ASSERT(ir->cx, axis >= 0 && axis < loop->rank);
     pl_value *low = pl_loop_low(loop, axis);
     return pl_sub(ir, pl_binary(ir, PL_OP_MAX, pl_loop_high(loop, axis), low), low);
 }
@@ -97,6 +100,7 @@ pl_value *pl_new_func(pl_ir *ir)
     return func;
 }
 
+/* A parameter's or result's immediate is its position among them. */
 static pl_value *add_member(pl_ir *ir, pl_op op, pl_value *owner, pl_values *members, pl_type type)
 {
     pl_value *v = pl_new_value(ir, op, type);
@@ -118,6 +122,7 @@ pl_value *pl_add_result(pl_ir *ir, pl_value *owner, pl_type type)
 
 pl_value *pl_add_carried(pl_ir *ir, pl_value *loop, pl_value *start)
 {
+    PL_ASSERT(ir->cx, pl_is_loop(loop) && loop->op != PL_OP_MAP);
     int at = 2 * loop->rank + pl_carried_count(loop);
     PL_PUSH(ir->cx, loop->args, start);
     for (int k = loop->args.count - 1; k > at; k--) /* a parfor's tests stay last */
@@ -138,8 +143,10 @@ pl_value *pl_add_carried_like(pl_ir *ir, pl_value *loop, pl_value *start, const 
     return param;
 }
 
+/* The form is: buffer, offset, type, rank, extents, strides. runtime/view.c reads it. */
 void pl_add_array_operands(pl_ir *ir, pl_values *operands, const pl_value *array)
 {
+    PL_ASSERT(ir->cx, array->op == PL_OP_ARRAY);
     for (int k = 0; k < array->args.count; k++) {
         PL_PUSH(ir->cx, *operands, pl_arg(array, k));
         if (k == 1) {
@@ -160,6 +167,7 @@ void pl_swap_results(pl_value *a, pl_value *b)
         b->results.items[k]->owner = b;
 }
 
+/* `renumber` keeps the positions of parameters and results up to date. */
 static void remove_at(pl_values *values, int at, bool renumber)
 {
     values->count--;
@@ -170,6 +178,7 @@ static void remove_at(pl_values *values, int at, bool renumber)
     }
 }
 
+/* Needs pl_index_exits. */
 void pl_remove_phi(pl_value *construct, int k)
 {
     if (pl_is_loop(construct)) {
@@ -187,6 +196,7 @@ void pl_remove_phi(pl_value *construct, int k)
 
 pl_value *pl_open_if(pl_ir *ir, pl_value *condition)
 {
+    PL_ASSERT(ir->cx, condition->type == PL_BOOL && condition->lanes == 1);
     pl_value *choice = pl_emit(ir, PL_OP_IF, PL_VOID, 0, 1, &condition);
     pl_at_end(ir, choice->regions[1]);
     pl_emit_exit(ir, choice, 0, NULL);
@@ -225,6 +235,7 @@ void pl_at_end(pl_ir *ir, pl_region *region)
 
 void pl_at(pl_ir *ir, pl_value *before)
 {
+    PL_ASSERT(ir->cx, before->parent);
     ir->region = before->parent;
     ir->before = before;
     ir->loc = before->loc;
@@ -238,6 +249,7 @@ void pl_after(pl_ir *ir, pl_value *inst)
 
 void pl_insert(pl_ir *ir, pl_value *inst)
 {
+    PL_ASSERT(ir->cx, ir->region);
     inst->parent = ir->region;
     inst->next = ir->before;
     inst->prev = ir->before ? ir->before->prev : ir->region->last;
@@ -245,6 +257,7 @@ void pl_insert(pl_ir *ir, pl_value *inst)
     *(inst->next ? &inst->next->prev : &ir->region->last) = inst;
 }
 
+/* The instruction keeps its `next` and `prev`, so a walk that stands on it can go on. */
 void pl_unlink(pl_value *inst)
 {
     *(inst->prev ? &inst->prev->next : &inst->parent->first) = inst->next;
@@ -259,183 +272,4 @@ void pl_move_body(pl_ir *ir, pl_region *from)
         pl_unlink(inst);
         pl_insert(ir, inst);
     }
-}
-
-pl_value *pl_walk_skip(const pl_value *root, const pl_value *inst)
-{
-    for (; inst != root; inst = inst->parent->owner) {
-        if (inst->next)
-            return inst->next;
-        const pl_region *second = inst->parent->owner->regions[1];
-        if (second && second != inst->parent && second->first)
-            return second->first;
-    }
-    return NULL;
-}
-
-pl_value *pl_walk_next(const pl_value *root, const pl_value *inst)
-{
-    for (int k = 0; k < 2; k++)
-        if (inst->regions[k] && inst->regions[k]->first)
-            return inst->regions[k]->first;
-    return pl_walk_skip(root, inst);
-}
-
-pl_values pl_collect(pl_ir *ir, const pl_value *root, pl_op op)
-{
-    pl_values found = {0};
-    PL_WALK (inst, root)
-        if (inst->op == op)
-            PL_PUSH(ir->cx, found, inst);
-    return found;
-}
-
-bool pl_contains_op(const pl_value *root, pl_op op)
-{
-    PL_WALK (inst, root)
-        if (inst->op == op)
-            return true;
-    return false;
-}
-
-bool pl_contains_loop(const pl_value *root)
-{
-    PL_WALK (inst, root)
-        if (pl_is_loop(inst))
-            return true;
-    return false;
-}
-
-bool pl_is_within(const pl_value *v, const pl_value *root)
-{
-    const pl_value *at = v->op == PL_OP_PARAM ? v->owner : pl_enclosing(v->op == PL_OP_RESULT ? v->owner : v);
-    while (at && at != root)
-        at = pl_enclosing(at);
-    return at != NULL;
-}
-
-pl_value *pl_ancestor_in(pl_value *inst, const pl_region *region)
-{
-    while (inst && inst->parent != region)
-        inst = pl_enclosing(inst);
-    return inst;
-}
-
-pl_value *pl_enclosing_op(const pl_value *inst, pl_op op)
-{
-    pl_value *at = pl_enclosing(inst);
-    while (at && at->op != op)
-        at = pl_enclosing(at);
-    return at;
-}
-
-void pl_index_exits(pl_ir *ir, pl_value *root)
-{
-    root->exits.count = 0;
-    PL_WALK (inst, root) {
-        inst->exits.count = 0;
-        if (inst->op == PL_OP_EXIT && (inst->owner == root || !root->parent || pl_is_within(inst->owner, root)))
-            PL_PUSH(ir->cx, inst->owner->exits, inst);
-    }
-}
-
-bool pl_is_phi(const pl_value *v)
-{
-    if (v->op == PL_OP_RESULT)
-        return v->owner->regions[0] != NULL;
-    return v->op == PL_OP_PARAM && pl_is_loop(v->owner) && !pl_is_index(v);
-}
-
-pl_value *pl_receiver(const pl_value *inst, int k)
-{
-    const pl_value *target = inst->op == PL_OP_EXIT ? inst->owner : pl_is_loop(inst) ? inst : NULL;
-    k -= target == inst ? 2 * inst->rank : 0;
-    if (!target || k < 0 || k >= (pl_is_loop(target) ? pl_carried_count(target) : target->results.count))
-        return NULL;
-    return pl_is_loop(target) ? pl_carried(target, k) : target->results.items[k];
-}
-
-pl_values pl_incoming(pl_ir *ir, const pl_value *phi)
-{
-    const pl_value *owner = phi->owner;
-    int k = (int)phi->imm - (phi->op == PL_OP_PARAM ? owner->rank : 0);
-    pl_values incoming = {0};
-    if (pl_is_loop(owner))
-        PL_PUSH(ir->cx, incoming, pl_carried_start(owner, k));
-    for (int e = 0; e < owner->exits.count; e++)
-        PL_PUSH(ir->cx, incoming, pl_arg(owner->exits.items[e], k));
-    return incoming;
-}
-
-int pl_own_effects(const pl_value *inst)
-{
-    return inst->op == PL_OP_SERVICE ? pl_services[inst->imm].effects : pl_ops[inst->op].effects;
-}
-
-int pl_effects(const pl_value *inst)
-{
-    int effects = pl_own_effects(inst) | (inst->op == PL_OP_EXIT ? PL_FX_ESCAPE : 0);
-    PL_WALK (inner, inst) {
-        effects |= pl_own_effects(inner) & ~PL_FX_ENDS;
-        if (inner->op == PL_OP_EXIT && inner->owner != inst && !pl_is_within(inner->owner, inst))
-            effects |= PL_FX_ESCAPE;
-    }
-    return effects;
-}
-
-int pl_values_find(const pl_values *values, const pl_value *v)
-{
-    for (int k = 0; k < values->count; k++)
-        if (values->items[k] == v)
-            return k;
-    return -1;
-}
-
-bool pl_varies(pl_scope *scope, const pl_value *v)
-{
-    if (!pl_is_pure(v))
-        return pl_is_within(v, scope->root);
-    if (!v->args.count)
-        return false;
-    const void *known = pl_map_get(&scope->known, v);
-    if (known)
-        return known == v;
-    pl_guard_stack(scope->ir->cx);
-    bool varies = false;
-    for (int k = 0; k < v->args.count && !varies; k++)
-        varies = pl_varies(scope, pl_arg(v, k));
-    pl_map_put(scope->ir->cx, &scope->known, v, varies ? v : scope->root);
-    return varies;
-}
-
-static pl_story *story_of(pl_ir *ir, pl_value *loop)
-{
-    if (!loop->story)
-        loop->story = PL_NEW(ir->cx, pl_story, 1);
-    return loop->story;
-}
-
-void pl_story_add_place(pl_ir *ir, pl_value *loop, const pl_loc *place)
-{
-    pl_story *story = story_of(ir, loop);
-    if (place && (!story->places.count || story->places.items[story->places.count - 1] != place))
-        PL_PUSH(ir->cx, story->places, place);
-}
-
-void pl_story_note(pl_ir *ir, pl_value *loop, const char *note)
-{
-    pl_story *story = story_of(ir, loop);
-    for (int k = 0; k < story->notes.count; k++)
-        if (!strcmp(story->notes.items[k], note))
-            return;
-    PL_PUSH(ir->cx, story->notes, note);
-}
-
-void pl_story_merge(pl_ir *ir, pl_value *loop, const pl_value *from)
-{
-    pl_story_add_place(ir, loop, from->loc);
-    for (int k = 0; from->story && k < from->story->places.count; k++)
-        pl_story_add_place(ir, loop, from->story->places.items[k]);
-    for (int k = 0; from->story && k < from->story->notes.count; k++)
-        pl_story_note(ir, loop, from->story->notes.items[k]);
 }

@@ -154,7 +154,7 @@ typedef struct {
 
 pl_ir *pl_ir_new(pl_ctx *cx);
 
-/* Pure values (fold.c). */
+/* Pure values (pure.c). */
 pl_value *pl_pure(pl_ir *ir, pl_op op, pl_type type, int lanes, int64_t imm, int count, pl_value *const *args);
 pl_value *pl_constant(pl_ir *ir, pl_type type, int64_t value);
 pl_value *pl_real(pl_ir *ir, pl_type type, double value);
@@ -410,7 +410,7 @@ void pl_unlink(pl_value *inst);
 /* Moves a region's instructions, but for the one that ends it, to the module's place. */
 void pl_move_body(pl_ir *ir, pl_region *from);
 
-/* Walking. pl_walk_next visits all instructions inside `root`, each construct before its contents. */
+/* Walking (walk.c). pl_walk_next visits all instructions inside `root`, each construct before its contents. */
 pl_value *pl_walk_next(const pl_value *root, const pl_value *inst);
 pl_value *pl_walk_skip(const pl_value *root, const pl_value *inst);
 #define PL_WALK(inst, root) for (pl_value *inst = pl_walk_next(root, root); inst; (inst) = pl_walk_next(root, inst))
@@ -445,6 +445,7 @@ typedef struct {
 } pl_scope;
 bool pl_varies(pl_scope *scope, const pl_value *v);
 
+/* story.c */
 void pl_story_add_place(pl_ir *ir, pl_value *loop, const pl_loc *place);
 void pl_story_merge(pl_ir *ir, pl_value *loop, const pl_value *from);
 void pl_story_note(pl_ir *ir, pl_value *loop, const char *note);

@@ -5,6 +5,8 @@
 
 #include "ir/ir.h"
 
+enum { MAX_NUMBER = 1 << 24, MAX_MAGNITUDE = 62 };
+
 typedef struct {
     pl_ir *ir;
     const char *at;
@@ -24,6 +26,7 @@ static _Noreturn void reject(parser *p, const char *wanted)
     pl_fail(p->ir->cx, NULL, PL_ERR_INTERNAL, "IR line %d: expected %s at '%.20s'", p->line, wanted, p->at);
 }
 
+/* The next character after spaces and a comment. A line break counts as one. */
 static char peek(parser *p)
 {
     p->at += strspn(p->at, " ");
@@ -60,11 +63,12 @@ static int64_t parse_integer(parser *p)
 static int parse_number(parser *p)
 {
     int64_t number = parse_integer(p);
-    if (number < 0 || number > 1 << 24)
+    if (number < 0 || number > MAX_NUMBER)
         reject(p, "a smaller number");
     return (int)number;
 }
 
+/* A word must end there, except that a type may go on with `x` and its lanes. */
 static bool accept_word(parser *p, const char *word, bool before_lanes)
 {
     peek(p);
@@ -111,6 +115,7 @@ static void parse_attributes(parser *p, pl_value *v)
         v->flags |= 1 << parse_name(p, pl_flag_names, sizeof *pl_flag_names, PL_FLAG_COUNT, "a flag");
 }
 
+/* %1:f64x8#48[2]<add>.natural, and so on: a list of values, each with all that print_definition writes. */
 static definitions parse_definitions(parser *p)
 {
     definitions list = {0};
@@ -120,7 +125,7 @@ static definitions parse_definitions(parser *p)
         d.like.type = parse_type(p);
         d.like.lanes = *p->at == 'x' && accept(p, 'x') ? parse_number(p) : 1;
         d.like.magnitude = accept(p, '#') ? parse_number(p) : 0;
-        if (d.like.magnitude > 62)
+        if (d.like.magnitude > MAX_MAGNITUDE)
             reject(p, "a smaller magnitude");
         if (accept(p, '[')) {
             d.like.alias_class = parse_number(p);
@@ -148,6 +153,7 @@ static pl_value *look_up(parser *p, const pl_values *table)
     return table->items[number];
 }
 
+/* A value's number, or a constant. A float is a whole number, or else its bits in hexadecimal. */
 static pl_value *parse_operand(parser *p)
 {
     if (accept(p, '%'))
@@ -160,6 +166,7 @@ static pl_value *parse_operand(parser *p)
     return pl_is_float(type) && negative && !value ? pl_real(p->ir, type, -0.0) : pl_constant(p->ir, type, value);
 }
 
+/* From the operation's name to its last operand. */
 static void parse_operation(parser *p, pl_value *head)
 {
     head->op = parse_op(p);
@@ -198,6 +205,7 @@ static void define_members(parser *p, pl_value *owner, definitions list, pl_valu
 
 static void parse_lines(parser *p);
 
+/* From the label on. */
 static void parse_construct(parser *p, pl_value *inst)
 {
     expect(p, '@');

@@ -27,6 +27,7 @@ static place *add_place(scheduler *s, const pl_value *v, int depth)
     return p;
 }
 
+/* Also gives each pure value its place, operands first. */
 static int operand_depth(scheduler *s, pl_value *v)
 {
     if (pl_is_const(v))
@@ -59,6 +60,7 @@ static pl_value *common_anchor(scheduler *s, pl_value *a, pl_value *b)
     return place_of(s, a)->order < place_of(s, b)->order ? a : b;
 }
 
+/* Makes the user's pure operands available before `anchor` too. */
 static void need_operands(scheduler *s, const pl_value *user, pl_value *anchor)
 {
     for (int k = 0; k < user->args.count; k++) {
@@ -70,6 +72,7 @@ static void need_operands(scheduler *s, const pl_value *user, pl_value *anchor)
     }
 }
 
+/* The outermost loop around the anchor that defines none of the value's operands, or else the anchor. */
 static pl_value *lifted(scheduler *s, const place *p)
 {
     pl_value *anchor = p->anchor;
@@ -79,6 +82,7 @@ static pl_value *lifted(scheduler *s, const place *p)
     return anchor;
 }
 
+/* Users are placed before their operands are, so that each value knows all the places that need it. */
 pl_schedule pl_schedule_func(pl_ir *ir, pl_value *func)
 {
     scheduler s = {.ir = ir};

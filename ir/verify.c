@@ -34,6 +34,7 @@ static bool all_of_type(const pl_value *user, int from, int to, pl_type type)
     return true;
 }
 
+/* The ranges of operations here follow the order of ops.def. */
 static void verify_pure(verifier *v, const pl_value *value)
 {
     int count = value->args.count;
@@ -53,6 +54,7 @@ static void verify_pure(verifier *v, const pl_value *value)
             require(v, value, alike(value, pl_arg(value, k)), "mixed types");
 }
 
+/* A pure value is visible wherever all its operands are. `inst` is the instruction to blame. */
 static void verify_operands(verifier *v, const pl_value *user, const pl_value *inst)
 {
     pl_guard_stack(v->ir->cx);
@@ -80,6 +82,7 @@ static void verify_access(verifier *v, const pl_value *inst)
     require(v, inst, array->type == (writes ? pl_last_arg(inst) : inst)->type, "not the array's type");
 }
 
+/* A map's exit gives one element. Any other gives a value for each of its target's phis. */
 static void verify_exit(verifier *v, const pl_value *exit)
 {
     const pl_value *target = exit->owner;
@@ -110,6 +113,7 @@ static void verify_loop(verifier *v, const pl_value *loop)
 
 static void verify_inst(verifier *v, pl_value *inst);
 
+/* What a region defines goes out of scope at its end. */
 static void verify_region(verifier *v, const pl_region *region)
 {
     int mark = v->scope.count;

@@ -89,6 +89,7 @@ static pl_value *reached_when(hoister *h, const pl_value *check)
     return reached;
 }
 
+/* Removes the check if a test before the loop can cover it. Returns that test, or true. */
 static pl_value *try_check(hoister *h, pl_value *check)
 {
     pl_ir *ir = h->ir;
@@ -147,6 +148,7 @@ static bool is_innermost_index(const pl_value *v)
     return pl_is_index(v) && v->imm == v->owner->rank - 1 && !pl_contains_loop(v->owner);
 }
 
+/* An innermost index that is broadcast would keep its access from being contiguous. Returns the test that it is not. */
 static pl_value *drop_stretches(hoister *h, pl_value *v)
 {
     pl_ir *ir = h->ir;
@@ -194,6 +196,7 @@ static void mark_cold(pl_value *loop)
             inst->flags |= PL_FLAG_COLD;
 }
 
+/* if the test passes: the loop without its checks; else: a cold copy with them. */
 static void version(pl_ir *ir, pl_value *loop)
 {
     pl_cloner cloner = {.ir = ir};

@@ -14,12 +14,14 @@ typedef struct {
     pl_value *slab;                 /* in a kernel */
 } flattener;
 
+/* Whether an instruction may move a buffer's contents, to a device or back. */
 static bool is_barrier(const pl_value *inst)
 {
     return inst->op == PL_OP_LAUNCH || inst->op == PL_OP_CALL ||
            (inst->op == PL_OP_SERVICE && inst->imm == PL_SERVICE_FOREIGN);
 }
 
+/* Returns the buffer's position. A new one takes into its class all that it may be the same as. */
 static int add_buffer(flattener *f, pl_value *buffer)
 {
     int at = pl_values_find(&f->buffers, buffer);
@@ -44,6 +46,7 @@ static int class_of(flattener *f, pl_value *buffer)
     return f->classes.items[at];
 }
 
+/* Reuses an earlier `address` if no barrier lies between, and otherwise asks outside as many loops as it can. */
 static pl_value *address_of(flattener *f, pl_value *access, pl_value *buffer)
 {
     pl_ir *ir = f->ir;
@@ -74,6 +77,7 @@ static pl_value *address_of(flattener *f, pl_value *access, pl_value *buffer)
     return address;
 }
 
+/* One real number of an element: a read if there is no value. */
 static pl_value *emit_part(flattener *f, const pl_value *access, pl_value *address, pl_value *element, pl_value *value)
 {
     pl_ir *ir = f->ir;

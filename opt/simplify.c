@@ -12,6 +12,7 @@ typedef struct {
     bool changed;
 } simplifier;
 
+/* Drops the rest of a region, which can no longer be reached. */
 static void cut_after(pl_value *inst)
 {
     while (inst->next)
@@ -112,6 +113,7 @@ static void remove_single_valued_phis(simplifier *s, pl_value *construct)
     }
 }
 
+/* A block whose only exit is at its end is just its instructions. One with no exit never ends. */
 static void simplify_block(simplifier *s, pl_value *block)
 {
     pl_region *body = block->regions[0];
@@ -143,6 +145,7 @@ static void add_speculated(pl_ctx *cx, pl_map *counted, const pl_value *v, const
         add_speculated(cx, counted, pl_arg(v, k), condition, cost);
 }
 
+/* if c { exit x } else { exit y }   becomes   select(c, x, y), unless computing both would cost too much. */
 static bool becomes_select(simplifier *s, pl_value *choice)
 {
     pl_value *yes = choice->regions[0]->first, *no = choice->regions[1]->first;
@@ -161,6 +164,7 @@ static bool becomes_select(simplifier *s, pl_value *choice)
     return true;
 }
 
+/* if c { raise } else { }   becomes   check(not c) */
 static bool becomes_check(simplifier *s, pl_value *choice)
 {
     for (int arm = 0; arm < 2; arm++) {
@@ -233,6 +237,7 @@ static bool is_tiny_library_loop(pl_ir *ir, pl_value *loop)
 
 static void simplify_region(simplifier *s, pl_region *region);
 
+/* Turns an if with a constant condition into a block. */
 static void take_arm(pl_value *choice)
 {
     choice->regions[0] = choice->regions[!pl_arg(choice, 0)->imm];
@@ -281,6 +286,7 @@ static void simplify_region(simplifier *s, pl_region *region)
             s->changed = true;
 }
 
+/* One rewrite often allows another, so it goes round a few times. */
 void pl_pass_simplify(pl_ir *ir, pl_value *func)
 {
     simplifier s = {ir, true};

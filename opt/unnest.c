@@ -6,6 +6,7 @@
 
 pl_value *pl_peel_axis(pl_ir *ir, pl_value *loop)
 {
+    PL_ASSERT(ir->cx, loop->rank > 1);
     pl_at(ir, loop);
     pl_value *outer = pl_emit_loop(ir, loop->op, 1, loop->args.items, loop->args.items + loop->rank);
     outer->flags = loop->flags;
@@ -43,12 +44,14 @@ void pl_pass_unnest(pl_ir *ir, pl_value *func)
 
 void pl_clip_loop(pl_ir *ir, pl_value *loop, pl_value *low, pl_value *high)
 {
+    PL_ASSERT(ir->cx, pl_is_loop(loop) && loop->rank > 0);
     loop->args.items[0] = pl_binary(ir, PL_OP_MAX, pl_loop_low(loop, 0), low);
     loop->args.items[loop->rank] = pl_binary(ir, PL_OP_MIN, pl_loop_high(loop, 0), high);
 }
 
 pl_value *pl_split_last_axis(pl_ir *ir, pl_value *loop)
 {
+    PL_ASSERT(ir->cx, loop->op == PL_OP_PARFOR && loop->rank > 1 && !pl_carried_count(loop));
     int last = loop->rank - 1;
     pl_value *low = pl_loop_low(loop, last), *high = pl_loop_high(loop, last);
     pl_index_exits(ir, loop);
@@ -77,6 +80,7 @@ pl_value *pl_split_last_axis(pl_ir *ir, pl_value *loop)
 
 pl_value *pl_wrap_in_loop(pl_ir *ir, pl_value *inst, pl_value *trips)
 {
+    PL_ASSERT(ir->cx, !inst->results.count && inst->type == PL_VOID);
     pl_at(ir, inst);
     pl_value *loop = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &trips);
     pl_unlink(inst);

@@ -8,8 +8,10 @@ void pl_unroll_loop(pl_ir *ir, pl_value *loop)
     int count = pl_carried_count(loop);
     pl_value **running = pl_copy(ir->cx, loop->args.items + 2 * loop->rank, sizeof *running * (size_t)count);
     int64_t trips = 1;
-    for (int axis = 0; axis < loop->rank; axis++)
+    for (int axis = 0; axis < loop->rank; axis++) {
+        PL_ASSERT(ir->cx, pl_is_const(pl_loop_trips(ir, loop, axis)));
         trips *= pl_loop_trips(ir, loop, axis)->imm;
+    }
     for (int64_t trip = 0; trip < trips; trip++) {
         pl_cloner cloner = {.ir = ir};
         int64_t rest = trip;

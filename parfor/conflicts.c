@@ -49,6 +49,7 @@ static void explain_order(judge *j, const char *why)
     j->verdict.why_ordered = j->verdict.why_ordered ? j->verdict.why_ordered : why;
 }
 
+/* The loop runs in order if the condition holds. Inside a kernel there is no launch to test it, so then always. */
 static void require_order(judge *j, pl_value *condition, const pl_value *inst, const char *why)
 {
     pl_verdict *v = &j->verdict;
@@ -67,6 +68,7 @@ static void always_order(judge *j, const pl_value *inst, const char *why)
     require_order(j, pl_bool(j->ir, true), inst, why);
 }
 
+/* Nothing is proved: a prange is trusted, and any other loop keeps its order. */
 static void leave_undecided(judge *j, const pl_value *inst)
 {
     if (!j->promised)
@@ -84,6 +86,7 @@ static void order_for_race(judge *j, pl_race race, const use *write, const use *
                                 name_of(j, write, other)));
 }
 
+/* Multiplications and divisions of one element commute with each other. */
 static pl_op family_of(const use *u)
 {
     return u->combine == PL_OP_DIV ? PL_OP_MUL : u->combine;
@@ -125,6 +128,7 @@ static pl_inspection inspection_of(judge *j, pl_value *array, bool for_overlap)
     return *known;
 }
 
+/* By the indices; failing that, by a loop before this one that looks at the stretches which its iterations reach. */
 static pl_value *proved_apart(judge *j, const use *write, const use *other)
 {
     pl_value *apart = pl_apart_when(&j->nest, write->access.inst, other->access.inst);
@@ -158,6 +162,7 @@ static bool may_split(const judge *j)
     return j->nested ? !pl_contains_loop(j->nest.loop) : j->nest.loop->flags & PL_FLAG_THREADED;
 }
 
+/* Whichever iteration comes last, the element ends up the same. */
 static bool store_one_value(judge *j, const pl_value *x, const pl_value *y)
 {
     return x->op == PL_OP_STORE && y->op == PL_OP_STORE && pl_last_arg(x) == pl_last_arg(y) &&
@@ -190,6 +195,7 @@ static void judge_same_array(judge *j, const use *write, const use *other)
     }
 }
 
+/* Two arrays of one buffer, whose overlap is tested at the launch. */
 static void test_overlap(judge *j, const use *write, const use *other)
 {
     pl_value *x = write->access.array, *y = other->access.array;
@@ -380,6 +386,7 @@ static void judge_write(judge *j, const use *write)
             judge_pair(j, write, other);
 }
 
+/* An update takes in the load that it starts from. */
 static void gather_uses(judge *j, const pl_uses *uses)
 {
     pl_map absorbed = {0};

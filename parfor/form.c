@@ -39,6 +39,7 @@ static void add_stamp(pl_ir *ir, pl_value *loop, int k, const pl_values *web)
     pl_carried(loop, k)->partner = stamp - k;
 }
 
+/* a[i] = a[i] + x   becomes   accum<add> a[i], x */
 static void make_accum(former *f, const candidate *c, pl_value *store)
 {
     pl_update update;
@@ -69,6 +70,7 @@ static const char *early_exit(pl_ir *ir, const pl_value *loop)
     return NULL;
 }
 
+/* Writes the report's notes on a new parfor. */
 static void tell(pl_ir *ir, const candidate *c)
 {
     static const char *const nouns[] = {
@@ -103,6 +105,7 @@ static bool is_float_product(pl_op combine, pl_type type)
     return (combine == PL_OP_MUL || combine == PL_OP_DIV) && pl_is_inexact(type);
 }
 
+/* A plain loop's floats may be reordered only under parallel=True. */
 static bool may_round_differently(const pl_value *loop, pl_type type)
 {
     return !pl_is_inexact(type) || (loop->flags & (PL_FLAG_PLAIN | PL_FLAG_THREADED)) != PL_FLAG_PLAIN;
@@ -235,6 +238,7 @@ void pl_make_sequential(pl_value *parfor)
     }
 }
 
+/* Or has any other effect that must keep its order. */
 static bool prints(const pl_value *loop)
 {
     PL_WALK (inst, loop)
@@ -250,6 +254,7 @@ static bool steps_through_a_tile(const pl_value *loop)
     return around && around->flags & PL_FLAG_TILES && pl_contains_loop(loop);
 }
 
+/* Whether this pass should try the loop. The user's plain loops outside kernels are left to schedule/. */
 static bool is_wanted(const former *f, const pl_value *loop, bool nested)
 {
     if (f->inner)

@@ -26,6 +26,7 @@ static bool uses_results(const candidate *c, pl_value *inst)
     return false;
 }
 
+/* Whether the candidate may move from before an instruction to after it. */
 static bool can_pass(const candidate *c, pl_value *inst)
 {
     int effects = pl_effects(inst);
@@ -56,6 +57,7 @@ static bool same_space(const pl_value *a, const pl_value *b)
     return true;
 }
 
+/* Whether two accesses, one in each loop, can reach one element only in equal iterations. */
 static bool meet_in_step(const candidate *c, pl_value *later, const pl_access *a, const pl_access *b)
 {
     if (!a->array || a->array != b->array)
@@ -96,8 +98,10 @@ static const char *obstacle(const candidate *c, pl_value *later)
     return NULL;
 }
 
+/* The earlier body goes first in the later loop, which takes over its carried values. */
 static void merge(pl_ir *ir, pl_value *earlier, pl_value *later)
 {
+    PL_ASSERT(ir->cx, earlier->op == PL_OP_PARFOR && same_space(earlier, later));
     pl_index_exits(ir, earlier);
     pl_index_exits(ir, later);
     pl_at(ir, later->regions[0]->first);
@@ -155,6 +159,7 @@ bool pl_fuse_forward(pl_aliases *aliases, pl_value *loop)
     return false;
 }
 
+/* From the last loop to the first, so that a chain gathers in its last loop. */
 static void fuse_in(pl_aliases *aliases, pl_region *region)
 {
     pl_guard_stack(aliases->ir->cx);

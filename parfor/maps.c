@@ -94,6 +94,7 @@ static bool indexes_by(pl_ir *ir, const pl_value *load, const pl_value *index)
     return false;
 }
 
+/* Whether every loop between a map and its reader moves the reader's index, so that inlining computes nothing twice. */
 static bool reads_each_element_once(pl_ir *ir, const pl_value *map, const pl_value *load)
 {
     for (const pl_value *at = pl_enclosing(load); at != pl_enclosing(map); at = pl_enclosing(at)) {
@@ -106,6 +107,7 @@ static bool reads_each_element_once(pl_ir *ir, const pl_value *map, const pl_val
     return true;
 }
 
+/* Inlining a map that can raise must not skip the element that would. */
 static bool reads_every_element(const pl_value *map, const pl_value *load)
 {
     const pl_value *loop = pl_enclosing(load);
@@ -124,6 +126,7 @@ static bool reads_every_element(const pl_value *map, const pl_value *load)
     return true;
 }
 
+/* Whether the map's work would still be parallel at its reader. */
 static bool keeps_its_threads(const pl_value *map, pl_value *load)
 {
     bool repeated = false;
@@ -201,6 +204,7 @@ static bool write_is_harmless(inliner *in, pl_value *map, pl_value *load, const 
     return comes_first(load, write->inst, loop->regions[0]) && pl_is_plainly_apart(&scope, write->inst, &moved);
 }
 
+/* Whether the map would give the same elements, and raise the same error, at its reader. */
 static bool inputs_survive(inliner *in, pl_value *map, pl_value *load, const pl_accesses *inputs)
 {
     const pl_value *top = pl_ancestor_in(load, map->parent);
@@ -358,6 +362,7 @@ static pl_value *materialise(inliner *in, pl_value *map)
     return loop;
 }
 
+/* Inlines a map at all its readers, or else gives it memory and a parfor that fills it. */
 static void settle(inliner *in, pl_value *map)
 {
     pl_ir *ir = in->ir;

@@ -59,6 +59,7 @@ static int add_slot(capturer *c, pl_value *v)
     return c->slots.count - 1;
 }
 
+/* Gives a slot to each largest part of a value that does not change in the loop. An array is passed as its parts. */
 static void capture(capturer *c, pl_scope *scope, pl_value *v)
 {
     if (pl_is_const(v) || pl_map_get(&c->seen, v))
@@ -113,6 +114,7 @@ static pl_value *covers_array(pl_ir *ir, const pl_value *loop, const pl_value *s
     return axes == pl_array_rank(array) ? covers : pl_bool(ir, false);
 }
 
+/* Two slots for the bytes of its buffer from an array's lowest element to past its highest. */
 static void add_span(capturer *c, const pl_value *array, pl_buffer_use *use)
 {
     pl_ir *ir = c->ir;
@@ -129,6 +131,7 @@ static void add_span(capturer *c, const pl_value *array, pl_buffer_use *use)
     add_slot(c, pl_select(ir, any, pl_add(ir, pl_arg(array, 1), pl_mul(ir, above, size)), zero));
 }
 
+/* Records what the launcher must know to move a buffer, or to give each worker a copy. */
 static void describe_buffer(capturer *c, pl_aliases *aliases, pl_value *loop, const pl_accesses *accesses, int slot)
 {
     pl_ir *ir = c->ir;
@@ -181,6 +184,7 @@ static void classify_buffers(const capturer *c, pl_aliases *aliases, const pl_va
     }
 }
 
+/* Writes a loop as a function whose parameters are the slots. */
 static void print_version(const capturer *c, pl_aliases *aliases, pl_value *loop, int captured, pl_text *text)
 {
     pl_ir *ir = c->ir;
@@ -218,6 +222,7 @@ static pl_value *trips_of(pl_ir *ir, const pl_value *loop, int axis)
     return pl_select(ir, pl_binary(ir, PL_OP_INSIDE, trips, most), trips, most);
 }
 
+/* The slots that every kernel has, in the order of ir/kernel.h, and then the starts of the carried values. */
 static void start_slots(capturer *c, pl_value *loop, pl_value *guard, pl_value *scratch)
 {
     pl_ir *ir = c->ir;
@@ -243,6 +248,7 @@ static void start_slots(capturer *c, pl_value *loop, pl_value *guard, pl_value *
     }
 }
 
+/* The general version, any recursive helpers, and the fast version. */
 static const char *kernel_text(const capturer *c, pl_aliases *aliases, pl_value *general, pl_value *fast, int captured)
 {
     pl_text text = {0};
@@ -325,6 +331,7 @@ static void note_order(outliner *o, const pl_value *loop)
             pl_format(o->ir->cx, "the loop on line %d runs in order: %s", pl_loc_user(loop->loc)->line, loop->reason));
 }
 
+/* Counts, for the report, the allocations that the function does not return. */
 static void count_temporaries(outliner *o, pl_value *func)
 {
     pl_map returned = {0};

@@ -7,6 +7,7 @@
 
 enum { UNKNOWN_TRIPS = 20, FEW_STREAMS = 4, MAX_UNROLLED_TRIPS = 32, MAX_UNROLLED_COST = 320 };
 
+/* A likely value for a trip count. */
 static double guessed_value(const pl_machine *machine, const pl_value *v, int reach)
 {
     if (pl_is_const(v))
@@ -45,6 +46,7 @@ int pl_vector_stride(pl_divergence *d, const pl_machine *machine, pl_value *acce
     return can_mask && abs(stride) * size <= machine->vector_bytes ? stride : 0;
 }
 
+/* With the loops inside unrolled too. INT32_MAX if the trip count is not a small constant. */
 static int64_t unrolled_cost(pl_ir *ir, pl_value *loop)
 {
     const pl_value *trips = loop->rank == 1 ? pl_loop_trips(ir, loop, 0) : NULL;
@@ -80,6 +82,7 @@ static bool is_wide(model *m, pl_value *v)
     return m->lanes > 1 && pl_is_varying(&m->divergence, v);
 }
 
+/* How many a vector of this type fills. */
 static double registers(const model *m, pl_type type)
 {
     int bytes = m->machine->vector_bytes;
@@ -96,6 +99,7 @@ static double repeats(const model *m, const pl_value *v)
                   divides ? m->lanes * pl_type_size(pl_real_type(v->type)) / 24.0 : 1);
 }
 
+/* Of a value and all that it needs, but for what is already counted or does not change in the loop. */
 static double pure_cost(model *m, pl_value *v)
 {
     if (!pl_is_pure(v) || pl_map_get(&m->counted, v) || !pl_varies(&m->scope, v))
@@ -141,6 +145,7 @@ static double repeats_saved(model *m, pl_value *read)
     return saved;
 }
 
+/* Of an access whose lanes reach unrelated places. A write costs half as much again as a read. */
 static double scattered_cost(model *m, pl_value *inst)
 {
     double cost = (inst->op == PL_OP_READ ? 1 : 1.5) * m->lanes * m->machine->gather;
@@ -171,6 +176,7 @@ static double access_cost(model *m, pl_value *inst)
 
 static double body_cost(model *m, pl_value *construct);
 
+/* Of an inner loop that runs once for each of our lanes, in lanes of its own. */
 static double by_lane_cost(model *m, pl_value *loop)
 {
     const pl_value *lanes = pl_map_get(&m->plan->lanes, loop);
@@ -185,6 +191,8 @@ static double by_lane_cost(model *m, pl_value *loop)
     return m->lanes * (pl_lane_cost(m->ir, m->machine, loop, 0, (int)lanes->imm) * 1.05 + 6);
 }
 
+/* An if that all lanes follow together costs a little over half of its two arms. A divergent one costs both, and its
+ * masks. */
 static double inst_cost(model *m, pl_value *inst)
 {
     if (inst->op == PL_OP_READ || inst->op == PL_OP_WRITE || inst->op == PL_OP_UPDATE)
@@ -228,6 +236,7 @@ bool pl_can_be_shared(const pl_value *inst)
     return inst->op == PL_OP_PARFOR && !(inst->flags & PL_FLAG_COLD) && !pl_contains_op(inst, PL_OP_SCRATCH);
 }
 
+/* In lanes, the carried values must also be gathered at the end, in log2(lanes) steps. */
 static double loop_cost(model m, pl_value *loop, int axis)
 {
     pl_ir *ir = m.ir;

@@ -52,10 +52,10 @@ static void skew(pl_ir *ir, pl_value *rows, pl_value *columns)
 {
     pl_value *row = rows->params.items[0], *column = columns->params.items[0];
     pl_cloner cloner = {.ir = ir};
+    for (int k = 0; k < 2; k++) /* first, as the body's values fold by the bounds of the index */
+        columns->args.items[k] = pl_add(ir, pl_arg(columns, k), row);
     pl_clone_bind(&cloner, column, pl_sub(ir, column, row));
     pl_substitute(&cloner, columns);
-    for (int k = 0; k < 2; k++)
-        columns->args.items[k] = pl_add(ir, pl_arg(columns, k), row);
 }
 
 static pl_value *tile_count(pl_ir *ir, pl_value *low, pl_value *high, pl_value *size)

@@ -51,6 +51,12 @@ def seidel(a):
             a[i, j] = (a[i - 1, j + 1] + a[i, j - 1] + a[i + 1, j]) % 97
 
 
+def seidel_with_fixed_bounds(a):
+    for i in range(20, 60):
+        for j in range(1, 40):
+            a[i, j] = (a[i - 1, j + 1] + a[i, j - 1] + min(j, 30)) % 97
+
+
 def diffusion(a):
     b = a.copy()
     for _ in range(20):
@@ -81,6 +87,7 @@ def decay(a):
         (alignment, "wavefront"),
         (flat_alignment, "wavefront"),
         (seidel, "wavefront"),
+        (seidel_with_fixed_bounds, "wavefront"),
         (diffusion, "tiled in time"),
         (shortest_paths, "runs in parts"),
         (decay, "does not depend on earlier iterations"),
