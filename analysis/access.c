@@ -29,7 +29,7 @@ static void add_accesses(pl_aliases *aliases, pl_value *inst, const pl_value *ro
     else if (inst->op != PL_OP_LAUNCH &&
              (inst->op != PL_OP_SERVICE || inst->imm == PL_SERVICE_LIST_HOLD || inst->imm == PL_SERVICE_LIST_TAKE))
         return;
-    if (inst->op == PL_OP_SERVICE && inst->imm == PL_SERVICE_PRINT)
+    if (inst->op == PL_OP_SERVICE && (inst->imm == PL_SERVICE_PRINT || inst->imm == PL_SERVICE_ASK))
         access = (pl_access){.inst = inst, .reads = true};
     for (int k = 0; k < inst->args.count && (access.reads || access.writes); k++) {
         access.buffer = pl_arg(inst, k);
@@ -68,7 +68,8 @@ static bool acts_outside_itself(const pl_value *inst)
 {
     return inst->op == PL_OP_CALL ||
            (inst->op == PL_OP_SERVICE &&
-            (inst->imm == PL_SERVICE_PRINT || inst->imm == PL_SERVICE_SET_THREADS || inst->imm == PL_SERVICE_DRAW));
+            (inst->imm == PL_SERVICE_PRINT || inst->imm == PL_SERVICE_ASK || inst->imm == PL_SERVICE_CALL_C ||
+             inst->imm == PL_SERVICE_SET_THREADS || inst->imm == PL_SERVICE_DRAW));
 }
 
 bool pl_acts_outside(pl_value *inst)

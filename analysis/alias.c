@@ -52,7 +52,7 @@ pl_aliases pl_aliases_of(pl_ir *ir, pl_value *inst_or_func)
 bool pl_is_allocation(const pl_value *v)
 {
     return v->op == PL_OP_ALLOC || v->op == PL_OP_MAP || v->op == PL_OP_SCRATCH || v->op == PL_OP_STACK ||
-           (v->op == PL_OP_SERVICE && v->imm == PL_SERVICE_LIST_NEW);
+           (v->op == PL_OP_SERVICE && (v->imm == PL_SERVICE_LIST_NEW || v->imm == PL_SERVICE_ASK));
 }
 
 bool pl_is_off_heap(pl_aliases *aliases, pl_value *buffer)

@@ -65,6 +65,8 @@ static pl_val *own_attribute(pl_fe *fe, pl_val *v, const char *name)
         return array_attribute(fe, v, name);
     case PL_VAL_SCALAR:
         return scalar_attribute(fe, v, name);
+    case PL_VAL_STRUCT:
+        return pl_fe_struct_attribute(fe, v, name);
     case PL_VAL_DTYPE:
         return dtype_attribute(fe, v, name);
     case PL_VAL_TUPLE:
@@ -93,10 +95,14 @@ pl_val *pl_fe_attribute(pl_fe *fe, pl_val *v, const char *name)
 {
     v = pl_val_present(fe, v);
     pl_val *found = own_attribute(fe, v, name);
-    if (!found)
+    if (!found && v->kind != PL_VAL_STRUCT)
         found = library_attribute(fe, pl_val_kind_name(v), v, name);
+    if (!found && v->kind != PL_VAL_STRUCT && pl_is_textual(v))
+        found = pl_fe_struct_attribute(fe, pl_fe_as_text(fe, v), name);
     if (!found && v->kind == PL_VAL_SCALAR && !v->weak) /* NumPy's scalars have the methods of arrays */
         found = library_attribute(fe, "array", v, name);
+    if (!found && v->kind == PL_VAL_SCALAR && v->object.handle)
+        found = pl_fe_library(fe, "member_attribute", PL_VALS(v, pl_val_string(fe, name)));
     if (!found && v->kind == PL_VAL_OBJECT)
         PL_TYPE_ERROR(fe, "%s has no attribute '%s'", pl_val_describe(fe, v), name);
     if (!found)

@@ -12,6 +12,20 @@ static const char *function_name(const pl_function *function)
     return function->outer ? function->tree->kids[2]->text : function->source->name;
 }
 
+/* A function that captures nothing takes only its options from the frame around it. With a frame that outlasts the
+ * attempt, it is the same value each time, and can be the item of a list. */
+static pl_activation *bare_frame(pl_fe *fe, pl_function *function)
+{
+    const void *key = pl_int(fe->keys, fe->frame->options);
+    pl_activation *frame = pl_map_get(&function->bare_frames, key);
+    if (!frame) {
+        frame = PL_NEW(fe->cx, pl_activation, 1);
+        frame->options = fe->frame->options;
+        pl_map_put(fe->cx, &function->bare_frames, key, frame);
+    }
+    return frame;
+}
+
 pl_val *pl_fe_closure(pl_fe *fe, pl_node *node)
 {
     const pl_function *function = node->function;
@@ -19,7 +33,7 @@ pl_val *pl_fe_closure(pl_fe *fe, pl_node *node)
         PL_UNSUPPORTED(fe, "an inner function is compiled with its parent: remove its decorator");
     pl_val *closure = pl_val_new(fe, PL_VAL_CLOSURE, function->positional + function->keyword_only, NULL);
     closure->function = node->function;
-    closure->frame = fe->frame;
+    closure->frame = function->captures ? fe->frame : bare_frame(fe, node->function);
     const pl_node *defaults = node->kids[0]->kids[5], *keyword_defaults = node->kids[0]->kids[6];
     for (int k = 0; k < defaults->count; k++)
         closure->items[function->positional - defaults->count + k] = pl_fe_eval(fe, defaults->kids[k]);
@@ -77,6 +91,15 @@ static pl_val *bind(pl_fe *fe, const pl_function *function, const pl_val *callee
     return parameters;
 }
 
+static void move_into_cell(pl_fe *fe, int slot)
+{
+    pl_val *value = fe->frame->slots[slot];
+    if (pl_is_variable_cell(value))
+        return;
+    fe->frame->slots[slot] = pl_fe_new_cell(fe, &fe->frame->function->declared[slot], true, 1);
+    pl_fe_set_slot(fe, slot, value);
+}
+
 static void run_function(pl_fe *fe, void *data)
 {
     pl_activation *frame = fe->frame = data;
@@ -87,6 +110,8 @@ static void run_function(pl_fe *fe, void *data)
     pl_val *unbound = pl_val_new(fe, PL_VAL_UNBOUND, 0, NULL);
     for (int slot = 0; slot < frame->function->names.count; slot++)
         pl_fe_set_slot(fe, slot, slot < frame->parameters->count ? frame->parameters->items[slot] : unbound);
+    for (int k = 0; k < frame->function->in_cells.count; k++)
+        move_into_cell(fe, frame->function->in_cells.items[k]);
     pl_fe_run(fe, tree->kids[1]);
     pl_merge_edge(fe, frame->returns, pl_val_new(fe, PL_VAL_NONE, 0, NULL));
 }
@@ -145,8 +170,12 @@ static bool is_recursive(pl_fe *fe, const pl_function *function, pl_val *paramet
 static pl_val *call_function(pl_fe *fe, pl_function *function, pl_val *callee, pl_call_args args)
 {
     pl_val *parameters = bind(fe, function, callee, args);
-    if (is_recursive(fe, function, parameters))
+    if (is_recursive(fe, function, parameters)) {
+        if (fe->handler)
+            PL_UNSUPPORTED(fe,
+                           "a try statement cannot catch what a recursive function raises: return a status instead");
         return pl_fe_call_recursive(fe, function, callee->frame, parameters);
+    }
     pl_memo *outer = fe->memo;
     fe->memo = pl_fe_memo(fe, outer, function);
     pl_val *result = pl_fe_inline(fe, function, callee->frame, parameters);
@@ -164,7 +193,34 @@ static pl_val *make_named_tuple(pl_fe *fe, pl_val *class, pl_call_args args)
         PL_PUSH(fe->cx, constructor.names, pl_val_text(fe, fields.items[k]));
     pl_val *tuple = bind(fe, &constructor, class, args);
     tuple->object = class->object;
+    tuple->kind = class->object.kind == PL_OBJECT_STRUCT_CLASS ? PL_VAL_STRUCT : PL_VAL_TUPLE;
     return tuple;
+}
+
+static pl_static_argument static_argument(pl_fe *fe, pl_val *v)
+{
+    switch (v->kind) {
+    case PL_VAL_STRING:
+        return (pl_static_argument){PL_STATIC_TEXT, .text = pl_val_text(fe, v)};
+    case PL_VAL_SCALAR:
+        return (pl_static_argument){PL_STATIC_INT, .number = pl_val_static_int(fe, v, "this number")};
+    case PL_VAL_DTYPE:
+        return (pl_static_argument){PL_STATIC_DTYPE, .number = v->type};
+    case PL_VAL_NONE:
+    case PL_VAL_OBJECT:
+        return (pl_static_argument){PL_STATIC_OBJECT, v->object.handle};
+    default:
+        PL_TYPE_ERROR(fe, "a constant is needed here, not %s", pl_val_describe(fe, v));
+    }
+}
+
+static pl_val *call_static(pl_fe *fe, const pl_val *callee, pl_vals values)
+{
+    pl_static_argument *arguments = PL_NEW(fe->cx, pl_static_argument, values.count);
+    for (int k = 0; k < values.count; k++)
+        arguments[k] = static_argument(fe, values.items[k]);
+    return pl_fe_constant(
+        fe, fe->host->evaluate(fe->host, fe->cx, fe->ir->loc, callee->object.handle, values.count, arguments));
 }
 
 static pl_val *call_object(pl_fe *fe, pl_val *callee, pl_call_args args)
@@ -176,7 +232,12 @@ static pl_val *call_object(pl_fe *fe, pl_val *callee, pl_call_args args)
     case PL_OBJECT_INTRINSIC:
         return pl_fe_intrinsic(fe, callee->object.text, args);
     case PL_OBJECT_TUPLE_CLASS:
+    case PL_OBJECT_STRUCT_CLASS:
         return make_named_tuple(fe, callee, args);
+    case PL_OBJECT_CLASS:
+        return pl_fe_construct(fe, callee, args);
+    case PL_OBJECT_STATIC:
+        return call_static(fe, callee, args.values);
     case PL_OBJECT_DEFERRED:
         if (args.names.count)
             PL_UNSUPPORTED(fe, "%s() takes no keyword arguments in compiled code", callee->object.text);
@@ -184,8 +245,7 @@ static pl_val *call_object(pl_fe *fe, pl_val *callee, pl_call_args args)
         deferred->object = callee->object;
         return deferred;
     default:
-        PL_UNSUPPORTED(fe, "%s cannot be called in compiled code: call it outside and pass the result in",
-                       callee->object.text);
+        return pl_fe_call(fe, pl_fe_library(fe, "callable_for", 1, &callee), args);
     }
 }
 
@@ -198,22 +258,26 @@ static pl_call_args with_first(pl_fe *fe, pl_val *first, pl_call_args args)
     return longer;
 }
 
-static pl_val *call_value(pl_fe *fe, pl_val *callee, pl_call_args args)
+pl_val *pl_fe_call(pl_fe *fe, pl_val *callee, pl_call_args args)
 {
+    pl_val *method = callee->kind == PL_VAL_STRUCT ? pl_fe_special_method(fe, callee, "__call__") : NULL;
+    callee = method ? method : callee;
     switch (callee->kind) {
+    case PL_VAL_CHOICE:
+        return pl_fe_call_choice(fe, callee, args);
     case PL_VAL_OBJECT:
         return call_object(fe, callee, args);
     case PL_VAL_CLOSURE:
         return call_function(fe, callee->function, callee, args);
     case PL_VAL_METHOD:
-        return call_value(fe, callee->items[0], with_first(fe, callee->items[1], args));
+        return pl_fe_call(fe, callee->items[0], with_first(fe, callee->items[1], args));
     case PL_VAL_DTYPE:
-        return call_value(fe,
+        return pl_fe_call(fe,
                           pl_fe_find_library(fe, fe->frame->options & PL_OPTION_NUMBA_RULES ? "construct_numba_number"
                                                                                             : "construct_number"),
                           with_first(fe, callee, args));
     case PL_VAL_OPTIONAL:
-        return call_value(fe, pl_val_present(fe, callee), args);
+        return pl_fe_call(fe, pl_val_present(fe, callee), args);
     default:
         PL_TYPE_ERROR(fe, "%s cannot be called%s", pl_val_describe(fe, callee),
                       callee->kind == PL_VAL_ARRAY || callee->kind == PL_VAL_TUPLE ? ": use [] to index it" : "");
@@ -222,7 +286,7 @@ static pl_val *call_value(pl_fe *fe, pl_val *callee, pl_call_args args)
 
 pl_val *pl_fe_apply(pl_fe *fe, pl_val *callee, int count, pl_val *const *values)
 {
-    return call_value(fe, callee, (pl_call_args){.values = {(pl_val **)values, count, count}});
+    return pl_fe_call(fe, callee, (pl_call_args){.values = {(pl_val **)values, count, count}});
 }
 
 pl_val *pl_fe_find_library(pl_fe *fe, const char *name)
@@ -231,17 +295,24 @@ pl_val *pl_fe_find_library(pl_fe *fe, const char *name)
     return found ? pl_fe_constant(fe, found) : NULL;
 }
 
-/* One place in the source may lead to many of these calls, so each use has a memo of its own. */
+pl_val *pl_fe_apply_here(pl_fe *fe, const void *key, pl_val *callee, int count, pl_val *const *values)
+{
+    pl_memo *outer = fe->memo;
+    fe->memo = pl_fe_memo(fe, outer, pl_int(fe->keys, (int64_t)fe->ir->loc->line << 32 | fe->ir->loc->column));
+    fe->memo = key ? pl_fe_memo(fe, fe->memo, key) : fe->memo;
+    pl_val *result = pl_fe_apply(fe, callee, count, values);
+    fe->memo = outer;
+    return result;
+}
+
 pl_val *pl_fe_library(pl_fe *fe, const char *name, int count, pl_val *const *values)
 {
     pl_val *function = pl_fe_find_library(fe, name);
     if (!function)
         pl_fail(fe->cx, fe->ir->loc, PL_ERR_INTERNAL, "the prelude lacks %s", name);
-    pl_memo *outer = fe->memo;
-    fe->memo = pl_fe_memo(fe, outer, pl_int(fe->keys, (int64_t)fe->ir->loc->line << 32 | fe->ir->loc->column));
-    pl_val *result = pl_fe_apply(fe, function, count, values);
-    fe->memo = outer;
-    return result;
+    if (function->object.kind == PL_OBJECT_STATIC)
+        return pl_fe_apply(fe, function, count, values);
+    return pl_fe_apply_here(fe, NULL, function, count, values);
 }
 
 /* The prelude's NumPy functions only read the lists that they are given. */
@@ -271,7 +342,7 @@ static pl_val *call_with(pl_fe *fe, void *data, pl_val **values)
 {
     call_site site = *(call_site *)data;
     site.args.values.items = values;
-    return call_value(fe, site.callee, site.args);
+    return pl_fe_call(fe, site.callee, site.args);
 }
 
 static bool is_users_function(pl_fe *fe, const pl_val *callee)
@@ -306,6 +377,8 @@ pl_val *pl_fe_eval_call(pl_fe *fe, pl_node *node)
         PL_PUSH(fe->cx, args.values,
                 as_tuples ? pl_fe_eval_operand(fe, keyword->kids[1]) : pl_fe_eval(fe, keyword->kids[1]));
     }
+    if (as_tuples && callee->kind == PL_VAL_OBJECT)
+        callee = pl_fe_struct_function(fe, callee, &args.values);
     if (node->kids[0]->kind == PL_NODE_ATTRIBUTE)
         pl_fe_name_subject(fe, node->kids[0]);
     pl_memo *outer = fe->memo;
@@ -313,7 +386,7 @@ pl_val *pl_fe_eval_call(pl_fe *fe, pl_node *node)
     call_site site = {callee, args};
     pl_val *result = fe->frame->exact && is_built_in(fe, callee)
                          ? pl_fe_call_on_cases(fe, args.values.count, args.values.items, call_with, &site)
-                         : call_value(fe, callee, args);
+                         : pl_fe_call(fe, callee, args);
     fe->memo = outer;
     return result;
 }

@@ -247,17 +247,24 @@ pl_val *pl_val_joined(pl_fe *fe, pl_val *v)
     return plain;
 }
 
-pl_val *pl_val_without_needless_cases(pl_fe *fe, pl_val *v, bool only_wide)
+static bool has_one_dtype(const pl_val *v)
+{
+    for (int k = 0; k < v->cases.count; k++)
+        if (v->cases.items[k]->type != v->type)
+            return false;
+    return true;
+}
+
+pl_val *pl_val_without_needless_cases(pl_fe *fe, pl_val *v)
 {
     if (v->kind == PL_VAL_SCALAR)
-        return pl_join_is_exact(v) && (!only_wide || pl_type_size(pl_real_type(v->type)) == 8) ? pl_val_joined(fe, v)
-                                                                                               : v;
-    if (v->kind != PL_VAL_TUPLE && v->kind != PL_VAL_OPTIONAL && v->kind != PL_VAL_DEFERRED)
+        return has_one_dtype(v) ? pl_val_joined(fe, v) : v;
+    if (v->kind != PL_VAL_TUPLE && v->kind != PL_VAL_OPTIONAL && v->kind != PL_VAL_DEFERRED && v->kind != PL_VAL_STRUCT)
         return v;
     pl_guard_stack(fe->cx);
     pl_val *copy = pl_val_copy(fe, v);
     for (int k = 0; k < v->count; k++)
-        copy->items[k] = pl_val_without_needless_cases(fe, v->items[k], only_wide);
+        copy->items[k] = pl_val_without_needless_cases(fe, v->items[k]);
     return copy;
 }
 

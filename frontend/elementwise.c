@@ -13,7 +13,22 @@ typedef struct {
     pl_element_fn *element;
     void *data;
     pl_type type;
+    pl_value *buffer; /* the map, or the memory that has taken its place */
 } tabulation;
+
+/* A map runs to its end. One that may jump to an except clause becomes a loop that fills an array. */
+static void make_plain_loop(pl_fe *fe, tabulation *t)
+{
+    pl_ir *ir = fe->ir;
+    pl_region *region = ir->region;
+    pl_at(ir, t->map);
+    pl_value *bytes = pl_dense_bytes(ir, t->type, t->map->rank, t->map->args.items + t->map->rank);
+    t->buffer = pl_emit(ir, PL_OP_ALLOC, PL_BUF, 0, 1, &bytes);
+    t->map->op = PL_OP_FOR;
+    t->map->type = PL_VOID;
+    t->map->flags = PL_FLAG_LIBRARY;
+    pl_at_end(ir, region);
+}
 
 static void run_element(pl_fe *fe, void *data)
 {
@@ -26,7 +41,13 @@ static void run_element(pl_fe *fe, void *data)
         PL_TYPE_ERROR(fe, "an element must be a number, not %s", pl_val_describe(fe, value));
     value = pl_fe_observe(fe, value);
     t->type = value->type;
-    pl_emit_exit(fe->ir, t->map, 1, &value->ir);
+    if (!fe->handler || !(pl_effects(t->map) & PL_FX_ESCAPE)) {
+        pl_emit_exit(fe->ir, t->map, 1, &value->ir);
+        return;
+    }
+    make_plain_loop(fe, t);
+    pl_fe_store(fe, pl_fe_dense(fe, t->type, t->buffer, t->map->rank, t->map->args.items + t->map->rank), t->map->params.items, value->ir);
+    pl_emit_exit(fe->ir, t->map, 0, NULL);
 }
 
 pl_val *pl_fe_tabulate(pl_fe *fe, int rank, pl_value *const *extents, pl_element_fn *element, void *data)
@@ -35,12 +56,13 @@ pl_val *pl_fe_tabulate(pl_fe *fe, int rank, pl_value *const *extents, pl_element
     pl_value *one = pl_int(ir, 1);
     pl_value *map = pl_emit_loop(ir, PL_OP_MAP, PL_MAX(rank, 1), NULL, rank ? extents : &one);
     map->flags = pl_fe_library_flags(fe);
-    tabulation t = {map, rank, element, data, PL_F64};
+    tabulation t = {map, rank, element, data, PL_F64, map};
     pl_at_end(ir, map->regions[0]);
-    pl_fe_try(fe, run_element, &t);
+    if (!pl_fe_try(fe, run_element, &t) && pl_effects(map) & PL_FX_ESCAPE)
+        make_plain_loop(fe, &t);
     pl_at_end(ir, map->parent);
-    map->imm = t.type;
-    pl_val *array = pl_fe_dense(fe, t.type, map, map->rank, rank ? extents : &one);
+    map->imm = t.buffer == map ? t.type : 0;
+    pl_val *array = pl_fe_dense(fe, t.type, t.buffer, map->rank, rank ? extents : &one);
     return rank ? array : pl_fe_view(fe, array, 0);
 }
 
@@ -196,6 +218,8 @@ void pl_fe_copy_into(pl_fe *fe, pl_val *target, pl_val *source)
 {
     source = pl_val_present(fe, source);
     pl_fe_check_writable(fe, target);
+    if (source->kind == PL_VAL_STRUCT)
+        source = pl_fe_library(fe, "as_numbers", 1, &source);
     if (source->kind == PL_VAL_TUPLE || source->kind == PL_VAL_LIST || source->kind == PL_VAL_RANGE)
         source = pl_fe_library(fe, "np_array", PL_VALS(source, pl_val_dtype(fe, target->type, false)));
     if (source->kind != PL_VAL_ARRAY)

@@ -19,16 +19,13 @@ const pl_loc *pl_fe_locate(pl_fe *fe, const pl_node *node)
 void pl_fe_refuse_syntax(pl_fe *fe, const pl_node *node)
 {
     static const char *const advice[][2] = {
-        {"Try", "'try' is not supported: test for the condition, or catch the exception outside the function"},
-        {"With", "'with' is not supported: open the context outside the function"},
-        {"Global", "'global' is not supported: pass the value in and return the new one"},
-        {"Nonlocal", "'nonlocal' is not supported: return the new value from the inner function"},
-        {"Import", "'import' is not supported inside a compiled function: import at the top of the module"},
-        {"Yield", "generators are not supported: fill an array or a list and return it"},
-        {"Dict", "dictionaries are not supported: use arrays or a named tuple"},
-        {"Set", "sets are not supported: use a tuple, np.unique or a boolean array"},
-        {"Match", "'match' is not supported: use if and elif"},
-        {"Class", "classes cannot be defined in a compiled function: use a named tuple"},
+        {"TryStar", "'except*' is not supported: use except"},
+        {"With", "'with' is supported only for objmode, and for an np.errstate that ignores or warns: open the context "
+                 "outside the function"},
+        {"Global",
+         "compiled code cannot assign to a global name: keep the value in an array or an object, or return it"},
+        {"Yield", "'yield' must be a statement of its own: a generator cannot be sent values"},
+        {"Class", "a class cannot be defined in a compiled function: define it outside"},
     };
     const char *name = node->text ? node->text : pl_nodes[node->kind].name;
     for (int k = 0; k < PL_COUNT(advice); k++)
@@ -58,6 +55,12 @@ static pl_val *eval_name(pl_fe *fe, const pl_node *node)
     for (int depth = 0; depth < node->depth; depth++)
         frame = frame->lexical;
     pl_val *v = frame->slots[node->slot];
+    if (pl_is_variable_cell(v)) {
+        const char *subject = fe->subject;
+        fe->subject = name;
+        v = pl_fe_cell_get(fe, v);
+        fe->subject = subject;
+    }
     if (v->kind == PL_VAL_CONFLICT)
         PL_TYPE_ERROR(fe, "'%s' is %s: give it one type, or use two names", name, pl_val_describe(fe, v));
     if (v->kind != PL_VAL_UNBOUND && v->kind != PL_VAL_MAYBE)
@@ -132,6 +135,8 @@ pl_value *pl_fe_truth(pl_fe *fe, pl_val *v)
     case PL_VAL_OPTIONAL:
     case PL_VAL_ARRAY:
     case PL_VAL_STRING:
+    case PL_VAL_STRUCT:
+    case PL_VAL_DEFERRED:
         return pl_fe_truth(fe, pl_fe_library(fe, "truth", 1, &v));
     case PL_VAL_TUPLE:
     case PL_VAL_LIST:
@@ -250,6 +255,7 @@ static pl_val *eval_node(pl_fe *fe, pl_node *node)
     case PL_NODE_SLICE:
         return eval_parts(fe, node, PL_VAL_SLICE);
     case PL_NODE_LAMBDA:
+    case PL_NODE_FUNCTION: /* the host writes a generator expression with one */
         return pl_fe_closure(fe, node);
     case PL_NODE_LIST_COMP:
     case PL_NODE_GENERATOR:

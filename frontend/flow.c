@@ -10,6 +10,7 @@ bool pl_fe_try(pl_fe *fe, void (*work)(pl_fe *, void *), void *data)
     pl_loop_state *loop = frame ? frame->loop : NULL;
     pl_memo *memo = fe->memo;
     pl_parallel_state *parallel = fe->parallel;
+    pl_handler *handler = fe->handler;
     const pl_loc *loc = fe->ir->loc;
     bool accumulating = fe->accumulating;
     pl_value *assumed = fe->assumed;
@@ -26,6 +27,7 @@ bool pl_fe_try(pl_fe *fe, void (*work)(pl_fe *, void *), void *data)
     fe->frame = frame;
     fe->memo = memo;
     fe->parallel = parallel;
+    fe->handler = handler;
     fe->nesting = nesting;
     fe->accumulating = accumulating;
     fe->assumed = assumed;
@@ -138,6 +140,15 @@ static pl_val *close_single(pl_fe *fe, pl_merge *merge)
     if (edge->slots)
         fe->frame->slots = edge->slots;
     return edge->value;
+}
+
+void pl_merge_prune(pl_merge *merge)
+{
+    int kept = 0;
+    for (int e = 0; e < merge->edges.count; e++)
+        if (pl_is_within(merge->edges.items[e].exit, merge->construct))
+            merge->edges.items[kept++] = merge->edges.items[e];
+    merge->edges.count = kept;
 }
 
 pl_val *pl_merge_close(pl_fe *fe, pl_merge *merge, const uint64_t *live)

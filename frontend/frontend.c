@@ -8,14 +8,6 @@ typedef struct {
     const pl_sig *arguments;
 } request;
 
-static void add_list_types(pl_fe *fe, pl_val *v, pl_vals *lists)
-{
-    if (v->kind == PL_VAL_LIST)
-        PL_PUSH(fe->cx, *lists, v);
-    for (int k = 0; v->kind == PL_VAL_TUPLE && k < v->count; k++)
-        add_list_types(fe, v->items[k], lists);
-}
-
 static void run_entry(pl_fe *fe, void *data)
 {
     const request *r = data;
@@ -25,11 +17,13 @@ static void run_entry(pl_fe *fe, void *data)
     pl_function *function = pl_fe_function(fe, r->function);
     pl_val *parameters = pl_fe_parameters(fe, r->arguments, NULL);
     PL_ASSERT(fe->cx, parameters->count == function->positional + function->keyword_only + function->variadic);
-    add_list_types(fe, parameters, &fe->list_arguments);
     fe->frame = PL_NEW(fe->cx, pl_activation, 1);
     fe->frame->options = function->options;
-    pl_val *result = pl_fe_observe(fe, pl_fe_inline(fe, function, NULL, parameters));
     pl_loc definition = {function->source, function->tree->line, function->tree->column, NULL};
+    ir->loc = pl_copy(fe->cx, &definition, sizeof definition);
+    pl_fe_receive(fe, parameters);
+    ir->loc = NULL;
+    pl_val *result = pl_fe_observe(fe, pl_fe_inline(fe, function, NULL, parameters));
     ir->loc = pl_copy(fe->cx, &definition, sizeof definition);
     pl_values leaves = {0};
     pl_fe_export(fe, result, &fe->unit->result, &leaves);
@@ -38,22 +32,30 @@ static void run_entry(pl_fe *fe, void *data)
     pl_emit_exit(ir, func, leaves.count, leaves.items);
 }
 
+static void export_lists(pl_fe *fe, __attribute__((unused)) void *data)
+{
+    for (int k = 0; k < fe->list_arguments.count; k++)
+        pl_fe_export_type(fe, fe->list_arguments.items[k], &fe->unit->lists);
+}
+
 pl_unit pl_frontend_translate(pl_ctx *cx, pl_host *host, pl_handle function, const pl_sig *arguments)
 {
-    pl_unit unit;
+    pl_unit unit = {0};
     pl_fe fe = {.cx = cx, .host = host, .unit = &unit, .memo = PL_NEW(cx, pl_memo, 1), .keys = pl_ir_new(cx)};
+    fe.root_memo = fe.memo;
     for (int attempt = 0; !attempt || fe.again; attempt++) {
         if (attempt == MAX_ATTEMPTS)
             pl_fail(cx, NULL, PL_ERR_TYPING, "the type of a list or of a recursive function's result keeps growing");
         fe.ir = pl_ir_new(cx);
-        unit = (pl_unit){.ir = fe.ir};
+        unit = (pl_unit){.ir = fe.ir, .strings = unit.strings};
+        fe.string_table = NULL;
         fe.constants = (pl_map){0};
         fe.list_arguments.count = fe.globals.count = 0;
         fe.again = false;
         pl_fe_try(&fe, run_entry, &(request){function, arguments});
+        pl_fe_try(&fe, export_lists, NULL);
+        fe.again |= fe.string_table && fe.tabled_strings < unit.strings.count;
     }
-    for (int k = 0; k < fe.list_arguments.count; k++)
-        pl_fe_export_type(&fe, fe.list_arguments.items[k], &unit.lists);
     pl_fe_lift_free_values(unit.ir);
     return unit;
 }

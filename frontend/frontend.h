@@ -11,6 +11,7 @@ typedef struct {
     const char *exception, *format;
     pl_sigs values;
     const pl_loc *loc;
+    bool raises; /* a print that raises its value instead, for an exception that holds a string or an array */
 } pl_site;
 
 typedef struct {

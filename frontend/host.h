@@ -35,10 +35,10 @@ typedef struct pl_node {
 /* The type of a value that crosses the boundary, as a tree in prefix order, and the slots that hold it. */
 typedef enum {
     PL_SIG_NONE,
-    PL_SIG_SCALAR,   /* one slot */
+    PL_SIG_SCALAR,   /* one slot; `object` is the enumeration that an int belongs to */
     PL_SIG_ARRAY,    /* `count` axes. Slots: buffer, byte offset, extents, strides. A result, or an item of a list,
                         leaves out the strides that its layout implies, and ends with whether it is writable. */
-    PL_SIG_TUPLE,    /* `count` items; `object` is a named tuple's class */
+    PL_SIG_TUPLE,    /* `count` items; `object` is the class of a named tuple or a struct */
     PL_SIG_LIST,     /* one slot; the items' type follows if `count` is 1 */
     PL_SIG_OBJECT,   /* `object` itself, known at compile time */
     PL_SIG_SLICE,    /* three items */
@@ -46,7 +46,7 @@ typedef enum {
     PL_SIG_STRING,   /* results only: one slot, a position among the program's strings */
     PL_SIG_DTYPE,    /* results only */
     PL_SIG_OPTIONAL, /* results only: one slot that says whether the item that follows is there */
-    PL_SIG_DEFERRED, /* results only: `object` called with `count` items */
+    PL_SIG_DEFERRED, /* results only: `object` called with `count` items; flagged if it picks a case */
 } pl_sig_kind;
 
 typedef enum {
@@ -81,8 +81,12 @@ typedef enum {
     PL_OBJECT_DEFERRED, /* called by the host after the fact: exception classes, print, string formatting */
     PL_OBJECT_TUPLE_CLASS,
     PL_OBJECT_ELLIPSIS,
-    PL_OBJECT_INPUT,   /* a value that is passed at each call: see inputs.c */
-    PL_OBJECT_MISSING, /* a name that was deleted: reading it raises the class `handle` with the message `text` */
+    PL_OBJECT_INPUT,        /* a value that is passed at each call: see inputs.c */
+    PL_OBJECT_MISSING,      /* a name that was deleted: reading it raises the class `handle` with the message `text` */
+    PL_OBJECT_STRUCT_CLASS, /* see structs.c */
+    PL_OBJECT_CLASS,        /* one of the user's, whose instances are structs */
+    PL_OBJECT_STATIC,       /* a function that the host runs during the compilation */
+    PL_OBJECT_UNSET,        /* stands for an attribute that an instance does not have yet */
 } pl_object_kind;
 
 typedef struct {
@@ -90,7 +94,7 @@ typedef struct {
     const char *text; /* its name, or a string's contents */
     pl_handle handle; /* the one handle for this function, however it was reached */
     pl_type type;
-    bool weak;
+    bool weak; /* a dtype is Python's own; a deferred call gives a string */
 } pl_object;
 
 enum {
@@ -131,6 +135,14 @@ typedef enum {
     PL_PREFER_LISTS,    /* as inputs, in place of tuples of their items */
 } pl_preference;
 
+/* An argument of a static function. */
+typedef struct {
+    enum { PL_STATIC_OBJECT, PL_STATIC_TEXT, PL_STATIC_INT, PL_STATIC_DTYPE } kind;
+    pl_handle object; /* NULL for None */
+    const char *text;
+    int64_t number; /* or a pl_type */
+} pl_static_argument;
+
 /* Callbacks allocate in the arena, and may call pl_fail once they hold nothing else. */
 typedef struct pl_host {
     /* NULL if there is no such name. */
@@ -142,6 +154,9 @@ typedef struct pl_host {
     pl_input_type (*input)(struct pl_host *, pl_ctx *, pl_handle);
     /* Returns only if the host has nothing better to offer. Otherwise it fails the compilation and starts another. */
     void (*prefer)(struct pl_host *, pl_ctx *, pl_preference, pl_handle input);
+    /* Calls a PL_OBJECT_STATIC. Like `prefer`, it may start another compilation. */
+    pl_handle (*evaluate)(struct pl_host *, pl_ctx *, const pl_loc *, pl_handle function, int count,
+                          const pl_static_argument *);
 } pl_host;
 
 /* Whether a layout leaves an axis's stride open. */

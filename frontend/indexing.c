@@ -172,9 +172,10 @@ pl_val *pl_fe_selection(pl_fe *fe, const pl_val *v, pl_val *index)
 pl_val *pl_fe_get_item(pl_fe *fe, pl_val *v, pl_val *index)
 {
     v = pl_val_present(fe, v);
-    pl_val *method = pl_fe_special_method(fe, v, "__getitem__");
-    if (method)
-        return pl_fe_apply(fe, method, 1, &index);
+    v = pl_is_textual(v) ? pl_fe_as_text(fe, v) : v;
+    pl_val *item = pl_fe_call_method(fe, v, "__getitem__", 1, &index);
+    if (item)
+        return item;
     if (v->kind == PL_VAL_TUPLE && index->kind == PL_VAL_SLICE)
         return tuple_slice(fe, v, index);
     if (is_sequence(v) && index->kind != PL_VAL_SLICE)
@@ -193,10 +194,9 @@ pl_val *pl_fe_get_item(pl_fe *fe, pl_val *v, pl_val *index)
 void pl_fe_set_item(pl_fe *fe, pl_val *v, pl_val *index, pl_val *value)
 {
     v = pl_val_present(fe, v);
-    pl_val *method = pl_fe_special_method(fe, v, "__setitem__");
-    if (method) {
-        pl_fe_apply(fe, method, PL_VALS(index, value));
-    } else if (v->kind == PL_VAL_LIST && index->kind != PL_VAL_SLICE) {
+    if (pl_fe_call_method(fe, v, "__setitem__", PL_VALS(index, value)))
+        return;
+    if (v->kind == PL_VAL_LIST && index->kind != PL_VAL_SLICE) {
         pl_fe_list_set(fe, v, sequence_position(fe, v, index), value);
     } else if (v->kind != PL_VAL_ARRAY) {
         pl_fe_library(fe, "other_set_item", PL_VALS(v, index, value));

@@ -12,8 +12,7 @@ pl_val *pl_fe_input(pl_fe *fe, pl_handle handle)
     pl_val *v = pl_fe_parameters(fe, type.sig, type.shape);
     v->frozen = type.frozen;
     PL_PUSH(fe->cx, fe->globals, v);
-    if (v->kind == PL_VAL_LIST)
-        PL_PUSH(fe->cx, fe->list_arguments, v);
+    pl_fe_receive(fe, v);
     return v;
 }
 

@@ -55,9 +55,12 @@ static pl_value *low_bits(pl_ir *ir, pl_value *v)
 static pl_val *checked(pl_fe *fe, pl_value *value, pl_value *fits)
 {
     const pl_value *last = fe->ir->before ? fe->ir->before->prev : fe->ir->region->last;
+    pl_handler *handler = fe->handler;
+    fe->handler = NULL; /* Python would raise nothing, so no except clause may hide this */
     pl_fe_check(fe, fits, "OverflowError",
                 "this Python int does not fit in 64 bits: use float(...) for its size, or np.int64(...) to wrap",
                 PL_NO_VALS);
+    fe->handler = handler;
     pl_value *check = fe->ir->before ? fe->ir->before->prev : fe->ir->region->last;
     if (check != last) {
         check->flags |= PL_FLAG_OVERFLOW;

@@ -8,6 +8,7 @@ typedef enum {
     PL_VAL_SCALAR,
     PL_VAL_ARRAY,
     PL_VAL_TUPLE,
+    PL_VAL_STRUCT, /* a dict, an iterator, an instance or the like: see structs.c */
     PL_VAL_LIST,
     PL_VAL_STRING,
     PL_VAL_DTYPE,
@@ -17,6 +18,7 @@ typedef enum {
     PL_VAL_OBJECT,   /* of the host */
     PL_VAL_CLOSURE,  /* an inner function; the items are its defaults */
     PL_VAL_METHOD,   /* function, self */
+    PL_VAL_CHOICE,   /* the one of its items, all functions, whose position is `ir` */
     PL_VAL_DEFERRED, /* a call that the host makes when the value reaches it */
     PL_VAL_OPTIONAL, /* its item if `ir` holds, else None */
     PL_VAL_MAYBE,    /* its item if `ir` holds, else unbound */
@@ -39,8 +41,14 @@ typedef PL_VEC(pl_val *) pl_vals;
 /* The type of a list's items. It widens as uses are found, and the translation then starts again. */
 typedef struct pl_list_type {
     pl_val *item;
+    pl_val *from_host; /* the type of the items that it was passed in with */
+    bool exporting;    /* its type is being written out */
     bool fixed;
-    bool declared; /* numbers are cast to the item's type */
+    bool declared;    /* numbers are cast to the item's type */
+    bool internal;    /* the host never needs the items */
+    bool is_cell;     /* it holds one item for good: see cells.c */
+    bool is_variable; /* a cell that stands for a variable, which reading and assigning go through */
+    bool escapes;     /* a cell that the host may get */
     struct pl_list_type *same_as;
 } pl_list_type;
 
@@ -80,6 +88,7 @@ struct pl_val {
     pl_list_type *list;
     pl_function *function;
     pl_activation *frame;
+    const pl_activation *maker; /* of a struct: the call that is making it, or NULL once it is made */
 };
 
 struct pl_function {
@@ -92,7 +101,11 @@ struct pl_function {
     int positional, positional_only, keyword_only;
     bool variadic;
     pl_ints captured;
-    pl_val **declared; /* by slot: the dtype that locals= gives */
+    pl_ints in_cells; /* the slots that an inner function assigns */
+    pl_strings nonlocals;
+    bool captures;      /* it uses a variable of a function around it */
+    pl_map bare_frames; /* by options: see pl_fe_closure */
+    pl_val **declared;  /* by slot: the dtype that locals= gives */
 };
 
 typedef struct {
@@ -134,7 +147,8 @@ struct pl_activation {
     int options, depth;
     bool threaded;
     bool exact; /* numbers behave just as Python's do: not in the prelude, unless it asks, nor under Numba's rules */
-    bool *in_place; /* that of the prange being translated */
+    bool *in_place;   /* that of the prange being translated */
+    pl_val *handling; /* the exception of the except clause being translated */
 };
 
 typedef struct pl_parallel_state {
@@ -144,6 +158,7 @@ typedef struct pl_parallel_state {
 } pl_parallel_state;
 
 typedef struct pl_instance pl_instance;
+typedef struct pl_handler pl_handler;
 
 typedef struct {
     pl_ctx *cx;
@@ -154,6 +169,10 @@ typedef struct {
     pl_activation *frame;
     pl_memo *memo;
     pl_parallel_state *parallel;
+    pl_handler *handler; /* of the innermost try statement */
+    pl_memo *root_memo;
+    int tabled_strings; /* how many strings the table of texts.c holds, or 0 */
+    pl_val *string_table;
     const char *subject; /* the name of the array being indexed */
     bool accumulating;   /* stores are those of a += or the like */
     pl_value *assumed;   /* checks apply only where this holds; NULL for everywhere */
@@ -202,6 +221,8 @@ static inline bool pl_accumulates(pl_node_kind op)
 /* scopes.c, liveness.c */
 pl_function *pl_fe_function(pl_fe *fe, pl_handle handle);
 void pl_fe_liveness(pl_fe *fe, pl_function *function);
+/* Whether a node of the current function assigns a variable, not counting the nodes in it. */
+bool pl_fe_assigns_itself(pl_fe *fe, const pl_node *node, int slot);
 
 /* values.c */
 pl_val *pl_val_new(pl_fe *fe, pl_val_kind kind, int count, pl_val *const *items);
@@ -238,8 +259,8 @@ pl_val *pl_assume_cases_stay(pl_fe *fe, pl_val *type, pl_val *entry);
 /* A number or its type as the join of its cases alone. */
 pl_val *pl_val_joined(pl_fe *fe, pl_val *v);
 bool pl_join_is_exact(const pl_val *v);
-/* The same for all the numbers in a value or type whose join is exact and, with `only_wide`, 64 bits wide. */
-pl_val *pl_val_without_needless_cases(pl_fe *fe, pl_val *v, bool only_wide);
+/* The same for all the numbers in a value or type whose cases have one dtype, as float and np.float64 do. */
+pl_val *pl_val_without_needless_cases(pl_fe *fe, pl_val *v);
 /* The type with a leaf for each case that its join cannot hold, constants too, so that the host can read it. */
 pl_val *pl_val_for_storage(pl_fe *fe, pl_val *type);
 /* `a` if the condition holds, else `b`. Both are numbers. */
@@ -277,6 +298,11 @@ void pl_fe_check_raising(pl_fe *fe, pl_value *holds, pl_val *exception);
 _Noreturn void pl_fe_raise(pl_fe *fe, pl_val *exception);
 _Noreturn void pl_fe_raise_builtin(pl_fe *fe, const char *exception, const char *message);
 void pl_fe_print(pl_fe *fe, pl_val *deferred);
+/* Has the host make the call, and gives a new buffer with the bytes that it returns. */
+pl_value *pl_fe_ask(pl_fe *fe, pl_val *deferred);
+/* Notes the lists in a value that came from the host, and prepares its containers. */
+void pl_fe_receive(pl_fe *fe, pl_val *v);
+bool pl_fe_needs_preparing(pl_fe *fe, pl_val *v);
 
 /* inputs.c */
 pl_val *pl_fe_input(pl_fe *fe, pl_handle handle);
@@ -293,6 +319,8 @@ _Noreturn void pl_fe_stop(pl_fe *fe);
 pl_val **pl_fe_snapshot(pl_fe *fe, pl_val *const *slots);
 pl_merge *pl_merge_open(pl_fe *fe, bool with_variables);
 void pl_merge_edge(pl_fe *fe, pl_merge *merge, pl_val *value);
+/* Drops the edges from code that has been discarded, as a loop's trials are. */
+void pl_merge_prune(pl_merge *merge);
 pl_val *pl_merge_close(pl_fe *fe, pl_merge *merge, const uint64_t *live);
 typedef pl_val *pl_arm(pl_fe *fe, void *data, bool taken);
 pl_val *pl_fe_branch(pl_fe *fe, pl_value *condition, pl_arm *arm, void *data, const uint64_t *live);
@@ -316,7 +344,58 @@ pl_val *pl_fe_item(pl_fe *fe, pl_val *sequence, pl_value *position);
 pl_val *pl_fe_range_item(pl_fe *fe, const pl_val *range, pl_value *number);
 /* All the items of a sequence whose length is known at compile time. */
 pl_vals pl_fe_items(pl_fe *fe, pl_val *sequence);
+/* What a loop takes its items from: a sequence, or an iterator. */
+pl_val *pl_fe_iterable(pl_fe *fe, pl_val *v);
+/* The same, but an iterator is drained into a list. */
+pl_val *pl_fe_sequence(pl_fe *fe, pl_val *v);
+
+/* structs.c */
+/* These give NULL if there is no such method. */
 pl_val *pl_fe_special_method(pl_fe *fe, pl_val *v, const char *name);
+pl_val *pl_fe_call_method(pl_fe *fe, pl_val *v, const char *name, int count, pl_val *const *values);
+pl_val *pl_fe_struct_attribute(pl_fe *fe, pl_val *v, const char *name);
+/* NULL unless an operand is a struct, or a string that must be taken apart. `b` is NULL for a unary operator. */
+pl_val *pl_fe_struct_operator(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, bool in_place);
+/* The version of one of NumPy's functions that a struct among the arguments has, or else the function itself. */
+pl_val *pl_fe_struct_function(pl_fe *fe, pl_val *function, const pl_vals *arguments);
+pl_val *pl_fe_new_struct(pl_fe *fe, const char *library_class, int count, pl_val *const *items);
+bool pl_fe_is_subclass(pl_fe *fe, const pl_val *class, pl_val *wanted);
+pl_val *pl_fe_construct(pl_fe *fe, pl_val *class, pl_call_args args);
+/* For a value that is about to be copied. An instance can then no longer gain attributes in place. */
+void pl_fe_settle(pl_fe *fe, const pl_val *v);
+/* Sets a field of an instance that is being made, if this place is sure to be reached before the instance is used. */
+bool pl_fe_initialise_field(pl_fe *fe, pl_val *instance, int position, pl_val *value);
+
+/* cells.c */
+/* A cell of length 0 holds nothing, and serves as an identity. */
+pl_val *pl_fe_new_cell(pl_fe *fe, const void *place, bool is_variable, int length);
+pl_val *pl_fe_cell_get(pl_fe *fe, const pl_val *cell);
+void pl_fe_cell_set(pl_fe *fe, const pl_val *cell, pl_val *value);
+static inline bool pl_is_variable_cell(const pl_val *v)
+{
+    return v && v->kind == PL_VAL_LIST && v->list->is_variable;
+}
+
+/* texts.c */
+/* A constant string, one built by the host, or a Text. */
+bool pl_is_textual(const pl_val *v);
+pl_val *pl_fe_as_text(pl_fe *fe, pl_val *v);
+pl_val *pl_fe_text_type(pl_fe *fe);
+
+/* choices.c */
+/* NULL unless both are functions, or choices between functions. */
+pl_val *pl_join_functions(pl_fe *fe, pl_val *a, pl_val *b);
+pl_value *pl_choice_position(pl_fe *fe, pl_val *v, const pl_val *type);
+pl_val *pl_fe_call_choice(pl_fe *fe, pl_val *choice, pl_call_args args);
+
+/* handlers.c */
+void pl_fe_run_try(pl_fe *fe, pl_node *node);
+/* Sends an exception to a handler unless `holds`, which may be NULL for false. Returns whether there is one for it. */
+bool pl_fe_divert(pl_fe *fe, pl_value *holds, pl_val *exception);
+/* Runs the finally clauses that a jump leaves behind: those inside `loop`, or without it all of the function's. */
+void pl_fe_run_finally_clauses(pl_fe *fe, const pl_loop_state *loop);
+bool pl_is_caught_exception(const pl_val *v);
+_Noreturn void pl_fe_raise_again(pl_fe *fe, const pl_val *caught);
 
 /* objects.c */
 /* Whether anything but this variable of the current function may refer to the array in it. */
@@ -407,6 +486,7 @@ void pl_fe_list_set(pl_fe *fe, const pl_val *list, pl_value *position, pl_val *v
 void pl_fe_list_append(pl_fe *fe, const pl_val *list, pl_val *value);
 /* The type of item that holds both of two values. */
 pl_val *pl_fe_item_type(pl_fe *fe, const pl_list_type *type, pl_val *a, pl_val *b);
+pl_values pl_fe_zero_leaves(pl_fe *fe, pl_val *type);
 void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value);
 
 /* random.c. Needs are bits, for module 0 (np.random) and module 1 (random). Sources are a tuple, by module. */
@@ -427,6 +507,9 @@ pl_val *pl_fe_asks_parallel(pl_fe *fe, int count, pl_val **args);
 
 /* calls.c, recursion.c, intrinsics.c */
 pl_val *pl_fe_apply(pl_fe *fe, pl_val *callee, int count, pl_val *const *values);
+pl_val *pl_fe_call(pl_fe *fe, pl_val *callee, pl_call_args args);
+/* pl_fe_apply with a memo for the current place in the source, and for `key` if one place has several uses. */
+pl_val *pl_fe_apply_here(pl_fe *fe, const void *key, pl_val *callee, int count, pl_val *const *values);
 pl_val *pl_fe_find_library(pl_fe *fe, const char *name);
 pl_val *pl_fe_library(pl_fe *fe, const char *name, int count, pl_val *const *values);
 pl_val *pl_fe_eval_call(pl_fe *fe, pl_node *node);

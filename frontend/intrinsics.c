@@ -73,9 +73,16 @@ INTRINSIC(is_weak)
     return pl_val_bool(fe, args[0]->weak);
 }
 
+INTRINSIC(is_plain_number)
+{
+    return pl_val_bool(fe, args[0]->kind == PL_VAL_SCALAR && !args[0]->cases.count && !args[0]->object.handle);
+}
+
 INTRINSIC(is_constant)
 {
-    return pl_val_bool(fe, args[0]->kind != PL_VAL_SCALAR || pl_is_const(args[0]->ir));
+    return pl_val_bool(fe, (args[0]->kind != PL_VAL_SCALAR && args[0]->kind != PL_VAL_STRING &&
+                            args[0]->kind != PL_VAL_STRUCT && args[0]->kind != PL_VAL_DEFERRED) ||
+                               (args[0]->ir && pl_is_const(args[0]->ir)));
 }
 
 INTRINSIC(is_table)
@@ -107,7 +114,9 @@ INTRINSIC(class_of)
 {
     pl_val *class = pl_val_new(fe, PL_VAL_OBJECT, 0, NULL);
     class->object = args[0]->object;
-    return args[0]->kind == PL_VAL_TUPLE && class->object.handle ? class : none(fe);
+    bool has_one = args[0]->kind == PL_VAL_TUPLE || args[0]->kind == PL_VAL_STRUCT || args[0]->kind == PL_VAL_SCALAR ||
+                   args[0]->kind == PL_VAL_DEFERRED;
+    return has_one && class->object.handle ? class : none(fe);
 }
 
 INTRINSIC(layout_of)
@@ -156,8 +165,8 @@ INTRINSIC(reject)
 INTRINSIC(host_value)
 {
     const char *name = pl_val_text(fe, args[1]);
-    pl_handle found =
-        fe->host->find(fe->host, fe->cx, PL_FIND_ATTRIBUTE, of_kind(fe, args[0], PL_VAL_OBJECT)->object.handle, name);
+    pl_find kind = count > 2 && !pl_fe_serves_numba(fe) ? PL_FIND_LIVE_ATTRIBUTE : PL_FIND_ATTRIBUTE;
+    pl_handle found = fe->host->find(fe->host, fe->cx, kind, of_kind(fe, args[0], PL_VAL_OBJECT)->object.handle, name);
     return found ? pl_fe_constant(fe, found) : none(fe);
 }
 
@@ -412,12 +421,8 @@ INTRINSIC(foreign)
 
 INTRINSIC(length)
 {
-    if (args[0]->kind == PL_VAL_STRING) {
-        int64_t characters = 0;
-        for (const char *c = pl_val_text(fe, args[0]); *c; c++)
-            characters += (*c & 0xC0) != 0x80;
-        return pl_val_int(fe, characters);
-    }
+    if (args[0]->kind == PL_VAL_STRING && pl_is_const(args[0]->ir))
+        return pl_fe_library(fe, "constant_length", 1, args);
     return pl_val_scalar(fe, pl_fe_length(fe, args[0]), true);
 }
 
@@ -514,6 +519,12 @@ INTRINSIC(keep_items)
     return none(fe);
 }
 
+INTRINSIC(set_item_at)
+{
+    pl_fe_list_set(fe, of_kind(fe, args[0], PL_VAL_LIST), pl_fe_index_value(fe, args[1], "a position"), args[2]);
+    return none(fe);
+}
+
 INTRINSIC(truncate_list)
 {
     pl_fe_list_resize(fe, of_kind(fe, args[0], PL_VAL_LIST), pl_fe_index_value(fe, args[1], "a length"));
@@ -549,7 +560,159 @@ INTRINSIC(sample_item)
     return pl_val_rebuild(fe, type, &leaves.items);
 }
 
+INTRINSIC(as_item)
+{
+    pl_list_type *type = pl_list_type_of(of_kind(fe, args[0], PL_VAL_LIST));
+    pl_fe_list_admit(fe, type, args[1]);
+    pl_values leaves = {0};
+    pl_val_flatten(fe, args[1], type->item, &leaves);
+    return pl_val_rebuild(fe, type->item, &leaves.items);
+}
+
+INTRINSIC(keep_internal)
+{
+    pl_list_type_of(of_kind(fe, args[0], PL_VAL_LIST))->internal = true;
+    return args[0];
+}
+
+INTRINSIC(change_table)
+{
+    pl_value *operands[5];
+    for (int k = 0; k < count; k++)
+        operands[k] = k < 4 ? of_kind(fe, args[k], PL_VAL_LIST)->ir : pl_fe_index_value(fe, args[k], "a position");
+    fe->unit->changes_lists = true;
+    pl_emit(fe->ir, PL_OP_SERVICE, PL_VOID, count > 4 ? PL_SERVICE_TABLE_REMOVE : PL_SERVICE_TABLE_GROW, count,
+            operands)
+        ->name = fe->subject;
+    return none(fe);
+}
+
+INTRINSIC(have_one_type)
+{
+    return pl_val_bool(fe, pl_val_join(fe, args[0], args[1])->kind != PL_VAL_CONFLICT);
+}
+
+INTRINSIC(iterable)
+{
+    return pl_fe_iterable(fe, args[0]);
+}
+
+INTRINSIC(sequence)
+{
+    return pl_fe_sequence(fe, args[0]);
+}
+
+/* Structs, cells and strings. */
+
+INTRINSIC(is_struct)
+{
+    return pl_val_bool(fe, args[0]->kind == PL_VAL_STRUCT);
+}
+
+INTRINSIC(fields_of)
+{
+    PL_ASSERT(fe->cx, args[0]->kind != PL_VAL_ARRAY);
+    return pl_val_new(fe, PL_VAL_TUPLE, args[0]->count, args[0]->items);
+}
+
+INTRINSIC(method_of)
+{
+    return pl_fe_special_method(fe, args[0], pl_val_text(fe, args[1])) ?: none(fe);
+}
+
+INTRINSIC(bound)
+{
+    return pl_val_new(fe, PL_VAL_METHOD, 2, args);
+}
+
+INTRINSIC(initialise_field)
+{
+    return pl_val_bool(fe,
+                       pl_fe_initialise_field(fe, args[0], (int)pl_val_static_int(fe, args[1], "a field"), args[2]));
+}
+
+INTRINSIC(needs_preparing)
+{
+    return pl_val_bool(fe, pl_fe_needs_preparing(fe, args[0]));
+}
+
+INTRINSIC(new_cell)
+{
+    pl_val *cell = pl_fe_new_cell(fe, fe, false, count);
+    if (count)
+        pl_fe_cell_set(fe, cell, args[0]);
+    return cell;
+}
+
+INTRINSIC(new_variable)
+{
+    pl_val *cell = pl_fe_new_cell(fe, fe, true, 1);
+    pl_fe_cell_set(fe, cell, count ? args[0] : pl_val_new(fe, PL_VAL_UNBOUND, 0, NULL));
+    return cell;
+}
+
+INTRINSIC(cell_get)
+{
+    return pl_fe_cell_get(fe, of_kind(fe, args[0], PL_VAL_LIST));
+}
+
+INTRINSIC(cell_set)
+{
+    pl_fe_cell_set(fe, of_kind(fe, args[0], PL_VAL_LIST), args[1]);
+    return none(fe);
+}
+
+INTRINSIC(is_textual)
+{
+    return pl_val_bool(fe, pl_is_textual(args[0]));
+}
+
+INTRINSIC(as_text)
+{
+    return pl_fe_as_text(fe, args[0]);
+}
+
+INTRINSIC(in_try)
+{
+    return pl_val_bool(fe, fe->handler != NULL);
+}
+
 /* The host and the runtime. */
+
+INTRINSIC(answer_bytes)
+{
+    pl_value *size = pl_int(fe->ir, PL_MAX_EXTENT);
+    return pl_fe_dense(fe, PL_U8, pl_fe_ask(fe, of_kind(fe, args[0], PL_VAL_DEFERRED)), 1, &size);
+}
+
+static pl_val *emit_c_call(pl_fe *fe, pl_service service, int count, pl_val **args)
+{
+    pl_values operands = {0};
+    for (int k = 1; k < count; k++) {
+        const pl_value *array = args[k]->kind == PL_VAL_ARRAY ? pl_fe_descriptor(fe, args[k]) : NULL;
+        if (array)
+            PL_PUSH(fe->cx, operands, pl_arg(array, 0));
+        PL_PUSH(fe->cx, operands, array ? pl_arg(array, 1) : of_kind(fe, args[k], PL_VAL_SCALAR)->ir);
+    }
+    pl_type type = args[0]->kind == PL_VAL_DTYPE ? args[0]->type : PL_VOID;
+    pl_value *call = pl_emit(fe->ir, PL_OP_SERVICE, type, service, operands.count, operands.items);
+    return type == PL_VOID ? none(fe) : pl_val_scalar(fe, call, false);
+}
+
+INTRINSIC(call_c)
+{
+    return emit_c_call(fe, PL_SERVICE_CALL_C, count, args);
+}
+
+INTRINSIC(call_math)
+{
+    return emit_c_call(fe, PL_SERVICE_CALL_MATH, count, args);
+}
+
+INTRINSIC(attribute)
+{
+    return pl_fe_attribute(fe, args[0], pl_val_text(fe, args[1]));
+}
 
 INTRINSIC(perform)
 {
@@ -581,6 +744,7 @@ static const intrinsic intrinsics[] = {
     ROW(describe, 1, 1),
     ROW(present, 1, 1),
     ROW(is_weak, 1, 1),
+    ROW(is_plain_number, 1, 1),
     ROW(is_constant, 1, 1),
     ROW(is_table, 1, 1),
     ROW(prefer_constant, 1, 1),
@@ -593,7 +757,7 @@ static const intrinsic intrinsics[] = {
     ROW(follows_numba, 0, 0),
     ROW(refuse, 1, ANY),
     ROW(reject, 1, ANY),
-    ROW(host_value, 2, 2),
+    ROW(host_value, 2, 3),
     ROW(convert, 2, 2),
     ROW(checked_convert, 2, 2),
     ROW(bitcast, 2, 2),
@@ -623,12 +787,37 @@ static const intrinsic intrinsics[] = {
     ROW(item_at, 2, 2),
     ROW(resolve_slice, 2, 2),
     ROW(append, 2, 2),
+    ROW(set_item_at, 3, 3),
+    {"resize_list", truncate_list, 2, 2},
+    ROW(change_table, 4, 5),
+    ROW(have_one_type, 2, 2),
+    ROW(call_c, 2, ANY),
+    ROW(call_math, 2, ANY),
+    ROW(attribute, 2, 2),
     ROW(truncate_list, 2, 2),
     ROW(keep_items, 3, 3),
     ROW(admit, 2, 2),
     ROW(declare_items, 2, 2),
     ROW(is_threaded, 0, 0),
     ROW(sample_item, 1, 1),
+    ROW(as_item, 2, 2),
+    ROW(keep_internal, 1, 1),
+    ROW(iterable, 1, 1),
+    ROW(sequence, 1, 1),
+    ROW(is_struct, 1, 1),
+    ROW(fields_of, 1, 1),
+    ROW(method_of, 2, 2),
+    ROW(bound, 2, 2),
+    ROW(initialise_field, 3, 3),
+    ROW(needs_preparing, 1, 1),
+    ROW(new_cell, 0, 1),
+    ROW(new_variable, 0, 1),
+    ROW(cell_get, 1, 1),
+    ROW(cell_set, 2, 2),
+    ROW(is_textual, 1, 1),
+    ROW(as_text, 1, 1),
+    ROW(in_try, 0, 0),
+    ROW(answer_bytes, 1, 1),
     ROW(perform, 1, 1),
     ROW(thread_service, 1, 2),
     {"random_source", pl_fe_random_source, 2, 2},

@@ -1,15 +1,21 @@
 /* Sequences: their length, and the item at a position that is known to exist. */
 #include "frontend/internal.h"
 
-pl_val *pl_fe_special_method(pl_fe *fe, pl_val *v, const char *name)
+pl_val *pl_fe_iterable(pl_fe *fe, pl_val *v)
 {
-    if (v->kind != PL_VAL_TUPLE || !v->object.handle)
-        return NULL;
-    pl_handle found = fe->host->find(fe->host, fe->cx, PL_FIND_ATTRIBUTE, v->object.handle, name);
-    pl_val *method = found ? pl_fe_constant(fe, found) : NULL;
-    if (!method || method->kind != PL_VAL_OBJECT || method->object.kind != PL_OBJECT_FUNCTION)
-        return NULL;
-    return pl_val_new(fe, PL_VAL_METHOD, PL_VALS(method, v));
+    v = pl_val_present(fe, v);
+    if (pl_is_textual(v))
+        return pl_fe_as_text(fe, v);
+    bool is_class = v->kind == PL_VAL_OBJECT;
+    if (is_class || (v->kind == PL_VAL_STRUCT && !pl_fe_special_method(fe, v, "__item__")))
+        return pl_fe_library(fe, is_class ? "members_of" : "iterator_of", 1, &v);
+    return v;
+}
+
+pl_val *pl_fe_sequence(pl_fe *fe, pl_val *v)
+{
+    v = pl_fe_iterable(fe, v);
+    return pl_fe_special_method(fe, v, "__step__") ? pl_fe_library(fe, "builtin_list", 1, &v) : v;
 }
 
 /* How far `high` lies above `low`: zero if it does not, and the largest integer if it lies further than that. */
@@ -71,9 +77,11 @@ static pl_value *space_size(pl_fe *fe, const pl_val *space)
 pl_value *pl_fe_length(pl_fe *fe, pl_val *sequence)
 {
     sequence = pl_val_present(fe, sequence);
-    pl_val *method = pl_fe_special_method(fe, sequence, "__len__");
-    if (method)
-        return pl_fe_index_value(fe, pl_fe_apply(fe, method, PL_NO_VALS), "a length");
+    if (pl_is_textual(sequence) || sequence->kind == PL_VAL_OBJECT)
+        sequence = pl_fe_iterable(fe, sequence);
+    pl_val *length = pl_fe_call_method(fe, sequence, "__len__", PL_NO_VALS);
+    if (length)
+        return pl_fe_index_value(fe, length, "a length");
     switch (sequence->kind) {
     case PL_VAL_TUPLE:
         return pl_int(fe->ir, sequence->count);
@@ -85,7 +93,7 @@ pl_value *pl_fe_length(pl_fe *fe, pl_val *sequence)
         return space_size(fe, sequence);
     default:
         if (sequence->kind != PL_VAL_ARRAY || !sequence->count)
-            PL_TYPE_ERROR(fe, "%s has no length and cannot be looped over", pl_val_describe(fe, sequence));
+            PL_TYPE_ERROR(fe, "%s has no length%s", pl_val_describe(fe, sequence), sequence->kind == PL_VAL_STRUCT ? "" : " and cannot be looped over");
         return sequence->axes[0].extent;
     }
 }
@@ -130,9 +138,12 @@ pl_val *pl_fe_range_item(pl_fe *fe, const pl_val *range, pl_value *number)
 pl_val *pl_fe_item(pl_fe *fe, pl_val *sequence, pl_value *position)
 {
     sequence = pl_val_present(fe, sequence);
-    pl_val *method = pl_fe_special_method(fe, sequence, "__item__");
-    if (method)
-        return pl_fe_apply(fe, method, PL_VALS(pl_val_scalar(fe, position, true)));
+    sequence = pl_is_textual(sequence) ? pl_fe_as_text(fe, sequence) : sequence;
+    pl_val *item = pl_fe_call_method(fe, sequence, "__item__", PL_VALS(pl_val_scalar(fe, position, true)));
+    if (item)
+        return item;
+    if (sequence->kind == PL_VAL_STRUCT)
+        PL_TYPE_ERROR(fe, "a sequence is needed here, not %s: make a list of it", pl_val_describe(fe, sequence));
     switch (sequence->kind) {
     case PL_VAL_TUPLE:
         return tuple_item(fe, sequence, position);
@@ -151,6 +162,7 @@ pl_val *pl_fe_item(pl_fe *fe, pl_val *sequence, pl_value *position)
 
 pl_vals pl_fe_items(pl_fe *fe, pl_val *sequence)
 {
+    sequence = pl_fe_sequence(fe, sequence);
     pl_value *length = pl_fe_length(fe, sequence);
     if (!pl_is_const(length) || length->imm > PL_MAX_TUPLE_VALUES)
         PL_UNSUPPORTED(fe, "the length of %s must be known at compile time here: use a tuple",

@@ -89,15 +89,21 @@ static pl_val *join_lists(pl_fe *fe, pl_val *a, pl_val *b)
     if (other->fixed && !kept->fixed)
         return join_lists(fe, b, a);
     if (kept->item && other->item) {
+        other->same_as = kept; /* for the moment, since the items may hold these very lists */
         pl_val *item = pl_fe_item_type(fe, kept, kept->item, other->item);
+        other->same_as = NULL;
         if (item->kind == PL_VAL_CONFLICT || (kept->fixed && !pl_val_same_type(item, kept->item)) ||
             (other->fixed && !pl_val_same_type(item, other->item)))
             return conflict(fe, a, b);
     }
+    other->same_as = kept;
     if (other->item)
         pl_fe_list_admit(fe, kept, other->item);
+    fe->again |= kept->is_cell != other->is_cell || kept->escapes != other->escapes;
+    kept->is_cell &= other->is_cell;
+    kept->escapes |= other->escapes;
+    kept->internal |= other->internal;
     fe->again |= kept->item && (!other->item || !pl_val_same_type(kept->item, other->item));
-    other->same_as = kept;
     return a;
 }
 
@@ -122,6 +128,24 @@ static pl_val *join_items(pl_fe *fe, pl_val *a, pl_val *b)
     return type;
 }
 
+/* A member of an IntEnum is an int that knows its class, as long as all that it meets are of that class too. */
+static pl_val *join_numbers(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    pl_val *type = join_scalars(fe, a, b);
+    if (a->object.handle == b->object.handle)
+        type->object = a->object;
+    return type;
+}
+
+/* A string that the host builds stays a mere call where all paths make it in the same way. */
+static pl_val *join_texts(pl_fe *fe, pl_val *a, pl_val *b)
+{
+    if (a->kind == b->kind && pl_val_same_type(a, b))
+        return join_items(fe, a, b);
+    pl_val *type = pl_fe_text_type(fe);
+    return pl_val_join(fe, a->kind == PL_VAL_STRUCT ? a : type, b->kind == PL_VAL_STRUCT ? b : type);
+}
+
 static bool either(const pl_val *a, const pl_val *b, pl_val_kind one, pl_val_kind other)
 {
     return a->kind == one || a->kind == other || b->kind == one || b->kind == other;
@@ -136,11 +160,15 @@ pl_val *pl_val_join(pl_fe *fe, pl_val *a, pl_val *b)
         return join_absent(fe, a, b, PL_VAL_UNBOUND, PL_VAL_MAYBE);
     if (either(a, b, PL_VAL_NONE, PL_VAL_OPTIONAL))
         return join_absent(fe, a, b, PL_VAL_NONE, PL_VAL_OPTIONAL);
-    if (!same_identity(a, b))
-        return conflict(fe, a, b);
+    if (a->kind == PL_VAL_SCALAR && b->kind == PL_VAL_SCALAR)
+        return join_numbers(fe, a, b);
+    if (pl_is_textual(a) && pl_is_textual(b) && (a->kind != b->kind || a->kind == PL_VAL_DEFERRED))
+        return join_texts(fe, a, b);
+    pl_fe_settle(fe, a);
+    pl_fe_settle(fe, b);
+    if (!same_identity(a, b) || a->kind == PL_VAL_CHOICE)
+        return pl_join_functions(fe, a, b) ?: conflict(fe, a, b);
     switch (a->kind) {
-    case PL_VAL_SCALAR:
-        return join_scalars(fe, a, b);
     case PL_VAL_ARRAY:
         return join_arrays(fe, a, b);
     case PL_VAL_LIST:
@@ -202,11 +230,15 @@ void pl_val_flatten(pl_fe *fe, pl_val *v, pl_val *type, pl_values *leaves)
     case PL_VAL_ARRAY:
         flatten_array(fe, v, type, leaves);
         return;
+    case PL_VAL_CHOICE:
+        PL_PUSH(fe->cx, *leaves, pl_choice_position(fe, v, type));
+        return;
     case PL_VAL_OPTIONAL:
     case PL_VAL_MAYBE:
         flatten_flagged(fe, v, type, leaves);
         return;
     default:
+        v = v && type->kind == PL_VAL_STRUCT && v->kind != PL_VAL_STRUCT ? pl_fe_as_text(fe, v) : v;
         for (int k = 0; k < type->count && type->kind != PL_VAL_CONFLICT; k++)
             if (type->items[k])
                 pl_val_flatten(fe, v ? v->items[k] : NULL, type->items[k], leaves);
@@ -217,11 +249,15 @@ pl_val *pl_val_rebuild(pl_fe *fe, pl_val *type, pl_value ***leaves)
 {
     if (type->kind == PL_VAL_ARRAY)
         return rebuild_array(fe, type, leaves);
-    if (type->kind == PL_VAL_SCALAR)
-        return type->cases.count ? pl_rebuild_cases(fe, type, leaves) : pl_val_scalar(fe, *(*leaves)++, type->weak);
+    if (type->kind == PL_VAL_SCALAR) {
+        pl_val *number =
+            type->cases.count ? pl_rebuild_cases(fe, type, leaves) : pl_val_scalar(fe, *(*leaves)++, type->weak);
+        number->object = type->object;
+        return number;
+    }
     pl_val *v = pl_val_copy(fe, type);
     if (type->kind == PL_VAL_STRING || type->kind == PL_VAL_LIST || type->kind == PL_VAL_OPTIONAL ||
-        type->kind == PL_VAL_MAYBE)
+        type->kind == PL_VAL_MAYBE || type->kind == PL_VAL_CHOICE)
         v->ir = *(*leaves)++;
     for (int k = 0; k < type->count && type->kind != PL_VAL_CONFLICT; k++)
         if (type->items[k])

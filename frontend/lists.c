@@ -1,7 +1,7 @@
 /* Lists. A list is a buffer with one row of 64-bit words an item, so the analyses treat it as they do an array. */
 #include "frontend/internal.h"
 
-static pl_values zero_leaves(pl_fe *fe, pl_val *type)
+pl_values pl_fe_zero_leaves(pl_fe *fe, pl_val *type)
 {
     pl_values leaves = {0};
     if (type)
@@ -31,7 +31,7 @@ static pl_value *service(pl_fe *fe, pl_service which, pl_type type, int count, p
 
 static pl_value *row_format(pl_fe *fe, const pl_val *list)
 {
-    pl_values leaves = zero_leaves(fe, pl_list_type_of(list)->item);
+    pl_values leaves = pl_fe_zero_leaves(fe, pl_list_type_of(list)->item);
     int64_t buffers = 0;
     int width = 0;
     for (int k = 0; k < leaves.count; width += words_of(leaves.items[k++])) {
@@ -63,29 +63,71 @@ static bool casts_to(const pl_val *value, const pl_val *item)
     return casts;
 }
 
-/* A list from outside has one type of number. Any other keeps the types apart unless 64 bits hold them all. */
+/* A list from outside has one type of number. Any other keeps the types apart unless they have one dtype. */
 pl_val *pl_fe_item_type(pl_fe *fe, const pl_list_type *type, pl_val *a, pl_val *b)
 {
     bool numbers = a->kind == PL_VAL_SCALAR && b->kind == PL_VAL_SCALAR, outer = fe->keeps_cases;
-    if (numbers && (type->fixed || pl_fe_serves_numba(fe)))
+    if (numbers && !a->object.handle && (type->fixed || pl_fe_serves_numba(fe)))
         return pl_val_promoted(fe, pl_val_joined(fe, a), pl_val_joined(fe, b));
     fe->keeps_cases = !type->fixed && !pl_fe_serves_numba(fe);
     pl_val *joined = pl_val_join(fe, a, b);
     fe->keeps_cases = outer;
-    return pl_val_for_storage(fe, pl_val_without_needless_cases(fe, joined, !type->fixed));
+    return pl_val_for_storage(fe, pl_val_without_needless_cases(fe, joined));
+}
+
+/* Whether the items of a list from the host can hold a value without loss, though NumPy's types may differ. */
+static bool fits_as_it_is(const pl_val *value, const pl_val *item)
+{
+    if (value->kind == PL_VAL_SCALAR && item->kind == PL_VAL_SCALAR)
+        return pl_is_integer(value->type) && pl_is_integer(item->type) && !item->object.handle
+                   ? pl_promote_types(value->type, item->type) == item->type
+                   : value->type == item->type && value->object.handle == item->object.handle;
+    bool fits = value->kind == PL_VAL_TUPLE && item->kind == PL_VAL_TUPLE && value->count == item->count &&
+                value->object.handle == item->object.handle;
+    for (int k = 0; fits && k < value->count; k++)
+        fits = fits_as_it_is(value->items[k], item->items[k]);
+    return fits;
+}
+
+static void check_storable(pl_fe *fe, const pl_val *v)
+{
+    if (v->kind == PL_VAL_CLOSURE && v->function->captures)
+        PL_UNSUPPORTED(fe, "an inner function or a generator that uses variables around it cannot be stored: pass them "
+                           "to it as arguments");
+    pl_guard_stack(fe->cx);
+    for (int k = 0; v->kind != PL_VAL_ARRAY && k < v->count; k++)
+        if (v->items[k])
+            check_storable(fe, v->items[k]);
+}
+
+static _Noreturn void refuse_item(pl_fe *fe, const pl_list_type *type, pl_val *value)
+{
+    const char *known = pl_val_describe(fe, type->item ? type->item : value), *added = pl_val_describe(fe, value);
+    if (type->is_cell)
+        PL_TYPE_ERROR(fe, "this variable or attribute holds %s elsewhere, and cannot also hold %s: use two", known,
+                      added);
+    if (type->fixed && !type->declared && value->kind == PL_VAL_SCALAR)
+        PL_TYPE_ERROR(fe,
+                      "a list, dict or set of %s cannot also hold %s: one that is passed in keeps its type, so give it "
+                      "the wider one first",
+                      known, added);
+    PL_TYPE_ERROR(fe, "a list, dict or set of %s cannot also hold %s: use a tuple for items of different types", known,
+                  added);
 }
 
 void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value)
 {
     if ((type->declared || (type->fixed && type->item && pl_fe_serves_numba(fe))) && casts_to(value, type->item))
         return;
+    if (type->fixed && type->item && fits_as_it_is(value, type->item))
+        return;
+    check_storable(fe, value);
     pl_val *wider = pl_fe_item_type(fe, type, type->item ? type->item : value, value);
     if (type->item && (pl_val_same_type(wider, type->item) ||
                        (type->fixed && wider->kind == PL_VAL_SCALAR && wider->type == type->item->type)))
         return;
     if (wider->kind == PL_VAL_CONFLICT || type->fixed)
-        PL_TYPE_ERROR(fe, "a list of %s cannot also hold %s: use a tuple for items of different types",
-                      pl_val_describe(fe, type->item ? type->item : value), pl_val_describe(fe, value));
+        refuse_item(fe, type, value);
     type->item = wider;
     fe->again = true;
 }
@@ -153,7 +195,7 @@ pl_val *pl_fe_list_get(pl_fe *fe, const pl_val *list, pl_value *position)
     pl_val *type = pl_list_type_of(list)->item;
     if (!type) /* nothing is ever put in, as far as this attempt knows */
         pl_fe_raise_builtin(fe, "IndexError", "list index out of range");
-    pl_values leaves = zero_leaves(fe, type);
+    pl_values leaves = pl_fe_zero_leaves(fe, type);
     const pl_val *row = row_of(fe, list, &leaves, position);
     for (int k = 0, word = 0; k < leaves.count; word += words_of(leaves.items[k++]))
         leaves.items[k] = load_leaf(fe, row, word, leaves.items[k]->type);

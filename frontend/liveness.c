@@ -80,17 +80,29 @@ static void add_target(const pl_node *target, uint64_t *assigned)
         add_target(target->kids[k], assigned);
 }
 
-static void add_assigned(const analysis *a, const pl_node *node, uint64_t *assigned)
+static void add_own_targets(const pl_node *node, uint64_t *assigned)
 {
-    if (!node || node->kind == PL_NODE_LAMBDA)
-        return;
-    pl_guard_stack(a->cx);
-    if (node->kind == PL_NODE_FUNCTION)
+    if (node->kind == PL_NODE_FUNCTION || (node->kind == PL_NODE_HANDLER && node->kids[1]))
         add(assigned, node->slot);
     else if (node->kind == PL_NODE_FOR)
         add_target(node->kids[3], assigned);
     else if ((node->kind >= PL_NODE_DELETE && node->kind <= PL_NODE_ANN_ASSIGN) || node->kind == PL_NODE_NAMED)
         add_target(node->kids[0], assigned);
+}
+
+bool pl_fe_assigns_itself(pl_fe *fe, const pl_node *node, int slot)
+{
+    uint64_t *assigned = PL_NEW(fe->cx, uint64_t, fe->frame->function->names.count / 64 + 1);
+    add_own_targets(node, assigned);
+    return pl_bit(assigned, slot);
+}
+
+static void add_assigned(const analysis *a, const pl_node *node, uint64_t *assigned)
+{
+    if (!node || node->kind == PL_NODE_LAMBDA)
+        return;
+    pl_guard_stack(a->cx);
+    add_own_targets(node, assigned);
     for (int k = 0; k < node->count && !node->function; k++)
         add_assigned(a, node->kids[k], assigned);
 }
@@ -138,6 +150,45 @@ static void step_back_if(analysis *a, pl_node *node, uint64_t *live)
     add_uses(a, node->kids[0], live);
 }
 
+/* Steps back over statements any of which may jump to a place that needs `extra`. */
+static void step_back_guarded(const analysis *outer, pl_node *statements, const uint64_t *extra, uint64_t *live)
+{
+    analysis a = *outer;
+    const uint64_t **sets[] = {&a.always, &a.at_break, &a.at_continue};
+    for (int k = 0; k < PL_COUNT(sets); k++) {
+        uint64_t *wider = new_set(outer, *sets[k]);
+        add_all(outer, wider, extra);
+        *sets[k] = wider;
+    }
+    add_all(outer, live, extra);
+    step_back(&a, statements, live);
+}
+
+/* `live_head` gets what an exception's way needs, and `live_after` what is needed where the clauses' ways meet. */
+static void step_back_try(analysis *a, pl_node *node, uint64_t *live)
+{
+    pl_node *clauses = node->kids[1], *finally = node->kids[3];
+    uint64_t *for_finally = new_set(a, NULL), *after_any_copy = new_set(a, live);
+    step_back(a, finally, for_finally);
+    add_all(a, after_any_copy, a->at_break);
+    add_all(a, after_any_copy, a->at_continue);
+    step_back(a, finally, after_any_copy);
+    add_all(a, live, for_finally);
+    uint64_t *on_error = new_set(a, for_finally), *after = new_set(a, live);
+    for (int k = 0; k < clauses->count; k++) {
+        uint64_t *needed = new_set(a, after);
+        step_back_guarded(a, clauses->kids[k]->kids[2], for_finally, needed);
+        add_uses(a, clauses->kids[k]->kids[0], needed);
+        add_all(a, on_error, needed);
+    }
+    step_back_guarded(a, node->kids[2], for_finally, live);
+    step_back_guarded(a, node->kids[0], on_error, live);
+    if (a->annotate) {
+        node->live_head = on_error;
+        node->live_after = after;
+    }
+}
+
 /* Turns the variables live after a statement into those live before it. */
 static void step_back(analysis *a, pl_node *node, uint64_t *live)
 {
@@ -150,6 +201,9 @@ static void step_back(analysis *a, pl_node *node, uint64_t *live)
         return;
     case PL_NODE_IF:
         step_back_if(a, node, live);
+        return;
+    case PL_NODE_TRY:
+        step_back_try(a, node, live);
         return;
     case PL_NODE_FOR:
     case PL_NODE_WHILE:

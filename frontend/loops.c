@@ -8,6 +8,7 @@ enum { MAX_TRIALS = 24, MAX_UNROLLED = 1024 };
 typedef struct {
     pl_node *node;
     pl_val *sequence; /* NULL for a while loop */
+    bool steps;       /* `sequence` is an iterator */
     pl_memo *memo;
     pl_loop_state state;
     pl_val **entry;
@@ -21,7 +22,7 @@ typedef struct {
 
 static bool holds_kind(const pl_val *v, pl_val_kind kind)
 {
-    for (int k = 0; v->kind == PL_VAL_TUPLE && k < v->count; k++)
+    for (int k = 0; (v->kind == PL_VAL_TUPLE || v->kind == PL_VAL_STRUCT) && k < v->count; k++)
         if (holds_kind(v->items[k], kind))
             return true;
     return v->kind == kind;
@@ -93,9 +94,9 @@ static pl_value *open_loop(pl_fe *fe, looping *l)
     pl_ir *ir = fe->ir;
     pl_val *sequence = l->sequence;
     pl_value *lows[PL_MAX_RANK] = {pl_int(ir, 0)}, *highs[PL_MAX_RANK] = {pl_int(ir, 1)};
-    if (!sequence || holds_kind(sequence, PL_VAL_LIST)) {
+    if (!sequence || l->steps || holds_kind(sequence, PL_VAL_LIST)) {
         pl_value *loop = pl_emit_loop(ir, PL_OP_LOOP, 0, NULL, NULL);
-        l->counter = sequence ? pl_add_carried(ir, loop, pl_int(ir, l->first)) : NULL;
+        l->counter = sequence && !l->steps ? pl_add_carried(ir, loop, pl_int(ir, l->first)) : NULL;
         return loop;
     }
     int rank = 1;
@@ -134,6 +135,16 @@ static pl_val *current_item(pl_fe *fe, looping *l)
                                       : pl_fe_item(fe, l->sequence, position);
 }
 
+/* An iterator gives None at its end, and otherwise a tuple of one item. */
+static pl_val *next_item(pl_fe *fe, looping *l)
+{
+    pl_val *step = pl_fe_call_method(fe, l->sequence, "__step__", PL_NO_VALS);
+    bool optional = step->kind == PL_VAL_OPTIONAL;
+    pl_fe_branch(fe, optional ? step->ir : pl_bool(fe->ir, step->kind != PL_VAL_NONE), leave_unless, l->state.finished,
+                 NULL);
+    return (optional ? step->items[0] : step)->items[0];
+}
+
 static void run_body(pl_fe *fe, void *data)
 {
     looping *l = data;
@@ -143,14 +154,14 @@ static void run_body(pl_fe *fe, void *data)
         parallel.random = pl_fe_iteration_sources(fe, l->memo->draws, l->random_keys, current_item(fe, l));
     if (l->loop->flags & PL_FLAG_PROMISED)
         fe->parallel = &parallel;
-    if (l->loop->op == PL_OP_LOOP) {
+    if (l->loop->op == PL_OP_LOOP && !l->steps) {
         pl_value *more = l->sequence ? pl_binary(fe->ir, PL_OP_LT, l->counter, pl_fe_length(fe, l->sequence))
                                      : pl_fe_test(fe, l->node->kids[0]);
         pl_fe_branch(fe, more, leave_unless, l->state.finished, NULL);
     }
     fe->frame->loop = &l->state;
     if (l->sequence)
-        pl_fe_assign(fe, l->node->kids[3], current_item(fe, l));
+        pl_fe_assign(fe, l->node->kids[3], l->steps ? next_item(fe, l) : current_item(fe, l));
     pl_fe_run(fe, l->node->kids[1]);
     pl_merge_edge(fe, l->state.continues, NULL);
 }
@@ -185,6 +196,43 @@ static void bind_carried(pl_fe *fe, looping *l, pl_value **members)
     }
 }
 
+/* The value of `flag` or `not flag`, for a number that the loop does not assign. NULL for any other test. */
+static pl_value *invariant_test(pl_fe *fe, const looping *l, const pl_node *test)
+{
+    if (test->kind == PL_NODE_UNARY_OP && test->kids[1]->kind == PL_NODE_NOT) {
+        pl_value *inner = invariant_test(fe, l, test->kids[0]);
+        return inner ? pl_not(fe->ir, inner) : NULL;
+    }
+    bool is_local = test->kind == PL_NODE_NAME && test->slot >= 0 && !test->depth;
+    if (!is_local || pl_bit(l->node->assigned, test->slot) || l->entry[test->slot]->kind != PL_VAL_SCALAR)
+        return NULL;
+    return pl_fe_truth(fe, l->entry[test->slot]);
+}
+
+/* A condition from before the loop, under which part of its body certainly does not assign a variable. */
+static pl_value *leaves_alone(pl_fe *fe, const looping *l, const pl_node *node, int slot)
+{
+    pl_ir *ir = fe->ir;
+    pl_value *test = node->kind == PL_NODE_IF ? invariant_test(fe, l, node->kids[0]) : NULL;
+    if (test)
+        return pl_select(ir, test, leaves_alone(fe, l, node->kids[1], slot), leaves_alone(fe, l, node->kids[2], slot));
+    pl_value *all = pl_bool(ir, !pl_fe_assigns_itself(fe, node, slot));
+    for (int k = 0; k < node->count && !node->function; k++)
+        all = node->kids[k] ? pl_and(ir, all, leaves_alone(fe, l, node->kids[k], slot)) : all;
+    return all;
+}
+
+/* The value from before the loop can be read only if no iteration replaces it. */
+static pl_val *private_start(pl_fe *fe, const looping *l, int slot)
+{
+    pl_value *stays = l->entry[slot]->kind == PL_VAL_MAYBE ? leaves_alone(fe, l, l->node, slot) : NULL;
+    if (!stays || pl_is(stays, 0))
+        return pl_val_new(fe, PL_VAL_UNBOUND, 0, NULL);
+    pl_val *start = pl_val_copy(fe, l->entry[slot]);
+    start->ir = pl_and(fe->ir, start->ir, stays);
+    return start;
+}
+
 /* A variable that has no certain value before a prange is taken to be private, though some path may seem to read it
  * unassigned: `if c: t = ...` and later `if c: use(t)`, or an assignment in an inner loop. If that path is ever taken,
  * the read raises. A read that no assignment of its iteration can reach proves that the value is carried. */
@@ -194,7 +242,7 @@ static void start_private(pl_fe *fe, looping *l)
     for (int slot = 0; pl_is_users_prange(l->loop) && slot < fe->frame->function->names.count; slot++) {
         pl_val_kind kind = l->entry[slot]->kind;
         if (may_carry(l, slot) && (kind == PL_VAL_UNBOUND || kind == PL_VAL_MAYBE) && !l->memo->read_unset[slot])
-            fe->frame->slots[slot] = l->unset[slot] = pl_val_new(fe, PL_VAL_UNBOUND, 0, NULL);
+            fe->frame->slots[slot] = l->unset[slot] = private_start(fe, l, slot);
     }
 }
 
@@ -339,7 +387,7 @@ static void run_trials(pl_fe *fe, looping *l)
         fe->unset_reads.count = unset_reads;
         l->state.breaks->edges.count = breaks;
         l->state.finished->edges.count = 0;
-        bool may_peel = !l->first && !(l->sequence && l->sequence->kind == PL_VAL_SPACE);
+        bool may_peel = !l->first && !l->steps && !(l->sequence && l->sequence->kind == PL_VAL_SPACE);
         if (may_peel && (l->memo->changes_kind = changed_kind(fe, l)))
             return;
     }
@@ -425,7 +473,8 @@ static void run_with_else(pl_fe *fe, void *data)
 
 static void run_loop(pl_fe *fe, pl_node *node, pl_val *sequence, int unrolled)
 {
-    looping l = {node, sequence, pl_fe_memo(fe, fe->memo, node), .unrolled = unrolled};
+    looping l = {node, sequence, sequence && pl_fe_special_method(fe, sequence, "__step__"),
+                 pl_fe_memo(fe, fe->memo, node), .unrolled = unrolled};
     l.state.breaks = pl_merge_open(fe, true);
     pl_fe_try(fe, run_with_else, &l);
     pl_merge_close(fe, l.state.breaks, node->live_after);
@@ -433,7 +482,7 @@ static void run_loop(pl_fe *fe, pl_node *node, pl_val *sequence, int unrolled)
 
 void pl_fe_loop(pl_fe *fe, pl_node *node)
 {
-    pl_val *sequence = node->kind == PL_NODE_FOR ? pl_val_present(fe, pl_fe_eval_operand(fe, node->kids[0])) : NULL;
+    pl_val *sequence = node->kind == PL_NODE_FOR ? pl_fe_iterable(fe, pl_fe_eval_operand(fe, node->kids[0])) : NULL;
     run_loop(fe, node, sequence, sequence ? unrolled_count(fe, sequence, fe->frame->options & PL_OPTION_LIBRARY) : -1);
 }
 
@@ -450,7 +499,7 @@ void pl_fe_collect(pl_fe *fe, pl_node *node)
 pl_val *pl_fe_comprehension(pl_fe *fe, pl_node *node)
 {
     pl_node *loop = node->expansion;
-    pl_val *sequence = pl_val_present(fe, pl_fe_eval_operand(fe, loop->kids[0]));
+    pl_val *sequence = pl_fe_iterable(fe, pl_fe_eval_operand(fe, loop->kids[0]));
     bool library = fe->frame->options & PL_OPTION_LIBRARY;
     bool as_tuple = node->kind == PL_NODE_GENERATOR && (library || loop->kids[1]->kind == PL_NODE_COLLECT);
     int unrolled = unrolled_count(fe, sequence, as_tuple);

@@ -61,7 +61,8 @@ static part unary(pl_fe *fe, pl_node *node)
     part a = evaluate(fe, node->kids[0]);
     if (!is_array(a.value))
         return whole(pl_fe_unary(fe, op, a.value));
-    return narrowed(fe, pl_fe_elementwise(fe, 1, &a.wide, operator_element, &op), a.value->type);
+    bool counts = op == PL_NODE_USUB && a.value->type == PL_BOOL;
+    return narrowed(fe, pl_fe_elementwise(fe, 1, &a.wide, operator_element, &op), counts ? PL_I8 : a.value->type);
 }
 
 static bool branches(pl_fe *fe, const pl_node *node)

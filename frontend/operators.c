@@ -22,16 +22,27 @@ static pl_value *identical(pl_fe *fe, pl_val *a, pl_val *b)
         return a->kind == PL_VAL_OPTIONAL ? pl_not(ir, a->ir) : pl_bool(ir, a->kind == PL_VAL_NONE);
     if (a->kind == PL_VAL_OPTIONAL || b->kind == PL_VAL_OPTIONAL)
         return a->kind == PL_VAL_OPTIONAL ? pl_and(ir, a->ir, identical(fe, a->items[0], b)) : identical(fe, b, a);
+    if (a->kind == PL_VAL_CHOICE || b->kind == PL_VAL_CHOICE) {
+        const pl_val *type = pl_join_functions(fe, a, b);
+        return type ? pl_binary(ir, PL_OP_EQ, pl_choice_position(fe, a, type), pl_choice_position(fe, b, type))
+                    : pl_bool(ir, false);
+    }
     if (a == b || a->kind != b->kind)
         return pl_bool(ir, a == b);
-    if (a->kind == PL_VAL_STRING)
+    if (a->kind == PL_VAL_STRING || a->kind == PL_VAL_LIST)
         return pl_binary(ir, PL_OP_EQ, a->ir, b->ir);
+    if (a->kind == PL_VAL_SCALAR && (a->object.handle || b->object.handle))
+        return a->object.handle == b->object.handle ? pl_binary(ir, PL_OP_EQ, a->ir, b->ir) : pl_bool(ir, false);
+    if (a->kind == PL_VAL_STRUCT && pl_fe_special_method(fe, a, "__is__"))
+        return a->object.handle == b->object.handle ? pl_fe_truth(fe, pl_fe_call_method(fe, a, "__is__", 1, &b))
+                                                    : pl_bool(ir, false);
     if (a->kind == PL_VAL_SCALAR && (a->cases.count || b->cases.count))
         return pl_fe_for_cases(fe, PL_VALS(a, b), identical_case, NULL)->ir;
     if (a->kind == PL_VAL_SCALAR && (a->type == PL_BOOL || b->type == PL_BOOL))
         return pl_val_same_type(a, b) ? pl_binary(ir, PL_OP_EQ, a->ir, b->ir) : pl_bool(ir, false);
     if (a->kind != PL_VAL_OBJECT && a->kind != PL_VAL_DTYPE && a->kind != PL_VAL_CLOSURE)
-        PL_UNSUPPORTED(fe, "'is' works on None, booleans, strings, types and functions: use == for %s",
+        PL_UNSUPPORTED(fe,
+                       "'is' works on None, booleans, strings, types, functions, containers and objects: use == for %s",
                        pl_val_describe(fe, a));
     return pl_bool(ir, pl_val_same_type(a, b));
 }
@@ -94,17 +105,20 @@ static pl_val *concatenated(pl_fe *fe, const pl_val *a, const pl_val *b, int64_t
 
 static bool is_static(const pl_val *v)
 {
-    return v->kind == PL_VAL_NONE || v->kind == PL_VAL_STRING || v->kind == PL_VAL_OBJECT || v->kind == PL_VAL_CLOSURE;
+    return v->kind == PL_VAL_NONE || v->kind == PL_VAL_STRING || v->kind == PL_VAL_OBJECT ||
+           v->kind == PL_VAL_CLOSURE || v->kind == PL_VAL_CHOICE;
 }
 
 static pl_value *equal_by_identity(pl_fe *fe, pl_val *a, pl_val *b)
 {
-    if (a->kind == PL_VAL_DEFERRED || b->kind == PL_VAL_DEFERRED)
-        PL_UNSUPPORTED(fe, "a string built at run time can be printed, raised or returned, but not compared");
-    if (b->kind == PL_VAL_DTYPE && a->kind == PL_VAL_STRING)
+    if (a->kind == PL_VAL_OPTIONAL || b->kind == PL_VAL_OPTIONAL)
+        return NULL;
+    if ((b->kind == PL_VAL_DTYPE || b->kind == PL_VAL_OBJECT) && a->kind == PL_VAL_STRING)
         return equal_by_identity(fe, b, a);
     if (a->kind == PL_VAL_DTYPE && b->kind == PL_VAL_STRING)
         b = pl_fe_library(fe, "as_dtype", 1, &b);
+    if (a->kind == PL_VAL_OBJECT && b->kind == PL_VAL_STRING && pl_is_const(b->ir))
+        return pl_fe_truth(fe, pl_fe_library(fe, "equals_text", PL_VALS(a, b)));
     if (a->kind == PL_VAL_DTYPE || b->kind == PL_VAL_DTYPE)
         return pl_bool(fe->ir, a->kind == b->kind && a->type == b->type);
     return is_static(a) || is_static(b) ? identical(fe, a, b) : NULL;
@@ -130,20 +144,27 @@ static pl_val *other_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
 pl_val *pl_fe_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
 {
     pl_value *holds = NULL;
+    bool equality = op == PL_NODE_EQ || op == PL_NODE_NOT_EQ;
+    if (op <= PL_NODE_MAT_MULT && !equality) {
+        a = pl_val_present(fe, a);
+        b = pl_val_present(fe, b);
+    }
+    bool is_plain = op <= PL_NODE_MAT_MULT && a->kind != PL_VAL_OPTIONAL && b->kind != PL_VAL_OPTIONAL;
+    pl_val *result = is_plain ? pl_fe_struct_operator(fe, op, a, b, false) : NULL;
+    if (result)
+        return result;
     if (op == PL_NODE_IS || op == PL_NODE_IS_NOT)
         holds = identical(fe, a, b);
     else if (op == PL_NODE_IN || op == PL_NODE_NOT_IN)
         holds = pl_fe_truth(fe, pl_fe_library(fe, "contains", PL_VALS(pl_val_present(fe, b), a)));
-    else if (op == PL_NODE_EQ || op == PL_NODE_NOT_EQ)
+    else if (equality)
         holds = equal_by_identity(fe, a, b);
     if (holds) {
         bool negated = op == PL_NODE_IS_NOT || op == PL_NODE_NOT_IN || op == PL_NODE_NOT_EQ;
         return pl_val_scalar(fe, negated ? pl_not(fe->ir, holds) : holds, true);
     }
-    if ((op == PL_NODE_EQ || op == PL_NODE_NOT_EQ) && (a->kind == PL_VAL_OPTIONAL || b->kind == PL_VAL_OPTIONAL))
+    if (!is_plain)
         return pl_fe_library(fe, "optional_equality", PL_VALS(a, b, pl_val_bool(fe, op == PL_NODE_EQ)));
-    a = pl_val_present(fe, a);
-    b = pl_val_present(fe, b);
     if (op == PL_NODE_MAT_MULT)
         return pl_fe_library(fe, "np_matmul", PL_VALS(a, b));
     if (a->kind == PL_VAL_SCALAR && b->kind == PL_VAL_SCALAR)
@@ -156,6 +177,8 @@ pl_val *pl_fe_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
 pl_val *pl_fe_unary(pl_fe *fe, pl_node_kind op, pl_val *a)
 {
     a = pl_val_present(fe, a);
+    if (a->kind == PL_VAL_STRUCT)
+        return pl_fe_struct_operator(fe, op, a, NULL, false);
     if (!is_numeric(a))
         PL_TYPE_ERROR(fe, "cannot apply unary %s to %s", pl_nodes[op].fields, pl_val_describe(fe, a));
     return a->kind == PL_VAL_SCALAR ? pl_fe_number_unary(fe, op, a) : pl_fe_elementwise(fe, 1, &a, binary_element, &op);
@@ -165,6 +188,8 @@ pl_val *pl_fe_in_place(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
 {
     pl_val *target = pl_val_present(fe, a);
     pl_fe_prefer_list(fe, target);
+    if (target->kind == PL_VAL_STRUCT)
+        return pl_fe_struct_operator(fe, op, target, pl_val_present(fe, b), true);
     if (target->kind == PL_VAL_LIST && (op == PL_NODE_ADD || op == PL_NODE_MULT)) {
         pl_fe_library(fe, op == PL_NODE_ADD ? "list_extend" : "repeat_in_place", PL_VALS(target, b));
         return a;
@@ -172,6 +197,8 @@ pl_val *pl_fe_in_place(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
     pl_val *result = pl_fe_binary(fe, op, target, b);
     if (target->kind != PL_VAL_ARRAY)
         return result;
+    if (result->kind == PL_VAL_STRUCT)
+        result = pl_fe_library(fe, "as_numbers", 1, &result);
     if (!pl_casts_within_kind(result->type, target->type))
         PL_TYPE_ERROR(fe, "%s= would store %s values in %s: convert the array first, or write a = a %s b",
                       pl_nodes[op].fields, pl_type_numpy_name(result->type), pl_val_describe(fe, target),

@@ -66,6 +66,7 @@ static void run_instance(pl_fe *fe, void *data)
     fe->frame = &root;
     fe->memo = &instance->memo;
     fe->parallel = NULL;
+    fe->handler = NULL;
     const pl_val *given = from_members(fe, instance->parameters, instance->func, pl_add_param);
     fe->recursion = &instance->memo;
     fe->random = given->count > 1 ? given->items[1] : NULL;

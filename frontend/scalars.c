@@ -32,6 +32,8 @@ static void check_truncates(pl_fe *fe, pl_val *v, pl_type type)
     double below = type == PL_I64 ? nextafter(-above, -INFINITY) : (double)pl_type_lowest(type) - 1;
     pl_value *fits = pl_and(ir, pl_binary(ir, PL_OP_LT, pl_real(ir, PL_F64, below), x),
                             pl_binary(ir, PL_OP_LT, x, pl_real(ir, PL_F64, above)));
+    if (fe->handler) /* a handler must know the class of what it catches */
+        pl_fe_check(fe, pl_binary(ir, PL_OP_EQ, x, x), "ValueError", "cannot convert float NaN to integer", PL_NO_VALS);
     if (!pl_is(fits, 1))
         pl_fe_check_raising(fe, fits, pl_fe_library(fe, "conversion_error", PL_VALS(v, pl_val_dtype(fe, type, false))));
 }
@@ -136,6 +138,28 @@ static pl_value *compare_complex(pl_ir *ir, pl_node_kind op, pl_value *a, pl_val
     return pl_select(ir, pl_binary(ir, PL_OP_EQ, ar, br), compare_reals(ir, op, ai, bi), by_real);
 }
 
+/* Python compares an int with a float exactly. Where rounding the int makes them equal, they are compared as ints. */
+static pl_value *compare_int_with_float(pl_ir *ir, pl_node_kind op, pl_value *a, pl_value *b)
+{
+    pl_value *whole = pl_is_float(a->type) ? b : a, *real = whole == a ? b : a;
+    pl_value *x = pl_convert(ir, a, PL_F64), *y = pl_convert(ir, b, PL_F64),
+             *as_int = pl_convert(ir, real, whole->type);
+    pl_value *fits = pl_binary(ir, PL_OP_LT, real, pl_real(ir, PL_F64, whole->type == PL_U64 ? 0x1p64 : 0x1p63));
+    pl_value *exact = pl_select(ir, fits, compare_reals(ir, op, whole == a ? a : as_int, whole == b ? b : as_int),
+                                compare_reals(ir, op, pl_int(ir, whole != a), pl_int(ir, whole != b)));
+    return pl_select(ir, pl_binary(ir, PL_OP_EQ, x, y), exact, compare_reals(ir, op, x, y));
+}
+
+static bool may_round_to(const pl_val *whole, const pl_val *real)
+{
+    const int64_t most = (int64_t)1 << 53;
+    if (!pl_is_python_int(whole) || whole->fits_join || !real->weak || real->type != PL_F64 ||
+        (pl_is_const(real->ir) && !(fabs(pl_real_value(real->ir)) >= (double)most)))
+        return false;
+    pl_interval bounds = pl_val_bounds(whole);
+    return whole->type == PL_U64 || bounds.low < -most || bounds.high > most;
+}
+
 static pl_value *compare(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, const pl_val *type)
 {
     pl_ir *ir = fe->ir;
@@ -149,6 +173,8 @@ static pl_value *compare(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, const
             return compare_integers(ir, op, a->ir, b->ir);
         return compare_reals(ir, op, pl_convert(ir, x, shared), pl_convert(ir, y, shared));
     }
+    if (!pl_fe_serves_numba(fe) && (may_round_to(a, b) || may_round_to(b, a)))
+        return compare_int_with_float(ir, op, a->ir, b->ir);
     x = converted(ir, a, type->type);
     y = converted(ir, b, type->type);
     if (!pl_is_complex(type->type))

@@ -37,10 +37,18 @@ static int declare(pl_fe *fe, scope *s, const char *name)
     return slot;
 }
 
+static bool is_nonlocal(const pl_function *function, const char *name)
+{
+    for (int k = 0; k < function->nonlocals.count; k++)
+        if (!strcmp(function->nonlocals.items[k], name))
+            return true;
+    return false;
+}
+
 static void declare_target(pl_fe *fe, scope *s, const pl_node *target)
 {
     pl_node_kind kind = target->kind;
-    if (kind == PL_NODE_NAME)
+    if (kind == PL_NODE_NAME && !is_nonlocal(s->function, pl_node_name(target)))
         declare(fe, s, pl_node_name(target));
     else if (kind == PL_NODE_SEQUENCE || kind == PL_NODE_TUPLE || kind == PL_NODE_LIST || kind == PL_NODE_STARRED)
         for (int k = 0; k < target->count; k++)
@@ -56,7 +64,11 @@ static void declare_locals(pl_fe *fe, scope *s, pl_node *node)
         node->slot = declare(fe, s, node->kids[2]->text);
         return;
     }
-    if (node->kind == PL_NODE_FOR)
+    for (int k = 0; node->kind == PL_NODE_NONLOCAL && k < node->kids[0]->count; k++)
+        PL_PUSH(fe->cx, s->function->nonlocals, node->kids[0]->kids[k]->text);
+    if (node->kind == PL_NODE_HANDLER && node->kids[1])
+        node->slot = declare(fe, s, node->kids[1]->text);
+    else if (node->kind == PL_NODE_FOR)
         declare_target(fe, s, node->kids[3]);
     else if ((node->kind >= PL_NODE_DELETE && node->kind <= PL_NODE_ANN_ASSIGN) || node->kind == PL_NODE_NAMED)
         declare_target(fe, s, node->kids[0]);
@@ -66,14 +78,16 @@ static void declare_locals(pl_fe *fe, scope *s, pl_node *node)
 
 static void resolve_name(pl_fe *fe, const scope *s, pl_node *name)
 {
-    for (name->depth = 0; s; s = s->outer) {
-        name->slot = find_slot(s, pl_node_name(name));
-        if (name->slot >= 0 && name->depth)
-            PL_PUSH(fe->cx, s->function->captured, name->slot);
-        if (name->slot >= 0)
-            return;
+    pl_function *user = s->function;
+    for (name->depth = 0; s && (name->slot = find_slot(s, pl_node_name(name))) < 0; s = s->outer)
         name->depth += s->outer && s->outer->function != s->function;
-    }
+    if (!s || !name->depth)
+        return;
+    PL_PUSH(fe->cx, s->function->captured, name->slot);
+    if (is_nonlocal(user, pl_node_name(name)))
+        PL_PUSH(fe->cx, s->function->in_cells, name->slot);
+    for (; user != s->function; user = user->outer)
+        user->captures = true;
 }
 
 static pl_node *make_node(pl_fe *fe, pl_node_kind kind, const pl_node *at, int count, pl_node *const *kids)

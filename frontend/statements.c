@@ -8,7 +8,14 @@ void pl_fe_set_slot(pl_fe *fe, int slot, pl_val *value)
     const pl_val *declared = fe->frame->function->declared[slot];
     if (declared && declared->kind == PL_VAL_DTYPE && value->kind == PL_VAL_SCALAR)
         value = pl_val_scalar(fe, pl_convert(fe->ir, value->ir, declared->type), false);
-    fe->frame->slots[slot] = value;
+    if (value->kind == PL_VAL_TUPLE && !(fe->frame->options & PL_OPTION_LIBRARY))
+        value = pl_fe_call_method(fe, value, "__kept__", PL_NO_VALS) ?: value;
+    if (!pl_is_variable_cell(fe->frame->slots[slot])) {
+        fe->frame->slots[slot] = value;
+        return;
+    }
+    fe->subject = fe->frame->function->names.items[slot];
+    pl_fe_cell_set(fe, fe->frame->slots[slot], value);
 }
 
 static int starred_position(const pl_node *targets)
@@ -62,10 +69,16 @@ static void assign_shape(pl_fe *fe, pl_node *variable, pl_val *array, pl_val *sh
     pl_fe_assign(fe, variable, pl_fe_library(fe, "with_shape", PL_VALS(array, shape)));
 }
 
-static void assign_attribute(pl_fe *fe, pl_node *target, pl_val *value)
+static void assign_attribute(pl_fe *fe, pl_node *target, pl_val *owner, pl_val *value)
 {
     const char *name = target->kids[1]->text;
-    pl_val *owner = pl_fe_eval(fe, target->kids[0]);
+    owner = pl_val_present(fe, owner);
+    fe->subject = fe->frame->options & PL_OPTION_LIBRARY ? fe->subject : name;
+    if (owner->kind == PL_VAL_STRUCT &&
+        pl_fe_call_method(fe, owner, "__set_attribute__", PL_VALS(pl_val_string(fe, name), pl_fe_observe(fe, value))))
+        return;
+    if (owner->kind == PL_VAL_OBJECT)
+        pl_fe_library(fe, "pass_as_instance", PL_VALS(owner, pl_val_string(fe, name)));
     if (owner->kind == PL_VAL_ARRAY && !strcmp(name, "shape") && target->kids[0]->kind == PL_NODE_NAME)
         assign_shape(fe, target->kids[0], owner, value);
     else if (owner->kind == PL_VAL_ARRAY && (!strcmp(name, "real") || !strcmp(name, "imag")))
@@ -82,18 +95,29 @@ static void set_item(pl_fe *fe, const pl_node *target, pl_val *owner, pl_val *in
     fe->ir->loc = outer;
 }
 
+static void assign_nonlocal(pl_fe *fe, const pl_node *variable, pl_val *value)
+{
+    const pl_activation *frame = fe->frame;
+    for (int depth = 0; depth < variable->depth; depth++)
+        frame = frame->lexical;
+    fe->subject = pl_node_name(variable);
+    pl_fe_cell_set(fe, frame->slots[variable->slot], value);
+}
+
 void pl_fe_assign(pl_fe *fe, pl_node *target, pl_val *value)
 {
     if (target->kind == PL_NODE_NAME && target->slot >= 0 && !target->depth) {
         if (!pl_fe_rebind_in_place(fe, target->slot, value))
             pl_fe_set_slot(fe, target->slot, value);
+    } else if (target->kind == PL_NODE_NAME && target->slot >= 0) {
+        assign_nonlocal(fe, target, value);
     } else if (target->kind == PL_NODE_TUPLE || target->kind == PL_NODE_LIST) {
-        unpack(fe, target->kids[0], pl_val_present(fe, value));
+        unpack(fe, target->kids[0], pl_fe_sequence(fe, value));
     } else if (target->kind == PL_NODE_SUBSCRIPT) {
         pl_val *owner = pl_fe_eval(fe, target->kids[0]);
         set_item(fe, target, owner, pl_fe_eval_operand(fe, target->kids[1]), value);
     } else if (target->kind == PL_NODE_ATTRIBUTE) {
-        assign_attribute(fe, target, value);
+        assign_attribute(fe, target, pl_fe_eval(fe, target->kids[0]), value);
     } else {
         PL_UNSUPPORTED(fe, "cannot assign to a name outside this function: return the value instead");
     }
@@ -138,11 +162,20 @@ static void update(pl_fe *fe, pl_node *node)
         update_item(fe, node);
         return;
     }
-    pl_val *old = pl_fe_eval_lazily(fe, target), *operand = pl_fe_eval_lazily(fe, node->kids[1]);
+    pl_val *owner = target->kind == PL_NODE_ATTRIBUTE ? pl_fe_eval(fe, target->kids[0]) : NULL;
+    pl_val *old = owner ? pl_fe_attribute(fe, owner, target->kids[1]->text) : pl_fe_eval_lazily(fe, target);
+    pl_val *operand = pl_fe_eval_lazily(fe, node->kids[1]);
     pl_fe_name_subject(fe, target);
     pl_val *updated = pl_fe_in_place(fe, node->kids[2]->kind, old, operand);
-    if (updated != old || old->kind == PL_VAL_SCALAR)
+    if (updated == old && old->kind != PL_VAL_SCALAR && !pl_is_textual(old))
+        return;
+    bool outer = fe->accumulating;
+    fe->accumulating |= (owner || target->depth) && pl_accumulates(node->kids[2]->kind);
+    if (owner)
+        assign_attribute(fe, target, owner, updated);
+    else
         pl_fe_assign(fe, target, updated);
+    fe->accumulating = outer;
 }
 
 static pl_val *run_if_arm(pl_fe *fe, void *data, bool taken)
@@ -153,7 +186,9 @@ static pl_val *run_if_arm(pl_fe *fe, void *data, bool taken)
 
 static _Noreturn void run_raise(pl_fe *fe, pl_node *node)
 {
-    pl_val *exception = node->kids[0] ? pl_fe_eval(fe, node->kids[0]) : NULL;
+    pl_val *exception = node->kids[0] ? pl_fe_eval(fe, node->kids[0]) : fe->frame->handling;
+    if (exception && pl_is_caught_exception(exception))
+        pl_fe_raise_again(fe, exception);
     if (exception && exception->kind == PL_VAL_OBJECT && exception->object.kind == PL_OBJECT_DEFERRED)
         exception = pl_fe_apply(fe, exception, PL_NO_VALS);
     if (!exception || exception->kind != PL_VAL_DEFERRED)
@@ -181,7 +216,7 @@ static void run_delete(pl_fe *fe, pl_node *target)
         for (int k = 0; k < target->count; k++)
             run_delete(fe, target->kids[k]);
     } else {
-        PL_UNSUPPORTED(fe, "del works on names and on items of lists");
+        PL_UNSUPPORTED(fe, "del works on names, and on items of lists and dicts");
     }
 }
 
@@ -275,6 +310,7 @@ static void run_assign(pl_fe *fe, pl_node *node)
 
 static _Noreturn void leave(pl_fe *fe, pl_merge *merge, pl_val *value)
 {
+    pl_fe_run_finally_clauses(fe, value ? NULL : fe->frame->loop);
     pl_merge_edge(fe, merge, value);
     pl_fe_stop(fe);
 }
@@ -321,7 +357,11 @@ static void run_statement(pl_fe *fe, pl_node *node)
     case PL_NODE_COLLECT:
         pl_fe_collect(fe, node);
         return;
+    case PL_NODE_TRY:
+        pl_fe_run_try(fe, node);
+        return;
     case PL_NODE_PASS:
+    case PL_NODE_NONLOCAL:
         return;
     default:
         pl_fe_refuse_syntax(fe, node);

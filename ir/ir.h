@@ -200,7 +200,7 @@ static inline bool pl_service_counts(int64_t service)
 
 static inline bool pl_resizes_list(const pl_value *inst)
 {
-    return inst->op == PL_OP_SERVICE && (inst->imm == PL_SERVICE_LIST_RESIZE || inst->imm == PL_SERVICE_LIST_KEEP);
+    return inst->op == PL_OP_SERVICE && inst->imm >= PL_SERVICE_LIST_RESIZE && inst->imm <= PL_SERVICE_TABLE_REMOVE;
 }
 
 static inline pl_value *pl_int(pl_ir *ir, int64_t value)

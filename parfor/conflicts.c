@@ -301,7 +301,7 @@ static void judge_resize(judge *j, const use *resize)
     const pl_value *inst = resize->access.inst;
     pl_value *own = has_list_to_itself(j, resize->access.buffer, pl_bool(j->ir, false));
     require_order(j, pl_not(j->ir, own), inst,
-                  pl_format(j->ir->cx, "its iterations change the length of a list that they share%s%s",
+                  pl_format(j->ir->cx, "its iterations change the length of a list, dict or set that they share%s%s",
                             inst->name ? ", " : "", inst->name ? name_of(j, resize, resize) : ""));
     if (j->nested && j->nested_lists.count)
         always_order(j, inst, "its iterations may share a list");
@@ -374,6 +374,9 @@ static void judge_write(judge *j, const use *write)
         judge_resize(j, write);
         return;
     }
+    if (access->inst->op == PL_OP_SERVICE && access->inst->imm == PL_SERVICE_DRAW_OWN)
+        always_order(j, access->inst,
+                     "its iterations draw from a Generator that they may share: make one in each iteration");
     if (access->array && pl_may_overlap_itself(access->array))
         always_order(j, access->inst,
                      pl_format(j->ir->cx, "the elements of %s may overlap one another", name_of(j, write, write)));

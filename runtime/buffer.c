@@ -138,14 +138,31 @@ void pl_rt_retain(pl_buffer *buffer)
         atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
 }
 
+/* Lists may hold each other in a chain of any length, so those that die meanwhile wait their turn. */
+static void destroy_list(pl_frame *frame, pl_buffer *list)
+{
+    static _Thread_local pl_buffer *waiting;
+    static _Thread_local bool is_busy;
+    list->next = waiting;
+    waiting = list;
+    if (is_busy)
+        return;
+    for (is_busy = true; (list = waiting); pl_buffer_destroy(frame, list)) {
+        waiting = list->next;
+        pl_list_resize(frame, list, 0, list->format);
+    }
+    is_busy = false;
+}
+
 void pl_rt_release(pl_frame *frame, pl_buffer *buffer)
 {
     if (!buffer || buffer->home || atomic_fetch_sub_explicit(&buffer->references, 1, memory_order_acq_rel) != 1)
         return;
-    if (buffer->is_list)
-        pl_list_resize(frame, buffer, 0, buffer->format);
     disown(buffer);
-    pl_buffer_destroy(frame, buffer);
+    if (buffer->is_list)
+        destroy_list(frame, buffer);
+    else
+        pl_buffer_destroy(frame, buffer);
 }
 
 void pl_buffer_wrap(pl_buffer *buffer, pl_device *device, uintptr_t address, int64_t bytes)

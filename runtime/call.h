@@ -20,6 +20,8 @@ typedef struct {
     /* Checks that a device computes what the CPU does. `fault` is a lasting message, or stays NULL if it does. Returns
      * false if the user interrupted the test, which `interrupted` will then report. */
     bool (*self_test)(pl_call *, int vendor, int ordinal, const char **fault);
+    /* As `print`, but the call returns bytes, which come back in a new buffer. NULL if it fails. */
+    struct pl_buffer *(*ask)(pl_frame *, int site, const pl_slot *values);
 } pl_callbacks;
 
 /* The bytes of buffers that a call has copied. */

@@ -2,6 +2,7 @@
 
 #include "runtime/list.h"
 #include "runtime/sharing.h"
+#include "runtime/table.h"
 #include "threading/threads.h"
 
 #define SERVICE(name)                                                                                                  \
@@ -56,6 +57,12 @@ SERVICE(print)
 {
     bool printed = frame->call->callbacks->print(frame, (int)slots[0].i64, slots + 1);
     return printed ? poll_after_callback(frame) : pl_frame_fail(frame, PL_FAILED_HOST);
+}
+
+SERVICE(ask)
+{
+    slots[0].pointer = frame->call->callbacks->ask(frame, (int)slots[0].i64, slots + 1);
+    return slots[0].pointer ? 0 : pl_frame_fail(frame, PL_FAILED_HOST);
 }
 
 SERVICE(overlap)
@@ -129,6 +136,23 @@ SERVICE(list_keep)
     return 0;
 }
 
+/* A set gives its keys in the place of the values. */
+static pl_table table_in(const pl_slot *slots)
+{
+    return (pl_table){slots[0].pointer, slots[1].pointer,
+                      slots[2].pointer == slots[1].pointer ? NULL : slots[2].pointer, slots[3].pointer};
+}
+
+SERVICE(table_grow)
+{
+    return pl_table_grow(frame, table_in(slots));
+}
+
+SERVICE(table_remove)
+{
+    return pl_table_remove(frame, table_in(slots), slots[4].i64);
+}
+
 SERVICE(list_hold)
 {
     if (pl_list_hold(frame, slots[0].pointer))
@@ -172,6 +196,7 @@ pl_service_fn *const pl_rt_services[] = {
     [PL_SERVICE_LEAST_WORK] = least_work,
     [PL_SERVICE_SIDE] = side,
     [PL_SERVICE_PRINT] = print,
+    [PL_SERVICE_ASK] = ask,
     [PL_SERVICE_OVERLAP] = overlap,
     [PL_SERVICE_FOREIGN] = foreign,
     [PL_SERVICE_DRAW] = draw,
@@ -180,6 +205,8 @@ pl_service_fn *const pl_rt_services[] = {
     [PL_SERVICE_LIST_LENGTH] = list_length,
     [PL_SERVICE_LIST_RESIZE] = list_resize,
     [PL_SERVICE_LIST_KEEP] = list_keep,
+    [PL_SERVICE_TABLE_GROW] = table_grow,
+    [PL_SERVICE_TABLE_REMOVE] = table_remove,
     [PL_SERVICE_LIST_HOLD] = list_hold,
     [PL_SERVICE_LIST_TAKE] = list_take,
     [PL_SERVICE_LIST_REPEATS] = list_repeats,

@@ -1,8 +1,11 @@
 """Compares a compiled function with the same function run by plain Python."""
 
+import collections
 import contextlib
 import copy
+import enum
 import os
+import types
 import warnings
 from unittest import mock
 
@@ -34,11 +37,25 @@ def assert_same(got, want, rtol=None):
         assert type(got) is type(want) and len(got) == len(want), (got, want)
         for a, b in zip(got, want, strict=True):
             assert_same(a, b, rtol)
+    elif isinstance(want, dict | collections.deque):
+        assert type(got) is type(want), (got, want)
+        assert_same(*(list(x.items() if isinstance(x, dict) else x) for x in (got, want)), rtol)
+    elif isinstance(want, enum.Enum):
+        assert got is want
+    elif isinstance(want, np.random.Generator):
+        assert repr(got.bit_generator.state) == repr(want.bit_generator.state)
+    elif isinstance(want, str | bytes):
+        assert got == want
+    elif hasattr(want, "__dict__") and not callable(want) and not isinstance(want, np.ndarray | types.ModuleType):
+        assert type(got) is type(want), (got, want)
+        assert_same(*(sorted(vars(x).items()) for x in (got, want)), rtol)
     elif isinstance(want, np.ndarray | np.generic | int | float | complex):
         assert isinstance(got, np.ndarray) == isinstance(want, np.ndarray), (got, want)
         got, want = np.asarray(got), np.asarray(want)
         assert (got.dtype, got.shape) == (want.dtype, want.shape)
-        if want.dtype.kind in "fc":
+        if want.dtype.names:
+            assert_same(*([x[name] for name in want.dtype.names] for x in (got, want)), rtol)
+        elif want.dtype.kind in "fc":
             rtol = rtol if rtol is not None else 1e-5 if np.finfo(want.dtype).bits == 32 else 1e-12
             np.testing.assert_allclose(got, want, rtol=rtol, atol=rtol / 100)
         else:

@@ -130,6 +130,29 @@ static const char *emit_call(pl_emitter *e, const pl_value *inst)
     return inst->type == PL_VOID ? NULL : pl_emit_load_slot(e, arguments, 0, inst->type);
 }
 
+static const char *emit_c_call(pl_emitter *e, const pl_value *inst)
+{
+    pl_text arguments = {0};
+    for (int k = 1; k < inst->args.count; k++) {
+        const pl_value *v = pl_arg(inst, k);
+        const char *typed = pl_emit_typed(e, v);
+        if (v->type == PL_BUF) {
+            pl_emit_declare(e, "declare ptr @pl_rt_address(ptr, %s, i64) nounwind", pl_emit_type(e, PL_SHAPE(v)));
+            const char *start = pl_emit_value(e, "call ptr @pl_rt_address(ptr %%frame, %s, i64 1)", typed);
+            fail_unless(e, pl_emit_value(e, "icmp ne ptr %s, null", start));
+            const char *offset = pl_emit_typed(e, pl_arg(inst, ++k));
+            typed = pl_format(e->cx, "ptr %s", pl_emit_value(e, "getelementptr i8, ptr %s, %s", start, offset));
+        }
+        pl_text_add(e->cx, &arguments, "%s%s", *pl_text_string(&arguments) ? ", " : "", typed);
+    }
+    const char *function = pl_emit_value(e, "inttoptr %s to ptr", pl_emit_typed(e, pl_arg(inst, 0)));
+    if (inst->type != PL_VOID)
+        return pl_emit_value(e, "call %s %s(%s)", pl_emit_type(e, PL_SHAPE(inst)), function,
+                             pl_text_string(&arguments));
+    pl_emit_line(e, "call void %s(%s)", function, pl_text_string(&arguments));
+    return NULL;
+}
+
 static void emit_poll(pl_emitter *e, const char *countdown, int64_t weight)
 {
     const char *left =
@@ -166,10 +189,12 @@ static const char *emit_special(pl_emitter *e, const pl_value *inst)
         pl_emit_declare(e, "declare i64 @llvm.cttz.i64(i64, i1)");
         return pl_emit_value(e, "call i64 @llvm.cttz.i64(i64 %s, i1 false)", operand);
     case PL_OP_SERVICE:
-        if (pl_resizes_list(inst)) {
+        if (inst->imm == PL_SERVICE_LIST_RESIZE || inst->imm == PL_SERVICE_LIST_KEEP) {
             pl_emit_list_resize(e, inst, emit_call);
             return NULL;
         }
+        if (inst->imm == PL_SERVICE_CALL_C || inst->imm == PL_SERVICE_CALL_MATH)
+            return emit_c_call(e, inst);
         if (inst->imm == PL_SERVICE_LIST_LENGTH)
             return pl_emit_load_slot(e, operand, offsetof(pl_buffer, length), PL_I64);
         return inst->imm == PL_SERVICE_THREAD_ID ? pl_emit_load_slot(e, "%frame", offsetof(pl_frame, worker), PL_I64)

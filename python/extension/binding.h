@@ -54,9 +54,12 @@ typedef struct {
     int grouped;   /* how many of the arrays have their buffers */
     int64_t bytes; /* of all arrays' elements, or near enough */
     bool overflowed;
+    bool splits_a_list;           /* an empty list was met twice, and has become two */
     bool has_mirrors;             /* some array is a copy that the package must write back */
     pl_device *device;            /* the one that some arrays are on, or NULL */
     PyObject *temporaries;        /* a list of what must stay alive meanwhile, or NULL */
+    PyObject *adapted;            /* a dict in which the package notes the objects that it has converted, or NULL */
+    PyObject *dispatcher;         /* the function that is called, which has choices of how to convert them */
     PyObject *lists;              /* by the address of each list met so far, that of its buffer; or NULL */
     PyObject *path[PL_MAX_DEPTH]; /* the objects being read, outermost first */
     pl_sig few_sigs[PL_FEW_SIGS];
@@ -65,7 +68,7 @@ typedef struct {
 } pl_py_values;
 
 /* False with an exception set. pl_py_values_free is needed either way. */
-bool pl_py_unbox(pl_py_values *values, pl_frame *frame, PyObject *object);
+bool pl_py_unbox(pl_py_values *values, pl_frame *frame, PyObject *dispatcher, PyObject *object);
 /* Adds objects after `first`, which is what the values hold so far. The arrays must then be grouped again. */
 bool pl_py_unbox_more(pl_py_values *values, PyObject *first, PyObject *const *more, int count);
 void pl_py_values_free(pl_py_values *values);
@@ -82,6 +85,7 @@ typedef struct {
     const pl_slot *slot;
     bool borrowing; /* arrays are needed only until the callback returns */
     PyObject *made; /* a list that keeps the buffers' handles alive, or NULL */
+    bool copying;   /* while borrowing: the result outlives the callback all the same */
 } pl_py_boxer;
 
 /* NULL with an exception set, or with none if the error is in the invocation's frame. */
@@ -92,10 +96,10 @@ PyObject *pl_py_borrow_view(const pl_view *view);
 /* host.c: the front end's view of Python. `kept` is a list that receives every handle. */
 typedef struct {
     pl_host host;
-    PyObject *resolver, *kept;
+    PyObject *resolver, *dispatcher, *kept;
     pl_map input_types; /* by handle */
 } pl_py_host;
-pl_py_host pl_py_host_new(PyObject *resolver, PyObject *kept);
+pl_py_host pl_py_host_new(PyObject *resolver, PyObject *dispatcher, PyObject *kept);
 pl_node *pl_py_syntax(pl_ctx *cx, PyObject *kept, PyObject *tree);
 /* Jumps out of a compilation, with Python's exception set. */
 _Noreturn void pl_py_fail(pl_ctx *cx);
@@ -156,7 +160,7 @@ typedef struct {
 bool pl_py_leave_python(pl_py_call *call, PyGILState_STATE state, PyObject *result);
 /* Takes the GIL back, if the call has released it. */
 void pl_py_take_lock(pl_py_call *call);
-bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments);
+bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *dispatcher, PyObject *arguments);
 /* Makes a tuple's items what the call has found. */
 bool pl_py_call_set_inputs(pl_py_call *call, PyObject *inputs);
 /* Passes the first `count` objects that the call has found, after its arguments. */
@@ -199,14 +203,14 @@ int pl_py_specialisation_fits_inputs(const pl_py_specialisation *s, pl_py_call *
 
 /* compile.c: these return NULL with an exception set. */
 typedef struct {
-    PyObject *resolver, *definition, *arguments;
+    PyObject *dispatcher, *resolver, *definition, *arguments;
     int fastmath;
     const char *title;
 } pl_py_job;
 pl_py_specialisation *pl_py_compile(const pl_py_job *job);
 PyObject *pl_py_inspect(const pl_py_job *job, pl_stage stage, pl_device *device);
 /* The findings for the argument types of a program. */
-PyObject *pl_py_examine(const pl_py_specialisation *s, PyObject *definition, PyObject *resolver);
+PyObject *pl_py_examine(PyObject *dispatcher, const pl_py_specialisation *s, PyObject *definition, PyObject *resolver);
 
 /* profiling.c */
 extern PyObject *pl_py_recorder; /* what parloop.profile() wants called after each call, or NULL */

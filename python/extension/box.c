@@ -109,11 +109,16 @@ static PyObject *same_argument(const pl_view *view, bool writable)
     return NULL;
 }
 
+static bool keep_made(pl_py_boxer *b, PyObject *object)
+{
+    if (!b->made)
+        b->made = PyList_New(0);
+    return b->made && PyList_Append(b->made, object) == 0;
+}
+
 static bool remember(pl_py_boxer *b, pl_buffer *buffer, PyObject *object)
 {
-    if (object && !b->made)
-        b->made = PyList_New(0);
-    bool kept = object && b->made && PyList_Append(b->made, object) == 0;
+    bool kept = object && keep_made(b, object);
     Py_XDECREF(object);
     buffer->handle = kept ? object : NULL;
     return kept;
@@ -175,13 +180,24 @@ static PyObject *owner_of(pl_py_boxer *b, const pl_view *view, bool writable, bo
     return remember(b, buffer, owner) ? buffer->handle : NULL;
 }
 
+static PyObject *borrow_array(const pl_py_boxer *b, const pl_view *view)
+{
+    PyObject *array =
+        pl_rt_address(&b->invocation->frame, view->buffer, false) ? host_array(view, false, NULL) : PyErr_NoMemory();
+    if (!array || !b->copying)
+        return array;
+    PyObject *copy = PyArray_NewCopy((PyArrayObject *)array, NPY_KEEPORDER);
+    Py_DECREF(array);
+    return copy;
+}
+
 static PyObject *box_array(pl_py_boxer *b, const pl_sig *sig)
 {
     pl_view view;
     bool writable = read_view(b, sig, &view);
     pl_buffer *buffer = view.buffer;
     if (b->borrowing)
-        return pl_rt_address(&b->invocation->frame, buffer, false) ? host_array(&view, false, NULL) : PyErr_NoMemory();
+        return borrow_array(b, &view);
     PyObject *same = same_argument(&view, writable);
     if (same)
         return Py_NewRef(same);
@@ -277,6 +293,45 @@ static PyObject *box_call(pl_py_boxer *b, const pl_sig *sig, PyObject *callable)
     return result;
 }
 
+/* A dict, an instance or the like starts with a list, which stands for its identity: it becomes one object, however
+ * often it is met. */
+static PyObject *box_struct(pl_py_boxer *b, const pl_sig *sig)
+{
+    pl_buffer *identity = sig->count && sig[1].kind == PL_SIG_LIST && !b->borrowing ? b->slot->pointer : NULL;
+    if (identity && identity->views) {
+        b->slot += unpack_row(sig, NULL, NULL);
+        b->sig = pl_sig_skip(sig);
+        return Py_NewRef(identity->views);
+    }
+    PyObject *object = box_call(b, sig, sig->object);
+    if (!object || !identity)
+        return object;
+    if (!keep_made(b, object))
+        Py_CLEAR(object);
+    identity->views = object;
+    return object;
+}
+
+static PyObject *box_member(PyObject *enumeration, PyObject *number)
+{
+    PyObject *member = number ? PyObject_CallFunctionObjArgs(enumeration, number, NULL) : NULL;
+    Py_XDECREF(number);
+    return member;
+}
+
+/* A number whose type depends on the path: its value in the joined type, a tuple of tags, and a tuple of cases. Usually
+ * it has the last case, which is of that very type. Then the package need not be asked. */
+static PyObject *box_cases(pl_py_boxer *b, const pl_sig *sig)
+{
+    const pl_sig *end = pl_sig_skip(sig), *last = end - 1;
+    if (last->kind != PL_SIG_DTYPE || last->type != sig[1].type || !b->slot[sig[2].count].flag)
+        return box_call(b, sig, sig->object);
+    PyObject *number = box_scalar(last, b->slot);
+    b->slot += unpack_row(sig, NULL, NULL);
+    b->sig = end;
+    return number;
+}
+
 PyObject *pl_py_box(pl_py_boxer *b)
 {
     const pl_sig *sig = b->sig++;
@@ -284,7 +339,7 @@ PyObject *pl_py_box(pl_py_boxer *b)
     case PL_SIG_NONE:
         return Py_NewRef(Py_None);
     case PL_SIG_SCALAR:
-        return box_scalar(sig, b->slot++);
+        return sig->object ? box_member(sig->object, box_scalar(sig, b->slot++)) : box_scalar(sig, b->slot++);
     case PL_SIG_ARRAY:
         return box_array(b, sig);
     case PL_SIG_LIST:
@@ -305,7 +360,12 @@ PyObject *pl_py_box(pl_py_boxer *b)
     case PL_SIG_RANGE:
         return box_call(b, sig, sig->kind == PL_SIG_SLICE ? (PyObject *)&PySlice_Type : (PyObject *)&PyRange_Type);
     case PL_SIG_TUPLE:
+        if (sig->object && !PyType_IsSubtype(sig->object, &PyTuple_Type))
+            return box_struct(b, sig);
+        break;
     case PL_SIG_DEFERRED:
+        if (sig->flag)
+            return box_cases(b, sig);
         break;
     }
     return box_call(b, sig, sig->object);

@@ -1,5 +1,6 @@
 /* One call from Python: arguments in, the program run without the GIL, results or an exception out. */
 #include <alloca.h>
+#include <string.h>
 
 #include "base/messages.h"
 #include "python/extension/binding.h"
@@ -51,13 +52,54 @@ static bool interrupted(pl_call *call)
     return !pl_py_leave_python((pl_py_call *)call, state, PyErr_CheckSignals() ? NULL : Py_NewRef(Py_None));
 }
 
+/* The exception of a site. NULL with another one set if it cannot be made. */
+static PyObject *exception_at(const pl_site *site, PyObject *value)
+{
+    return value ? PL_HOOK("runtime_error", "(zzNN)", site->exception, site->format, value, pl_py_chain(site->loc))
+                 : NULL;
+}
+
+static void set_exception(PyObject *exception)
+{
+    if (exception)
+        PyErr_Restore(Py_NewRef((PyObject *)Py_TYPE(exception)), exception, PyException_GetTraceback(exception));
+}
+
+static PyObject *value_at(pl_py_call *call, int site, const pl_slot *values)
+{
+    pl_py_boxer boxer = {&call->invocation, call->invocation.program->unit.sites.items[site].values.items, values,
+                         true};
+    return pl_py_box(&boxer);
+}
+
 static bool print(pl_frame *frame, int site, const pl_slot *values)
 {
     pl_py_call *call = (pl_py_call *)frame->call;
+    const pl_site *place = &call->invocation.program->unit.sites.items[site];
     PyGILState_STATE state = enter_python(frame);
-    pl_py_boxer boxer = {&call->invocation, call->invocation.program->unit.sites.items[site].values.items, values,
-                         true};
-    return pl_py_leave_python(call, state, pl_py_box(&boxer));
+    if (!place->raises)
+        return pl_py_leave_python(call, state, value_at(call, site, values));
+    pl_py_boxer boxer = {&call->invocation, place->values.items, values, .borrowing = true, .copying = true};
+    set_exception(exception_at(place, pl_py_box(&boxer)));
+    return pl_py_leave_python(call, state, NULL);
+}
+
+static pl_buffer *ask(pl_frame *frame, int site, const pl_slot *values)
+{
+    pl_py_call *call = (pl_py_call *)frame->call;
+    PyGILState_STATE state = enter_python(frame);
+    PyObject *answer = value_at(call, site, values);
+    char *bytes;
+    Py_ssize_t size;
+    pl_buffer *buffer = NULL;
+    if (answer && !PyBytes_AsStringAndSize(answer, &bytes, &size) && !(buffer = pl_buffer_alloc_on_host(frame, size)))
+        PyErr_NoMemory();
+    if (buffer)
+        memcpy(buffer->host, bytes, (size_t)size);
+    else
+        Py_CLEAR(answer);
+    pl_py_leave_python(call, state, answer);
+    return buffer;
 }
 
 static bool foreign(pl_frame *frame, int routine, int count, const pl_view *views)
@@ -93,9 +135,9 @@ static bool self_test(__attribute__((unused)) pl_call *call, int vendor, int ord
     return ended;
 }
 
-bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments)
+bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *dispatcher, PyObject *arguments)
 {
-    static const pl_callbacks callbacks = {release_lock, interrupted, print, foreign, pl_py_draw, self_test};
+    static const pl_callbacks callbacks = {release_lock, interrupted, print, foreign, pl_py_draw, self_test, ask};
     pl_invocation_begin(&call->invocation, &callbacks, target);
     call->error_type = call->error_value = call->error_traceback = NULL;
     call->succeeded = false;
@@ -103,7 +145,7 @@ bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *arguments)
     call->arguments = arguments;
     call->found.count = 0;
     call->generators.open = call->generators.draws_left = 0;
-    if (!pl_py_unbox(&call->values, &call->invocation.frame, arguments))
+    if (!pl_py_unbox(&call->values, &call->invocation.frame, dispatcher, arguments))
         return false;
     call->invocation.launcher.placement.has_device_data = call->values.device != NULL;
     call->invocation.launcher.device = call->values.device;
@@ -129,18 +171,7 @@ bool pl_py_call_restart(pl_py_call *call)
 {
     pl_target target = call->target;
     pl_py_call_end(call);
-    return pl_py_call_begin(call, target, call->arguments);
-}
-
-static void raise_from_site(pl_py_call *call, const pl_error *error)
-{
-    const pl_site *site = &call->invocation.program->unit.sites.items[error->site];
-    pl_py_boxer boxer = {&call->invocation, site->values.items, error->values, true};
-    PyObject *value = pl_py_box(&boxer);
-    PyObject *exception =
-        value ? PL_HOOK("runtime_error", "(zzNN)", site->exception, site->format, value, pl_py_chain(site->loc)) : NULL;
-    if (exception)
-        PyErr_Restore(Py_NewRef((PyObject *)Py_TYPE(exception)), exception, PyException_GetTraceback(exception));
+    return pl_py_call_begin(call, target, call->values.dispatcher, call->arguments);
 }
 
 static void raise_error(pl_py_call *call, const pl_error *error)
@@ -149,7 +180,8 @@ static void raise_error(pl_py_call *call, const pl_error *error)
         PyErr_Restore(call->error_type, call->error_value, call->error_traceback);
         call->error_type = call->error_value = call->error_traceback = NULL;
     } else if (error->site >= 0) {
-        raise_from_site(call, error);
+        set_exception(exception_at(&call->invocation.program->unit.sites.items[error->site],
+                                   value_at(call, (int)error->site, error->values)));
     } else if (error->site == PL_FAILED_RECURSION) {
         PyErr_SetString(PyExc_RecursionError, "maximum recursion depth exceeded in compiled code");
     } else if (error->site == PL_FAILED_STACKS) {
@@ -192,12 +224,22 @@ static bool update_lists(pl_py_call *call, pl_py_boxer *boxer)
     return true;
 }
 
+/* Brings up to date the objects that were passed as copies, such as dicts. */
+static bool update_originals(PyObject *adapted)
+{
+    PyObject *result = PL_HOOK("update_originals", "(O)", adapted);
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
 static PyObject *hand_back(pl_py_call *call, const pl_program *program, int status, const pl_slot *results)
 {
     pl_invocation *invocation = &call->invocation;
     pl_py_boxer boxer = {invocation};
     PyObject *result = NULL;
     bool updated = !call->values.list_count || !program->unit.changes_lists || update_lists(call, &boxer);
+    updated = updated &&
+              (!call->values.adapted || !PyDict_Size(call->values.adapted) || update_originals(call->values.adapted));
     if (!status && updated) {
         boxer.sig = program->unit.result.items;
         boxer.slot = results;
@@ -234,6 +276,8 @@ static PyObject *write_back(const pl_py_call *call, PyObject *result)
 
 PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outcomes)
 {
+    if (call->values.splits_a_list && program->unit.changes_lists)
+        return PL_HOOK("refuse_repeated", NULL);
     pl_slot *results = alloca(sizeof *results * (size_t)(program->result_slots + 1));
     pl_frame *frame = &call->invocation.frame;
     call->thread = NULL;

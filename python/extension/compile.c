@@ -84,12 +84,12 @@ static bool begin(compilation *c, const pl_py_job *job)
 {
     pl_ctx_init(&c->cx);
     c->made = NULL;
-    if (!pl_py_call_begin(&c->call, PL_TARGET_CPU, job->arguments))
+    if (!pl_py_call_begin(&c->call, PL_TARGET_CPU, job->dispatcher, job->arguments))
         return false;
     pl_py_specialisation *s = c->made = (pl_py_specialisation *)PyType_GenericAlloc(pl_py_specialisation_type, 0);
     if (!s || !(s->kept = Py_BuildValue("[O]", job->definition)) || !pl_py_types_copy(&s->arguments, &c->call.values))
         return false;
-    c->host = pl_py_host_new(job->resolver, s->kept);
+    c->host = pl_py_host_new(job->resolver, job->dispatcher, s->kept);
     c->request = (pl_request){&c->host.host, job->definition, s->arguments.items, job->fastmath, job->title, review};
     return true;
 }
@@ -130,14 +130,14 @@ PyObject *pl_py_inspect(const pl_py_job *job, pl_stage stage, pl_device *device)
     return result;
 }
 
-PyObject *pl_py_examine(const pl_py_specialisation *s, PyObject *definition, PyObject *resolver)
+PyObject *pl_py_examine(PyObject *dispatcher, const pl_py_specialisation *s, PyObject *definition, PyObject *resolver)
 {
     PyObject *kept = PyList_New(0), *result = NULL;
     if (!kept)
         return NULL;
     pl_ctx cx;
     pl_ctx_init(&cx);
-    pl_py_host host = pl_py_host_new(resolver, kept);
+    pl_py_host host = pl_py_host_new(resolver, dispatcher, kept);
     pl_findings findings;
     if (pl_program_examine(&cx, &(pl_request){&host.host, definition, s->arguments.items}, s->arguments.count,
                            &findings))

@@ -27,6 +27,7 @@ typedef struct {
     PyObject *specialisations; /* a list. Other threads may change it whenever Python code runs */
     uint64_t calls;
     int arity, fastmath;
+    bool heeds_errstate;
     pl_target target;
     run *runs;
     int run_count, next_evicted;
@@ -134,7 +135,7 @@ static specialisation *look_up_or_compile(dispatcher *d, pl_py_call *call)
                     pl_py_specialisation_fits_inputs(s, call, inputs) > 0;
         s = fits ? (specialisation *)Py_NewRef((PyObject *)s) : NULL;
         Py_XDECREF(pair);
-        if (s || PyErr_Occurred())
+        if (s || PyErr_Occurred() || !pl_py_call_restart(call))
             break;
     }
     return s;
@@ -248,7 +249,7 @@ static PyObject *call_bound(dispatcher *d, PyObject *arguments, specialisation *
         return NULL;
     pl_py_call call;
     call.caller = caller ?: this_thread;
-    specialisation *s = pl_py_call_begin(&call, d->target, arguments) ? find(d, &call) : NULL;
+    specialisation *s = pl_py_call_begin(&call, d->target, (PyObject *)d, arguments) ? find(d, &call) : NULL;
     PyObject *result = s ? run_program(d, s, &call) : NULL;
     pl_py_call_end(&call);
     Py_XDECREF((PyObject *)s);
@@ -272,12 +273,38 @@ static PyObject *call_profiled(dispatcher *d, PyObject *args, PyObject *keywords
     return result;
 }
 
+/* 1 if np.errstate asks for floating-point errors to be acted on, 0 if not, and -1 with an exception. NumPy makes a new
+ * object for each change of that state, so the package is asked only about one that differs from the last. */
+static int errstate_acts(void)
+{
+    static PyObject *current_state, *harmless; /* guarded by the GIL */
+    if (!current_state && !(current_state = PyObject_GetAttrString(pl_py_hooks, "current_errstate")))
+        return -1;
+    PyObject *state = PyObject_CallNoArgs(current_state);
+    if (!state || state == harmless) {
+        Py_XDECREF(state);
+        return state ? 0 : -1;
+    }
+    PyObject *answer = PL_HOOK("errstate_acts", NULL), *dropped = state;
+    int acts = answer ? answer == Py_True : -1;
+    if (!acts) {
+        dropped = harmless;
+        harmless = state;
+    }
+    Py_XDECREF(dropped);
+    Py_XDECREF(answer);
+    return acts;
+}
+
 /* A call that needs compiling goes the slow way too, since the function's parameters may have changed with its code. */
 PyObject *pl_py_dispatcher_call(PyObject *self, PyObject *args, PyObject *keywords)
 {
     dispatcher *d = (dispatcher *)self;
     if (pl_py_is_profiled())
         return call_profiled(d, args, keywords);
+    int acts = d->heeds_errstate ? errstate_acts() : 0;
+    if (acts)
+        return acts < 0 ? NULL : PyObject_CallMethod(self, "_call_plainly", "OO", args, keywords ? keywords : Py_None);
     if ((!keywords || !PyDict_Size(keywords)) && Py_SIZE(args) == d->arity && d->specialisations) {
         PyObject *result = call_bound(d, args, look_up);
         if (result || PyErr_Occurred())
@@ -298,7 +325,8 @@ static PyObject *dispatcher_specialise(PyObject *self, PyObject *arguments)
     if (!is_configured(d))
         return NULL;
     pl_py_call call;
-    specialisation *s = pl_py_call_begin(&call, PL_TARGET_CPU, arguments) ? look_up_or_compile(d, &call) : NULL;
+    specialisation *s =
+        pl_py_call_begin(&call, PL_TARGET_CPU, (PyObject *)d, arguments) ? look_up_or_compile(d, &call) : NULL;
     pl_py_call_end(&call);
     PyObject *record = s ? Py_NewRef(s->record) : NULL;
     Py_XDECREF((PyObject *)s);
@@ -308,7 +336,7 @@ static PyObject *dispatcher_specialise(PyObject *self, PyObject *arguments)
 static PyObject *dispatcher_build(PyObject *self, PyObject *args)
 {
     dispatcher *d = (dispatcher *)self;
-    pl_py_job job = {.fastmath = d->fastmath};
+    pl_py_job job = {.fastmath = d->fastmath, .dispatcher = self};
     if (!is_configured(d) ||
         !PyArg_ParseTuple(args, "yOO!O", &job.title, &job.definition, &PyTuple_Type, &job.arguments, &job.resolver))
         return NULL;
@@ -322,7 +350,7 @@ static PyObject *dispatcher_inspect(PyObject *self, PyObject *args)
 {
     int stage;
     pl_device device;
-    pl_py_job job = {.fastmath = ((dispatcher *)self)->fastmath};
+    pl_py_job job = {.fastmath = ((dispatcher *)self)->fastmath, .dispatcher = self};
     if (!PyArg_ParseTuple(args, "iO&OO!O", &stage, pl_py_imagined_device, &device, &job.definition, &PyTuple_Type,
                           &job.arguments, &job.resolver))
         return NULL;
@@ -340,7 +368,7 @@ static PyObject *dispatcher_examine(PyObject *self, PyObject *args)
         if (item(d, k)->record != record)
             continue;
         PyObject *s = Py_NewRef((PyObject *)item(d, k));
-        PyObject *findings = pl_py_examine((specialisation *)s, definition, resolver);
+        PyObject *findings = pl_py_examine(self, (specialisation *)s, definition, resolver);
         Py_DECREF(s);
         return findings;
     }
@@ -373,11 +401,12 @@ static PyObject *dispatcher_records(PyObject *self, __attribute__((unused)) PyOb
 static PyObject *dispatcher_configure(PyObject *self, PyObject *args)
 {
     dispatcher *d = (dispatcher *)self;
-    int target;
-    if (!PyArg_ParseTuple(args, "iii", &d->arity, &target, &d->fastmath) ||
+    int target, heeds_errstate;
+    if (!PyArg_ParseTuple(args, "iiip", &d->arity, &target, &d->fastmath, &heeds_errstate) ||
         (!d->specialisations && !(d->specialisations = PyList_New(0))))
         return NULL;
     d->target = (pl_target)target;
+    d->heeds_errstate = heeds_errstate;
     return PyList_SetSlice(d->specialisations, 0, PY_SSIZE_T_MAX, NULL) ? NULL : Py_NewRef(Py_None);
 }
 

@@ -40,7 +40,7 @@ static void constant(pl_host *host, pl_ctx *cx, const pl_loc *loc, pl_handle han
     cx->where = loc;
     PyObject *object = handle;
     bool plain = PyFloat_CheckExact(object) || PyLong_CheckExact(object) || object == Py_None;
-    bool unboxed = pl_py_unbox(values, NULL, plain ? object : ASK(self, "constant", "(O)", object));
+    bool unboxed = pl_py_unbox(values, NULL, self->dispatcher, plain ? object : ASK(self, "constant", "(O)", object));
     *sigs = unboxed ? pl_try_copy(cx, values->sigs, sizeof **sigs * (size_t)values->sig_count) : NULL;
     *slots = unboxed ? pl_try_copy(cx, values->slots, sizeof **slots * (size_t)values->slot_count) : NULL;
     PyObject *temporaries = Py_XNewRef(values->temporaries);
@@ -84,7 +84,7 @@ static bool read_input_type(const pl_py_host *self, pl_ctx *cx, PyObject *value,
 {
     pl_py_call call;
     const pl_py_values *values = &call.values;
-    bool read = pl_py_call_begin(&call, PL_TARGET_CPU, value);
+    bool read = pl_py_call_begin(&call, PL_TARGET_CPU, self->dispatcher, value);
     for (int k = 0; read && k < values->sig_count; k++)
         read = !values->sigs[k].object || PyList_Append(self->kept, values->sigs[k].object) == 0;
     if (read) {
@@ -124,7 +124,33 @@ static void prefer(pl_host *host, pl_ctx *cx, pl_preference preference, pl_handl
     ASK((pl_py_host *)host, "prefer", "iO", (int)preference, handle ? handle : Py_None);
 }
 
-pl_py_host pl_py_host_new(PyObject *resolver, PyObject *kept)
+static PyObject *static_argument(const pl_static_argument *argument)
 {
-    return (pl_py_host){{find, constant, describe, define, input, prefer}, resolver, kept};
+    switch (argument->kind) {
+    case PL_STATIC_TEXT:
+        return PyUnicode_FromString(argument->text);
+    case PL_STATIC_INT:
+        return PyLong_FromLongLong(argument->number);
+    case PL_STATIC_DTYPE:
+        return (PyObject *)PyArray_DescrFromType(pl_py_type_number((pl_type)argument->number));
+    case PL_STATIC_OBJECT:
+        break;
+    }
+    return Py_NewRef(argument->object ? (PyObject *)argument->object : Py_None);
+}
+
+static pl_handle evaluate(pl_host *host, pl_ctx *cx, const pl_loc *loc, pl_handle function, int count,
+                          const pl_static_argument *arguments)
+{
+    const pl_py_host *self = (pl_py_host *)host;
+    cx->where = loc;
+    PyObject *values = pl_py_keep(cx, self->kept, PyList_New(0));
+    for (int k = 0; k < count; k++)
+        pl_py_keep(cx, values, static_argument(&arguments[k]));
+    return ASK(self, "evaluate", "OO", function, values);
+}
+
+pl_py_host pl_py_host_new(PyObject *resolver, PyObject *dispatcher, PyObject *kept)
+{
+    return (pl_py_host){{find, constant, describe, define, input, prefer, evaluate}, resolver, dispatcher, kept};
 }

@@ -273,28 +273,40 @@ static void pack_item(pl_py_values *v, int sig, int slot, int array, row *r, int
     }
 }
 
-/* Whether an item has the type of those before it. A list that is empty takes its neighbours' type. */
+/* Writes the one type that two describe, and moves past all three. A list that is empty takes the other's type. */
+static bool merge_types(const pl_sig **a, const pl_sig **b, pl_sig **merged)
+{
+    if ((*a)->kind == PL_SIG_LIST && (*b)->kind == PL_SIG_LIST && !((*a)->count && (*b)->count)) {
+        const pl_sig *known = (*a)->count ? *a : *b;
+        for (const pl_sig *end = pl_sig_skip(known); known < end; known++)
+            *(*merged)++ = *known;
+        *a = pl_sig_skip(*a);
+        *b = pl_sig_skip(*b);
+        return true;
+    }
+    const pl_sig *own = (*a)++;
+    bool same = !memcmp(own, (*b)++, sizeof *own);
+    *(*merged)++ = *own;
+    for (int k = 0; same && own->kind != PL_SIG_ARRAY && k < own->count; k++)
+        same = merge_types(a, b, merged);
+    return same;
+}
+
+/* Whether an item has the type of those before it, which then becomes the type of them all. */
 static bool unify(pl_py_values *v, int first, int next)
 {
     for (pl_sig *s = v->sigs + next; s < v->sigs + v->sig_count; s++)
         if (s->kind == PL_SIG_ARRAY)
             *s = (pl_sig){.kind = PL_SIG_ARRAY, .type = s->type, .count = s->count};
-    int known = next - first, added = v->sig_count - next;
-    if (!known || (known == 1 && v->sigs[first].kind == PL_SIG_LIST && v->sigs[next].kind == PL_SIG_LIST)) {
-        memmove(v->sigs + first, v->sigs + next, sizeof(pl_sig) * (size_t)added);
-        v->sig_count = first + added;
+    if (first == next)
         return true;
-    }
-    v->sig_count = next;
-    return (added == 1 && v->sigs[first].kind == PL_SIG_LIST && v->sigs[next].kind == PL_SIG_LIST) ||
-           (known == added && !memcmp(v->sigs + first, v->sigs + next, sizeof(pl_sig) * (size_t)added));
-}
-
-static bool is_packable(const pl_py_values *v, int sig)
-{
-    for (; sig < v->sig_count; sig++)
-        if (v->sigs[sig].kind == PL_SIG_OBJECT)
-            return false;
+    v->overflowed = 2 * v->sig_count - first > PL_FEW_SIGS * v->scale;
+    const pl_sig *known = v->sigs + first, *added = v->sigs + next;
+    pl_sig *start = v->sigs + v->sig_count, *end = start;
+    if (v->overflowed || !merge_types(&known, &added, &end))
+        return false;
+    memmove(v->sigs + first, start, sizeof(pl_sig) * (size_t)(end - start));
+    v->sig_count = first + (int)(end - start);
     return true;
 }
 
@@ -308,7 +320,7 @@ static bool read_item(pl_py_values *v, PyObject *object, pl_buffer *list, Py_ssi
     int64_t format = (int64_t)(r.buffers << PL_LIST_WIDTH_BITS) | r.width;
     if (!k && r.width < PL_LIST_MAX_WIDTH && pl_list_resize(v->frame, list, PyList_Size(object), format))
         return PyErr_NoMemory();
-    bool fits = format == list->format && k < list->length && is_packable(v, sig);
+    bool fits = format == list->format && k < list->length;
     if (fits && r.width) {
         int64_t *destination = (int64_t *)list->host + k * r.width;
         pack_item(v, sig, slot, array, &r, destination);
@@ -319,25 +331,36 @@ static bool read_item(pl_py_values *v, PyObject *object, pl_buffer *list, Py_ssi
     v->slot_count = slot;
     if (fits && unify(v, first, sig))
         return true;
-    Py_XDECREF(PL_HOOK("refuse_list", "(On)", object, k));
+    if (!v->overflowed)
+        Py_XDECREF(PL_HOOK("refuse_list", "(On)", object, k));
     return false;
 }
 
-/* A list that is met twice must stay one. An empty one has a type for each place, so it does that only within one
- * parent. NULL with an exception set. */
+/* A list that is met twice must stay one. One without a type gets a type for each place, so it can do that only among
+ * the items of one list. NULL with an exception set. */
 static pl_buffer *first_copy(pl_py_values *v, PyObject *object, PyObject *parent, pl_buffer *copy)
 {
-    if (!copy->length && !(parent && PyList_Check(parent)))
-        return copy;
     if (!v->lists && !keep(v, v->lists = PyDict_New()))
         return NULL;
-    PyObject *key = Py_BuildValue("(nn)", (Py_ssize_t)object, copy->length ? 0 : (Py_ssize_t)parent);
+    PyObject *key = Py_BuildValue("(nn)", (Py_ssize_t)object, (Py_ssize_t)parent);
     PyObject *value = key ? PyLong_FromVoidPtr(copy) : NULL;
     PyObject *known = value ? PyDict_GetItemWithError(v->lists, key) : NULL;
     pl_buffer *first = known ? PyLong_AsVoidPtr(known) : value && !PyDict_SetItem(v->lists, key, value) ? copy : NULL;
     Py_XDECREF(key);
     Py_XDECREF(value);
-    if (known)
+    return first;
+}
+
+static pl_buffer *shared_copy(pl_py_values *v, PyObject *object, bool has_type, pl_buffer *copy)
+{
+    pl_buffer *first = first_copy(v, object, NULL, copy);
+    if (first && !has_type) {
+        PyObject *parent = v->depth > 1 ? v->path[v->depth - 2] : NULL;
+        bool repeats = first != copy;
+        first = parent && PyList_Check(parent) ? first_copy(v, object, parent, copy) : copy;
+        v->splits_a_list |= repeats && first == copy;
+    }
+    if (first != copy)
         pl_rt_retain(first);
     return first;
 }
@@ -345,12 +368,14 @@ static pl_buffer *first_copy(pl_py_values *v, PyObject *object, PyObject *parent
 /* An empty typed list has a type all the same: that of a sample item, which the package supplies. */
 static bool read_declared_type(pl_py_values *v, PyObject *list)
 {
-    int sig = v->sig_count - 1, slots = v->slot_count;
+    int sig = v->sig_count - 1, slots = v->slot_count, arrays = v->array_count;
     PyObject *sample = PL_HOOK("sample_item", "(O)", list);
     if (!keep(v, sample) || (sample != Py_None && !read_value(v, sample)))
         return false;
     v->sigs[sig].count = sample != Py_None;
+    unify(v, sig + 1, sig + 1);
     v->slot_count = slots;
+    v->array_count = arrays;
     return true;
 }
 
@@ -361,6 +386,7 @@ static bool read_list(pl_py_values *v, PyObject *object)
     if (!list)
         return PyErr_NoMemory();
     list->handle = object;
+    int own = v->sig_count;
     pl_slot *slot = add(v, (pl_sig){.kind = PL_SIG_LIST, .count = count > 0}, 1);
     if (!count && !PyList_CheckExact(object) && !read_declared_type(v, object))
         return false;
@@ -371,15 +397,27 @@ static bool read_list(pl_py_values *v, PyObject *object)
     list->written = false;
     pl_rt_retain(list); /* the call's end frees it, whatever the compiled code does with its holder */
     v->list_count++;
-    slot->pointer = first_copy(v, object, v->depth > 1 ? v->path[v->depth - 2] : NULL, list);
+    slot->pointer = shared_copy(v, object, v->sig_count > own + 1, list);
     /* The list may lose its items before the results that refer to them are made. */
     return slot->pointer && (!pl_list_buffer_words(list->format) || keep(v, PyList_GetSlice(object, 0, count)));
 }
 
-/* The package answers with (what to do, an object): see hooks.adapt. */
+static bool read_member(pl_py_values *v, PyObject *member, PyObject *enumeration)
+{
+    add(v, (pl_sig){.kind = PL_SIG_SCALAR, .type = PL_I64, .flag = true, .object = enumeration}, 1)->i64 =
+        PyLong_AsLongLong(member);
+    return !PyErr_Occurred();
+}
+
+/* The package answers with (what to do, an object): see _compiler/adapting.py. */
 static bool read_adapted(pl_py_values *v, PyObject *object)
 {
-    PyObject *answer = PL_HOOK("adapt", "(O)", object);
+    bool in_list = false;
+    for (int k = 0; k < v->depth - 1; k++)
+        in_list |= PyList_Check(v->path[k]);
+    if (!v->adapted && !keep(v, v->adapted = PyDict_New()))
+        return false;
+    PyObject *answer = PL_HOOK("adapt", "(OOOi)", object, v->adapted, v->dispatcher, in_list);
     if (!keep(v, answer))
         return false;
     PyObject *other = PyTuple_GetItem(answer, 1);
@@ -396,8 +434,12 @@ static bool read_adapted(pl_py_values *v, PyObject *object)
     case 4:
         v->has_mirrors = true;
         return read_value(v, other);
-    default:
+    case 5:
         return read_device_array(v, object, other);
+    case 6:
+        return read_tuple(v, PyTuple_GetItem(answer, 2), other, false);
+    default:
+        return read_member(v, object, other);
     }
 }
 
@@ -457,9 +499,9 @@ static void free_storage(pl_py_values *v)
 static bool start(pl_py_values *v, int scale)
 {
     v->sig_count = v->slot_count = v->array_count = v->grouped = v->depth = 0;
-    v->overflowed = false;
+    v->overflowed = v->splits_a_list = false;
     v->device = NULL;
-    v->lists = NULL;
+    v->lists = v->adapted = NULL;
     v->slots = scale == 1
                    ? v->few_slots
                    : pl_memory_alloc((sizeof v->few_slots + sizeof v->few_sigs + sizeof v->few_arrays) * (size_t)scale);
@@ -492,9 +534,10 @@ static bool read_all(pl_py_values *v, int scale, PyObject *first, PyObject *cons
     return false;
 }
 
-bool pl_py_unbox(pl_py_values *v, pl_frame *frame, PyObject *object)
+bool pl_py_unbox(pl_py_values *v, pl_frame *frame, PyObject *dispatcher, PyObject *object)
 {
     v->frame = frame;
+    v->dispatcher = dispatcher;
     v->temporaries = NULL;
     v->has_mirrors = false;
     v->bytes = v->list_count = 0;

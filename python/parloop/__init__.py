@@ -6,6 +6,7 @@ from ._runtime import loading  # noqa: F401
 from . import _engine, _stored
 from ._compiler import hooks
 from ._compiler.decorators import jit, njit
+from ._compiler.objmode import objmode
 from ._compiler.report import Report
 from ._devices.array import DeviceArray, to_device
 from ._devices.listing import devices
@@ -32,6 +33,7 @@ __all__ = [
     "guvectorize",
     "jit",
     "njit",
+    "objmode",
     "pndindex",
     "prange",
     "profile",

@@ -27,7 +27,7 @@ class SerialLoopWarning(UserWarning):
 
 
 class FallbackWarning(UserWarning):
-    """A loop of a function whose `target` names a device ran on the CPU, or an array had to be copied."""
+    """A loop that was meant for a device ran on the CPU, an array was copied, or plain Python ran."""
 
 
 class AccumulatorWarning(UserWarning):

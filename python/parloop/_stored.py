@@ -32,6 +32,7 @@ _TYPES = (
     "BaseTuple",
     "Boolean",
     "Complex",
+    "DictType",
     "Float",
     "Integer",
     "List",

@@ -277,9 +277,7 @@ def test_a_name_that_never_had_a_value_is_a_mistake():
     cells.check()
 
 
-@pytest.mark.parametrize(
-    ("value", "words"), [("np.array(['a'])", "dtype <U1"), ("np.ma.ones(2)", "masked array"), ("{}", "dict")]
-)
+@pytest.mark.parametrize(("value", "words"), [("np.array([None])", "dtype object"), ("np.ma.ones(2)", "masked array")])
 def test_a_value_that_cannot_be_compiled_is_refused_where_it_is_read(value, words):
     cells = notebook("T = np.ones(2)", "return T[0]")
     cells.check()

@@ -107,13 +107,9 @@ def unaligned(a):
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (unaligned, "aligned"),
-        (lambda a: a.astype(a.dtype.newbyteorder()), "byte"),
         (lambda a: np.ma.masked_less(a, 0), "(?i)masked"),
         (lambda a: a.astype(object), "object"),
-        (lambda a: a.astype(np.float16), "float16"),
         (lambda a: a.astype(np.longdouble), "float128|longdouble"),
-        (lambda a: a.astype("m8[s]"), "timedelta"),
         (lambda a: a.astype("U5"), "U5|str"),
         (lambda a: np.rec.fromarrays([a, a]), "record|structured|recarray"),
         (lambda a: pytest.importorskip("pandas").Series(a), "Series"),
@@ -173,3 +169,10 @@ def test_an_update_in_place_may_not_change_the_kind():
 def test_numpy_warnings_are_not_issued():
     with warnings.catch_warnings(action="error", category=RuntimeWarning):
         assert njit(lambda a: 1 / a)(np.zeros(1))[0] == np.inf
+
+
+@pytest.mark.parametrize(
+    "make", [unaligned, lambda a: a.astype(a.dtype.newbyteorder()), lambda a: a.astype(np.float16)]
+)
+def test_an_array_that_machines_do_not_read_directly_is_converted(make):
+    assert njit(lambda a: a * 2)(make(np.arange(4.0))).tolist() == [0, 2, 4, 6]

@@ -11,16 +11,10 @@ from parloop import TypingError, UnsupportedError, njit
 
 # The line at fault, with $ where the caret belongs; the kind of error; words that its message must hold.
 MISTAKES = [
-    ("x = ${'k': a}", UnsupportedError, "dictionaries.*named tuple"),
-    ("x = ${1, 2}", UnsupportedError, "sets"),
     ("$with a: pass", UnsupportedError, "'with'"),
-    ("$try: pass\n    except ValueError: pass", UnsupportedError, "'try'"),
-    ("$global z; z = 1", UnsupportedError, "'global'.*return"),
-    ("$import os", UnsupportedError, "top of the module"),
-    ("$yield a", UnsupportedError, "generators"),
+    ("$global z; z = 1", UnsupportedError, "global name.*return"),
     ("x = $time.time()", UnsupportedError, "time.time.*outside"),
     ("x = $a.lenght", UnsupportedError, "no attribute 'lenght'"),
-    ("x = $a.astype(np.float16)", UnsupportedError, "float16"),
     ("x = $np.sum(a, axes=0)", UnsupportedError, "'axes' of np.sum"),
     ("é = 1 + $undefined", TypingError, "'undefined' is not defined"),
     ("x = $np.zeroes(3)", TypingError, "no attribute 'zeroes'"),

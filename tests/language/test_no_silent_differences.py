@@ -1,10 +1,12 @@
 """Where compiled code cannot give Python's shape, dtype or effect, it says so."""
 
+import math
+
 import numpy as np
 import pytest
 
 from oracle import check
-from parloop import UnsupportedError, guvectorize, njit
+from parloop import UnsupportedError, guvectorize, njit, prange
 
 TABLE = np.zeros(6)
 
@@ -114,3 +116,43 @@ def test_a_gufunc_reads_a_copy_of_an_input_that_it_overwrites():
     apart = njit(parallel=True)(lambda a, b: backwards(a, b))
     apart(a, b)
     assert apart.last_run.temporaries == 0
+
+
+def test_a_number_keeps_its_kind_in_results_and_lists():
+    def kinds(a, n):
+        mixed = [1, 2.5]
+        mixed.append(n)
+        return sum(a[:n]), math.prod(a[:n]), mixed[0], mixed[2] // 2, str(mixed[0]), mixed
+
+    compiled = njit(kinds)
+    for n in (0, 2):
+        got, want = compiled(np.ones(2, np.float32), n), kinds(np.ones(2, np.float32), n)
+        assert repr(got) == repr(want)
+
+
+@pytest.mark.parametrize("n", [2**53 + 1, 2**53, -(2**53) - 1, 2**63 - 1, -(2**63), 3])
+def test_an_int_is_compared_with_a_float_exactly(n):
+    check(lambda n, x: (n == x, n < x, x < n, n >= x, x != n, n > 2.0**53), n, float(n))
+
+
+def test_results_keep_fortran_order():
+    def orders(a):
+        return np.sort(a), np.sort(a, 0, "stable"), np.partition(a, 1), np.concatenate((a, a)), np.hstack((a, a.copy()))
+
+    a = np.asfortranarray(np.arange(12.0).reshape(3, 4))
+    assert [x.strides for x in njit(orders)(a)] == [x.strides for x in orders(a)]
+
+
+def test_a_value_from_before_a_prange_that_no_iteration_replaces():
+    def weighted(rows, own):
+        out = np.zeros(len(rows))
+        if not own:
+            weights = np.ones(3)
+        for r in prange(len(rows)):
+            if own:
+                weights = np.full(3, 1.0 * r)
+            out[r] = (rows[r] * weights).sum()
+        return out
+
+    compiled = check(weighted, np.ones((40, 3)), True)
+    check(compiled, np.ones((40, 3)), False)

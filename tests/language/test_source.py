@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from language.support import define
-from parloop import TypingError, njit
+from oracle import check
+from parloop import TypingError, njit, prange
 
 VARIANTS = {
     "tabs": "def f(a):\n\tif a.size:\n\t\treturn a * 2\n\treturn a\n",
@@ -88,15 +89,50 @@ def test_a_file_edited_after_decorating_compiles_as_it_was(tmp_path):
     assert_doubles(compiled)
 
 
-def test_a_file_edited_before_decorating_is_refused(tmp_path):
+def test_a_file_edited_before_decorating_compiles_as_it_was_loaded(tmp_path):
     path = tmp_path / "edited.py"
-    path.write_text("def f(a):\n    return a * 2\n")
-    function = load(path).f
+    path.write_text("def f(a):\n    return a * 2\ndef g(a):\n    try: return a\n    finally: pass\n")
+    module = load(path)
     path.write_text("def f(a):\n    return a * 3\n")
+    assert_doubles(njit(module.f))
     with pytest.raises(TypingError, match="no longer matches"):
-        njit(function)(1)
+        njit(module.g)(1)
 
 
-def test_missing_source_is_named():
+WITHOUT_SOURCE = """
+def f(a, k=2):
+    def scaled(x: float, by=3):
+        return x * by if 0 < x <= k or not k else -x
+
+    total, out = 0.0, np.zeros(len(a))
+    for i in prange(len(a)):
+        out[i] += scaled(a[i])
+    while total < 9:
+        for i, x in enumerate(a[::-1]):
+            if x == 1:
+                continue
+            if i > k and x < 1:
+                break
+            total += x
+        else:
+            total -= 1
+    assert total, "none"
+    return total, out, [x * x for x in a if x], sum(j for j in range(k)), np.sum(a, axis=0), depth(4)
+
+def depth(n):
+    return n and 1 + depth(n - 1)
+"""
+
+
+def test_a_function_without_source_is_read_from_its_bytecode():
+    names = {"np": np, "prange": prange}
+    exec(WITHOUT_SOURCE, names)
+    check(names["f"], np.arange(5.0))
+    assert_doubles(njit(eval("lambda a: a * 2")))
+
+
+def test_bytecode_that_cannot_be_read_is_named():
+    names = {}
+    exec("def f(a):\n    try: return a\n    finally: pass", names)
     with pytest.raises(TypingError, match=r"source .* is not available"):
-        njit(eval("lambda a: a"))(1)
+        njit(names["f"])(1)

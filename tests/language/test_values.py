@@ -321,8 +321,8 @@ def test_does_what_python_does(function, arguments):
     function(*arguments)
 
 
-def test_a_variable_takes_the_join_of_its_types():
-    assert repr(njit(lambda flag: 1 if flag else 2.5)(True)) == "1.0"
+def test_a_result_keeps_the_type_of_its_path():
+    assert repr(njit(lambda flag: 1 if flag else 2.5)(True)) == "1"
 
 
 def depth_of(n):

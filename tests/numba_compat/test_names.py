@@ -31,8 +31,8 @@ def test_every_type_of_numbers_is_exported():
 
 def test_errors_and_settings(monkeypatch):
     warnings.simplefilter("ignore", NumbaPerformanceWarning)
-    with pytest.raises(TypingError, match="dictionaries"):
-        njit(lambda: {1: 2})()
+    with pytest.raises(TypingError, match="open"):
+        njit(lambda: open("x"))()  # noqa: SIM115
     assert config.NUMBA_NUM_THREADS >= parloop.get_num_threads()
     monkeypatch.setattr(config, "DISABLE_JIT", True)
     assert njit(lambda: {1: 2})() == {1: 2}

@@ -7,10 +7,11 @@ runs only the front end, which takes milliseconds, and the function's history ke
 """
 
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from .._errors import TypingError
 from .choices import Choices, History, Key, Retry
+from .passing import Passing
 from .resolver import Resolver, Translated
 
 T = TypeVar("T")
@@ -19,12 +20,37 @@ T = TypeVar("T")
 class Attempts(Generic[T]):
     """`build` compiles with a given resolver. `live` is false under Numba's rules."""
 
-    def __init__(self, history: History, live: bool, build: Callable[[Resolver], T]) -> None:
-        self._history, self._live, self._build = history, live, build
+    def __init__(self, history: History, passing: Passing, live: bool, build: Callable[[Resolver], T]) -> None:
+        self._history, self._passing, self._live, self._build = history, passing, live, build
         self._failures: list[tuple[int, TypingError]] = []  # each with how far its attempt came
         self.resolver: Resolver  # that of the latest attempt
 
     def run(self) -> T:
+        """Strings that are passed as data may turn out to be needed as constants."""
+        passing = self._passing
+        met: set[Any] = set()
+        passing.strings_met = met
+        passing.strings_as_data |= passing.has_too_many_strings()
+        try:
+            return self._search()
+        except TypingError:
+            if not (passing.strings_as_data and met):
+                raise
+            return self._search_with_constant_strings()
+        finally:
+            passing.note_compiled()
+            passing.strings_met = None
+
+    def _search_with_constant_strings(self) -> T:
+        self._passing.strings_as_data, self._passing.keeps_constants = False, True
+        self._failures.clear()
+        try:
+            return self._search()
+        except TypingError:  # the strings were not at fault
+            self._passing.keeps_constants = False
+            raise
+
+    def _search(self) -> T:
         try:
             return self._attempt(self._history.choices)
         except TypingError:
@@ -39,7 +65,7 @@ class Attempts(Generic[T]):
 
     def _attempt(self, choices: Choices, trial: bool = False) -> T:
         while True:
-            self.resolver = Resolver(self._history, choices, self._live, trial)
+            self.resolver = Resolver(self._history, choices, self._passing, self._live, trial)
             try:
                 return self._build(self.resolver)
             except Retry as retry:

@@ -27,6 +27,7 @@ class Definition:
         self.name = name or function.__name__
         self.original: object = function
         self.rewrite: Callable[[source.Tree], source.Tree] | None = None
+        self.is_pasted = False  # as by Numba's inline="always": its callers ignore its signatures
         self.names: dict[str, object] = {}  # extra globals, for the code that `rewrite` adds
         self.snapshot: dict[tuple[object, str], object] = {}  # see snapshot.py
         if options & codes.DECORATED:

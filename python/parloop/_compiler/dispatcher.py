@@ -1,8 +1,8 @@
 """The object that `njit` returns.
 
 Its base class is in the extension (dispatcher.c), which looks up the argument types and runs the compiled code. This
-half holds the options, issues warnings and builds reports. The extension calls `_call_slowly`, `_compile`, `_compiled`,
-`_profiled_entry` and `_warn_of_last_run` by name.
+half holds the options, issues warnings and builds reports. The extension calls `_call_slowly`, `_call_plainly`,
+`_compile`, `_compiled`, `_profiled_entry` and `_warn_of_last_run` by name.
 """
 
 import copy
@@ -14,7 +14,7 @@ import types
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, ParamSpec, Self, TypeVar, overload
 
-from .. import _engine, _errors
+from .. import _engine, _errors, _prelude
 from .._devices import stages
 from .._errors import AccumulatorWarning, Chain, FallbackWarning, SerialLoopWarning, TypingError
 from .._reports import hints, profiles, python_profilers
@@ -26,6 +26,7 @@ from . import report, snapshot, source
 from .attempts import Attempts
 from .choices import History
 from .definition import Definition
+from .passing import Passing
 from .report import Report
 from .resolver import Resolver
 
@@ -33,6 +34,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
 _numbers = itertools.count()
+_ERRSTATE_ACTS = "np.errstate or np.seterr asks for floating-point errors to be acted on, which compiled code cannot do"
 
 
 class Record(NamedTuple):
@@ -82,6 +84,10 @@ def _type_name(nodes: Iterator[tuple[int, int, int, int, int, object]]) -> str:
     if kind in (codes.SIG_NONE, codes.SIG_OBJECT):
         return repr(value)
     name = {codes.SIG_LIST: "list", codes.SIG_SLICE: "slice", codes.SIG_RANGE: "range"}.get(kind, "tuple")
+    if hasattr(value, "python_class"):
+        for _ in range(count):
+            _type_name(nodes)
+        return str(getattr(value, "type_name", value.python_class.__name__))
     return f"{getattr(value, '__name__', name)}({', '.join(_type_name(nodes) for _ in range(count))})"
 
 
@@ -136,6 +142,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         self._target = options.get("target") or settings.default_target()
         self._parloop_definition = Definition(function, _option_bits(options), options.get("locals"))
         self._parloop_definition.original = self
+        self._parloop_definition.is_pasted = options.get("inline") == "always" and bool(options.get("_numba_rules"))
         self._declared = self._declare(options["_signatures"]) if options.get("_signatures") else []
         self._live = not options.get("_numba_rules")  # whether calls see changes to globals
         self._warned: set[tuple[object, ...]] = set()
@@ -153,11 +160,14 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         self._binder: Any = None
         self._history = History()
         self._compilations: Compilations | None = None
+        is_users = not _prelude.holds(self._function)
+        self._passing = Passing(not self._live, keeps_constants=not is_users)
         if self._declared:
             self._freeze_globals()
         plain = not code.co_kwonlyargcount and not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
         target = settings.TARGETS.index(self._target)
-        self._configure(code.co_argcount if plain else -1, target, _fastmath_bits(self.targetoptions.get("fastmath")))
+        fastmath = _fastmath_bits(self.targetoptions.get("fastmath"))
+        self._configure(code.co_argcount if plain else -1, target, fastmath, self._live and is_users)
 
     def _freeze_globals(self) -> None:
         """Under Numba's rules, explicit signatures make a function keep the globals of this moment."""
@@ -208,10 +218,17 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
 
     def _call_slowly(self, args: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         """Handles a call that needs compiling, or whose arguments are not one positional value for each parameter."""
+        if self._live and self._code.co_flags & inspect.CO_GENERATOR:
+            return self._call_plainly(args, keywords, "a generator is compiled only where compiled code calls it")
         return self._call_bound(self._bind(args, keywords))
 
+    def _call_plainly(self, args: tuple[Any, ...], keywords: dict[str, Any] | None, why: str = _ERRSTATE_ACTS) -> Any:
+        place = [(self._code.co_filename, self.__name__, self._code.co_firstlineno, 0)]
+        self._warn(f"{self.__name__}() runs as plain Python: {why}", FallbackWarning, place, why)
+        return self._function(*args, **(keywords or {}))
+
     def _attempts(self, build: Callable[[Resolver], T]) -> Attempts[T]:
-        return Attempts(self._history, self._live, build)
+        return Attempts(self._history, self._passing, self._live, build)
 
     def _compile(self, arguments: tuple[Any, ...]) -> tuple[object, tuple[object, ...]]:
         """Returns a new program for these arguments and the present globals, and the values of its inputs."""

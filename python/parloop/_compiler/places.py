@@ -11,8 +11,8 @@ import numpy as np
 
 from .._errors import TypingError
 from . import watches
+from .adapting import Opaque
 from .choices import Key
-from .hooks import Opaque
 from .values import Values
 from .watches import Watch
 

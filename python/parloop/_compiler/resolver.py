@@ -5,6 +5,8 @@ value there (`constant`), to say what kind of thing an object is (`describe`), a
 (`define`). When it is done, `finish` gives the watches that tell a later call whether those answers still hold.
 """
 
+import ast
+import inspect
 import sys
 import types
 from collections.abc import Callable
@@ -14,11 +16,16 @@ import numpy as np
 
 from .. import _prelude
 from .._errors import UnsupportedError
+from .._prelude.intrinsics import OnHost, Static
+from .._prelude.structs import Struct
 from .._runtime import codes
-from . import hooks, source, watches
+from . import hooks, rewriting, source, watches
+from .adapting import Opaque, one_dtype
 from .choices import Choices, History, Retry
 from .definition import Definition, defaults_of
+from .passing import Passing
 from .places import NOTHING, Missing, Places, Reading, value_of_name
+from .syntax import LIBRARY
 from .values import Input, Values
 
 Description = tuple[int, str, object, int, bool]
@@ -46,10 +53,34 @@ def _is_users_method(kind: type, name: str) -> bool:
     return isinstance(function, types.FunctionType) and not _prelude.holds(function)
 
 
+def _is_plain_class(value: object) -> bool:
+    if not isinstance(value, type) or value.__module__ in ("builtins", "numpy"):
+        return False
+    from . import classes
+
+    return classes.is_plain(value) and value is not types.SimpleNamespace
+
+
+def _tree_of(definition: Definition) -> source.Tree:
+    function = definition.function
+    if not definition.options & codes.LIBRARY:
+        return rewriting.rewritten(function, source.tree_of(function))
+    tree = source.library_tree(function)
+    if function.__code__.co_flags & inspect.CO_GENERATOR:
+        from . import generators
+
+        assert isinstance(tree, ast.FunctionDef)
+        generators.as_plain_function(tree)
+        ast.fix_missing_locations(tree)
+    return tree
+
+
 def _name_of(value: object) -> str:
-    name = getattr(value, "__name__", None)
+    name = "NotImplemented" if value is NotImplemented else getattr(value, "__name__", None)
     if not isinstance(name, str):
         return f"an object of type {type(value).__name__}"
+    if isinstance(getattr(value, "__self__", None), np.ufunc):
+        return f"{_name_of(value.__self__)}.{name}"  # type: ignore[attr-defined]
     if isinstance(value, types.ModuleType):
         return f"the module {name}"
     module = "numpy" if isinstance(value, np.ufunc) and getattr(np, name, None) is value else None
@@ -74,8 +105,11 @@ def _table(request: str) -> object:
 class Resolver:
     """Without `live`, every value is frozen, as under Numba's rules."""
 
-    def __init__(self, history: History, choices: Choices, live: bool, trial: bool) -> None:
-        self.values = Values(history, choices)
+    def __init__(self, history: History, choices: Choices, passing: Passing, live: bool, trial: bool) -> None:
+        self.values = Values(history, choices, passing)
+        self.passing = passing
+        self.made_of_numbas: set[type] = set()  # the real jitclasses of which the program makes instances
+        self._evaluated: dict[tuple[object, ...], object] = {}
         self.places = Places(self.values)
         self.inputs: tuple[object, ...] = ()  # their values, in the order of the program's parameters
         self.progress = 0  # the number of names looked up
@@ -87,7 +121,7 @@ class Resolver:
         self._tables: dict[str, object] = {}
         self._computed: dict[Computed, object] = {}
         self._snapshot: dict[tuple[object, str], object] = {}
-        self._follows_numba = False
+        self._follows_numba = self._has_entry = False
         self._has_unordered_kernel = False
 
     def is_live(self, definition: Definition) -> bool:
@@ -110,6 +144,8 @@ class Resolver:
         return self._find_attribute(within, name, kind == codes.FIND_LIVE_ATTRIBUTE)
 
     def _find_global(self, definition: Definition, name: str) -> tuple[object, ...]:
+        if name.startswith(LIBRARY):
+            return (_prelude.find(name.removeprefix(LIBRARY)),)
         if self.is_live(definition):
             return (self.places.name(definition.function, name),)
         key = (definition.function, name)
@@ -129,6 +165,8 @@ class Resolver:
         if reply := getattr(type(within), "_parloop_reply", None):
             return (reply(within, name),)
         owner = within.original if isinstance(within, Definition) else within
+        if isinstance(owner, type) and issubclass(owner, Struct):
+            return self._find_in_struct_class(owner, name)
         if isinstance(owner, type) and issubclass(owner, tuple):
             live = _is_users_method(owner, name) or (live and not name.startswith("_"))
         if live and self._live:
@@ -139,11 +177,45 @@ class Resolver:
         value = getattr(owner, name, NOTHING)
         return () if value is NOTHING else (value,)
 
+    def _find_in_struct_class(self, kind: type[Struct], name: str) -> tuple[object, ...]:
+        """One that stands for a class of the user's has that class's special methods too."""
+        value = getattr(kind, name, NOTHING)
+        if name.startswith("__") and not isinstance(value, types.FunctionType):
+            from . import classes
+
+            is_users = kind.__module__ == classes.__name__
+            return classes.special_method(self, kind.python_class, name) if is_users else ()
+        return () if value is NOTHING else (value,)
+
+    def attribute(self, owner: object, name: str) -> object:
+        """An attribute that exists, as `find` gives it."""
+        return self._find_attribute(owner, name, not self._follows_numba)[0]
+
+    def depend_on(self, owner: object, name: str) -> None:
+        """Makes a later call compile again if the attribute is another object then."""
+        if isinstance(found := self.attribute(owner, name), Reading):
+            self.places.constant(found)
+
+    def evaluate(self, function: Static, arguments: list[object]) -> object:
+        key = (function, *(x if isinstance(x, str | int) else (id(x),) for x in arguments))
+        if key not in self._evaluated:
+            for argument in arguments:
+                self.places.identify(argument)
+            self._evaluated[key] = function.function(self, *map(hooks.original, arguments))
+        return self._evaluated[key]
+
+    def needs_characters(self, text: str) -> None:
+        """If the string was passed in, the next one will be taken apart too, so it had better be data."""
+        passing = self.passing
+        if text in (passing.strings_met or ()) and not (passing.strings_as_data or passing.keeps_constants):
+            passing.strings_as_data = True
+            raise Retry(self.values.choices)
+
     def constant(self, found: object) -> object:
         """What `find` gave, or a literal, as numbers, tuples and Opaque objects. Some of the last may be inputs."""
         if isinstance(found, Reading):
             return self.places.seen(found)
-        if isinstance(found, hooks.Opaque):
+        if isinstance(found, Opaque):
             return found
         if id(found) not in self._frozen:  # the front end keeps `found` alive
             self._frozen[id(found)] = self.values.frozen(self._with_computed(found))
@@ -189,6 +261,9 @@ class Resolver:
             self.prefer(codes.PREFER_LISTS, None)
         if self._has_unordered_kernel and any(not handle.frozen for handle in written):
             raise Retry(self.values.choices._replace(ordered=True))
+        for owner in self.made_of_numbas:
+            if any(getattr(kind, "python_class", None) is owner for kind in exported):
+                raise UnsupportedError(f"only Numba can hand a new instance of its jitclass {owner.__name__} to Python")
         if self._trial:
             raise Translated
         for value in exported:
@@ -209,7 +284,7 @@ class Resolver:
         if name := _prelude.intrinsic_name(value):
             return (codes.INTRINSIC, name, value, 0, False)
         if _prelude.is_run_by_host(value):
-            return (codes.DEFERRED, _name_of(value), value, 0, False)
+            return (codes.DEFERRED, _name_of(value), value, 0, isinstance(value, OnHost) and value.result is str)
         definition = getattr(value, "_parloop_definition", None)
         if not isinstance(definition, Definition) or isinstance(value, types.FunctionType | type):
             definition = self._undecorated(value)
@@ -224,6 +299,7 @@ class Resolver:
         if self._follows_numba and not is_ours and id(value) not in self._definitions:
             from .._typing import overloads
 
+            overloads.refuse_if_lowered(value)
             if overloaded := overloads.definition_for(value):
                 self._definitions[id(value)] = overloaded
         if id(value) in self._definitions or self._is_compilable(function):
@@ -252,30 +328,39 @@ class Resolver:
         """Classifies an object as (kind, name, handle, dtype number, whether the dtype is a Python number type)."""
         if isinstance(value, str):
             if "\0" in value:
-                raise UnsupportedError("a string in compiled code cannot hold a zero character")
+                raise UnsupportedError("a constant string cannot hold a zero character: use chr(0)")
             return (codes.STRING, value, value, 0, False)
         if isinstance(value, Input):
             return (codes.INPUT, "", value, 0, False)
         if isinstance(value, Missing):
             return (codes.MISSING, value.message, value.error, 0, False)
+        if isinstance(value, type) and issubclass(value, Struct):
+            return (codes.STRUCT_CLASS, value._title, value, 0, False)
+        if isinstance(value, Static) or hasattr(type(value), "_parloop_kind"):
+            return (getattr(value, "_parloop_kind", codes.STATIC), _name_of(value), value, 0, False)
         value = self._counterpart(value)
         if isinstance(value, type) and value in codes.WEAK_NUMBERS:
             return (codes.DTYPE, "", value, codes.WEAK_NUMBERS[value], True)
         if (number := _dtype_number(value)) is not None:
             return (codes.DTYPE, "", value, number, False)
+        if isinstance(value, np.dtype) or value is np.float16:
+            return (codes.OTHER, f"the dtype {np.dtype(value)}", one_dtype(np.dtype(value)), 0, False)
         if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
             return (codes.TUPLE_CLASS, value.__name__, value, 0, False)
         described = self._describe_callable(value) if callable(value) else None
-        return described or (codes.ELLIPSIS if value is ... else codes.OTHER, _name_of(value), value, 0, False)
+        kind = (
+            codes.ELLIPSIS if value is ... else codes.CLASS if not described and _is_plain_class(value) else codes.OTHER
+        )
+        return described or (kind, _name_of(value), value, 0, False)
 
     def define(self, definition: Definition) -> tuple[object, str, str, int]:
         """The function's syntax tree, file name, name for messages, and option bits."""
         function = definition.function
-        library = definition.options & codes.LIBRARY
         if self.is_live(definition):
             self.places.code(function)
-        tree = source.library_tree(function) if library else source.tree_of(function)
-        tree = definition.rewrite(tree) if definition.rewrite else tree
+        tree = _tree_of(definition)
+        is_pasted, self._has_entry = definition.is_pasted and self._has_entry, True
+        tree = definition.rewrite(tree) if definition.rewrite and not is_pasted else tree
         self._snapshot |= definition.snapshot
         self._follows_numba |= bool(definition.options & codes.NUMBA_RULES)
         return (tree, function.__code__.co_filename, definition.name, definition.options)

@@ -139,13 +139,19 @@ def tree_of(function: types.FunctionType) -> Tree:
     if tree is not None:
         _kept[function] = (code, lines)
         return tree
+    from .. import _bytecode
+
+    try:
+        return _bytecode.recovered(code)
+    except _bytecode.Undecodable as error:
+        why = f", and its bytecode does not serve, as {error}"
     if lines:
         raise TypingError(
-            f"{code.co_filename} no longer matches {function.__qualname__}() as it was loaded: "
+            f"{code.co_filename} no longer matches {function.__qualname__}() as it was loaded{why}: "
             "reload the module or restart Python"
         )
     raise TypingError(
-        f"the source of {function.__qualname__}() is not available ({code.co_filename}): "
+        f"the source of {function.__qualname__}() is not available ({code.co_filename}){why}: "
         "define it in a file or a notebook cell"
     )
 

@@ -5,12 +5,14 @@
 | a number | a constant | an input |
 | an array | an input whose shape is a constant | an input of any shape |
 | a tuple or a list | its items, each by this table | its numbers are inputs; a list that changes length is one |
+| a dict, a set, a Generator, or an instance that is changed | an input | an input |
 | anything else | a constant | a constant again |
 
 Under Numba's rules, and in the prelude, values are *frozen*: all are constants, and arrays are copied.
 """
 
 import collections
+import enum
 import types
 from collections.abc import Hashable, Iterator
 from typing import Any
@@ -18,9 +20,10 @@ from typing import Any
 import numpy as np
 
 from .._runtime import codes
-from . import hooks, watches
+from . import adapting, watches
+from .adapting import ListItems, Opaque
 from .choices import Choices, History, Key
-from .hooks import ListItems, Opaque
+from .passing import Passing
 from .watches import Watch
 
 # A tuple or a list with more numbers than this does not pass each as a parameter.
@@ -56,7 +59,7 @@ def _item_type(value: object) -> object:
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim
     if not isinstance(value, tuple | list):
-        return type(value) if _is_number(value) or isinstance(value, bool | np.bool_) else None
+        return type(value) if _is_number(value) or isinstance(value, bool | np.bool_ | str) else None
     kinds = tuple(map(_item_type, value))
     if isinstance(value, tuple):
         return None if None in kinds else (type(value), kinds)
@@ -65,15 +68,15 @@ def _item_type(value: object) -> object:
 
 
 def _native_copy(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    copy = np.array(hooks.plain_array(array), dtype=array.dtype.newbyteorder("="), order="C")
+    copy = np.array(adapting.plain_array(array), dtype=array.dtype.newbyteorder("="), order="C")
     copy.flags.writeable = False
     return copy
 
 
 def _as_usable(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     """A plain view of an array, or a read-only copy if it is byte-swapped or unaligned."""
-    plain = hooks.plain_array(array)
-    return plain if hooks.is_usable(plain) else _native_copy(plain)
+    plain = adapting.plain_array(array)
+    return plain if adapting.is_usable(plain) or adapting.is_wrapped(plain.dtype) else _native_copy(plain)
 
 
 def _rebuilt(sequence: Any, items: list[object]) -> tuple[object, ...]:
@@ -84,8 +87,8 @@ def _rebuilt(sequence: Any, items: list[object]) -> tuple[object, ...]:
 class Values:
     """The constants, inputs and watches of one attempt at a compilation."""
 
-    def __init__(self, history: History, choices: Choices) -> None:
-        self.history, self.choices = history, choices
+    def __init__(self, history: History, choices: Choices, passing: Passing) -> None:
+        self.history, self.choices, self._passing = history, choices, passing
         self.watches: list[Watch] = []
         self.inputs: list[Input] = []
         self.summaries: dict[Key, set[Hashable]] = collections.defaultdict(set)
@@ -118,7 +121,9 @@ class Values:
         return self.choices.only is None or key in self.choices.only
 
     def _constant(self, value: object) -> object:
-        if isinstance(value, np.generic | int | float | complex | slice | range | None):
+        value = str(value) if isinstance(value, np.str_) else value
+        is_member = isinstance(value, enum.Enum) and not isinstance(value, enum.Flag | str)
+        if is_member or isinstance(value, np.generic | int | float | complex | slice | range | None):
             return value
         self.object_counts[type(value)] += 1
         return Opaque(value)
@@ -130,6 +135,10 @@ class Values:
             watch = self.watch(watches.ITSELF, copy, None)
             watch.expect(watches.SIZES, np.ndarray, copy.shape)
             return self.input(watch, copy, frozen=True)
+        if adapting.is_passed(value, self._passing):
+            watch = self.watch(watches.ITSELF, value, None)
+            watch.expect(watches.TYPE, type(value))
+            return self.input(watch, value)
         if isinstance(value, tuple | list):
             return _rebuilt(value, [self.frozen(item) for item in value])
         return self._constant(value)
@@ -138,6 +147,9 @@ class Values:
         """What the front end sees of the value that a watch found. For an item, `varies` is that of its sequence."""
         if isinstance(value, np.ndarray):
             return self._array(watch, key, value)
+        if adapting.is_passed(value, self._passing):
+            watch.expect(watches.TYPE, type(value))
+            return self.input(watch, value)
         if varies is None and (numbers := tuple(_numbers_in(value))):
             varies = self._has_changed(key, repr(numbers))
             if len(numbers) > MAX_NUMBERS:
@@ -156,7 +168,7 @@ class Values:
         return self._constant(value)
 
     def _array(self, watch: Watch, key: Key, array: np.ndarray[Any, Any]) -> object:
-        if type(array) is not np.ndarray or not hooks.is_usable(array):
+        if type(array) is not np.ndarray or not adapting.is_usable(array):
             watch.expect(watches.TYPE, type(array))
             watch, array = self.watch(watches.RESULT, None, _as_usable, watch), _as_usable(array)
         key = (*key, "<shape>")

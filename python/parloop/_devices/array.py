@@ -202,7 +202,7 @@ def to_device(array: Any, device: Device | str | None = None) -> Any:
     `device` is an entry of `devices()`, or a name such as "cuda:1". If it is left out, an array on any device stays
     there, and another goes to the default GPU. Without one, the result is then a NumPy array.
     """
-    from .._compiler.hooks import plain_array
+    from .._compiler.adapting import plain_array
 
     wanted = None if device is None else named_device(device)
     found = layout_of(array)

@@ -17,11 +17,13 @@ import numpy as np
 
 from .._runtime import threads
 from . import intrinsics
+from .structs import Struct
 
 # Searched in this order.
 MODULES = (
     "operators",
     "python",
+    "iterators",
     "ufuncs",
     "elementwise",
     "creation",
@@ -49,6 +51,27 @@ MODULES = (
     "random",
     "python_random",
     "fft",
+    "along",
+    "rare",
+    "structs",
+    "exceptions",
+    "hashing",
+    "dicts",
+    "sets",
+    "deques",
+    "asking",
+    "texts",
+    "instances",
+    "iteration_tools",
+    "generator_objects",
+    "foreign",
+    "wrapped",
+    "records",
+    "times",
+    "halves",
+    "stencils",
+    "typed",
+    "intrinsics",
 )
 # A prefix, the module whose functions it names, and how users write that module.
 NAMESPACES = (
@@ -62,10 +85,16 @@ NAMESPACES = (
     ("operator_", "operator", "operator."),
     ("heapq_", "heapq", "heapq."),
     ("bisect_", "bisect", "bisect."),
+    ("collections_", "collections", "collections."),
+    ("itertools_", "itertools", "itertools."),
+    ("functools_", "functools", "functools."),
     ("tricks_", "numpy.lib.stride_tricks", "np.lib.stride_tricks."),
     ("fft_", "numpy.fft", "np.fft."),
+    ("polynomial_", "numpy.polynomial.polynomial", "np.polynomial.polynomial."),
     ("threads_", "parloop._runtime.threads", "parloop."),
 )
+_FUNCTIONS = (types.FunctionType, intrinsics.OnHost, intrinsics.Static, intrinsics.Intrinsic)
+_CLASS_METHODS = {("dict", "fromkeys"): "dict_fromkeys", ("chain", "from_iterable"): "chained"}
 _INTRINSICS = {
     id(builtins.len): "len",
     id(builtins.range): "range",
@@ -88,12 +117,15 @@ def _text(module: str) -> bytes:
 
 
 @functools.cache
-def find(name: str) -> types.FunctionType | None:
-    """Reading a module costs far less than importing it, so only those that spell out the name are imported."""
+def find(name: str) -> Any:
+    """A function or a struct's class, or None.
+
+    Reading a module costs far less than importing it, so only those that spell out the name are imported.
+    """
     for module in MODULES:
-        function = getattr(_module(module), name, None) if name.encode() in _text(module) else None
-        if isinstance(function, types.FunctionType):
-            return function
+        found = getattr(_module(module), name, None) if name.encode() in _text(module) else None
+        if isinstance(found, _FUNCTIONS) or (isinstance(found, type) and issubclass(found, Struct)):
+            return found
     return None
 
 
@@ -125,7 +157,12 @@ def stand_in(value: Any) -> types.FunctionType | None:
     if isinstance(owner, np.ufunc):
         method = find(f"ufunc_{name}") if owner.signature is None else None
         return method(owner) if method else None
-    for prefix, module, _ in NAMESPACES:
-        if module in sys.modules and vars(sys.modules[module]).get(name) is value:
-            return find(prefix + name)
-    return None
+    spellings = [
+        prefix + name
+        for prefix, module, _ in NAMESPACES
+        if module in sys.modules and vars(sys.modules[module]).get(name) is value
+    ]
+    if isinstance(owner, type) and owner.__module__ in ("builtins", "itertools"):
+        spellings += filter(None, [_CLASS_METHODS.get((owner.__name__, name))])
+    function: types.FunctionType | None = find(spellings[0]) if spellings else None
+    return function

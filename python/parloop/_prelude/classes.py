@@ -7,9 +7,13 @@ import numpy as np
 from .arithmetic import magnitude
 from .intrinsics import (
     Value,
+    attribute,
     class_of,
     convert,
+    host_value,
     is_list,
+    is_struct,
+    is_textual,
     is_weak,
     kind_of,
     present,
@@ -19,12 +23,11 @@ from .intrinsics import (
     result_type,
 )
 from .operators import is_finite, kind
+from .structs import struct_is
 
 CONTAINERS = (
     ("array", np.ndarray),
     ("tuple", tuple),
-    ("string", str),
-    ("message", str),
     ("slice", slice),
     ("range", range),
 )
@@ -53,7 +56,15 @@ def builtin_type(value: Value, /) -> Value:
     value = present(value)
     if is_list(value):
         return list
-    if kind_of(value) == "scalar":
+    if is_textual(value):
+        return str
+    if is_struct(value):
+        return (
+            refuse("type() is not supported for ", value)
+            if class_of(value).python_class is object
+            else class_of(value).python_class
+        )
+    if kind_of(value) == "scalar" and class_of(value) is None:
         return result_type(value)
     if class_of(value) is not None:
         return class_of(value)
@@ -92,8 +103,23 @@ def builtin_isinstance(value: Value, wanted: Value, /) -> Value:
         return wanted is NoneType
     value = present(value)
     if kind_of(value) == "scalar":
-        return _number_is(value, wanted)
-    return wanted is builtin_type(value) or (class_of(value) is not None and wanted is tuple)
+        return _number_is(value, wanted) or (class_of(value) is not None and struct_is(value, wanted))
+    if is_struct(value):
+        return struct_is(value, wanted)
+    return wanted is builtin_type(value) or (kind_of(value) == "tuple" and not is_list(value) and wanted is tuple)
+
+
+def fits_sequence(value: Value, least: Value, exactly: Value) -> Value:
+    """For a sequence pattern of `match`."""
+    if value is None or kind_of(present(value)) not in ("tuple", "list", "range", "deque"):
+        return False
+    return len(value) == least if exactly else len(value) >= least
+
+
+def matched_part(value: Value, kind: Value, position: Value) -> Value:
+    """For a positional pattern within a class pattern. A builtin class gives the value itself."""
+    names = host_value(kind, "__match_args__") if kind_of(kind) == "object" else None
+    return value if names is None else attribute(value, names[position])
 
 
 def scalar_item(x: Value) -> Value:

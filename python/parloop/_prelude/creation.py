@@ -18,6 +18,7 @@ from .intrinsics import (
     layout_of,
     peek,
     poke,
+    prelude,
     prelude_depth,
     present,
     primitive,
@@ -35,7 +36,14 @@ def as_shape(shape: Value) -> Value:
     return (shape,) if kind_of(present(shape)) == "scalar" else tuple(shape)
 
 
+def wrapper_of(dtype: Value) -> Value:
+    """The class for a dtype that the engine does not have (see wrapped.py), or else None."""
+    return prelude.wrapper_for(dtype) if kind_of(dtype) in ("object", "string") else None
+
+
 def _new(shape: Value, dtype: Value, zeroed: Value, order: Value) -> Value:
+    if wrapper_of(dtype) is not None and order == "C":
+        return prelude.new_wrapped(wrapper_of(dtype), shape, zeroed)
     if order not in ("C", "F"):
         refuse("order must be 'C' or 'F'")
     if order == "F":
@@ -52,7 +60,7 @@ def np_zeros(shape: Value, dtype: Value = None, order: Value = "C") -> Value:
 
 
 def np_full(shape: Value, fill_value: Value, dtype: Value = None, order: Value = "C") -> Value:
-    if kind_of(fill_value) != "scalar":
+    if kind_of(fill_value) != "scalar" or wrapper_of(dtype) is not None:
         array = _new(shape, np.asarray(fill_value).dtype if dtype is None else dtype, False, order)
         array[...] = fill_value
         return array
@@ -64,7 +72,7 @@ def np_full(shape: Value, fill_value: Value, dtype: Value = None, order: Value =
 
 
 def np_ones(shape: Value, dtype: Value = None, order: Value = "C") -> Value:
-    return np_full(shape, 1, as_dtype(dtype), order)
+    return np_full(shape, 1, np.float64 if dtype is None else dtype, order)
 
 
 def np_ndarray(shape: Value, dtype: Value = None, *, order: Value = "C") -> Value:
@@ -185,6 +193,8 @@ def check_dtype_is_known(x: Value, dtype: Value = None) -> None:
 
 def np_array(object: Value, dtype: Value = None, *, copy: Value = True, order: Value = "K", ndmin: Value = 0) -> Value:
     x = present(object)
+    if wrapper_of(dtype) is not None:
+        return prelude.wrapped_array_of(wrapper_of(dtype), x)
     check_dtype_is_known(x, dtype)
     if kind_of(x) == "array":
         array = array_astype(x, x.dtype if dtype is None else dtype, order, copy=bool(copy))
@@ -202,6 +212,25 @@ def np_asarray(a: Value, dtype: Value = None, order: Value = None) -> Value:
     if kind_of(a) == "array" and order is None and (dtype is None or a.dtype == as_dtype(dtype)):
         return a
     return np_array(a, dtype, copy=False, order="K" if order is None else order)
+
+
+def np_asarray_chkfinite(a: Value, dtype: Value = None) -> Value:
+    array = np_asarray(a, dtype)
+    if not np.isfinite(array).all():
+        raise ValueError("array must not contain infs or NaNs")
+    return array
+
+
+def np_fromiter(iter: Value, dtype: Value, count: Value = -1) -> Value:
+    items = []
+    if count != 0:
+        for item in iter:
+            items.append(item)
+            if len(items) == count:
+                break
+    if len(items) < count:
+        raise ValueError(f"iterator too short: Expected {count} but iterator had only {len(items)} items.")
+    return np_array(items, dtype)
 
 
 def is_contiguous(a: Value) -> Value:
@@ -232,6 +261,8 @@ def np_asfortranarray(a: Value, dtype: Value = None) -> Value:
 
 
 def array_astype(a: Value, dtype: Value, order: Value = "K", *, copy: Value = True) -> Value:
+    if wrapper_of(dtype) is not None:
+        return prelude.full_wrapped(wrapper_of(dtype), a.shape, a)[()]
     dtype = as_dtype(dtype)
     if kind_of(a) == "scalar":
         return convert(a, dtype)

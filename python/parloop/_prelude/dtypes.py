@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .creation import wrapper_of
 from .intrinsics import (
     OnHost,
     Value,
@@ -15,6 +16,7 @@ from .intrinsics import (
     follows_numba,
     foreign,
     kind_of,
+    prelude,
     refuse,
     restride,
     result_type,
@@ -75,7 +77,7 @@ def np_iinfo(int_type: Value) -> Value:
 
 
 def np_dtype(dtype: Value) -> Value:
-    return as_dtype(dtype)
+    return as_dtype(dtype) if wrapper_of(dtype) is None else wrapper_of(dtype).exotic
 
 
 def np_result_type(*values: Value) -> Value:
@@ -157,6 +159,8 @@ def _view_of_other_size(a: Value, dtype: Value) -> Value:
 
 
 def array_view(a: Value, dtype: Value = None) -> Value:
+    if wrapper_of(dtype) is not None:
+        return prelude.viewed_as(wrapper_of(dtype), a)
     dtype = a.dtype if dtype is None else as_dtype(dtype)
     if kind_of(a) == "scalar":
         return bitcast(a, dtype)

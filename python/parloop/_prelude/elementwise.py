@@ -59,6 +59,8 @@ def np_select(condlist: Value, choicelist: Value, default: Value = 0) -> Value:
     if kind_of(condlist) != "tuple" or kind_of(choicelist) != "tuple":
         reject("write the lists of np.select in the call itself, or use tuples")
     dtype = result_type(_as_numpy(default) if follows_numba() else default, *choicelist).type
+    if follows_numba() and kind(default) in ("i", "u") and kind(choicelist[0]) in ("f", "c"):
+        dtype = result_type(*choicelist).type
     result = _as_numpy(default).astype(dtype)
     for k in range(len(condlist) - 1, -1, -1):
         if kind(condlist[k]) != "b":

@@ -248,3 +248,28 @@ def np_bartlett(M: Value) -> Value:
 
 
 array_diagonal, array_trace = np_diagonal, np_trace
+
+
+def np_vander(x: Value, N: Value = None, increasing: Value = False) -> Value:
+    x = np.asarray(x)
+    if x.ndim != 1:
+        raise ValueError("x must be a one-dimensional array or sequence.")
+    powers = np.ones((len(x), len(x) if N is None else N), np.promote_types(x.dtype, np.int64))
+    rising = powers[:, :: 1 if increasing else -1]
+    for k in range(1, powers.shape[1]):
+        rising[:, k] = rising[:, k - 1] * x
+    return powers
+
+
+def _rows_and_columns(arr: Value) -> Value:
+    if arr.ndim != 2:
+        raise ValueError("input array must be 2-d")
+    return arr.shape
+
+
+def np_tril_indices_from(arr: Value, k: Value = 0) -> Value:
+    return np.tril_indices(_rows_and_columns(arr)[0], k, arr.shape[1])
+
+
+def np_triu_indices_from(arr: Value, k: Value = 0) -> Value:
+    return np.triu_indices(_rows_and_columns(arr)[0], k, arr.shape[1])

@@ -24,6 +24,7 @@ from .intrinsics import (
     peek,
     poke,
     primitive,
+    prelude,
     refuse,
     reject,
     sample_item,
@@ -427,10 +428,14 @@ def other_get_item(x: Value, index: Value) -> Value:
         return index
     if kind_of(x) == "scalar" and not is_weak(x):
         return np.asarray(x)[index]
+    if kind_of(x) == "object":
+        return prelude.item_of_object(x, index)
     return reject(x, " cannot be indexed")
 
 
 def other_set_item(x: Value, index: Value, value: Value) -> None:
+    if kind_of(x) == "object":
+        prelude.pass_as_instance(x, "__setitem__")
     if kind_of(x) != "list":
         reject("cannot assign to an item of ", x, ": use an array or a list")
     assign_slice(x, index, value)

@@ -25,21 +25,47 @@ class OnHost:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.__name__ = function.__name__
+        self.result = getattr(function, "__annotations__", {}).get("return")  # str, or a class of exceptions, matters
 
     def __call__(self, *args: Value) -> Value:
         return self.function(*args)
 
 
+class Static:
+    """A function that Python runs during the compilation, on constants. Its first argument is the Resolver."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.__name__ = function.__name__
+
+    def __call__(self, *args: Value) -> Value:
+        raise RuntimeError(f"{self.__name__}() exists only in compiled code")
+
+
+class _Prelude:
+    """`prelude.x` is the prelude's `x`, from a module that is imported only if compiled code gets there."""
+
+    def _parloop_reply(self, name: str) -> object:
+        from . import find
+
+        return find(name)
+
+
+prelude: Value = _Prelude()
+
 # Questions answered at compile time.
 kind_of = Intrinsic("kind_of")  # "scalar", "array", "tuple", "list", "none", "string", "dtype", "slice", "range", ...
 describe = Intrinsic("describe")  # a value's type, as messages give it
 is_weak = Intrinsic("is_weak")  # a Python number or its class, rather than NumPy's
+is_plain_number = Intrinsic("is_plain_number")  # of one type on all paths, and not a member of an enumeration
+have_one_type = Intrinsic("have_one_type")  # (a, b): whether one variable could hold either
+in_try = Intrinsic("in_try")
 is_constant = Intrinsic("is_constant")
 is_table = Intrinsic("is_table")  # a long tuple of constants of one type. A loop over one is not unrolled
 prefer_constant = Intrinsic("prefer_constant")  # (x): if only changing globals keep it from being one, compiles again
 is_list = Intrinsic("is_list")  # unlike kind_of, true also of a global list that is read as a tuple of its items
 result_type = Intrinsic("result_type")  # (*scalars, arrays or dtypes), by NEP 50; weak if all are
-class_of = Intrinsic("class_of")  # of a named tuple, else None
+class_of = Intrinsic("class_of")  # of a named tuple, a struct or a member; the function of a recorded call; or None
 layout_of = Intrinsic("layout_of")  # "C", "F", "rows" or "columns" (a unit stride last or first), or "any"
 in_parallel_loop = Intrinsic("in_parallel_loop")
 prelude_depth = Intrinsic("prelude_depth")  # how many calls lie between the user's code and this place
@@ -85,13 +111,38 @@ item_at = Intrinsic("item_at")  # (sequence, position), unchecked
 resolve_slice = Intrinsic("resolve_slice")  # (slice, length): start, step, count
 keep_items = Intrinsic("keep_items")  # (list, first, length): drops all its other items, and moves none
 append = Intrinsic("append")  # (list, item)
+set_item_at = Intrinsic("set_item_at")  # (list, position, item), unchecked
+resize_list = Intrinsic("resize_list")  # (list, length): new items are zero
 truncate_list = Intrinsic("truncate_list")  # (list, length). Items that this adds must be assigned next
 admit = Intrinsic("admit")  # (list, item): widens the items' type, and adds nothing
 declare_items = Intrinsic("declare_items")  # (list, item): fixes the items' type, to which numbers are then cast
 is_threaded = Intrinsic("is_threaded")  # (): whether the code stands under parallel=True
 sample_item = Intrinsic("sample_item")  # a zero of a list's item type, or None while it has none
+as_item = Intrinsic("as_item")  # (list, item): the item as the list would hold it
+change_table = Intrinsic("change_table")  # (the lists of a table, *a slot to empty): see runtime/table.h
+keep_internal = Intrinsic("keep_internal")  # (list): the list, whose items the host then never gets
+iterable = Intrinsic("iterable")  # a sequence or an iterator for the same items: see iterators.py
+sequence = Intrinsic("sequence")  # the same, but an iterator is drained into a list
+
+# Structs (see structs.py), cells and strings.
+is_struct = Intrinsic("is_struct")
+fields_of = Intrinsic("fields_of")  # of a struct, as a tuple; the arguments of a recorded call; an optional's value
+method_of = Intrinsic("method_of")  # (value, name): bound to it, or None
+attribute = Intrinsic("attribute")  # (value, constant name)
+bound = Intrinsic("bound")  # (function, its first argument)
+initialise_field = Intrinsic("initialise_field")  # (instance, position, value): whether that was still possible
+needs_preparing = Intrinsic("needs_preparing")  # whether it holds a struct from Python that has __prepare_fields__
+new_cell = Intrinsic("new_cell")  # (first value), or () for one that is only an identity
+new_variable = Intrinsic("new_variable")  # the same, but a name that is bound to it reads and assigns its value
+cell_get = Intrinsic("cell_get")
+cell_set = Intrinsic("cell_set")
+is_textual = Intrinsic("is_textual")  # any kind of string
+as_text = Intrinsic("as_text")  # a string as a Text: see texts.py
 
 # The host and the runtime.
+answer_bytes = Intrinsic("answer_bytes")  # (a recorded call of an OnHost): the bytes that it returns; see asking.py
+call_c = Intrinsic("call_c")  # (result's dtype or None, address, *numbers or arrays)
+call_math = Intrinsic("call_math")  # the same, for a function without effects
 perform = Intrinsic("perform")  # (a recorded call of an OnHost)
 thread_service = Intrinsic("thread_service")  # (a row of ir/services.def, *operands)
 

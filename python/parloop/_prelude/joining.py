@@ -11,6 +11,7 @@ from .intrinsics import (
     choose,
     convert,
     kind_of,
+    layout_of,
     peek,
     poke,
     refuse,
@@ -43,7 +44,10 @@ def _joined(parts: Value, k: Value, dtype: Value) -> Value:
         if replaced(part.shape, k, 0) != replaced(first.shape, k, 0):
             raise ValueError(f"the shapes {first.shape} and {part.shape} must match except along axis {k}")
         length += part.shape[k]
-    out, at = allocate(replaced(first.shape, k, length), dtype, False), 0
+    shape, at = replaced(first.shape, k, length), 0
+    layouts = tuple(layout_of(part) for part in (parts if kind_of(parts) == "tuple" else (first,)))
+    by_columns = first.ndim > 1 and len(tuple(0 for layout in layouts if layout not in ("F", "columns"))) == 0
+    out = allocate(shape[::-1], dtype, False).T if by_columns else allocate(shape, dtype, False)
     for part in parts:
         _copy_to(out, part, k, at)
         at += part.shape[k]
@@ -282,3 +286,24 @@ def np_pad(array: Value, pad_width: Value, mode: Value = "constant", *, constant
 
 
 array_repeat = np_repeat
+
+
+def np_dsplit(ary: Value, indices_or_sections: Value) -> Value:
+    if ary.ndim < 3:
+        raise ValueError("dsplit only works on arrays of 3 or more dimensions")
+    return np.split(ary, indices_or_sections, 2)
+
+
+def np_row_stack(tup: Value) -> Value:
+    return np.vstack(tup)
+
+
+def np_trim_zeros(filt: Value, trim: Value = "fb") -> Value:
+    if kind_of(filt) != "array" or filt.ndim != 1 or trim not in ("fb", "bf", "f", "b"):
+        reject("np.trim_zeros takes a vector, and 'f', 'b' or 'fb', in compiled code")
+    first, end = 0, len(filt)
+    while trim != "b" and first < end and filt[first] == 0:
+        first += 1
+    while trim != "f" and first < end and filt[end - 1] == 0:
+        end -= 1
+    return filt[first:end]

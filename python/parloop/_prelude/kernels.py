@@ -63,7 +63,7 @@ def check_cast(loop: Value, source: Value, target: Value, casting: Value) -> Non
 
 
 @OnHost
-def _shape_error(name: str, what: str, shape: object, needed: object) -> Exception:
+def _shape_error(name: str, what: str, shape: object, needed: object) -> ValueError:
     detail = "the wrong shape" if shape is None else f"shape {shape}, which does not fit {needed}"
     return ValueError(f"{name}: {what} has {detail}")
 
@@ -308,13 +308,13 @@ def _loop_shape(x: Value, dims: Value) -> Value:
 
 
 @OnHost
-def _too_few_axes(name: str, operand: str, layout: str, ndim: int, needed: int) -> Exception:
+def _too_few_axes(name: str, operand: str, layout: str, ndim: int, needed: int) -> ValueError:
     detail = f"has {ndim}, gufunc core with signature {layout} requires {needed}"
     return ValueError(f"{name}: {operand} does not have enough dimensions ({detail})")
 
 
 @OnHost
-def _mismatch(name: str, operand: str, layout: str, axis: int, size: int, expected: int) -> Exception:
+def _mismatch(name: str, operand: str, layout: str, axis: int, size: int, expected: int) -> ValueError:
     detail = f"with gufunc signature {layout} (size {size} is different from {expected})"
     return ValueError(f"{name}: {operand} has a mismatch in its core dimension {axis}, {detail}")
 

@@ -10,9 +10,11 @@ from .intrinsics import (
     present,
     reject,
     resolve_slice,
+    sequence,
     truncate_list,
 )
-from .operators import kind
+from .operators import is_same_item, kind
+from .structs import has
 
 
 def as_index(n: Value) -> Value:
@@ -27,7 +29,7 @@ def _clamped(position: Value, length: Value) -> Value:
     return min(max(choose(position < 0, position + length, position), 0), length)
 
 
-def _existing(position: Value, length: Value, message: Value) -> Value:
+def existing_position(position: Value, length: Value, message: Value) -> Value:
     position = as_index(position)
     if not -length <= position < length:
         raise IndexError(message)
@@ -61,6 +63,7 @@ def list_append(items: Value, item: Value) -> None:
 
 
 def list_extend(items: Value, more: Value) -> None:
+    more = sequence(more)
     for k in range(len(more)):
         append(items, item_at(more, k))
 
@@ -80,7 +83,7 @@ def list_pop(items: Value, index: Value = None) -> Value:
         item = item_at(items, len(items) - 1)
         keep_items(items, 0, len(items) - 1)
         return item
-    place = _existing(index, len(items), "pop index out of range")
+    place = existing_position(index, len(items), "pop index out of range")
     item = item_at(items, place)
     _close_gap(items, place, 1)
     return item
@@ -102,7 +105,7 @@ def list_reverse(items: Value) -> None:
 
 def list_index(items: Value, item: Value, start: Value = 0, stop: Value = None) -> Value:
     for k in range(_clamped(start, len(items)), len(items) if stop is None else _clamped(stop, len(items))):
-        if item_at(items, k) == item:
+        if is_same_item(item_at(items, k), item):
             return k
     raise ValueError("the item is not in the sequence")
 
@@ -110,7 +113,7 @@ def list_index(items: Value, item: Value, start: Value = 0, stop: Value = None) 
 def list_count(items: Value, item: Value) -> Value:
     count = 0
     for member in items:
-        if member == item:
+        if is_same_item(member, item):
             count += 1
     return count
 
@@ -209,10 +212,13 @@ def assign_slice(items: Value, part: Value, values: Value) -> None:
 
 def delete_item(items: Value, index: Value) -> None:
     items = present(items)
+    if has(items, "__delitem__"):
+        items.__delitem__(index)
+        return
     if kind_of(items) != "list":
-        reject("cannot delete an item of ", items, ": only lists shrink")
+        reject("cannot delete an item of ", items, ": only lists and dicts shrink")
     if kind_of(index) != "slice":
-        _close_gap(items, _existing(index, len(items), "list assignment index out of range"), 1)
+        _close_gap(items, existing_position(index, len(items), "list assignment index out of range"), 1)
         return
     doomed = range(*slice_indices(index, len(items)))
     kept = 0

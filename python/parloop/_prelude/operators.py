@@ -6,17 +6,24 @@ import numpy as np
 
 from .intrinsics import (
     OnHost,
+    Static,
     Value,
     as_python_int,
+    as_text,
     checked_convert,
     choose,
     convert,
+    fields_of,
     follows_numba,
     is_constant,
     is_list,
+    is_struct,
+    is_textual,
     is_weak,
     kind_of,
+    method_of,
     prefer_constant,
+    prelude,
     present,
     primitive,
     python_numbers,
@@ -24,8 +31,10 @@ from .intrinsics import (
     reject,
     result_type,
 )
+from .structs import has
 
 LARGEST_UNROLLED_POWER = 4
+NAMED_FLOATS = ("-inf", "-Inf", "-infinity", "-Infinity", "inf", "+inf", "Inf", "infinity", "Infinity", "nan", "NaN")
 
 
 def kind(x: Value) -> Value:
@@ -53,6 +62,8 @@ def as_dtype(dtype: Value) -> Value:
         (("c16", "complex"), np.complex128),
         (("c8",), np.complex64),
     )
+    if kind_of(dtype) != "string":
+        refuse("this function does not support ", dtype, " in compiled code")
     for names, known in spellings:
         if dtype == known.name or dtype in names:
             return known
@@ -68,6 +79,8 @@ def only_element(a: Value, message: Value) -> Value:
 def truth(x: Value) -> Value:
     if kind_of(x) == "string":
         return x != ""
+    if is_struct(x) or is_textual(x):
+        return x.__bool__() if has(x, "__bool__") else not (is_textual(x) or has(x, "__len__")) or len(x) > 0
     if kind_of(x) == "optional":
         return x is not None and not not present(x)  # noqa: SIM208
     return only_element(
@@ -75,9 +88,22 @@ def truth(x: Value) -> Value:
     )
 
 
+def truth_of(x: Value) -> Value:
+    return not not x  # noqa: SIM208
+
+
+def _number_from_struct(x: Value, dtype: Value) -> Value:
+    name = "__int__" if dtype.kind in ("i", "u") else "__float__" if dtype.kind == "f" else "__complex__"
+    return construct_number(dtype, method_of(x, name)() if has(x, name) else prelude.as_numbers(x))
+
+
 def construct_number(dtype: Value, x: Value = 0, imag: Value = None) -> Value:
     """A call of int, float, np.float32 and the like."""
     x = present(x)
+    if is_textual(x) and dtype is not bool:
+        if kind_of(x) == "string" and is_constant(x) and dtype.kind in ("f", "c") and x in NAMED_FLOATS:
+            return convert(math.nan if x in ("nan", "NaN") else -math.inf if x in NAMED_FLOATS[:4] else math.inf, dtype)
+        return prelude.number_in(x, dtype, imag)
     if imag is not None:
         if dtype.kind != "c":
             reject(dtype, " takes one argument in compiled code")
@@ -86,8 +112,8 @@ def construct_number(dtype: Value, x: Value = 0, imag: Value = None) -> Value:
         return convert(primitive("complex", convert(x, float), convert(imag, float)), dtype)
     if dtype is bool:
         return convert(not not x, bool)  # noqa: SIM208
-    if kind_of(x) == "string":
-        return convert(named_float(x), dtype)
+    if is_struct(x):
+        return _number_from_struct(x, dtype)
     if not is_weak(dtype):
         if kind_of(x) != "scalar":
             return np.array(x, dtype) if kind_of(x) != "array" else x.astype(dtype)
@@ -115,22 +141,13 @@ def construct_numba_number(dtype: Value, x: Value = 0, imag: Value = None) -> Va
     return construct_number(dtype, x, imag)
 
 
-def named_float(name: Value) -> Value:
-    if name in ("inf", "+inf", "Inf", "infinity", "Infinity"):
-        return math.inf
-    if name in ("-inf", "-Inf", "-infinity", "-Infinity"):
-        return -math.inf
-    if name not in ("nan", "NaN"):
-        refuse("only 'inf', '-inf' and 'nan' convert from a string in compiled code")
-    return math.nan
-
-
-def case_chooser() -> Value:
-    return _choose_case
+@OnHost
+def chosen_function(position: int, functions: tuple[object, ...]) -> object:
+    return functions[position]
 
 
 @OnHost
-def _choose_case(joined: Value, tags: Value, cases: Value) -> Value:
+def chosen_case(joined: Value, tags: Value, cases: Value) -> Value:
     """A number whose type depended on the path. Each case is its exact value, or a type if `joined` holds that."""
     case = cases[tags.index(True) + 1 if any(tags) else 0]
     kind = case.type if isinstance(case, np.dtype) else case
@@ -138,11 +155,11 @@ def _choose_case(joined: Value, tags: Value, cases: Value) -> Value:
 
 
 @OnHost
-def _conversion_error(value: Value, dtype: Value) -> Exception:
+def _conversion_error(value: Value, dtype: Value) -> OverflowError:
     try:
         return OverflowError(f"Python integer {int(value)} out of bounds for {dtype}")
     except (ValueError, OverflowError) as error:
-        return error.with_traceback(None)
+        return error.with_traceback(None)  # type: ignore[return-value]  # inside a try, a NaN has a check of its own
 
 
 def conversion_error(value: Value, dtype: Value) -> Value:
@@ -271,18 +288,38 @@ def takes_elements(ufunc: Value, count: Value) -> Value:
     return ufunc.nin == count and ufunc.nout == 1 and ufunc.signature is None
 
 
+def is_same_item(a: Value, b: Value) -> Value:
+    """Equality within a container. Python first asks whether the two are one object."""
+    if has(a, "__is__") and a is b:
+        return True
+    if a == b:
+        return True
+    if kind_of(a) == "scalar" and kind_of(b) == "scalar" and not follows_numba() and (a != a) & (b != b):
+        raise ValueError(
+            "in a container, Python tells NaNs apart by identity, which compiled code cannot: use math.isnan"
+        )
+    return False
+
+
 def contains(container: Value, item: Value) -> Value:
     if kind_of(container) == "array":
         return np.any(container == item)
-    if kind_of(container) == "range" and kind(item) in ("i", "u"):
+    if kind_of(container) == "range" and kind_of(item) == "scalar" and kind(item) in ("i", "u"):
         steps = (item - container.start) // container.step
         return (item - container.start) % container.step == 0 and 0 <= steps < len(container)
-    if kind_of(container) == "string":
-        refuse("searching a string is not supported: compare with ==, or test membership of a tuple")
+    container = as_text(container) if is_textual(container) else container
+    if has(container, "__contains__"):
+        return container.__contains__(item)
     for member in container:  # noqa: SIM110
-        if member == item:
+        if is_same_item(member, item):
             return True
     return False
+
+
+@Static
+def equals_text(_: object, x: object, text: str) -> bool:
+    """An object such as a dtype may equal its name."""
+    return (x == text) is True
 
 
 def optional_equality(a: Value, b: Value, wanted: Value) -> Value:
@@ -295,7 +332,7 @@ def compare_sequences(operator: Value, a: Value, b: Value) -> Value:
     if operator in ("==", "!=") and len(a) != len(b):
         return operator == "!="
     for k in range(min(len(a), len(b))):
-        if a[k] != b[k]:
+        if not is_same_item(a[k], b[k]):
             if operator in ("==", "!="):
                 return operator == "!="
             return bool(a[k] < b[k]) == (operator in ("<", "<="))
@@ -305,36 +342,49 @@ def compare_sequences(operator: Value, a: Value, b: Value) -> Value:
 
 
 @OnHost
-def _joined(*parts: Value) -> str:
+def joined_texts(*parts: Value) -> str:
     return "".join(parts)
 
 
 @OnHost
-def _formatted(value: Value, conversion: int, spec: str | None) -> str:
+def formatted(value: Value, conversion: int, spec: str | None) -> str:
     converters = {ord("r"): repr, ord("s"): str, ord("a"): ascii}
     return format(converters[conversion](value) if conversion >= 0 else value, spec or "")
 
 
 @OnHost
-def _interpolated(template: str, values: Value) -> Value:
-    return template % values
+def _interpolated(template: str, values: Value) -> str:
+    return str(template % values)
+
+
+def cannot_change(x: Value) -> Value:
+    if kind_of(x) == "optional":
+        return cannot_change(fields_of(x)[0])
+    if kind_of(x) == "tuple":
+        return len(tuple(0 for item in x if not cannot_change(item))) == 0
+    return is_textual(x) or not (kind_of(x) in ("array", "list") or (is_struct(x) and kind_of(x) != "exception"))
+
+
+def settled(text: Value, source: Value) -> Value:
+    """A string stays a mere call until it is needed, unless what it is made from could change before then."""
+    return text if cannot_change(source) else as_text(text)
 
 
 def join_text(*parts: Value) -> Value:
-    return _joined(*parts)
+    return joined_texts(*parts)
 
 
 def format_field(value: Value, conversion: Value, spec: Value) -> Value:
-    return _formatted(value, conversion, spec)
+    return settled(formatted(value, conversion, spec), value)
 
 
 def other_operator(operator: Value, a: Value, b: Value) -> Value:
     """Operators between things that are not both numbers or arrays."""
     left, right = "list" if is_list(a) else kind_of(a), "list" if is_list(b) else kind_of(b)
-    if operator == "%" and left == "string":
-        return _interpolated(a, b)
+    if operator == "%" and is_textual(a):
+        return settled(_interpolated(a, b), b)
     if operator == "+" and left in ("string", "message") and right in ("string", "message"):
-        return _joined(a, b)
+        return joined_texts(a, b)
     if operator in ("==", "!=", "<", "<=", ">", ">=") and left == right and left in ("tuple", "list"):
         return compare_sequences(operator, a, b)
     if operator in ("==", "!="):

@@ -1,18 +1,19 @@
 """Python's builtins, and parloop's own functions, in compiled code."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from .arithmetic import magnitude, round_decimal
 from .intrinsics import (
     OnHost,
+    Static,
     Value,
+    attribute,
     checked_convert,
     choose,
     convert,
     either,
     follows_numba,
+    is_textual,
     is_weak,
     item_at,
     kind_of,
@@ -22,15 +23,18 @@ from .intrinsics import (
     python_numbers,
     reject,
     result_type,
+    sequence,
     thread_service,
 )
-from .operators import format_field, kind
-
-NO_DEFAULT = object()
+from .iterators import NO_DEFAULT
+from .operators import format_field, kind, settled
+from .structs import has
 
 
 def builtin_abs(x: Value) -> Value:
     x = present(x)
+    if has(x, "__abs__"):
+        return x.__abs__()
     if kind_of(x) != "scalar":
         return np.abs(x) if kind_of(x) == "array" else reject("abs() takes a number or an array, not ", x)
     if is_weak(x) and kind(x) == "i":
@@ -55,7 +59,7 @@ def _pick(operation: Value, best: Value, other: Value, key: Value) -> Value:
 
 def _extreme(operation: Value, values: Value, key: Value, default: Value) -> Value:
     python_numbers()
-    items = values[0] if len(values) == 1 else values
+    items = sequence(values[0]) if len(values) == 1 else values
     if len(items) == 0:
         if default is NO_DEFAULT:
             raise ValueError("min() or max() of an empty sequence")
@@ -181,69 +185,13 @@ def builtin_round(number: Value, ndigits: Value = None) -> Value:
     return round_decimal(number, int(ndigits)) if kind(number) == "f" else _round_integer(int(number), int(ndigits))
 
 
-def builtin_map(function: Value, *iterables: Value) -> Value:
-    return [function(*items) for items in Zipped(iterables)]
-
-
-def builtin_filter(function: Value, iterable: Value, /) -> Value:
-    return [item for item in iterable if (item if function is None else function(item))]
-
-
-class Enumerated(NamedTuple):
-    source: Value
-    start: Value
-
-    def __len__(self) -> int:
-        return len(self.source)
-
-    def __item__(self, k: Value) -> Value:
-        python_numbers()
-        return self.start + k, item_at(self.source, k)
-
-
-class Zipped(NamedTuple):
-    sources: Value
-
-    def __len__(self) -> int:
-        return min(tuple(len(source) for source in self.sources))
-
-    def __item__(self, k: Value) -> Value:
-        return tuple(item_at(source, k) for source in self.sources)
-
-
-class Reversed(NamedTuple):
-    source: Value
-    last: Value
-
-    def __len__(self) -> int:
-        return int(self.last + 1)
-
-    def __item__(self, k: Value) -> Value:
-        return item_at(self.source, self.last - k)
-
-
-def builtin_enumerate(iterable: Value, start: Value = 0) -> Value:
-    return Enumerated(iterable, start)
-
-
-def builtin_zip(*iterables: Value, strict: Value = False) -> Value:
-    for other in iterables:
-        if strict and len(other) != len(iterables[0]):
-            raise ValueError("zip() arguments have different lengths")
-    return Zipped(iterables)
-
-
-def builtin_reversed(sequence: Value) -> Value:
-    return Reversed(sequence, len(sequence) - 1)
-
-
 @OnHost
 def _print(values: Value, sep: Value, end: Value, flush: Value) -> None:
     print(sep.join(map(str, values)) + end, end="", flush=flush)  # in one piece, as threads may print at once
 
 
 @OnHost
-def _text(value: Value) -> str:
+def text_of(value: Value) -> str:
     return str(value)
 
 
@@ -262,11 +210,11 @@ def builtin_print(*values: Value, sep: Value = " ", end: Value = "\n", flush: Va
 
 
 def builtin_str(value: Value = "") -> Value:
-    return value if kind_of(value) == "string" else _text(value)
+    return value if is_textual(value) else settled(text_of(value), value)
 
 
 def builtin_repr(value: Value, /) -> Value:
-    return _representation(value)
+    return settled(_representation(value), value)
 
 
 def builtin_format(value: Value, spec: Value = "", /) -> Value:
@@ -274,7 +222,17 @@ def builtin_format(value: Value, spec: Value = "", /) -> Value:
 
 
 def string_format(template: Value, *values: Value) -> Value:
-    return _format(template, *values)
+    return settled(_format(template, *values), values)
+
+
+def builtin_getattr(value: Value, name: Value, /) -> Value:
+    return attribute(value, name)
+
+
+@Static
+def constant_length(compiler: Value, text: str) -> int:
+    compiler.needs_characters(text)
+    return len(text)
 
 
 def threads_get_thread_id() -> Value:

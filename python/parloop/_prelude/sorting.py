@@ -227,14 +227,16 @@ def np_sort(a: Value, axis: Value = -1, kind: Value = None, *, stable: Value = N
     check_dtype_is_known(a)
     a, k = (np.ravel(a), 0) if axis is None else (np.asarray(a), axis)
     if _is_stable(kind, stable) and kind_letter(a) in ("f", "c"):  # 0.0 and -0.0 are equal, yet can be told apart
-        return np.take_along_axis(a, _order(a, k, True, None), k)
-    result = a.copy()
+        result = np.empty_like(a)
+        result[...] = np.take_along_axis(a, _order(a, k, True, None), k)
+        return result
+    result = a.copy("K")
     sort_lanes(axis_last(result, k))
     return result
 
 
 def np_partition(a: Value, kth: Value, axis: Value = -1) -> Value:
-    result = np.asarray(a).flatten() if axis is None else np.asarray(a).copy()
+    result = np.asarray(a).flatten() if axis is None else np.asarray(a).copy("K")
     lanes = axis_last(result, 0 if axis is None else axis)
     sort_lanes(lanes, _checked_kth(kth, lanes))
     return result
@@ -370,3 +372,7 @@ def np_setdiff1d(ar1: Value, ar2: Value) -> Value:
 
 
 array_argsort, array_argpartition, array_searchsorted = np_argsort, np_argpartition, np_searchsorted
+
+
+def np_setxor1d(ar1: Value, ar2: Value, assume_unique: Value = False) -> Value:
+    return np.union1d(np.setdiff1d(ar1, ar2), np.setdiff1d(ar2, ar1))

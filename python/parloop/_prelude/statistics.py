@@ -62,7 +62,11 @@ def np_std(
 
 
 def np_ptp(a: Value, axis: Value = None, out: Value = None, keepdims: Value = False) -> Value:
-    return deliver(np.max(a, axis, None, keepdims) - np.min(a, axis, None, keepdims), out)
+    most, least = np.max(a, axis, None, keepdims), np.min(a, axis, None, keepdims)
+    if follows_numba() and kind(most) in ("i", "u"):
+        wide = np.int64 if kind(most) == "i" else np.float64
+        most, least = most.astype(wide), least.astype(wide)
+    return deliver(most - least, out)
 
 
 def np_count_nonzero(a: Value, axis: Value = None, *, keepdims: Value = False) -> Value:

@@ -178,3 +178,30 @@ def inline_apply(stencil: Value) -> Value:
         return _as_map(stencil, operands) if out is None else apply(stencil, operands, present(out))
 
     return call
+
+
+class InnerStencil(NamedTuple):
+    """As the Constants of _ufuncs/stencil.py."""
+
+    name: Value
+    kernel: Value
+    ordered: Value
+    neighborhood: Value
+    reach: Value
+    standard: Value
+    cval: Value
+
+
+def inner_stencil(
+    kernel: Value,
+    ordered: Value,
+    reach: Value,
+    names: Value,
+    *,
+    neighborhood: Value = None,
+    cval: Value = None,
+    standard_indexing: Value = (),
+) -> Value:
+    """Stands for a call of `stencil` in compiled code. _compiler/rewriter.py reads the kernel's reach."""
+    standard = tuple(k for k in tuple(range(len(names))) if names[k] in standard_indexing)
+    return inline_apply(InnerStencil("stencil", kernel, ordered, neighborhood, reach, standard, cval))

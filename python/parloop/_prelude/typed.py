@@ -1,16 +1,20 @@
 """What needs a value's type as a type object: explicit signatures, overloads and typed lists."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
 from .intrinsics import (
+    OnHost,
     Value,
     class_of,
     convert,
     declare_items,
     element_strides,
     host_value,
+    is_textual,
     kind_of,
     layout_of,
+    prelude,
     present,
     sample_item,
 )
@@ -20,7 +24,7 @@ RANKS = tuple(str(rank) for rank in range(33))
 
 def _spell(question: Value, x: Value) -> Value:
     """Tells a `Question` the type of `x`, word by word."""
-    question = host_value(question, kind_of(x))
+    question = host_value(question, "string" if is_textual(x) else kind_of(x))
     if kind_of(x) == "scalar":
         return host_value(question, x.dtype.name)
     if kind_of(x) == "array":
@@ -73,10 +77,33 @@ def typed_list(iterable: Value = ()) -> Value:
 
 def empty_list(item_type: Value, allocated: Value = 0) -> Value:
     items: list[Value] = []
+    declare(items, item_type)
+    return items
+
+
+def declare(items: Value, item_type: Value) -> None:
+    """Makes a list cast its numbers to a type. Other types are left to inference."""
     sample = convert(0, item_type) if kind_of(item_type) == "dtype" else host_value(item_type, "sample")
     if sample is not None:
         declare_items(items, sample)
-    return items
+
+
+def typed_dict(items: Value = ()) -> Value:
+    return dict(items)
+
+
+def empty_dict(key_type: Value, value_type: Value, n_keys: Value = 0) -> Value:
+    return prelude.empty_typed_dict(key_type, value_type)
+
+
+def asking_python(function: Callable[..., int]) -> Callable[..., int]:
+    """A stand-in that has Python run a function of integers."""
+    routine = OnHost(function)
+
+    def asked(*values: Value) -> Value:
+        return prelude.asked_number(routine(*values), int)
+
+    return asked
 
 
 T = TypeVar("T")

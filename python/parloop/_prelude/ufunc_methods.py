@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .axes import replaced
 from .intrinsics import (
     Value,
     allocate,
@@ -109,6 +110,28 @@ def ufunc_accumulate(ufunc: Value) -> Function:
         return deliver(result, out)
 
     return named(f"{ufunc.__name__}.accumulate", accumulate)
+
+
+def ufunc_reduceat(ufunc: Value) -> Function:
+    def reduceat(array: Value, indices: Value, axis: Value = 0, dtype: Value = None, out: Value = None) -> Value:
+        a, starts = np.asarray(array), np.asarray(indices)
+        if starts.ndim != 1 or kind(starts) not in ("i", "u"):
+            reject("reduceat takes a vector of integers, not ", starts)
+        rows, running = _with_axis_last(a, axis), _running_type(ufunc, a, dtype)
+        for start in starts:
+            if not 0 <= start < rows.shape[-1]:
+                raise IndexError(f"index {start} out-of-bounds in reduceat [0, {rows.shape[-1]})")
+
+        def segment(index: Value) -> Value:
+            k, row = index[axis], index[: axis % a.ndim] + index[axis % a.ndim + 1 :]
+            total = convert(peek(rows, (*row, starts[k])), running)
+            for j in range(int(starts[k]) + 1, int(starts[k + 1]) if k + 1 < len(starts) else rows.shape[-1]):
+                total = convert(ufunc(total, convert(peek(rows, (*row, j)), running)), running)
+            return total
+
+        return deliver(tabulate(replaced(a.shape, axis % a.ndim, len(starts)), segment), out)
+
+    return named(f"{ufunc.__name__}.reduceat", reduceat)
 
 
 def _lookup(item: Value) -> Value:

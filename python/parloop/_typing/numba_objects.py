@@ -3,11 +3,15 @@
 Numba is never imported here: a program that has such an object has imported it already.
 """
 
+import functools
+import importlib
 import sys
 from typing import Any
 
 from .._compiler import decorators
+from .._compiler.passing import Passing
 from .._prelude import typed
+from .._prelude.structs import Copy
 from .._runtime import threads
 from . import signatures
 
@@ -58,6 +62,40 @@ def _from_stencil(theirs: Any) -> object:
     return stencil(**theirs.options, _numba_rules=True)(theirs.kernel_ir.func_id.func)
 
 
+@functools.lru_cache(maxsize=256)
+def _mirror(theirs: Any) -> type:
+    """A plain class with the methods and fields of a jitclass."""
+    members: dict[str, Any] = {name: method.py_func for name, method in theirs.jit_methods.items()}
+    members |= {name: staticmethod(method.py_func) for name, method in theirs.jit_static_methods.items()}
+    for name, parts in theirs.jit_props.items():
+        members[name] = property(*(getattr(parts.get(part), "py_func", None) for part in ("get", "set")))
+    members["_parloop_spec"] = {name: signatures.as_type(kind) for name, kind in theirs.struct.items()}
+    return type(theirs.class_name, (), members | {"_parloop_is_numbas": True})
+
+
+def has_contents(value: object) -> bool:
+    return _is_a(value, "typed.typeddict", "Dict") or _is_a(value, "experimental.jitclass._box", "Box")
+
+
+def copy_of(value: Any, passing: Passing) -> Copy | None:
+    """For one of Numba's typed dicts, or an instance of its jitclass."""
+    from .._compiler import classes
+    from .._prelude.dicts import Dict
+
+    if _is_a(value, "typed.typeddict", "Dict"):
+        kind = signatures.as_type(value._numba_type_) if value._typed else None
+        return Dict.from_python(value, types=(getattr(kind, "key_type", None), getattr(kind, "value_type", None)))
+    if not has_contents(value):
+        return None
+    owner: Any = _mirror(value._numba_type_.class_type)
+
+    def read(instance: object, name: str) -> object:
+        kind = owner._parloop_spec.get(name)
+        return classes.UNSET if kind is None else kind.cast(getattr(instance, name))
+
+    return classes.passed_instance(passing, value, owner, read)
+
+
 def counterpart(value: Any) -> object:
     """Our version of one of Numba's objects, or else the object itself."""
     if _is_a(value, "core.dispatcher", "Dispatcher"):
@@ -82,7 +120,17 @@ def counterpart(value: Any) -> object:
         return List
     if value == getattr(list_class, "empty_list", None):
         return typed.empty_list
+    if value is (dict_class := getattr(sys.modules.get("numba.typed.typeddict"), "Dict", typed)):
+        from ..numba.typed import Dict
+
+        return Dict
+    if value == getattr(dict_class, "empty", None):
+        return typed.empty_dict
+    if _is_a(value, "experimental.jitclass.base", "JitClassType"):
+        return _mirror(value.class_type)
     name = getattr(value, "__name__", "")
+    if name in ("carray", "farray", "set_parallel_chunksize", "get_parallel_chunksize"):
+        return getattr(importlib.import_module("parloop.numba"), name)
     return _BY_NAME[name] if name in _BY_NAME and getattr(sys.modules["numba"], name, None) is value else value
 
 

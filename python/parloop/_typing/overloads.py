@@ -14,7 +14,7 @@ from typing import Any
 
 from .._compiler.definition import Definition, defaults_of
 from .._compiler.source import Tree
-from .._errors import TypingError
+from .._errors import TypingError, UnsupportedError
 from .._prelude import typed
 from . import signatures
 from .questions import Question, call, name, parameters, placed, with_body
@@ -92,3 +92,13 @@ def definition_for(function: object) -> Definition | None:
     definition.rewrite = _calling_the_choice
     definition.names = {"<ask>": typed.ask, "<choice>": Question(choose)}
     return definition
+
+
+def refuse_if_lowered(function: object) -> None:
+    """A function that was given a meaning in LLVM's terms must not be compiled from its Python body."""
+    lowering = sys.modules.get("numba.core.imputils")
+    for emitter, known, _ in lowering.builtin_registry.functions if lowering else ():
+        if known is function and not str(emitter.__module__).startswith("numba."):
+            raise UnsupportedError(
+                f"{getattr(function, '__name__', function)}() is defined by lower_builtin, which only Numba can compile"
+            )

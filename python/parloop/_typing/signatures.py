@@ -170,6 +170,22 @@ class Optional(Type):
         self.type = as_type(type)
         super().__init__(f"optional({self.type})")
 
+    def cast(self, value: Any) -> Any:
+        return None if value is None else self.type.cast(value)
+
+
+@stored
+class DictType(Type):
+    def __init__(self, key_type: Any, value_type: Any) -> None:
+        self.key_type, self.value_type = as_type(key_type), as_type(value_type)
+        super().__init__(f"dict({self.key_type}, {self.value_type})")
+
+
+class CPointer(Type):
+    def __init__(self, dtype: Any, name: str = "") -> None:
+        self.element: Any = dtype if isinstance(dtype, Type) else as_type(dtype)
+        super().__init__(name or f"{self.element}*")
+
 
 _SCALAR_CLASSES = {"b": Boolean, "i": Integer, "u": Integer, "f": Float, "c": Complex}
 # NumPy's name for a type of numbers, then Numba's other names for it.
@@ -194,9 +210,11 @@ for _names in map(str.split, _SPELLINGS):
 
 none = NoneType("none")
 string = Type("unicode_type")
+voidptr = CPointer(NUMBERS["uint8"], "void*")
 NAMES: dict[str, Any] = {
     **NUMBERS,
-    **{kind.__name__: kind for kind in (Array, Tuple, UniTuple, List, Optional)},
+    **{kind.__name__: kind for kind in (Array, Tuple, UniTuple, List, Optional, DictType, CPointer)},
+    "voidptr": voidptr,
     "none": none,
     "void": none,
     "string": string,
@@ -224,6 +242,8 @@ def _from_numba(foreign: Any) -> Type:
         return Tuple(foreign.types)
     if kinds & {"List", "ListType"}:
         return List(foreign.dtype)
+    if "DictType" in kinds:
+        return DictType(foreign.key_type, foreign.value_type)
     if "Optional" in kinds:
         return Optional(foreign.type)
     known = NAMES.get(foreign.name)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._compiler.hooks import is_usable as is_usable
+from .._compiler.adapting import is_usable as is_usable
 from .._devices.array import DeviceArray, is_on_device, layout_of, to_device
 from .._errors import UnsupportedError
 from .._runtime import codes

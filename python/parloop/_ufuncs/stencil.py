@@ -58,9 +58,10 @@ def _offset(value: Any) -> int:
 class _Offsets:
     """Reads a kernel's constant indices from its syntax tree. With `places`, the globals among them are watched."""
 
-    def __init__(self, function: types.FunctionType, places: Places | None) -> None:
+    def __init__(self, function: types.FunctionType | None, places: Places | None, tree: ast.AST | None = None) -> None:
+        """A kernel inside a compiled function has only a tree, and its offsets can use no outer name."""
         self._function, self._places = function, places
-        self._nodes = list(ast.walk(source.tree_of(function)))
+        self._nodes = list(ast.walk(source.tree_of(function) if function else tree or ast.Pass()))
         self._bindings = Counter(n.id for n in self._nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
         self._bindings.update(n.arg for n in self._nodes if isinstance(n, ast.arg))
         self._assigned = {
@@ -70,6 +71,8 @@ class _Offsets:
         }
 
     def _outer(self, name: str) -> Any:
+        if not self._function:
+            raise LookupError
         if self._places:
             return self._places.constant(self._places.name(self._function, name))
         if (value := value_of_name(self._function, name)) is NOTHING:
@@ -121,6 +124,10 @@ class _Offsets:
         except (LookupError, TypeError, AttributeError, ZeroDivisionError):
             return None
         return tuple((min(s[0] for s in axis), max(s[1] for s in axis)) for axis in zip(*spans, strict=False))
+
+
+def reach_in(kernel: ast.FunctionDef | ast.Lambda) -> tuple[Neighborhood | None, ...]:
+    return tuple(_Offsets(None, None, kernel).reach(parameter.arg) for parameter in kernel.args.args)
 
 
 def _checked_neighborhood(given: Any) -> Neighborhood:

@@ -2,32 +2,26 @@
 
 # ruff: noqa: F405
 
-import contextlib
-from collections.abc import Iterator
-from typing import Any
-
 from .. import _stored
+from .._compiler.objmode import objmode
 from .._errors import TypingError
 from .._prelude.typed import unchanged as literal_unroll
 from .._runtime.threads import get_num_threads, get_thread_id, pndindex, prange, set_num_threads, threading_layer
 from .._typing.signatures import none
 from . import config, core, errors, experimental, extending, typed, types
 from . import np as np  # not in __all__, since a star import must not hide NumPy
+from ._callbacks import carray, cfunc, farray
+from ._chunks import get_parallel_chunksize, parallel_chunksize, set_parallel_chunksize
 from ._decorators import guvectorize, jit, njit, stencil, vectorize
 from ._install import install
 from ._numbers import *  # noqa: F403
 from ._typeof import from_dtype, typeof
 from .errors import NumbaDeprecationWarning, NumbaError, NumbaPerformanceWarning, NumbaWarning
+from .types import DeferredType as deferred_type
 from .types import optional, void
 
 __version__ = "0.68.0"  # the release whose rules are followed; packages compare against it
 literally = literal_unroll
-
-
-@contextlib.contextmanager
-def objmode(**types: Any) -> Iterator[None]:
-    """Compiled code has no `with`, so this serves only functions that fell back to the interpreter."""
-    yield
 
 
 __all__ = [
@@ -36,13 +30,18 @@ __all__ = [
     "NumbaPerformanceWarning",
     "NumbaWarning",
     "TypingError",
+    "carray",
+    "cfunc",
     "config",
     "core",
+    "deferred_type",
     "errors",
     "experimental",
     "extending",
+    "farray",
     "from_dtype",
     "get_num_threads",
+    "get_parallel_chunksize",
     "get_thread_id",
     "guvectorize",
     "install",
@@ -53,9 +52,11 @@ __all__ = [
     "none",
     "objmode",
     "optional",
+    "parallel_chunksize",
     "pndindex",
     "prange",
     "set_num_threads",
+    "set_parallel_chunksize",
     "stencil",
     "threading_layer",
     "typed",

@@ -9,6 +9,8 @@ from .._stored import stored
 # Numba's own decorators by name, once `install` has put ours in their place.
 real: dict[str, Any] | None = None
 _NUMBAS_ATTRIBUTES = ("compile", "disable_compile", "get_call_template", "nopython_signatures", "overloads", "stats")
+_NUMBAS_PRIVATE = ("_compile_for_argtys", "_compile_for_args", "_can_compile", "_dispatcher", "_cache", "_type")
+_NUMBAS_OTHERS = ("get_overload", "get_metadata", "typeof_pyval", "enable_caching", "add", "ufunc", "build_ufunc")
 
 
 @stored
@@ -59,9 +61,11 @@ def _interpret(request: Request, ours: Any) -> Any:
     return getattr(_interpreted, request.decorator)(request.function, *request.arguments, *named)
 
 
-def offers(request: Request, attribute: str) -> bool:
+def offers(attribute: str) -> bool:
     """Whether this is one of the attributes that only Numba's own compiled functions have."""
-    return bool(real) and (attribute in _NUMBAS_ATTRIBUTES or attribute.startswith("inspect_"))
+    return bool(real) and (
+        attribute in _NUMBAS_ATTRIBUTES + _NUMBAS_PRIVATE + _NUMBAS_OTHERS or attribute.startswith("inspect_")
+    )
 
 
 def type_in_numba(twin: Any) -> Any:

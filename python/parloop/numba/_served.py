@@ -116,12 +116,33 @@ class Served(_engine.Served):
 
     _returned = staticmethod(_values.returned)
 
+    def _follow_twin(self) -> None:
+        """Once Numba's function takes no new types, ours must convert arguments to the same ones."""
+        from .._typing import numba_objects
+
+        self._ours = numba_objects.counterpart(self._twin())
+
+    def _disable_compile(self, val: bool = True) -> None:
+        self._twin().disable_compile(val)
+        self._follow_twin()
+
+    @property
+    def _frozen(self) -> Any:
+        return self._twin()._frozen
+
+    @_frozen.setter
+    def _frozen(self, value: bool) -> None:
+        self._twin()._frozen = value
+        self._follow_twin()
+
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
+        if name.startswith("_") and not _fallback.offers(name):
             raise AttributeError(name)
+        if name == "disable_compile" and _fallback.real:
+            return self._disable_compile
         if name in _UFUNC_METHODS and not self._is_plain:
             return lambda *args, **keywords: self._run(name, args, keywords)
-        if hasattr(self._ours, name) or not _fallback.offers(self._request, name):
+        if hasattr(self._ours, name) or not _fallback.offers(name):
             return getattr(self._ours, name)
         return getattr(self._twin(), name)
 

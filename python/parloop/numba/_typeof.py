@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._typing.signatures import NUMBERS, Array, List, Tuple, Type, UniTuple, as_type, none, string
+from .._typing.signatures import NUMBERS, Array, DictType, List, Tuple, Type, UniTuple, as_type, none, string
 
 
 def from_dtype(dtype: Any) -> Type:
@@ -32,6 +32,8 @@ def typeof(value: Any) -> Type:
         return UniTuple(items[0], len(items)) if len(set(items)) == 1 else Tuple(items)
     if isinstance(value, list) and (value or getattr(value, "item_type", None)):
         return List(getattr(value, "item_type", None) or typeof(value[0]))
+    if isinstance(value, dict) and value:
+        return DictType(*map(typeof, next(iter(value.items()))))
     if value is None:
         return none
     if hasattr(value, "py_func"):

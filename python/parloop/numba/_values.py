@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._typing.numba_objects import BorrowedList
-from .typed import List
+from .._typing.numba_objects import BorrowedList, is_typed_list
+from .typed import Dict, List
 
 
 def _as_typed(items: list[Any]) -> List[Any]:
@@ -17,20 +17,26 @@ def _as_typed(items: list[Any]) -> List[Any]:
 
 def returned(value: Any, arguments: tuple[Any, ...]) -> Any:
     """Numbers become Python's, and new lists typed ones, which serve wherever either kind of list would."""
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic) and value.dtype.kind not in "mMV":
         return float(value) if type(value) is np.float64 else value.item()  # the first is several times faster
     if isinstance(value, tuple):
         items = [returned(item, arguments) for item in value]
         return value._make(items) if hasattr(value, "_make") else tuple(items)
     if type(value) is BorrowedList:
         return value.give_back()
+    if type(value) is dict and not any(value is given for given in arguments):
+        typed: Dict[Any, Any] = Dict()
+        dict.update(typed, value)
+        return typed
     return _as_typed(value) if type(value) is list and not any(value is given for given in arguments) else value
 
 
-def for_numba(value: Any, lent: list[tuple[List[Any], Any]]) -> Any:
+def for_numba(value: Any, lent: list[tuple[Any, Any]]) -> Any:
     """Notes in `lent` each list of ours with its copy, for the caller to bring up to date."""
     if type(value) is tuple:
         return tuple(for_numba(item, lent) for item in value)
+    if isinstance(value, Dict):
+        return _dict_for_numba(value, lent)
     if not isinstance(value, List):
         return value._twin() if hasattr(type(value), "_twin") else value
     from .._typing.overloads import as_numbas
@@ -43,7 +49,22 @@ def for_numba(value: Any, lent: list[tuple[List[Any], Any]]) -> Any:
     return copy
 
 
-def take_back(lent: list[tuple[List[Any], Any]]) -> None:
+def _dict_for_numba(value: Dict[Any, Any], lent: list[tuple[Any, Any]]) -> Any:
+    copy = sys.modules["numba.typed"].Dict()
+    for key, item in value.items():
+        copy[key] = for_numba(item, lent)
+    lent.append((value, copy))
+    return copy
+
+
+def take_back(lent: list[tuple[Any, Any]]) -> None:
     for ours, copy in lent:
-        if not (ours and isinstance(ours[0], List) and len(ours) == len(copy)):  # inner lists are in `lent` themselves
+        if isinstance(ours, Dict):
+            items = {key: List(item) if is_typed_list(item) else item for key, item in copy.items()}
+            ours.update(items)
+            for key in ours.keys() - items.keys():
+                del ours[key]
+        elif not (
+            ours and isinstance(ours[0], List) and len(ours) == len(copy)
+        ):  # inner lists are in `lent` themselves
             ours[:] = [List(item) if type(item) is type(copy) else item for item in copy]

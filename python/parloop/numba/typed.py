@@ -1,7 +1,9 @@
-"""Typed containers. Compiled code reads and changes a `List` as it does any list."""
+"""Typed containers. Compiled code reads and changes them as it does any list or dict."""
 
 from collections.abc import Iterable
 from typing import Any, Self, SupportsIndex, TypeVar
+
+import numpy as np
 
 from .._prelude import typed as _compiled
 from .._typing.signatures import Type, as_type
@@ -9,6 +11,7 @@ from ._typeof import typeof
 
 T = TypeVar("T")
 K = TypeVar("K")
+_CASTABLE = (int, float, complex, np.number, np.bool_, tuple)
 
 
 class List(list[T]):
@@ -54,8 +57,42 @@ vars(List)["empty_list"].__func__._parloop_stand_in = _compiled.empty_list
 
 
 class Dict(dict[K, T]):
-    """Compiled code has no dictionaries, so this serves only Python."""
+    """A dict that casts its keys and values: to the types given to `empty`, or else to those of its first item."""
+
+    _parloop_stand_in = staticmethod(_compiled.typed_dict)
+    _parloop_types: tuple[Type | None, Type | None] = (None, None)
+
+    def __init__(self, items: Any = ()) -> None:
+        self.update(items)
 
     @classmethod
     def empty(cls, key_type: Any, value_type: Any, n_keys: int = 0) -> "Dict[Any, Any]":
-        return cls()
+        items = cls()
+        items._parloop_types = as_type(key_type), as_type(value_type)
+        return items
+
+    def __setitem__(self, key: K, value: T) -> None:
+        key_type, value_type = self._parloop_types
+        if key_type is None or value_type is None:
+            first = next(iter(self.items()), (key, value))
+            key_type, value_type = (typeof(x) if isinstance(x, _CASTABLE) else Type("any") for x in first)
+            self._parloop_types = key_type, value_type
+        super().__setitem__(key_type.cast(key), value_type.cast(value))
+
+    def setdefault(self, key: K, default: Any = None) -> T:
+        if key not in self:
+            self[key] = default
+        return self[key]
+
+    def update(self, items: Any = (), /) -> None:
+        for key, value in dict(items).items():
+            self[key] = value
+
+    def copy(self) -> Self:
+        items = type(self)()
+        items._parloop_types = self._parloop_types
+        items.update(self)
+        return items
+
+
+vars(Dict)["empty"].__func__._parloop_stand_in = _compiled.empty_dict

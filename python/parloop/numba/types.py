@@ -1,5 +1,6 @@
 """The type objects: `float32[:, ::1]`, `Tuple((int64, float64))`, `ListType(int32)` and the rest."""
 
+import abc
 from typing import TYPE_CHECKING
 
 from .._typing.signatures import NAMES
@@ -7,6 +8,8 @@ from .._typing.signatures import Array as Array
 from .._typing.signatures import BaseTuple as BaseTuple
 from .._typing.signatures import Boolean as Boolean
 from .._typing.signatures import Complex as Complex
+from .._typing.signatures import CPointer as CPointer
+from .._typing.signatures import DictType as DictType
 from .._typing.signatures import Float as Float
 from .._typing.signatures import Integer as Integer
 from .._typing.signatures import List as List
@@ -19,6 +22,7 @@ from .._typing.signatures import Type as Type
 from .._typing.signatures import UniTuple as UniTuple
 from .._typing.signatures import none as none
 from .._typing.signatures import string as string
+from .._typing.signatures import voidptr as voidptr
 from ._numbers import *  # noqa: F403
 
 bool = boolean  # noqa: F405
@@ -37,11 +41,25 @@ class FunctionType(Type):
         super().__init__(f"function({signature})")
 
 
-class DictType(Type):
-    def __init__(self, key_type: Type, value_type: Type) -> None:
-        super().__init__(f"dict({key_type}, {value_type})")
+class DeferredType(Type):
+    """For a jitclass that refers to itself. Attributes that are not numbers need no declared type here."""
+
+    def __init__(self) -> None:
+        super().__init__("deferred")
+
+    def define(self, kind: Type) -> None:
+        pass
+
+
+class WrapperAddressProtocol(abc.ABC):
+    """A C function that compiled code can call."""
+
+    @abc.abstractmethod
+    def __wrapper_address__(self) -> int: ...
+    @abc.abstractmethod
+    def signature(self) -> Signature: ...
 
 
 if not TYPE_CHECKING:  # a checker would export only the names that it can read here
-    __all__ = ["BaseTuple", "Boolean", "Complex", "DictType", "Float", "FunctionType", "Integer", "NoneType", "Number"]
-    __all__ += ["Type", *(name for name in NAMES if name != "bool")]
+    __all__ = ["BaseTuple", "Boolean", "Complex", "Float", "FunctionType", "Integer", "NoneType", "Number"]
+    __all__ += ["Type", "WrapperAddressProtocol", *(name for name in NAMES if name != "bool")]

@@ -1,0 +1,109 @@
+"""Numba's containers, classes and callbacks, both ours and the real ones."""
+
+import numba
+import numba.experimental
+import numba.extending
+import numba.typed
+import numpy as np
+import pytest
+from scipy import LowLevelCallable, integrate, ndimage
+
+import parloop.numba
+from parloop import UnsupportedError
+from parloop.numba import carray, cfunc, njit, types
+
+MODULES = pytest.mark.parametrize("module", [parloop.numba, numba], ids=["ours", "real"])
+
+
+@MODULES
+def test_a_typed_dict_casts_and_is_changed(module):
+    Dict, small = module.typed.Dict, module.types.uint8
+
+    @njit
+    def tally(counts, codes):
+        own = Dict.empty(small, small)
+        for code in codes:
+            counts[code] = counts.get(code, 0) + 1.5
+            own[code] = code + 255
+        return own
+
+    counts = Dict.empty(module.types.int32, module.types.int64)
+    own = tally(counts, np.array([5, 7, 5]))
+    assert dict(counts) == {5: 2, 7: 1} and own == {5: 4, 7: 6}
+    assert njit("int64(DictType(uint8, uint8))")(lambda table: len(table))(own) == 2
+
+
+@MODULES
+def test_a_jitclass(module):
+    @module.experimental.jitclass([("total", module.types.int32), ("seen", module.types.float64[:])])
+    class Tally:
+        def __init__(self, size):
+            self.total, self.seen = 0, np.zeros(size)
+
+        def add(self, x):
+            self.total += x
+            self.seen[0] += x
+
+        @property
+        def twice(self):
+            return 2 * self.total
+
+    @njit
+    def feed(tally):
+        own = Tally(1)
+        own.add(1.5)
+        tally.add(own.twice + 0.5)
+
+    tally = Tally(2)
+    feed(tally)
+    tally.add(1.5)
+    assert (tally.total, tally.twice, tally.seen.tolist()) == (3, 6, [4, 0])
+    if module is numba:
+        with pytest.raises(UnsupportedError, match="only Numba"):
+            njit(lambda: Tally(1))()
+
+
+def test_scipy_calls_a_cfunc():
+    square = cfunc("float64(float64)")(lambda x: x * x)
+    assert integrate.quad(LowLevelCallable(square.ctypes), 0, 3)[0] == pytest.approx(9)
+    assert njit(lambda x: square(x))(3) == 9 and square.address
+
+    @cfunc(types.intc(types.CPointer(types.float64), types.intp, types.CPointer(types.float64), types.voidptr))
+    def spread(values, count, result, _):
+        window = carray(values, count)
+        result[0] = window.max() - window.min()
+        return 1
+
+    a = np.arange(6.0) ** 2
+    assert (ndimage.generic_filter(a, LowLevelCallable(spread.ctypes), 3) == ndimage.generic_filter(a, np.ptp, 3)).all()
+
+
+def test_the_chunk_size_is_remembered():
+    @njit
+    def resize(n):
+        with parloop.numba.parallel_chunksize(2):
+            pass
+        return parloop.numba.set_parallel_chunksize(n), parloop.numba.get_parallel_chunksize()
+
+    assert resize(4) == (0, 4) and resize(0) == (4, 0)
+
+
+def test_a_pasted_helper_ignores_its_signature():
+    first = njit("float32(float32[:])", inline="always")(lambda a: a[0])
+    assert njit(lambda a: first(a))(np.array([0.1])) == 0.1
+
+
+def test_a_subclass_of_ndarray_is_a_plain_array():
+    class Tagged(np.ndarray):
+        __array_ufunc__ = None
+
+    assert njit(lambda a: a.sum())(np.arange(5).view(Tagged)) == 10
+
+
+def test_a_lowered_function_is_not_compiled_from_its_body():
+    def one():
+        return 0
+
+    numba.extending.lower_builtin(one)(lambda context, builder, signature, arguments: None)
+    with pytest.raises(UnsupportedError, match="lower_builtin"):
+        njit(lambda: one())()
