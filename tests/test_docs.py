@@ -24,7 +24,7 @@ print("ran", njit(parallel=True)(lambda a: (a * 2).sum())(np.ones(10)))
 
 def blocks(page, language):
     found = re.findall(r"(?ms)^( *)```(\w*)\n(.*?)^\1```", PAGES[page].read_text())
-    assert {kind for _, kind, _ in found} <= {"python", "sh"}, f"{page} has a block that no test runs"
+    assert {kind for _, kind, _ in found} <= {"python", "sh", "text"}, f"{page} has code that no test runs"
     return [textwrap.dedent(code) for _, kind, code in found if kind == language]
 
 

@@ -273,14 +273,29 @@ static PyObject *call_profiled(dispatcher *d, PyObject *args, PyObject *keywords
     return result;
 }
 
+/* Every call asks, so the C function of the context variable's `get` is called directly. */
+static PyObject *current_errstate(void)
+{
+    typedef PyObject *fast_function(PyObject *, PyObject *const *, Py_ssize_t);
+    static PyObject *method, *variable; /* guarded by the GIL */
+    static fast_function *get;
+    if (get)
+        return get(variable, NULL, 0);
+    if (!method && !(method = PyObject_GetAttrString(pl_py_hooks, "current_errstate")))
+        return NULL;
+    if (PyCFunction_Check(method) && PyCFunction_GetFlags(method) == METH_FASTCALL) {
+        variable = PyCFunction_GetSelf(method);
+        get = (fast_function *)(void (*)(void))PyCFunction_GetFunction(method);
+    }
+    return PyObject_CallNoArgs(method);
+}
+
 /* 1 if np.errstate asks for floating-point errors to be acted on, 0 if not, and -1 with an exception. NumPy makes a new
  * object for each change of that state, so the package is asked only about one that differs from the last. */
 static int errstate_acts(void)
 {
-    static PyObject *current_state, *harmless; /* guarded by the GIL */
-    if (!current_state && !(current_state = PyObject_GetAttrString(pl_py_hooks, "current_errstate")))
-        return -1;
-    PyObject *state = PyObject_CallNoArgs(current_state);
+    static PyObject *harmless; /* guarded by the GIL */
+    PyObject *state = current_errstate();
     if (!state || state == harmless) {
         Py_XDECREF(state);
         return state ? 0 : -1;

@@ -154,6 +154,12 @@ def test_later_calls_take_the_shortcut_and_behave_as_the_first(python):
         def first(a, k=0):
             return a[k]
 
+        twice = njit(lambda x: 2 * x)
+        assert twice(1.0) == 2
+        twice.compile("float64(float64)")
+        twice.disable_compile()
+        assert type(twice(1)) is float
+
         same = njit(lambda x: x)
         for _ in range(3):
             for dtype, kind in ((np.float64, float), (np.int64, int), (np.float32, float), (np.bool_, bool)):
@@ -161,8 +167,10 @@ def test_later_calls_take_the_shortcut_and_behave_as_the_first(python):
             with pytest.raises(IndexError):
                 first(np.ones(2), 2)
             assert same(1) == 1 and same(2**63) == 2**63 and type(same((np.int8(1),))[0]) is int
+        size = njit(lambda x: len(x))
+        assert size((1, 2)) == size((1, 2)) == 2
         with pytest.warns(parloop.FallbackWarning):
-            assert same(np.datetime64(1, "D")) == np.datetime64(1, "D")
-        print(same(3))
+            assert size(bytearray(4)) == 4
+        print(size((1, 2, 3)))
     """
     assert python(script) == "3\n"

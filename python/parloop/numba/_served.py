@@ -121,6 +121,7 @@ class Served(_engine.Served):
         from .._typing import numba_objects
 
         self._ours = numba_objects.counterpart(self._twin())
+        self._set_shortcut(None)
 
     def _disable_compile(self, val: bool = True) -> None:
         self._twin().disable_compile(val)
