@@ -164,7 +164,9 @@ static pl_val *ring_operation(pl_fe *fe, pl_node_kind kind, pl_val *a, pl_val *b
 {
     pl_ir *ir = fe->ir;
     pl_op op = kind == PL_NODE_ADD ? PL_OP_ADD : kind == PL_NODE_SUB ? PL_OP_SUB : PL_OP_MUL;
-    pl_value *value = pl_binary(ir, op, a->ir, b->ir);
+    /* -1 - b needs no check of its own. As a sum it would fold with b's terms, and then nothing would ask for b's. */
+    pl_value *value = op == PL_OP_SUB && pl_is(a->ir, -1) && may_have_wrapped(b->ir) ? pl_not(ir, b->ir)
+                                                                                     : pl_binary(ir, op, a->ir, b->ir);
     pl_interval bounds;
     bool safe = pl_exact_interval(op, pl_val_bounds(a), pl_val_bounds(b), &bounds);
     if (pl_is_const(value) && !safe && pl_is_const(a->ir) && pl_is_const(b->ir))

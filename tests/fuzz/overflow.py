@@ -41,7 +41,7 @@ def passes_64_bits(source, n, m):
 
     def watch(value):
         nonlocal passed
-        passed = passed or is_too_wide(value)
+        passed = passed or any(map(is_too_wide, value if type(value) is tuple else [value]))
         return value
 
     tree = ast.parse(source)

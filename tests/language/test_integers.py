@@ -217,6 +217,11 @@ def test_raises_instead_of_wrapping(function, arguments, parallel):
         njit(parallel=parallel)(function)(*arguments)
 
 
+def test_inverting_does_not_hide_an_overflow():
+    with pytest.raises(OverflowError):
+        njit(lambda x: ~(x - (2**63 - 1)) % 1009)(-50)
+
+
 def test_the_error_names_the_line_and_the_cure():
     with pytest.raises(OverflowError, match=r"np\.int64") as caught:
         njit(factorial)(25)
