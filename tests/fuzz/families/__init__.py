@@ -25,6 +25,7 @@ FAMILIES = {
     "lanes": 4,
     "mixed_types": 4,
     "nests": 2,
+    "objects": 2,
     "overlaps": 3,
     "products": 2,
     "rows": 1,
