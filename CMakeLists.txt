@@ -109,7 +109,7 @@ if(PARLOOP_OLD_GLIBC)
 endif()
 target_link_libraries(_engine PRIVATE ${NPYRANDOM} ${llvm_libraries} ${ISL_LIBRARY} OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
 # LLVM's symbols stay private, so that it can share a process with another LLVM, such as Numba's.
-file(CONFIGURE OUTPUT exports CONTENT "{ global: PyInit__engine; local: *; };\n")
+file(CONFIGURE OUTPUT exports CONTENT "{ global: PyInit__engine; pl_memory_set_allocator; local: *; };\n")
 target_link_options(_engine PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/exports LINKER:--gc-sections LINKER:--as-needed
                                     LINKER:-Bsymbolic ${unused_targets} $<$<CONFIG:Release>:LINKER:--strip-all>)
 set_target_properties(_engine PROPERTIES LINKER_LANGUAGE CXX)
