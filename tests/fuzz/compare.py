@@ -120,6 +120,8 @@ class Trial:
         got = call(compiled, program.arguments(n, m))
         if isinstance(got.error, parloop.TypingError):
             raise DisagreementError("refused", where + str(got.error))
+        if program.MAY_FUSE and want.error and type(got.error) is type(want.error):
+            got = got._replace(error=want.error)
         found = difference(got, want, max(LEAST_ROUNDINGS, n * m), program.KEPT_AFTER_ERROR)
         if found and not (isinstance(got.error, OverflowError) and passes_64_bits(self.source, n, m)):
             raise DisagreementError(found[0], where + found[1])

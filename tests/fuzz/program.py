@@ -14,6 +14,7 @@ PARALLEL          False to compile without `parallel=True`.
 DEPENDENCES       "none" if the iterations of each outermost prange may run in any order. "provable" if any dependence
                   between them is one that the compiler has to find and report.
 KEPT_AFTER_ERROR  the positions of the arguments whose contents the contract fixes after an exception.
+MAY_FUSE          True if two loops that raise one type of exception may be fused, so that either message is right.
 FORGETS           True to compile a second time and make the calls in the opposite order.
 """
 
@@ -25,6 +26,7 @@ import numpy as np
 
 FILE = "<generated program>"
 DEFAULTS = {"POLICY": "eager", "PARALLEL": True, "DEPENDENCES": None, "KEPT_AFTER_ERROR": (), "FORGETS": False}
+DEFAULTS |= {"MAY_FUSE": False}
 
 
 class Outcome(NamedTuple):

@@ -90,3 +90,4 @@ def write(d):
             array_statement(d, a, values)
         d.emit(*[f"{log}[{step}] = 1000"] * bool(log))
     d.kept_after_error = [log]
+    d.declare(MAY_FUSE=sum(line.startswith("    for ") for line in d.lines) > 1)
