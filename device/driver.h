@@ -39,6 +39,15 @@ typedef struct {
     pl_device_matrix a, b, c;
 } pl_device_product;
 
+/* A linear system of float64 or complex128, in dense matrices that are stored by columns. */
+typedef struct {
+    pl_type type;
+    int order;                /* or 0, only to ask whether there is a library */
+    pl_device_address matrix; /* it is overwritten by its factors */
+    int columns;              /* of the right side, or 0 for only the lower factor of Cholesky's method */
+    pl_device_address right;  /* it is overwritten by the solution */
+} pl_device_system;
+
 typedef struct {
     const char *target;     /* the name that users know it by, which also finds its compiler */
     const char *nodes[2];   /* device nodes, of which the system has one if it has such a GPU */
@@ -87,4 +96,6 @@ typedef struct {
     /* The vendor's BLAS, or NULL. `open_blas` takes long the first time, and must have succeeded before `multiply`. */
     const char *(*open_blas)(pl_device *);
     const char *(*multiply)(pl_device *, const pl_device_product *product);
+    /* The vendor's LAPACK, or NULL. It fails for a matrix that has no such factors. */
+    const char *(*solve)(pl_device *, const pl_device_system *system);
 } pl_driver;

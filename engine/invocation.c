@@ -13,10 +13,10 @@ void pl_invocation_begin(pl_invocation *invocation, const pl_callbacks *callback
 
 static pl_side side_of(const pl_placement *placement)
 {
-    if (placement->target == PL_TARGET_CPU)
-        return PL_SIDE_CPU;
-    if (placement->target == PL_TARGET_DEVICE || placement->has_device_data)
+    if (pl_placement_favours_device(placement))
         return PL_SIDE_DEVICE;
+    if (placement->target == PL_TARGET_CPU || placement->has_device_data)
+        return PL_SIDE_CPU;
     return PL_SIDE_EITHER;
 }
 
@@ -27,10 +27,11 @@ int pl_invocation_run(pl_invocation *invocation, pl_program *program, pl_slot *a
     invocation->program = program;
     launcher->kernels = program->kernels;
     launcher->outcomes = outcomes;
-    launcher->products = program->products;
+    launcher->routines = program->routines;
     launcher->placement.history = &program->history;
     launcher->placement.arguments = arguments;
     launcher->call.least_work = pl_min_parallel_work;
+    pl_placement_begin(&launcher->placement, launcher->call.threads);
     launcher->call.side = side_of(&launcher->placement);
     return program->entry(&invocation->frame, arguments, results);
 }

@@ -44,7 +44,7 @@ typedef struct {
     pl_code *code;
     int result_slots;
     pl_ints result_buffers; /* the results that hold a reference */
-    uint64_t products;      /* see pl_launcher */
+    pl_routine_kind *routines;
     pl_history history;
 } pl_program;
 

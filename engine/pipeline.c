@@ -60,8 +60,10 @@ void pl_pipeline_optimise(pl_ir *ir)
 pl_plan pl_pipeline_analyse(pl_ir *ir)
 {
     pl_pipeline_optimise(ir);
-    pl_plan plan = pl_pass_outline(ir, ir->funcs.items[0]);
-    after(ir, ir->funcs.items[0], "outline");
+    pl_value *func = ir->funcs.items[0];
+    RUN(form_sequences);
+    pl_plan plan = pl_pass_outline(ir, func);
+    after(ir, func, "outline");
     return plan;
 }
 
@@ -76,12 +78,20 @@ static bool has_long_body(const pl_value *loop)
     return false;
 }
 
+static bool reads_elements(const pl_value *loop)
+{
+    PL_WALK (inst, loop)
+        if (inst->op == PL_OP_READ || (inst->op == PL_OP_SERVICE && inst->imm == PL_SERVICE_GET_ELEMENT))
+            return true;
+    return false;
+}
+
 /* Loops that are neither in lanes nor merely launching gain from all that LLVM can do. */
 static pl_effort effort_for(const pl_value *func)
 {
     pl_effort effort = PL_EFFORT_NONE;
     for (const pl_value *inst = pl_walk_next(func, func); inst;) {
-        bool computes = pl_is_loop(inst) && (!pl_contains_op(inst, PL_OP_LAUNCH) || pl_contains_op(inst, PL_OP_READ));
+        bool computes = pl_is_loop(inst) && (!pl_contains_op(inst, PL_OP_LAUNCH) || reads_elements(inst));
         bool settled = computes && (inst->flags & (PL_FLAG_VECTOR | PL_FLAG_COLD) || has_long_body(inst));
         if ((computes && !settled && !pl_contains_loop(inst)) || inst->op == PL_OP_CALL)
             return PL_EFFORT_FULL;
@@ -97,10 +107,13 @@ static void make_plain(pl_value *func)
         inst->flags &= ~PL_FLAG_CONTENDED;
 }
 
-static pl_lane_outcome lower_for_cpu(pl_ir *ir, pl_value *func, const pl_machine *machine, const pl_lane_options *lanes)
+static pl_lane_outcome lower_for_cpu(pl_ir *ir, pl_value *func, const pl_machine *machine, const pl_lane_options *lanes,
+                                     bool is_entry)
 {
     pl_lane_outcome outcome = {.grain = 1};
     RUN(count_references);
+    if (is_entry)
+        RUN(reach_elements);
     RUN(flatten);
     RUN(unnest);
     RUN(merge_channels);
@@ -123,7 +136,7 @@ static pl_effort lower_function(pl_ir *ir, pl_value *func)
     make_plain(func);
     RUN(version_loops);
     TIDY();
-    lower_for_cpu(ir, func, pl_host_machine(), &(pl_lane_options){0});
+    lower_for_cpu(ir, func, pl_host_machine(), &(pl_lane_options){0}, func->imm == 0);
     return effort_for(func);
 }
 
@@ -152,31 +165,42 @@ static void specialise(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, co
     if (!key->atomic)
         make_plain(func);
     TIDY();
-    if (key->fast) {
+    if (key->fast && !plan->is_sequence) {
         RUN(version_loops);
         TIDY();
     }
-    if (key->fast || key->large) {
+    if ((key->fast || key->large) && !plan->is_sequence) { /* whose steps must stay in order even if they raise */
         RUN(form_inner_parfors);
         RUN(promote_accums);
         RUN(keep_in_registers);
     }
 }
 
-static pl_grid_options grid_options(pl_ctx *cx, const pl_kernel_plan *plan, const pl_variant_key *key)
+static pl_grid_options grid_options(pl_ctx *cx, const pl_kernel_plan *plan, const pl_variant_key *key, int lanes)
 {
     pl_shared_copy *copies = PL_NEW(cx, pl_shared_copy, plan->buffers.count);
-    pl_grid_options options = {key->trips ? (double)(2 << key->trips) : 1000, 0, copies};
+    pl_grid_options options = {key->trips ? (double)(2 << key->trips) : 1000, 0, copies,
+                               .has_few_large_iterations = key->few_large,
+                               .team_for_scratch = key->scratch_fit == PL_FITS_BY_GROUP ? PL_GROUP_SIZE
+                                                   : key->scratch_fit                   ? lanes
+                                                                                        : 0};
     for (const pl_buffer_use *use = plan->buffers.items; use < plan->buffers.items + plan->buffers.count; use++)
         if (key->shared && use->contended)
             copies[options.copy_count++] = (pl_shared_copy){use->slot, use->span, use->combine, use->type};
     return options;
 }
 
-static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options)
+static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options,
+                                bool plentiful)
 {
+    bool has_own_team = pl_kernel_loop(func)->flags & (PL_FLAG_SEQUENCE | PL_FLAG_WAVEFRONT);
     RUN(collapse);
-    if (!options.copy_count && pl_teams_are_allowed(machine, pl_kernel_loop(func)))
+    if (plentiful && !options.copy_count) {
+        options.tiled_axes = pl_pass_tile_registers(ir, func, machine, options.trips);
+        after(ir, func, "tile_registers");
+    }
+    if (!options.copy_count && !options.tiled_axes && !has_own_team &&
+        pl_teams_are_allowed(machine, pl_kernel_loop(func)))
         RUN(share_rows);
     RUN(flatten);
     RUN(unnest);
@@ -216,7 +240,7 @@ static void lower_piece(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, p
         TIDY();
     }
     pl_lane_options lanes = {outermost_lanes(plan, key), plan->replayable, key->streaming, key->small_slab};
-    variant->lanes = lower_for_cpu(ir, func, pl_host_machine(), in_lanes ? &lanes : NULL);
+    variant->lanes = lower_for_cpu(ir, func, pl_host_machine(), in_lanes ? &lanes : NULL, false);
 }
 
 pl_value *pl_pipeline_lower_kernel(pl_ir *ir, const pl_kernel_plan *plan, pl_variant *variant, pl_effort *effort)
@@ -225,10 +249,13 @@ pl_value *pl_pipeline_lower_kernel(pl_ir *ir, const pl_kernel_plan *plan, pl_var
     pl_parse_module(ir, plan->ir);
     pl_need_room(ir->cx, 0);
     pl_value *fast = ir->funcs.items[--ir->funcs.count], *func = key->fast ? fast : ir->funcs.items[0];
+    if (key->device)
+        RUN(walk_diagonals);
     specialise(ir, func, plan, key);
     if (key->device) {
         pl_machine machine = pl_device_machine(key->device);
-        variant->grid = lower_for_device(ir, func, &machine, grid_options(ir->cx, plan, key));
+        variant->grid =
+            lower_for_device(ir, func, &machine, grid_options(ir->cx, plan, key, machine.warp_lanes), key->plentiful);
         variant->raises = pl_effects(func) & PL_FX_RAISE;
         return func;
     }

@@ -67,20 +67,23 @@ typedef struct {
     int fastmath;
     const char *text;
     pl_effort effort;
-    uint64_t products;
+    pl_routine_kind *routines;
     pl_program *program;
     pl_stage stage; /* for inspection, like the next */
     pl_device *device;
 } job;
 
-/* See pl_launcher. */
-static uint64_t find_products(pl_ctx *cx, pl_host *host, const pl_unit *unit)
+/* An attribute of each routine marks its kind. */
+static pl_routine_kind *classify_routines(pl_ctx *cx, pl_host *host, const pl_unit *unit)
 {
-    uint64_t products = 0;
-    for (int k = 0; k < PL_MIN(unit->routines.count, PL_MAX_PRODUCT_ROUTINES); k++)
-        if (host->find(host, cx, PL_FIND_ATTRIBUTE, unit->routines.items[k], "is_matrix_product"))
-            products |= (uint64_t)1 << k;
-    return products;
+    static const char *const marks[] = {
+        [PL_ROUTINE_PRODUCT] = "is_product", [PL_ROUTINE_SORT] = "is_sort", [PL_ROUTINE_SOLVER] = "is_solver"};
+    pl_routine_kind *kinds = PL_NEW(cx, pl_routine_kind, unit->routines.count);
+    for (int k = 0; k < unit->routines.count; k++)
+        for (int kind = PL_ROUTINE_PRODUCT; kind < PL_COUNT(marks); kind++)
+            if (host->find(host, cx, PL_FIND_ATTRIBUTE, unit->routines.items[k], marks[kind]))
+                kinds[k] = (pl_routine_kind)kind;
+    return kinds;
 }
 
 static void analyse(pl_ctx *cx, void *data)
@@ -90,7 +93,7 @@ static void analyse(pl_ctx *cx, void *data)
     j->request->review(j->request, &j->unit);
     j->plan = pl_pipeline_analyse(j->unit.ir);
     j->fastmath = j->unit.strict_math ? 0 : j->request->fastmath;
-    j->products = find_products(cx, j->request->host, &j->unit);
+    j->routines = classify_routines(cx, j->request->host, &j->unit);
 }
 
 static void lower(__attribute__((unused)) pl_ctx *cx, void *data)
@@ -136,7 +139,7 @@ static void fill_program(pl_ctx *kept, void *data)
     p->unit = j->unit;
     p->plan = j->plan;
     p->host_loops = j->host_loops;
-    p->products = j->products;
+    p->routines = pl_copy(kept, j->routines, sizeof *p->routines * (size_t)j->unit.routines.count);
     pl_keep_descriptions(kept, &p->unit, &p->plan, &p->host_loops);
     p->kernels = PL_NEW(kept, pl_kernel, p->plan.kernels.count);
     for (int k = 0; k < p->plan.kernels.count; k++)

@@ -5,6 +5,16 @@
 #include "threading/threads.h"
 
 /* All that compiled code may call, beside the C library's mathematics. */
+/* The launcher provides those that need to know of placement. */
+static pl_service_fn *service_function(pl_service service)
+{
+    return service == PL_SERVICE_FOREIGN       ? pl_rt_launch_foreign
+           : service == PL_SERVICE_ENTER_LOOP  ? pl_rt_enter_loop
+           : service == PL_SERVICE_GET_ELEMENT ? pl_rt_get_element
+           : service == PL_SERVICE_PUT_ELEMENT ? pl_rt_put_element
+                                               : pl_rt_services[service];
+}
+
 static void export_runtime(void)
 {
 #define EXPORT(name) pl_host_export(#name, (void *)(name))
@@ -14,12 +24,8 @@ static void export_runtime(void)
     EXPORT(pl_rt_address);
     EXPORT(pl_rt_poll);
     EXPORT(pl_rt_launch);
-    for (int k = 0; k < pl_service_count; k++) {
-        pl_service_fn *service = k == PL_SERVICE_FOREIGN      ? pl_rt_launch_foreign
-                                 : k == PL_SERVICE_ENTER_LOOP ? pl_rt_enter_loop
-                                                              : pl_rt_services[k];
-        pl_host_export(pl_services[k].spelling, (void *)service);
-    }
+    for (int k = 0; k < pl_service_count; k++)
+        pl_host_export(pl_services[k].spelling, (void *)service_function((pl_service)k));
 }
 
 const char *pl_engine_configure(const pl_settings *settings)

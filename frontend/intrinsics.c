@@ -724,7 +724,7 @@ INTRINSIC(thread_service)
 {
     const char *name = pl_val_text(fe, args[0]);
     pl_value *operand = count > 1 ? pl_fe_index_value(fe, args[1], "a number of threads") : NULL;
-    for (int k = 0; k <= PL_SERVICE_THREAD_LIMIT; k++)
+    for (int k = 0; k <= PL_SERVICE_SIDE; k++)
         if (!strcmp(name, pl_services[k].spelling))
             return pl_val_scalar(fe, pl_emit(fe->ir, PL_OP_SERVICE, PL_I64, k, count - 1, &operand), true);
     PL_TYPE_ERROR(fe, "there is no service '%s'", name);

@@ -15,6 +15,9 @@ enum {
     RESIDENT_GROUPS = 8,     /* on each of the device's units at once */
     WAVES = 8,               /* more groups than are resident, so that uneven ones balance out */
     MAX_SLAB_BYTES = 1 << 30,
+    MAX_SHARED_SCRATCH_BYTES = 32 << 10,
+    LARGE_ITERATION_WORK = 1 << 15,
+    PLENTIFUL_WORK = 1 << 22, /* for each unit */
 };
 /* No device has this much for each worker, and the product with their number might overflow. */
 static const int64_t IMPOSSIBLE_SCRATCH_BYTES = (int64_t)1 << 40;
@@ -40,6 +43,28 @@ static int shared_copy_bytes(const pl_launch *launch)
     return pays ? (int)bytes : 0;
 }
 
+static pl_scratch_fit scratch_fit(const pl_launch *launch, const pl_device *device)
+{
+    int64_t bytes = launch->slots[PL_SLOT_SCRATCH].i64;
+    if (!bytes || bytes > MAX_SHARED_SCRATCH_BYTES)
+        return PL_FITS_NOT;
+    return bytes * (PL_GROUP_SIZE / device->lanes) <= MAX_SHARED_SCRATCH_BYTES ? PL_FITS_BY_WARP : PL_FITS_BY_GROUP;
+}
+
+/* Whoever wants even the smallest loop threaded also gets every kind of kernel, from little work on. */
+static double unless_eager(double least_work)
+{
+    enum { EAGER_WORK = 256 };
+    return pl_min_parallel_work > 0 ? least_work : EAGER_WORK;
+}
+
+static bool has_few_large_iterations(const pl_launch *launch, const pl_device *device)
+{
+    int64_t trips = launch->slots[PL_SLOT_TRIPS].i64;
+    return launch->plan->has_inner_loops && trips < (int64_t)device->units * PL_GROUP_SIZE / device->lanes &&
+           pl_launch_likely_work(launch) >= (double)trips * unless_eager(LARGE_ITERATION_WORK);
+}
+
 const char *pl_gpu_plan(const pl_launch *launch, pl_variant_key *key)
 {
     pl_launcher *launcher = pl_launcher_of(launch->frame);
@@ -54,7 +79,12 @@ const char *pl_gpu_plan(const pl_launch *launch, pl_variant_key *key)
     *key = (pl_variant_key){.device = launcher->device,
                             .fast = launch->slots[PL_SLOT_FAST].flag,
                             .atomic = pl_launch_is_contended(launch),
-                            .shared = shared_copy_bytes(launch) > 0};
+                            .shared = shared_copy_bytes(launch) > 0,
+                            .plentiful = launch->plan->has_inner_loops &&
+                                         launch->slots[PL_SLOT_WORK].f64 >=
+                                             unless_eager((double)launcher->device->units * PLENTIFUL_WORK),
+                            .few_large = has_few_large_iterations(launch, launcher->device),
+                            .scratch_fit = (uint8_t)scratch_fit(launch, launcher->device)};
     return NULL;
 }
 
@@ -66,12 +96,25 @@ static int64_t operand_value(const pl_slot *slots, pl_operand operand)
 static int64_t extent(const pl_launch *launch, int axis)
 {
     const pl_grid *grid = &launch->variant->grid;
-    return PL_MAX(operand_value(launch->slots, grid->highs[axis]) - operand_value(launch->slots, grid->lows[axis]), 1);
+    int64_t whole = operand_value(launch->slots, grid->highs[axis]) - operand_value(launch->slots, grid->lows[axis]);
+    return divide_up(PL_MAX(whole, 1), grid->tiled_axes >> axis & 1 ? PL_REGISTER_TILE : 1);
+}
+
+static int64_t slab_share(const pl_launch *launch)
+{
+    return launch->variant->grid.shares_scratch ? 0 : launch->slots[PL_SLOT_SCRATCH].i64;
+}
+
+static int shared_bytes(const pl_launch *launch)
+{
+    const pl_grid *grid = &launch->variant->grid;
+    int scratch = grid->shares_scratch ? (int)launch->slots[PL_SLOT_SCRATCH].i64 * (PL_GROUP_SIZE / grid->team) : 0;
+    return grid->shared_bytes + shared_copy_bytes(launch) + scratch;
 }
 
 static int64_t most_groups(const pl_launch *launch, const pl_device *device, int64_t workers_per_group)
 {
-    int64_t scratch = launch->slots[PL_SLOT_SCRATCH].i64;
+    int64_t scratch = slab_share(launch);
     bool groups_cost = launch->plan->carried.count || scratch || launch->variant->key.shared;
     int64_t groups = (int64_t)device->units * RESIDENT_GROUPS * (groups_cost ? 1 : WAVES);
     return scratch ? PL_MAX(PL_MIN(groups, MAX_SLAB_BYTES / scratch / workers_per_group), 1) : groups;
@@ -81,7 +124,7 @@ static layout lay_out(const pl_launch *launch, const pl_device *device)
 {
     const pl_grid *grid = &launch->variant->grid;
     int64_t per_group = PL_GROUP_SIZE / grid->team, limit = most_groups(launch, device, per_group);
-    int64_t rows = extent(launch, 0), places = 1, scratch = launch->slots[PL_SLOT_SCRATCH].i64;
+    int64_t rows = extent(launch, 0), places = 1, scratch = slab_share(launch);
     for (int axis = 1; axis < grid->rank; axis++)
         places *= extent(launch, axis);
     layout l = {.shares = PL_MAX(PL_MIN(limit * per_group / places, rows), 1), .run = 1};
@@ -141,7 +184,7 @@ static const char *queue_kernel(const pl_launch *launch, pl_device *device, cons
     pl_device_job job = {.kernel = launch->variant->device_code,
                          .groups = l->groups,
                          .group_size = PL_GROUP_SIZE,
-                         .shared_bytes = launch->variant->grid.shared_bytes + shared_copy_bytes(launch),
+                         .shared_bytes = shared_bytes(launch),
                          .word_count = 1 + plan->slot_count,
                          .words = parameters};
     return device->driver->launch(device, &job);

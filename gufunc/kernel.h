@@ -22,17 +22,23 @@ enum {
     PL_TRIPS_MANY = 16,
 };
 
+/* Whether a group's shared memory can hold scratch memory for each of its warps, or else for one worker. */
+typedef enum { PL_FITS_NOT, PL_FITS_BY_WARP, PL_FITS_BY_GROUP } pl_scratch_fit;
+
 /* Keys are compared byte by byte up to the end of `sizes`, so there must be no padding before that. */
 typedef struct {
-    pl_device *device; /* NULL for the CPU */
-    bool fast;         /* without the checks that the launch has tested for */
-    bool ordered;      /* its own loop must run in order */
-    bool atomic;       /* contended accums need atomic updates */
-    bool shared;       /* on a device, contended buffers have a copy in each group's shared memory */
-    bool large;        /* its work repays a longer compilation */
-    bool streaming;    /* its results are far larger than the caches */
-    bool small_slab;   /* an iteration's scratch memory is small enough for each lane to have its own */
-    uint8_t trips;     /* a class from above; known only for a large launch with inner loops */
+    pl_device *device;   /* NULL for the CPU */
+    bool fast;           /* without the checks that the launch has tested for */
+    bool ordered;        /* its own loop must run in order */
+    bool atomic;         /* contended accums need atomic updates */
+    bool shared;         /* on a device, contended buffers have a copy in each group's shared memory */
+    bool large;          /* its work repays a longer compilation */
+    bool streaming;      /* its results are far larger than the caches */
+    bool small_slab;     /* an iteration's scratch memory is small enough for each lane to have its own */
+    bool plentiful;      /* on a device, it has work enough to give each thread several iterations at once */
+    bool few_large;      /* on a device, a warp for each of its iterations would leave most threads idle for long */
+    uint8_t scratch_fit; /* on a device: a pl_scratch_fit */
+    uint8_t trips;       /* a class from above; known only for a large launch with inner loops */
     uint8_t sizes[PL_MAX_SIZED];
 } pl_variant_key;
 

@@ -6,21 +6,22 @@
 
 double pl_min_parallel_work = 6e4;
 
-/* Tells placement what offloading would move. Returns whether some of the data is on the device alone. */
-static bool survey_buffers(const pl_launch *launch, const char **obstacle)
+/* Tells placement what either side would have to move. */
+static pl_demand survey(const pl_launch *launch, const char **obstacle)
 {
-    bool resident = false;
-    for (int k = 0; k < launch->plan->buffers.count; k++) {
-        const pl_buffer_use *use = &launch->plan->buffers.items[k];
+    const pl_kernel_plan *plan = launch->plan;
+    bool waits = plan->carried.count || !launch->slots[PL_SLOT_FAST].flag;
+    pl_demand demand = {launch->slots[PL_SLOT_WORK].f64, plan->guessed, waits};
+    for (int k = 0; k < plan->buffers.count; k++) {
+        const pl_buffer_use *use = &plan->buffers.items[k];
         pl_buffer *buffer = launch->slots[use->slot].pointer;
         if (!buffer)
             continue;
         if (buffer->held)
             *obstacle = "it uses an array that is kept in a list";
-        resident |= buffer->valid == PL_ON_DEVICE;
-        pl_placement_count(&pl_launcher_of(launch->frame)->placement, buffer, use->reads, use->writes);
+        pl_placement_count(&pl_launcher_of(launch->frame)->placement, &demand, buffer, use->reads, use->writes);
     }
-    return resident;
+    return demand;
 }
 
 /* Whether to try the device. If it is wanted but cannot run this loop, the outcome says why. */
@@ -29,11 +30,12 @@ static bool place_on_device(pl_launch *launch)
     pl_launcher *launcher = pl_launcher_of(launch->frame);
     const pl_kernel_plan *plan = launch->plan;
     const pl_slot *slots = launch->slots;
-    if (launcher->placement.target == PL_TARGET_CPU || !plan->threaded || plan->tiled || slots[PL_SLOT_ORDERED].flag)
+    bool is_cut_for_cpu = plan->tiled || (plan->is_wavefront && launcher->call.side != PL_SIDE_DEVICE);
+    if (launcher->placement.target == PL_TARGET_CPU || !plan->threaded || is_cut_for_cpu || slots[PL_SLOT_ORDERED].flag)
         return false;
     const char *obstacle = slots[PL_SLOT_FAST].flag ? plan->host_only : plan->host_only_unless_fast;
-    bool resident = survey_buffers(launch, &obstacle);
-    if (!pl_placement_offloads(&launcher->placement, slots[PL_SLOT_WORK].f64, resident, launcher->call.threads))
+    pl_demand demand = survey(launch, &obstacle);
+    if (!pl_placement_offloads(&launcher->placement, &demand, launcher->call.threads))
         return false;
     launch->outcome.fallback = obstacle;
     return !obstacle;
@@ -105,7 +107,7 @@ static int find_first_device_error(const pl_launch *launch)
 static int finish_on_device(const pl_launch *launch, int groups)
 {
     int status = pl_gpu_collect(launch, groups);
-    if (status && launch->frame->error.site >= 0)
+    if (status && launch->frame->error.site >= 0 && !launch->plan->is_sequence) /* that one raises in order */
         return find_first_device_error(launch);
     pl_residency_note_writes(launch->plan, launch->slots);
     return status;

@@ -22,15 +22,15 @@ typedef struct {
     bool is_clear; /* its error record is zero */
 } pl_mailbox;
 
-/* How many of a program's routines, counted from the first, may be offloaded as products. */
-enum { PL_MAX_PRODUCT_ROUTINES = 64 };
+/* What one of the host's routines does, if a device can do it too. */
+typedef enum { PL_ROUTINE_OTHER, PL_ROUTINE_PRODUCT, PL_ROUTINE_SORT, PL_ROUTINE_SOLVER } pl_routine_kind;
 
 /* A call that can launch kernels. */
 typedef struct {
     pl_call call; /* first, so that a frame leads to the rest */
     pl_kernel *kernels;
-    pl_outcome *outcomes; /* one for each kernel */
-    uint64_t products;    /* a bit for each of the host's routines that is a matrix product */
+    pl_outcome *outcomes;            /* one for each kernel */
+    const pl_routine_kind *routines; /* one for each */
     pl_placement placement;
     pl_device *device; /* that of the arguments, or else NULL until one is needed */
     bool used_device;  /* some work for it has been queued, or tried */
@@ -47,8 +47,10 @@ extern double pl_min_parallel_work;
 
 /* Runs a kernel, and leaves the final carried values in `results`. Returns 0, or 1 with the error in the frame. */
 int pl_rt_launch(pl_frame *frame, int64_t kernel, pl_slot *slots, pl_slot *results);
-/* PL_SERVICE_FOREIGN for a call that can launch: a large matrix product may go to the device. */
+/* routines.c: PL_SERVICE_FOREIGN for a call that can launch, in which the routine may run on the device. */
 pl_service_fn pl_rt_launch_foreign;
+/* elements.c */
+pl_service_fn pl_rt_get_element, pl_rt_put_element;
 
 /* timing.c: PL_SERVICE_ENTER_LOOP. */
 pl_service_fn pl_rt_enter_loop;

@@ -4,20 +4,31 @@
  * is timed. The device cannot beat the time that its transfers and launches would take, so the difference is what
  * it might have saved. Once those savings add up to the cost of starting it and compiling, it is tried, and from
  * then on the faster of the two measured times wins. The loser is tried again whenever that costs little, since
- * trip counts can depend on the data. A long first call does the same sums while it runs. */
+ * trip counts can depend on the data. A long first call does the same sums while it runs.
+ *
+ * A call whose arguments are on the device starts there instead, and tries the CPU if an estimate says that could win.
+ *
+ * Within a call on the device, each launch has a better side of its own: the CPU, if it is too short to repay a launch
+ * and a wait. It goes there once launches have lost as much time by staying as moving its data takes. So a stretch of
+ * sequential code costs at most about twice what it would have if its length had been known. */
 #include "gufunc/placement.h"
+
+#include <math.h>
 
 #include "base/containers.h"
 #include "base/os.h"
 
-static const double SMALL_CALL_WORK = 1e6;   /* below this the device is not even considered */
-static const double SMALL_LAUNCH_WORK = 1e5; /* a launch below this goes to the device only if its data is there */
-static const double START_SECONDS = 0.5;     /* driver and context */
-static const double COMPILE_SECONDS = 0.1;   /* a call's kernels */
-static const double LAUNCH_SECONDS = 5e-6;
+static const double SMALL_CALL_WORK = 1e6; /* below this the device is not even considered */
+static const double START_SECONDS = 0.5;   /* driver and context */
+static const double COMPILE_SECONDS = 0.1; /* a call's kernels */
+static const double LAUNCH_SECONDS = 4e-6; /* on a device, or on the CPU's threads */
+static const double WAIT_SECONDS = 10e-6;
+static const double MOVE_SECONDS = 50e-6; /* what taking some small buffers to the other side and back costs */
 static const double CALL_SECONDS = 30e-6;
-static const double BYTES_PER_SECOND = 50e9;  /* the link at its best */
-static const double WORK_PER_SECOND = 1e10;   /* one core at its best */
+static const double BYTES_PER_SECOND = 50e9; /* the link at its best */
+static const double WORK_PER_SECOND = 1e10;  /* one core at its best */
+static const double USUAL_WORK_PER_SECOND = 3e9, DEVICE_WORK_PER_SECOND = 1e12;
+static const double GUESS_MARGIN = 16;
 static const double RETRY_SHARE = 0.01;       /* of the time, spent on trying the slower side */
 static const double RETRY_SECONDS = 1e-3;     /* what changing sides costs, however close they are */
 static const double ESTIMATE_TEST_FACTOR = 4; /* an estimate is tested after so many times its length has been spent */
@@ -35,7 +46,7 @@ static uint64_t magnitude(uint64_t size)
 /* Calls whose sizes and counts agree in magnitude are expected to take about as long. Never 0. */
 static uint64_t size_class(const pl_placement *p, int threads)
 {
-    uint64_t hash = (uint64_t)threads * PL_HASH_MULTIPLIER;
+    uint64_t hash = (2 * (uint64_t)threads + p->has_device_data) * PL_HASH_MULTIPLIER;
     for (int k = 0; k < p->history->size_count; k++)
         hash = (hash + magnitude((uint64_t)p->arguments[p->history->size_slots[k]].i64)) * PL_HASH_MULTIPLIER;
     return hash | 1;
@@ -58,7 +69,7 @@ static bool pays_for_starting(double saving)
 
 static double least_device_time(const pl_placement *p)
 {
-    return CALL_SECONDS + (double)p->launches * LAUNCH_SECONDS + (double)p->bytes / BYTES_PER_SECOND;
+    return CALL_SECONDS + p->latency + (double)p->bytes / BYTES_PER_SECOND;
 }
 
 static double elapsed(const pl_placement *p)
@@ -104,12 +115,25 @@ static bool prefers_device(pl_record *r, pl_placed *why)
     return false;
 }
 
+/* The same for a call whose arguments are on the device. Trying the CPU takes a compilation too. */
+static bool keeps_to_device(pl_record *r, pl_placed *why)
+{
+    *why = r->cpu_calls ? PL_PLACED_BY_TIMES : PL_PLACED_BY_DATA;
+    if (r->cpu_calls)
+        return prefers_device_by_times(r);
+    if (r->device_calls < 2 || r->device_time <= r->cpu_estimate ||
+        r->forgone < COMPILE_SECONDS + ESTIMATE_TEST_FACTOR * r->cpu_estimate)
+        return true;
+    *why = PL_PLACED_BY_TIMES;
+    return false;
+}
+
 /* Chooses the call's side from the history, and starts its clock. */
 static void consult_history(pl_placement *p, int threads)
 {
     pl_spin_lock(&p->history->lock);
     pl_record *r = p->record = record_for(p->history, size_class(p, threads));
-    p->on_device = prefers_device(r, &p->decision.why);
+    p->on_device = (p->has_device_data ? keeps_to_device : prefers_device)(r, &p->decision.why);
     p->decision.cpu_time = r->cpu_time;
     p->decision.device_time = r->device_calls ? r->device_time : r->least_device_time;
     p->first_of_its_size = !r->cpu_calls && !r->device_calls && !r->failed;
@@ -127,25 +151,63 @@ static void reconsider(pl_placement *p, double work, int threads)
                                 .device_time = least_device_time(p)};
 }
 
-/* The buffer's tag has the sides to which a copy has been counted. Only the caller's memory has to move. */
-void pl_placement_count(pl_placement *p, pl_buffer *buffer, bool reads, bool writes)
+void pl_placement_begin(pl_placement *p, int threads)
+{
+    if (p->target == PL_TARGET_AUTO && p->has_device_data)
+        consult_history(p, threads);
+}
+
+/* The buffer's tag has the sides to which a copy has been counted. Only the caller's memory has to move. A large buffer
+ * that is still empty is likely to be needed on the device in the end. */
+void pl_placement_count(pl_placement *p, pl_demand *demand, pl_buffer *buffer, bool reads, bool writes)
 {
     int sides = ((reads ? PL_ON_DEVICE : 0) | (writes ? PL_ON_HOST : 0)) & ~buffer->tag;
     if (buffer->home)
         p->bytes += buffer->bytes * __builtin_popcount((unsigned)sides);
     buffer->tag |= (uint8_t)sides;
+    if (buffer->valid == PL_ON_DEVICE || (!buffer->valid && buffer->bytes >= PL_LARGE_BYTES))
+        demand->missing_on_host += buffer->bytes;
+    else if (buffer->valid == PL_ON_HOST)
+        demand->missing_on_device += buffer->bytes;
 }
 
-bool pl_placement_offloads(pl_placement *p, double work, bool resident, int threads)
+static double time_on_cpu(double work, double speed, int threads)
+{
+    return PL_MIN(work / speed, LAUNCH_SECONDS + work / speed / threads);
+}
+
+static double moving_time(int64_t bytes)
+{
+    return bytes ? MOVE_SECONDS + 2 * (double)bytes / BYTES_PER_SECOND : 0;
+}
+
+/* For a launch of a call that is on the device. If its arguments are not, it has already counted their copies. */
+static bool launches_on_device(pl_placement *p, const pl_demand *d, double work, double latency, int threads)
+{
+    double on_cpu = time_on_cpu(work, USUAL_WORK_PER_SECOND, threads);
+    double on_device = latency + work / DEVICE_WORK_PER_SECOND, gain = fabs(on_cpu - on_device);
+    double to_cpu = moving_time(d->missing_on_host),
+           to_device = p->has_device_data ? moving_time(d->missing_on_device) : 0;
+    bool better = on_device < on_cpu;
+    double extra_moving = better ? to_device - to_cpu : to_cpu - to_device;
+    if (extra_moving > p->regret + gain) {
+        p->regret += gain;
+        return !better;
+    }
+    /* The fixed part stays paid, so that a stretch's other small buffers follow at once. */
+    p->regret = PL_MAX(p->regret - PL_MAX(extra_moving - MOVE_SECONDS, 0) - (better ? gain : 0), 0);
+    return better;
+}
+
+bool pl_placement_offloads(pl_placement *p, const pl_demand *d, int threads)
 {
     if (p->target != PL_TARGET_AUTO)
         return p->target >= PL_TARGET_DEVICE;
-    if (p->has_device_data) {
-        p->decision.why = PL_PLACED_BY_DATA;
-        return resident || work >= SMALL_CALL_WORK;
-    }
-    p->launches++;
-    p->work += work;
+    double latency = LAUNCH_SECONDS + (d->waits ? WAIT_SECONDS : 0),
+           work = d->work * (d->is_guessed ? GUESS_MARGIN : 1);
+    p->latency += latency;
+    p->work += d->work;
+    p->least_cpu_time += time_on_cpu(work, WORK_PER_SECOND, threads);
     if (!p->record && (p->work < SMALL_CALL_WORK || !pl_device_may_exist())) {
         p->decision.why = p->work < SMALL_CALL_WORK ? PL_PLACED_SMALL : PL_PLACED_NO_DEVICE;
         return false;
@@ -153,8 +215,13 @@ bool pl_placement_offloads(pl_placement *p, double work, bool resident, int thre
     if (!p->record)
         consult_history(p, threads);
     if (p->first_of_its_size && !p->on_device)
-        reconsider(p, work, threads);
-    return p->on_device && (resident || work >= SMALL_LAUNCH_WORK);
+        reconsider(p, d->work, threads);
+    return p->on_device && launches_on_device(p, d, work, latency, threads);
+}
+
+void pl_placement_note_wait(pl_placement *p)
+{
+    p->regret += WAIT_SECONDS;
 }
 
 void pl_placement_discount(pl_placement *p, double start)
@@ -178,7 +245,9 @@ void pl_placement_learn(pl_placement *p, bool device_failed)
     double time = elapsed(p);
     pl_spin_lock(&p->history->lock);
     r->least_device_time = least_device_time(p);
-    if (p->first_of_its_size)
+    if (p->has_device_data)
+        r->cpu_estimate = p->least_cpu_time + moving_time(p->bytes) / 2;
+    else if (p->first_of_its_size)
         r->cpu_estimate = p->decision.cpu_time;
     r->failed |= device_failed;
     if (p->on_device)

@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     uint64_t size_class;          /* 0 if the record is unused */
     double cpu_time, device_time; /* of whole calls, as measured */
-    double cpu_estimate;          /* what the first call went by */
+    double cpu_estimate;          /* what the first call went by, or the least for data from the device */
     double least_device_time;     /* what moving the data and launching would take */
     double forgone;               /* the time that the other choice might have saved so far */
     int cpu_calls, device_calls;
@@ -53,28 +53,48 @@ typedef struct {
     const pl_slot *arguments;
 
     pl_decision decision;
-    double work;             /* of the launches so far */
-    int64_t launches, bytes; /* bytes: what offloading the call would copy */
-    pl_record *record;       /* NULL until the call has enough work to be timed */
+    double work;           /* of the launches so far */
+    double latency;        /* what those would spend on a device in starting, and in waiting for answers */
+    double least_cpu_time; /* the same for their work on the CPU, if the arguments are on a device */
+    int64_t bytes;         /* what changing the call's side would copy */
+    double regret;         /* the time that launches have lost by staying where their data is */
+    pl_record *record;     /* NULL until the call has enough work to be timed */
     bool on_device, first_of_its_size;
     double started, overhead; /* overhead: time spent starting the device and compiling */
 } pl_placement;
+
+/* What one launch asks of either side. */
+typedef struct {
+    double work;
+    bool is_guessed;                            /* the work may be far more */
+    bool waits;                                 /* on a device, the host would wait for its answer */
+    int64_t missing_on_host, missing_on_device; /* bytes of its buffers */
+} pl_demand;
+
+/* Whether the call's larger launches go to a device, as far as that is known. */
+static inline bool pl_placement_favours_device(const pl_placement *placement)
+{
+    return placement->target >= PL_TARGET_DEVICE || placement->on_device;
+}
 
 /* Whether a launch stays on the CPU without further thought, because even counting it would cost too much. */
 static inline bool pl_placement_dismisses(pl_placement *placement, double work)
 {
     enum { NEGLIGIBLE_WORK = 1000 };
-    bool dismissed = work < NEGLIGIBLE_WORK && placement->target < PL_TARGET_DEVICE && !placement->has_device_data &&
-                     !placement->record;
+    bool dismissed = work < NEGLIGIBLE_WORK && !pl_placement_favours_device(placement);
     if (dismissed && placement->target == PL_TARGET_AUTO && placement->decision.why == PL_PLACED_BY_TARGET)
         placement->decision.why = PL_PLACED_SMALL;
     return dismissed;
 }
 
-/* Counts a buffer among the bytes that offloading the call would copy, once for each direction. */
-void pl_placement_count(pl_placement *placement, pl_buffer *buffer, bool reads, bool writes);
-/* Whether a launch should go to the device. `resident` says that some of its data is only there. */
-bool pl_placement_offloads(pl_placement *placement, double work, bool resident, int threads);
+/* Chooses the side of a call whose arguments are on a device. It must come before any launch. */
+void pl_placement_begin(pl_placement *placement, int threads);
+/* Adds a buffer to a launch's demand, and to the bytes that changing the call's side would copy. */
+void pl_placement_count(pl_placement *placement, pl_demand *demand, pl_buffer *buffer, bool reads, bool writes);
+/* Whether a launch should go to the device. */
+bool pl_placement_offloads(pl_placement *placement, const pl_demand *demand, int threads);
+/* Counts a wait for one element of a device's memory. */
+void pl_placement_note_wait(pl_placement *placement);
 /* Leaves the time since `start` out of the call's measured time, as later calls will not spend it. */
 void pl_placement_discount(pl_placement *placement, double start);
 /* Learns from a call that has a record and has ended well. `device_failed`: it was wanted, and never used. */

@@ -36,6 +36,7 @@ static const char *fill_device_copy(pl_call *call, const pl_buffer *buffer)
 
 const char *pl_residency_send(pl_launcher *launcher, pl_buffer *buffer, bool overwritten)
 {
+    buffer->crossings = 0;
     if (buffer->valid & PL_ON_DEVICE)
         return NULL;
     const char *why = need_device_memory(launcher, buffer);

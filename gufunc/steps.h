@@ -76,3 +76,6 @@ const char *pl_gpu_plan(const pl_launch *launch, pl_variant_key *key);
 const char *pl_gpu_start(pl_launch *launch, int *groups);
 /* Waits for the kernel if it has anything to say, and combines the groups' carried values. Returns 0 or 1. */
 int pl_gpu_collect(const pl_launch *launch, int groups);
+
+/* products.c. Queues the product of the first two of three resident arrays, or returns false. */
+bool pl_multiply_with_blas(pl_launcher *launcher, const pl_view *views);

@@ -50,6 +50,8 @@ typedef struct {
     bool has_inner_loops;  /* or calls, which may hide some */
     bool unmarked;         /* it was a plain loop, which nobody asked to have threaded */
     bool tiled;            /* for a CPU, so it is never offloaded */
+    bool is_wavefront;     /* its tiles are cut to suit the call's side */
+    bool is_sequence;      /* see parfor/gpu/sequences.c */
     bool guessed;          /* its estimate of work guesses some trip counts */
     bool contended;        /* it has contended accums */
     bool reorders_floats;  /* it may add or multiply floats in an order that depends on the variant */
@@ -90,11 +92,13 @@ typedef struct {
 typedef struct {
     int team; /* threads that share one iteration */
     int shared_bytes;
+    bool shares_scratch; /* its workers' scratch memory follows those bytes, and the slab is not used */
     int rank;
+    int tiled_axes; /* a bit for each axis with only one iteration for every PL_REGISTER_TILE of its extent */
     pl_operand lows[PL_MAX_RANK], highs[PL_MAX_RANK];
 } pl_grid;
 
-enum { PL_GROUP_SIZE = 256 };
+enum { PL_GROUP_SIZE = 256, PL_REGISTER_TILE = 4 };
 /* Bytes of shared memory that a copy takes. */
 static inline int64_t pl_shared_copy_bytes(int64_t span)
 {

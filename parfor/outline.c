@@ -298,6 +298,8 @@ static void outline(outliner *o, pl_value *loop)
     c.plan.has_inner_loops = pl_contains_loop(loop) || pl_contains_op(loop, PL_OP_CALL);
     c.plan.unmarked = loop->flags & PL_FLAG_PLAIN;
     c.plan.tiled = loop->flags & PL_FLAG_TILES;
+    c.plan.is_wavefront = loop->flags & PL_FLAG_WAVEFRONT;
+    c.plan.is_sequence = loop->flags & PL_FLAG_SEQUENCE;
     c.plan.reorders_floats = may_reorder_floats(loop);
     c.plan.host_only = pl_host_only_reason(ir, fast);
     c.plan.host_only_unless_fast = pl_host_only_reason(ir, loop);

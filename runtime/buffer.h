@@ -25,10 +25,11 @@ struct pl_buffer {
     bool zeroed;     /* it starts out as zeros, which are written once some side needs them */
     bool written;    /* the host's copy has been written; the host reads and clears this for lists */
     bool is_list;
-    bool visited; /* during a search through lists */
-    bool held;    /* by a list, through which any thread may reach it, so it stays on the host */
-    bool lent;    /* its device's copy has been handed to another library, which may have queued work on it */
-    uint8_t tag;  /* 0 at first, and free for the layers above to use */
+    bool visited;  /* during a search through lists */
+    bool held;     /* by a list, through which any thread may reach it, so it stays on the host */
+    bool lent;     /* its device's copy has been handed to another library, which may have queued work on it */
+    uint8_t tag;   /* 0 at first, and free for the layers above to use */
+    int crossings; /* single elements that have crossed the link since a kernel last used it on the device */
     /* Set if the caller's memory has gaps, which other threads may be using. Copies only the elements of its views
      * from `from`, which is laid out like the whole buffer. */
     void (*copy_back)(pl_buffer *buffer, const char *from);

@@ -9,6 +9,9 @@ typedef struct pl_call pl_call;
 typedef struct pl_frame pl_frame;
 typedef struct pl_view pl_view;
 
+/* What became of a routine on a device. If it failed, the host holds an exception. */
+typedef enum { PL_OFFLOAD_DONE, PL_OFFLOAD_DECLINED, PL_OFFLOAD_FAILED } pl_offload;
+
 /* Where `print`, `foreign` or `draw` returns false, or `interrupted` true, the host holds an exception. */
 typedef struct {
     void (*release_lock)(pl_call *); /* the host gives up its lock (the GIL) */
@@ -22,6 +25,8 @@ typedef struct {
     bool (*self_test)(pl_call *, int vendor, int ordinal, const char **fault);
     /* As `print`, but the call returns bytes, which come back in a new buffer. NULL if it fails. */
     struct pl_buffer *(*ask)(pl_frame *, int site, const pl_slot *values);
+    /* As `foreign`, on the arrays' copies on their device. */
+    pl_offload (*foreign_on_device)(pl_frame *, int routine, int count, const pl_view *views);
 } pl_callbacks;
 
 /* The bytes of buffers that a call has copied. */

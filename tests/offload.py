@@ -22,6 +22,18 @@ def targets(function):
     return [loop.target for loop in function.last_run.loops]
 
 
+def notes(function):
+    return [note for loop in function.last_run.loops for note in loop.notes]
+
+
+def moved(function):
+    return function.last_run.bytes_to_device, function.last_run.bytes_to_host
+
+
+def numbers(*shape):
+    return np.random.default_rng(1).random(shape)
+
+
 def check(function, *arguments, **options):
     """The oracle's check, and that every loop ran on the GPU."""
     compiled = oracle.check(function, *arguments, target=TARGET, **options)

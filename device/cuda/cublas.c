@@ -1,4 +1,6 @@
 /* Matrix products through cuBLAS, which is loaded at the first large one. */
+#include <stdio.h>
+
 #include "base/messages.h"
 #include "device/cuda/cuda.h"
 #include "device/toolkit.h"
@@ -15,22 +17,21 @@ static const char *const gemm_names[] = {
 };
 
 /* One machine may have GPUs that need different releases, so each has its own choice. */
-static void *find_library(const pl_device *device)
+void *pl_cuda_load_library(const pl_device *device, const char *in_13, const char *in_12)
 {
-    static const char *const files[] = {"lib/libcublas.so.13", "lib64/libcublas.so.13", "lib/libcublas.so.12",
-                                        "lib64/libcublas.so.12"};
-    enum { FIRST_OF_12 = 2 };
-    char path[PL_PATH_BYTES];
+    char file[64], path[PL_PATH_BYTES];
     void *library = NULL;
-    for (int k = pl_cuda_latest_release(device) > 12 ? 0 : FIRST_OF_12; k < PL_COUNT(files) && !library; k++)
+    for (int k = pl_cuda_latest_release(device) > 12 ? 0 : 2; k < 4 && !library; k++) {
+        snprintf(file, sizeof file, "%s/%s", k % 2 ? "lib64" : "lib", k < 2 ? in_13 : in_12);
         for (int folder = 0; folder < pl_toolkit_folder_count() && !library; folder++)
-            library = pl_os_load(pl_toolkit_path(folder, files[k], path));
+            library = pl_os_load(pl_toolkit_path(folder, file, path));
+    }
     return library;
 }
 
 static const char *create_handle(pl_cuda_device *gpu)
 {
-    void *library = find_library(&gpu->device);
+    void *library = pl_cuda_load_library(&gpu->device, "libcublas.so.13", "libcublas.so.12");
     int (*create)(void **) = library ? (int (*)(void **))pl_os_symbol(library, "cublasCreate_v2") : NULL;
     for (pl_type type = PL_F32; create && type <= PL_C128; type++)
         if (!(gpu->gemms[type] = pl_os_symbol(library, gemm_names[type])))
@@ -55,11 +56,11 @@ const char *pl_cuda_open_blas(pl_device *device)
     pl_cuda_device *gpu = (pl_cuda_device *)device;
     if (device->unusable)
         return device->unusable;
-    pl_os_lock(&gpu->blas_lock);
+    pl_os_lock(&gpu->library_lock);
     if (!gpu->tried_blas)
         gpu->no_blas = start(gpu);
     gpu->tried_blas = true;
-    pl_os_unlock(&gpu->blas_lock);
+    pl_os_unlock(&gpu->library_lock);
     return gpu->no_blas;
 }
 
@@ -74,11 +75,11 @@ const char *pl_cuda_multiply(pl_device *device, const pl_device_product *p)
     const char *why = pl_cuda_enter(device);
     if (why)
         return why;
-    pl_os_lock(&gpu->blas_lock);
+    pl_os_lock(&gpu->library_lock);
     int status = ((gemm *)gpu->gemms[p->type])(
         gpu->blas, p->b.by_columns, p->a.by_columns, p->columns, p->rows, p->inner, one, p->b.address, p->b.lead,
         p->b.step, p->a.address, p->a.lead, p->a.step, zero, p->c.address, p->c.lead, p->c.step, p->batches);
-    pl_os_unlock(&gpu->blas_lock);
+    pl_os_unlock(&gpu->library_lock);
     pl_cuda_leave();
     return status ? pl_lasting_message("cuBLAS failed with status %d", status) : NULL;
 }

@@ -1,4 +1,4 @@
-/* NVIDIA's GPUs, through the CUDA Driver API and cuBLAS. */
+/* NVIDIA's GPUs, through the CUDA Driver API, cuBLAS and cuSOLVER. */
 #pragma once
 #include <stdlib.h>
 #include <string.h>
@@ -26,10 +26,12 @@ typedef struct {
     pl_device device; /* first, so that the driver's functions can find the rest */
     int handle;
     void *context;
-    pl_mutex blas_lock;              /* guards the rest */
+    pl_mutex library_lock;           /* guards the rest */
     void *blas, *gemms[PL_C128 + 1]; /* its handle, and its product for each type */
     const char *no_blas;             /* why there is no handle */
     bool tried_blas;
+    void *solver_library, *solver; /* cuSOLVER, and its handle */
+    const char *no_solver;
 } pl_cuda_device;
 
 /* driver.c. CUDA's libraries work on the thread's current context. If entering it succeeds, leaving it must follow. */
@@ -37,5 +39,10 @@ const char *pl_cuda_enter(pl_device *device);
 void pl_cuda_leave(void);
 
 /* cublas.c */
+/* Loads the file that one of NVIDIA's libraries has in CUDA 13 or in CUDA 12, as suits the device, or gives NULL. */
+void *pl_cuda_load_library(const pl_device *device, const char *in_13, const char *in_12);
 const char *pl_cuda_open_blas(pl_device *device);
 const char *pl_cuda_multiply(pl_device *device, const pl_device_product *product);
+
+/* cusolver.c */
+const char *pl_cuda_solve(pl_device *device, const pl_device_system *system);

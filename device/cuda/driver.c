@@ -123,7 +123,7 @@ static const char *start_driver(void)
 /* A device that cannot be described is listed as unusable, so that the others keep CUDA's numbers. */
 static bool list_device(int ordinal, int release)
 {
-    pl_cuda_device gpu = {PL_DEVICE_INIT(&pl_cuda_driver), .blas_lock = PL_MUTEX_INIT};
+    pl_cuda_device gpu = {PL_DEVICE_INIT(&pl_cuda_driver), .library_lock = PL_MUTEX_INIT};
     pl_device *device = &gpu.device;
     int major = 0, minor = 0;
     const char *why = CALL(cuDeviceGet, &gpu.handle, ordinal);
@@ -308,4 +308,5 @@ const pl_driver pl_cuda_driver = {
     .wait_for_queue = wait_for_queue,
     .open_blas = pl_cuda_open_blas,
     .multiply = pl_cuda_multiply,
+    .solve = pl_cuda_solve,
 };

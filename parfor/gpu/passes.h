@@ -4,6 +4,13 @@
 
 /* Scratch memory with this immediate lies in the team's part of the group's shared memory. */
 enum { PL_SCRATCH_SHARED = 1, PL_TEAM_SHARED_BYTES = 3072 };
+/* These two are for the function that launches the kernels. */
+void pl_pass_form_sequences(pl_ir *ir, pl_value *func);
+void pl_pass_reach_elements(pl_ir *ir, pl_value *func);
+
+void pl_pass_walk_diagonals(pl_ir *ir, pl_value *func);
+/* Returns a bit for each axis that it has tiled. `trips` are those of the first. */
+int pl_pass_tile_registers(pl_ir *ir, pl_value *func, const pl_machine *machine, double trips);
 void pl_pass_share_rows(pl_ir *ir, pl_value *func);
 void pl_pass_collapse(pl_ir *ir, pl_value *func);
 void pl_mark_contended(pl_value *loop);
@@ -18,7 +25,12 @@ typedef struct {
     double trips; /* of the first axis */
     int copy_count;
     const pl_shared_copy *copies;
+    int tiled_axes; /* see pl_grid */
+    bool has_few_large_iterations;
+    int team_for_scratch; /* the smallest team with which a group's scratch memory fits in shared memory, or 0 */
 } pl_grid_options;
 
 bool pl_teams_are_allowed(const pl_machine *machine, pl_value *kernel_loop);
+/* Whether a whole group may be one team. */
+bool pl_group_can_share(pl_value *loop);
 pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options);

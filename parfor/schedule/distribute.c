@@ -156,6 +156,10 @@ bool pl_schedule_distributed(pl_trial *trial)
     if (!s.passed.count || s.passed.count > MAX_PASSED)
         return false;
     pl_at(ir, loop);
+    if (pl_contains_op(loop, PL_OP_PARFOR)) { /* its arrays may be on a device, where the early part would not run */
+        pl_value *side = pl_emit(ir, PL_OP_SERVICE, PL_I64, PL_SERVICE_SIDE, 0, NULL);
+        trial->condition = pl_and(ir, trial->condition, pl_binary(ir, PL_OP_NE, side, pl_int(ir, PL_SIDE_DEVICE)));
+    }
     for (int k = 0; k < s.passed.count; k++) {
         pl_type type = s.passed.items[k]->type;
         pl_value *buffer = pl_emit(ir, PL_OP_ALLOC, PL_BUF, 0, PL_ARGS(pl_dense_bytes(ir, type, 1, &size)));

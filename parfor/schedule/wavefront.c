@@ -5,7 +5,7 @@
  * diagonals. Where one does, as in a nine-point Gauss-Seidel sweep, shifting each row to the right may cure that. */
 #include "parfor/schedule/schedule.h"
 
-enum { TILE_ROWS = 32, TILE_COLUMNS = 512, MAX_SKEW = 2, INDEX_BITS = 40 };
+enum { TILE_ROWS = 32, TILE_COLUMNS = 512, DEVICE_TILE_COLUMNS = 32, MAX_SKEW = 2, INDEX_BITS = 40 };
 
 /* The loop over columns, if the rest of the body only reads what the nest does not write. */
 static pl_value *column_loop(pl_aliases *aliases, pl_value *rows)
@@ -70,6 +70,10 @@ static pl_value *wrap_in_diagonals(pl_trial *trial, pl_value *rows, pl_value *co
     pl_ir *ir = trial->ir;
     pl_value *one = pl_int(ir, 1), *top = pl_loop_low(rows, 0);
     pl_value *height = pl_trial_size(trial, TILE_ROWS), *width = pl_trial_size(trial, TILE_COLUMNS);
+    pl_at(ir, rows);
+    pl_value *side = pl_emit(ir, PL_OP_SERVICE, PL_I64, PL_SERVICE_SIDE, 0, NULL);
+    width = pl_select(ir, pl_binary(ir, PL_OP_EQ, side, pl_int(ir, PL_SIDE_DEVICE)),
+                      pl_trial_size(trial, DEVICE_TILE_COLUMNS), width);
     pl_value *down = tile_count(ir, top, pl_loop_high(rows, 0), height), *across = tile_count(ir, left, right, width);
     pl_value *diagonals = pl_trial_wrap(trial, rows, pl_int(ir, 0), pl_sub(ir, pl_add(ir, down, across), one));
     pl_value *diagonal = diagonals->params.items[0], *past = pl_add(ir, diagonal, one);
@@ -80,7 +84,7 @@ static pl_value *wrap_in_diagonals(pl_trial *trial, pl_value *rows, pl_value *co
     pl_value *first_column = pl_add(ir, left, pl_mul(ir, pl_sub(ir, diagonal, tile), width));
     pl_clip_loop(ir, rows, first_row, pl_add(ir, first_row, height));
     pl_clip_loop(ir, columns, first_column, pl_add(ir, first_column, width));
-    tiles->flags |= PL_FLAG_TILES;
+    tiles->flags |= PL_FLAG_WAVEFRONT;
     pl_story_note(ir, tiles, "a wavefront: the tiles of each diagonal run in parallel");
     return diagonals;
 }

@@ -92,6 +92,7 @@ typedef struct {
 PyObject *pl_py_box(pl_py_boxer *boxer);
 PyObject *pl_py_numbers(int count, const int64_t *values); /* as a tuple */
 PyObject *pl_py_borrow_view(const pl_view *view);
+PyObject *pl_py_borrow_device_view(const pl_view *view);
 
 /* host.c: the front end's view of Python. `kept` is a list that receives every handle. */
 typedef struct {

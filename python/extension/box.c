@@ -95,6 +95,20 @@ PyObject *pl_py_numbers(int count, const int64_t *values)
     return tuple;
 }
 
+static PyObject *device_array(const pl_view *view, bool writable, PyObject *owner)
+{
+    const pl_buffer *buffer = view->buffer;
+    return PL_HOOK("device_array", "(OKiONN(ii))", owner,
+                   (unsigned long long)buffer->device_address + (uint64_t)view->offset, (int)view->type,
+                   writable ? Py_True : Py_False, pl_py_numbers(view->rank, view->extents),
+                   pl_py_numbers(view->rank, view->strides), buffer->device->vendor, buffer->device->ordinal);
+}
+
+PyObject *pl_py_borrow_device_view(const pl_view *view)
+{
+    return device_array(view, true, Py_None);
+}
+
 static PyObject *same_argument(const pl_view *view, bool writable)
 {
     for (const pl_py_array *a = view->buffer->views; a; a = a->next) {
@@ -207,10 +221,7 @@ static PyObject *box_array(pl_py_boxer *b, const pl_sig *sig)
         return Py_XNewRef(owner);
     if ((buffer->home ? buffer->home : buffer->valid) == PL_ON_HOST)
         return host_array(&view, writable, owner);
-    return PL_HOOK("device_array", "(OKiONN(ii))", owner,
-                   (unsigned long long)(buffer->device_address + (uint64_t)view.offset), (int)view.type,
-                   writable ? Py_True : Py_False, pl_py_numbers(view.rank, view.extents),
-                   pl_py_numbers(view.rank, view.strides), buffer->device->vendor, buffer->device->ordinal);
+    return device_array(&view, writable, owner);
 }
 
 static PyObject *box_items(pl_py_boxer *b, int count)

@@ -102,20 +102,38 @@ static pl_buffer *ask(pl_frame *frame, int site, const pl_slot *values)
     return buffer;
 }
 
+static PyObject *borrow_all(int count, const pl_view *views, PyObject *(*borrow)(const pl_view *))
+{
+    PyObject *arrays = PyTuple_New(count);
+    for (int k = 0; arrays && k < count; k++) {
+        PyObject *array = borrow(&views[k]);
+        if (!array || PyTuple_SetItem(arrays, k, array))
+            Py_CLEAR(arrays);
+    }
+    return arrays;
+}
+
 static bool foreign(pl_frame *frame, int routine, int count, const pl_view *views)
 {
     pl_py_call *call = (pl_py_call *)frame->call;
     PyGILState_STATE state = enter_python(frame);
-    PyObject *arrays = PyTuple_New(count);
-    for (int k = 0; arrays && k < count; k++) {
-        PyObject *array = pl_py_borrow_view(&views[k]);
-        if (!array || PyTuple_SetItem(arrays, k, array))
-            Py_CLEAR(arrays);
-    }
+    PyObject *arrays = borrow_all(count, views, pl_py_borrow_view);
     PyObject *result =
         arrays ? PyObject_Call(call->invocation.program->unit.routines.items[routine], arrays, NULL) : NULL;
     Py_XDECREF(arrays);
     return pl_py_leave_python(call, state, result);
+}
+
+static pl_offload foreign_on_device(pl_frame *frame, int routine, int count, const pl_view *views)
+{
+    pl_py_call *call = (pl_py_call *)frame->call;
+    PyGILState_STATE state = enter_python(frame);
+    PyObject *arrays = borrow_all(count, views, pl_py_borrow_device_view);
+    PyObject *result =
+        arrays ? PL_HOOK("run_on_device", "(ON)", call->invocation.program->unit.routines.items[routine], arrays)
+               : NULL;
+    pl_offload outcome = result == Py_True ? PL_OFFLOAD_DONE : PL_OFFLOAD_DECLINED;
+    return pl_py_leave_python(call, state, result) ? outcome : PL_OFFLOAD_FAILED;
 }
 
 /* The hook turns every ordinary exception into a fault. What is left is Ctrl-C, which is raised again at the next poll.
@@ -137,7 +155,8 @@ static bool self_test(__attribute__((unused)) pl_call *call, int vendor, int ord
 
 bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *dispatcher, PyObject *arguments)
 {
-    static const pl_callbacks callbacks = {release_lock, interrupted, print, foreign, pl_py_draw, self_test, ask};
+    static const pl_callbacks callbacks = {release_lock, interrupted, print, foreign,
+                                           pl_py_draw,   self_test,   ask,   foreign_on_device};
     pl_invocation_begin(&call->invocation, &callbacks, target);
     call->error_type = call->error_value = call->error_traceback = NULL;
     call->succeeded = false;

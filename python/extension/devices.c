@@ -203,6 +203,22 @@ FUNCTION(device_accept)
     return why ? text_or_none(why) : Py_BuildValue("ii", device->vendor, device->ordinal);
 }
 
+/* (place, then the members of a pl_device_system); None or why it was not solved. */
+FUNCTION(device_solve)
+{
+    pl_device *device;
+    int type, order, columns;
+    unsigned long long matrix, right;
+    if (!PyArg_ParseTuple(args, "O&iiKiK", pl_py_listed_device, &device, &type, &order, &matrix, &columns, &right))
+        return NULL;
+    if (!device->driver->solve)
+        return text_or_none("the device has no library of solvers");
+    PyThreadState *state = PyEval_SaveThread();
+    const char *why = device->driver->solve(device, &(pl_device_system){(pl_type)type, order, matrix, columns, right});
+    PyEval_RestoreThread(state);
+    return text_or_none(why);
+}
+
 /* (an array's owner). If that is ours, other libraries may now queue work on its memory. */
 FUNCTION(device_lend)
 {
@@ -227,8 +243,8 @@ FUNCTION(device_reclaim)
 #define ROW(name) {#name, name, METH_VARARGS, NULL}
 
 PyMethodDef pl_py_device_functions[] = {
-    ROW(device_count),     ROW(device_at),       ROW(default_device),        ROW(device_adopt),
-    ROW(device_may_exist), ROW(device_compiler), ROW(architecture_compiler), ROW(device_alloc),
-    ROW(device_copy),      ROW(device_accept),   ROW(device_lend),           ROW(device_reclaim),
-    {NULL, NULL, 0, NULL},
+    ROW(device_count),     ROW(device_at),        ROW(default_device),        ROW(device_adopt),
+    ROW(device_may_exist), ROW(device_compiler),  ROW(architecture_compiler), ROW(device_alloc),
+    ROW(device_copy),      ROW(device_accept),    ROW(device_solve),          ROW(device_lend),
+    ROW(device_reclaim),   {NULL, NULL, 0, NULL},
 };

@@ -47,8 +47,11 @@ static int run(const program *p, int calls)
     while (calls--) {
         pl_slot size = {p->bytes};
         pl_placement call = {p->target, p->resident, &history, &size, .bytes = p->bytes};
+        pl_demand demand = {p->work, .missing_on_host = p->resident ? p->bytes + 1 : 0};
+        pl_placement_begin(&call, THREADS);
         for (int k = 0; k <= p->more_launches; k++) {
-            bool on_device = pl_placement_offloads(&call, p->work, p->resident, THREADS);
+            bool on_device = pl_placement_offloads(&call, &demand, THREADS);
+            demand.missing_on_host *= on_device;
             now += on_device && !p->fails ? p->device_time : p->cpu_time;
             device_started |= on_device;
             offloaded += on_device;
@@ -153,4 +156,30 @@ TEST(sizes_are_judged_apart)
     reset();
     run(&costly, 100);
     CHECK(!run(&bulky, 100) && run(&costly, 10) >= 9);
+}
+
+TEST(short_launches_leave_the_device_once_they_have_paid_for_the_copy)
+{
+    program steps = {.work = 10, .bytes = 1 << 20, .more_launches = 999, .resident = true};
+    reset();
+    int offloaded = run(&steps, 1);
+    CHECK(offloaded > 10 && offloaded < 50);
+    steps.bytes = 1 << 30;
+    CHECK(run(&steps, 1) == 1000);
+}
+
+TEST(resident_data_goes_to_a_faster_cpu)
+{
+    program sequential = {.work = 1e8, .cpu_time = 0.01, .device_time = 0.02, .bytes = 1 << 20, .resident = true};
+    reset();
+    run(&sequential, 20);
+    CHECK(run(&sequential, 1000) <= 10 && decision.why == PL_PLACED_BY_TIMES);
+}
+
+TEST(a_cpu_that_cannot_win_is_never_tried_on_resident_data)
+{
+    program fast = costly;
+    fast.resident = true;
+    reset();
+    CHECK(run(&fast, 10000) == 10000);
 }

@@ -7,17 +7,13 @@ import pytest
 
 import parloop
 import workloads
-from offload import ON_GPU, TARGET, check, every_function, offloaded, targets
+from offload import ON_GPU, TARGET, check, every_function, numbers, offloaded, targets
 from parloop import njit, pndindex, prange
 from parloop._devices import selftest
 from runtime.scratch_programs import scratch_programs
 
 pytestmark = ON_GPU
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
-
-
-def numbers(*shape):
-    return np.random.default_rng(1).random(shape)
 
 
 @pytest.mark.parametrize("name", workloads.NAMES)

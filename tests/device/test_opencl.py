@@ -39,9 +39,11 @@ def run_tests(*arguments, **variables):
     [
         ["device/test_kernels.py"],
         ["device/test_residency.py", "device/test_device_array.py", "library/test_random.py"],
+        ["device/test_groups.py"],
+        pytest.param(["device/test_host_loops.py", "device/test_routines.py"], marks=pytest.mark.slow),
         pytest.param(["ufuncs/test_properties.py"], marks=pytest.mark.slow),
     ],
-    ids=["kernels", "memory", "ufuncs"],
+    ids=["kernels", "memory", "groups", "routines", "ufuncs"],
 )
 def test_gpu_tests_pass(paths, tmp_path):
     run_tests("-m", "gpu", *(HERE.parent / path for path in paths), **intel_cpu.altered(folder=tmp_path))

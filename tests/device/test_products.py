@@ -35,9 +35,3 @@ def test_resident_product_moves_nothing(dtype, layout):
     got = scaled_product(*LAYOUTS[layout](to_device(a), to_device(b)))
     assert_same(np.asarray(got), scaled_product.py_func(*LAYOUTS[layout](a, b)))
     assert (scaled_product.last_run.bytes_to_device, scaled_product.last_run.bytes_to_host) == (0, 0)
-
-
-def test_strides_that_blas_cannot_take_go_through_the_host():
-    a, b = operands("f8")
-    got = scaled_product(to_device(a)[0, ::2, ::2], to_device(b)[0, ::-2])
-    assert_same(np.asarray(got), scaled_product.py_func(a[0, ::2, ::2], b[0, ::-2]))

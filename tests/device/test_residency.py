@@ -8,14 +8,10 @@ import numpy as np
 import pytest
 
 import parloop
-from offload import ON_GPU, TARGET, check, offloaded, targets
+from offload import ON_GPU, TARGET, check, moved, offloaded, targets
 from parloop import prange
 
 pytestmark = ON_GPU
-
-
-def moved(function):
-    return function.last_run.bytes_to_device, function.last_run.bytes_to_host
 
 
 @offloaded

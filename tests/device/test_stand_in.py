@@ -18,9 +18,11 @@ def driver():
     return stand_in.environment()
 
 
-@pytest.mark.parametrize("name", ["test_kernels.py", "test_residency.py", "test_device_array.py", "test_products.py"])
+@pytest.mark.parametrize(
+    "name", ["kernels", "residency", "device_array", "products", "groups", "host_loops", "routines"]
+)
 def test_gpu_tests_pass_on_the_stand_in(name, driver):
-    output = run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", HERE / name, cwd=ROOT, **driver)
+    output = run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", HERE / f"test_{name}.py", cwd=ROOT, **driver)
     assert " passed" in output and "skipped" not in output, output
 
 

@@ -57,6 +57,7 @@ def environment(real_folder=None):
     name = real_folder.name if real_folder else "usual"
     toolkit = libraries.build(f"{name}/lib/libnvvm.so.4", ["cuda/nvvm.c"], "-ldl").parents[1]
     libraries.build(f"{name}/lib/libcublas.so.13", ["cuda/cublas.c"])
+    libraries.build(f"{name}/lib/libcusolver.so.12", ["cuda/cusolver.c"], "-lm")
     real = (real_folder / "nvvm/lib64/libnvvm.so", real_folder / LIBDEVICE) if real_folder else _real_toolkit()
     _provide_libdevice(toolkit, real[1].read_bytes() if real else b"unused")
     return {

@@ -76,6 +76,12 @@ def write_back(kept: list[Any]) -> None:
     sycl.write_back([item[1] for item in kept if type(item) is tuple and item[0] == MIRRORED])
 
 
+def run_on_device(routine: Any, arrays: tuple[DeviceArray, ...]) -> bool:
+    from .._devices import routines
+
+    return routines.run(routine.device_version, arrays)
+
+
 def forget_locals(frames: types.TracebackType) -> None:
     import traceback
 

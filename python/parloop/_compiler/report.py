@@ -149,6 +149,8 @@ def _observed(plan: LoopPlan, outcome: Outcome, run: Run, target: str) -> tuple[
         return "cpu", f"fell back to the CPU: {outcome.fallback}"
     if not plan.threaded:
         return _planned(plan, target)
+    if outcome.ran == codes.RAN_CPU and run.why == codes.BY_DATA:
+        return "cpu", "the arguments are on the GPU, but this loop would gain nothing there"
     return codes.VENDORS[run.vendor] if outcome.ran == codes.RAN_DEVICE else "cpu", _placement(run, target)
 
 
@@ -275,16 +277,18 @@ class Report:
                 self.loops.append(loop._replace(seconds=facts.seconds, hints=for_loop(function, facts)))
                 on_device += (facts.seconds or 0) * facts.on_device
                 threaded += (facts.seconds or 0) * (facts.is_threaded and not facts.on_device)
-        self._add_host_loops(function, plan, times)
+        self._add_host_loops(function, plan, run, times)
         self._gather_hints(tuple(for_call(function, threaded, on_device, self.copy_seconds)))
 
-    def _add_host_loops(self, function: Function, plan: Plan, times: Times | None) -> None:
+    def _add_host_loops(self, function: Function, plan: Plan, run: Run | None, times: Times | None) -> None:
         """In a function with no parallel loop, these are what there is to report. A ufunc's `loops` never has them."""
         kept_apart = function.is_kernel or any(loop.threaded for loop in plan.loops)
         others: list[Loop] = []
         for k, host in enumerate(plan.host_loops, FIRST_KERNEL + plan.kernel_count):
             if not any(_holds(host, loop) for loop in plan.loops):
                 loop = _host_loop(host, function, *((times.seconds[k], times.counts[k]) if times else (None, 0)))
+                if run and times and host.calls_numpy and times.used_device[k]:
+                    loop = loop._replace(target=codes.VENDORS[run.vendor], reason="in place of NumPy's own routine")
                 (others if kept_apart or host.launches or host.calls_numpy else self.loops).append(loop)
         if not kept_apart:
             self.loops.sort(key=lambda loop: loop.lines)

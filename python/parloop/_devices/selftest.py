@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .._compiler.dispatcher import Dispatcher
 from .._runtime.threads import prange
 from .array import to_device
 from .listing import Device
+from .routines import QuietDispatcher
 
 Array = np.ndarray[Any, Any]
 
@@ -21,13 +21,8 @@ class _Mismatch(Exception):
     """The device gave something else than the CPU, or could not run the kernel."""
 
 
-class _Quiet(Dispatcher[..., Any]):
-    def _warn_of_last_run(self) -> None:
-        """A fallback is reported as the check's outcome instead."""
-
-
 def _run(kernel: Any, device: Device, *arrays: Array) -> Any:
-    compiled = _Quiet(kernel, {"parallel": True, "target": device.target})
+    compiled = QuietDispatcher(kernel, {"parallel": True, "target": device.target})
     result = compiled(*(to_device(array, device) for array in arrays))
     assert compiled.last_run
     for loop in compiled.last_run.loops:

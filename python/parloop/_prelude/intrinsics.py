@@ -30,6 +30,10 @@ class OnHost:
     def __call__(self, *args: Value) -> Value:
         return self.function(*args)
 
+    def offload(self, kind: str, version: str) -> None:
+        """Names the function of `_devices/routines.py` that may run instead. gufunc/routines.c knows the kinds."""
+        vars(self).update({f"is_{kind}": True, "device_version": version})
+
 
 class Static:
     """A function that Python runs during the compilation, on constants. Its first argument is the Resolver."""

@@ -73,6 +73,9 @@ _SOLVE, _CHOLESKY, _QR = _lapack(np.linalg.solve, 2), _lapack(np.linalg.cholesky
 _EIGH, _EIGVALSH = _lapack(np.linalg.eigh), _lapack(np.linalg.eigvalsh)
 _SVD, _SVDVALS = _lapack(lambda a, full: np.linalg.svd(a, bool(full)), 2), _lapack(np.linalg.svdvals)
 _LSTSQ, _PINV = _lapack(_least_squares, 3), _lapack(lambda a, rcond: np.linalg.pinv(a, float(rcond)), 2)
+_INV.offload("solver", "invert")
+_SOLVE.offload("solver", "solve")
+_CHOLESKY.offload("solver", "cholesky")
 
 
 def _run(routine: Value, complaint: Value, *arrays: Value) -> None:

@@ -27,6 +27,7 @@ from .intrinsics import (
     result_type,
     stretch,
     tabulate,
+    thread_service,
     unrounded_product,
 )
 from .operators import kind
@@ -45,7 +46,12 @@ def _blas_matmul(a: Value, b: Value, out: Value) -> None:
         np.matmul(a, b, out=out)
 
 
-vars(_blas_matmul)["is_matrix_product"] = True  # the runtime may use a GPU's BLAS instead
+_blas_matmul.offload("product", "multiply")
+
+
+def is_on_device() -> Value:
+    """Whether the call's large loops are known to go to a device: PL_SIDE_DEVICE."""
+    return thread_service("side") == 2
 
 
 def inner_product(n: Value, dtype: Value, left: Value, right: Value) -> Value:
@@ -73,9 +79,8 @@ def _batch_index(a: Value, index: Value) -> Value:
     return tuple(stretch(own[k], a.shape[k]) for k in range(a.ndim - 2))
 
 
-def _matrix_times_matrix(a: Value, b: Value, dtype: Value) -> Value:
+def product_in_loops(a: Value, b: Value, shape: Value, dtype: Value) -> Value:
     n = a.shape[-1]
-    shape = (*broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
 
     def product_with(right: Value) -> Value:
         def element(index: Value) -> Value:
@@ -84,10 +89,20 @@ def _matrix_times_matrix(a: Value, b: Value, dtype: Value) -> Value:
 
         return tabulate(shape, element)
 
-    most = MEDIUM_PRODUCT if len(shape) > 2 and is_threaded() and dtype.kind == "f" else SMALL_PRODUCT
-    if in_parallel_loop() or dtype.kind not in ("f", "c") or n * shape[-2] * shape[-1] <= most:
-        # Lanes run along the rows of b. Copying it to make them contiguous costs one row's share of the work.
-        return product_with(b if layout_of(b) in ("C", "rows") else b.copy())
+    # Lanes run along the rows of b. Copying it to make them contiguous costs one row's share of the work.
+    return product_with(b if layout_of(b) in ("C", "rows") else b.copy())
+
+
+def _matrix_times_matrix(a: Value, b: Value, dtype: Value) -> Value:
+    shape = (*broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
+    each, is_stack = a.shape[-1] * shape[-2] * shape[-1], len(shape) > 2 and is_threaded() and dtype.kind == "f"
+    if (
+        in_parallel_loop()
+        or dtype.kind not in ("f", "c")
+        or each <= SMALL_PRODUCT
+        or (is_stack and each <= MEDIUM_PRODUCT and not is_on_device())
+    ):
+        return product_in_loops(a, b, shape, dtype)
     out = allocate(shape, dtype, False)
     foreign(_blas_matmul, a, b, out)
     return out

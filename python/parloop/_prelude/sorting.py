@@ -148,6 +148,12 @@ def _numpy_argpartition(lanes: Value, order: Value, kth: Value) -> None:
     order[...] = lanes.argpartition(kth)
 
 
+_numpy_sort.offload("sort", "sort")
+_numpy_partition.offload("sort", "sort")  # a sorted array is partitioned too
+_numpy_argsort.offload("sort", "argsort")
+_numpy_argpartition.offload("sort", "argsort")
+
+
 def _suits_numpy(lanes: Value) -> Value:
     return not in_parallel_loop() and lanes.size >= WORTH_A_CALL and lanes.shape[-1] > SHORT_RUN
 

@@ -13,6 +13,7 @@ class Times:
         rows = list(struct.iter_unpack("ddq", packed)) or [(0.0, 0.0, 0)] * (self.first_host_loop + host_loop_count)
         self.seconds: list[float] = [row[0] for row in rows]
         self.counts: list[int] = [row[2] for row in rows]
+        self.used_device = [row[1] > 0 for row in rows]
         self.total = sum(self.seconds)
         if queued := sum(row[1] for row in rows):  # the wait for a device is its kernels' time
             waited, self.seconds[WAITING] = self.seconds[WAITING], 0.0

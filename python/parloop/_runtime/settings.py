@@ -127,10 +127,10 @@ def cache_folder() -> str | None:
 
 
 def _cuda_folders() -> list[str]:
-    """The folders to search for libNVVM and cuBLAS. If CUDA_HOME is set, no other is tried."""
+    """The folders to search for libNVVM, cuBLAS and cuSOLVER. If CUDA_HOME is set, no other is tried."""
     if named := os.environ.get("CUDA_HOME"):
         return [named]
-    packages = ("cu13", "cuda_nvcc", "cublas")  # the last two are CUDA 12's
+    packages = ("cu13", "cuda_nvcc", "cublas", "cusolver")  # the last three are CUDA 12's
     wheels = [f"{entry}/nvidia/{package}" for package in packages for entry in sys.path if entry]
     return [*wheels, os.environ.get("CONDA_PREFIX") or sys.prefix, "/usr/local/cuda", "/usr/local/cuda-12", "/opt/cuda"]
 

@@ -1,0 +1,129 @@
+/* Register tiles: each thread takes a few rows and columns of a kernel's space through the inner loops together, so
+ * that what they all read is loaded once.
+ *
+ *     parfor i, j: for k: s += a[i, k] * b[k, j]    ->    parfor every fourth i, a quarter of j:
+ *                                                             for k: eight loads, and sixteen sums
+ *
+ * A thread's columns lie a quarter of the width apart, so that neighbouring threads still reach neighbouring elements.
+ * Needs:  a collapsed kernel, before flattening.
+ * Safe because a parfor's iterations are independent; see jam.c. */
+#include "parfor/cpu/passes.h"
+#include "parfor/gpu/passes.h"
+
+enum { TILE = PL_REGISTER_TILE, LEAST_TRIPS = 100, MAX_BODY_COST = 40 };
+
+/* How a load in an inner loop depends on the kernel's last two indices. */
+typedef enum { SAME_FOR_ALL_ROWS = 1, SAME_FOR_ALL_COLUMNS = 2, SLIDES_DOWN = 4 } reuse;
+
+static bool uses(pl_ir *ir, const pl_value *access, const pl_value *index)
+{
+    for (int k = 0; k < access->args.count; k++)
+        if (pl_mentions(ir, pl_arg(access, k), index))
+            return true;
+    return false;
+}
+
+/* Whether an index is the row plus that of a loop which will be unrolled, as in a window. */
+static bool slides(pl_ir *ir, const pl_value *load, const pl_value *kernel, const pl_value *row)
+{
+    for (pl_value *loop = pl_enclosing(load); loop != kernel; loop = pl_enclosing(loop))
+        for (int k = 1; pl_is_loop(loop) && loop->rank == 1 && k < load->args.count; k++)
+            if (pl_mentions(ir, pl_arg(load, k), row) && pl_mentions(ir, pl_arg(load, k), loop->params.items[0]) &&
+                pl_unrolls(ir, loop))
+                return true;
+    return false;
+}
+
+static int reuse_in(pl_ir *ir, pl_value *kernel)
+{
+    const pl_value *row = kernel->params.items[kernel->rank - 2], *column = kernel->params.items[kernel->rank - 1];
+    int found = 0;
+    PL_WALK (inst, kernel) {
+        pl_value *loop = pl_enclosing(inst);
+        if (inst->op != PL_OP_LOAD || loop == kernel || !pl_is_loop(loop))
+            continue;
+        bool by_row = uses(ir, inst, row), by_column = uses(ir, inst, column);
+        if (by_row && by_column)
+            found |= slides(ir, inst, kernel, row) ? SLIDES_DOWN : 0;
+        else if (!pl_unrolls(ir, loop)) /* or else hoisting keeps it in registers */
+            found |= by_column ? SAME_FOR_ALL_ROWS : by_row ? SAME_FOR_ALL_COLUMNS : 0;
+    }
+    return found;
+}
+
+/* Emits a loop of `count` iterations of the kernel's body, with one index at first, first + step and so on. */
+static pl_value *emit_some(pl_ir *ir, pl_value *body, pl_value *index, pl_value *first, pl_value *step, pl_value *count)
+{
+    pl_value *loop = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &count);
+    pl_cloner cloner = {.ir = ir};
+    pl_clone_bind(&cloner, index, pl_add(ir, first, pl_mul(ir, loop->params.items[0], step)));
+    pl_at_end(ir, loop->regions[0]);
+    pl_clone_body(&cloner, body);
+    pl_close(ir, loop, 0, NULL);
+    return loop;
+}
+
+/* Replaces such a loop, of 1 to TILE iterations, by code that runs them together. */
+static void jam(pl_ir *ir, pl_value *loop)
+{
+    pl_cloner cloner = {.ir = ir};
+    pl_jam(ir, loop, TILE);
+    pl_clone_bind(&cloner, loop->params.items[0], pl_int(ir, 0));
+    pl_at(ir, loop);
+    pl_clone_body(&cloner, loop);
+    pl_unlink(loop);
+}
+
+/* Makes each of the first quarter of an axis's indices stand for a tile. The grid leaves out the rest. */
+static void tile_axis(pl_ir *ir, pl_value *kernel, int axis, bool is_window)
+{
+    pl_value *index = kernel->params.items[axis], *low = pl_loop_low(kernel, axis), *high = pl_loop_high(kernel, axis);
+    pl_value *tile = pl_int(ir, TILE), *tiles = pl_divide_up(ir, pl_loop_trips(ir, kernel, axis), tile);
+    bool is_last = axis == kernel->rank - 1;
+    pl_value *step = is_last ? tiles : pl_int(ir, 1);
+    pl_value *first = is_last ? index : pl_add(ir, low, pl_mul(ir, pl_sub(ir, index, low), tile));
+    pl_value *count = pl_binary(ir, PL_OP_MIN, pl_divide_up(ir, pl_sub(ir, high, first), step), tile);
+    pl_at(ir, kernel);
+    pl_value *old = pl_emit(ir, PL_OP_BLOCK, PL_VOID, 0, 0, NULL);
+    pl_unlink(old);
+    PL_WALK (inst, kernel)
+        if (inst->op == PL_OP_EXIT && inst->owner == kernel)
+            inst->owner = old;
+    pl_region *empty = old->regions[0];
+    old->regions[0] = kernel->regions[0];
+    kernel->regions[0] = empty;
+    old->regions[0]->owner = old;
+    empty->owner = kernel;
+    pl_at_end(ir, empty);
+    if (is_window) { /* only with a constant count can the copies be seen to load the same elements */
+        pl_value *partial = pl_open_if(ir, pl_binary(ir, PL_OP_LT, count, tile));
+        emit_some(ir, old, index, first, step, count)->flags = PL_FLAG_COLD;
+        pl_emit_exit(ir, kernel, 0, NULL);
+        pl_after(ir, partial);
+    }
+    pl_value *loop = emit_some(ir, old, index, first, step, is_window ? tile : count);
+    pl_emit_exit(ir, kernel, 0, NULL);
+    jam(ir, loop);
+}
+
+int pl_pass_tile_registers(pl_ir *ir, pl_value *func, const pl_machine *machine, double trips)
+{
+    pl_value *kernel = pl_kernel_loop(func);
+    if (kernel->rank < 2 || pl_carried_count(kernel) || pl_body_cost(ir, kernel) > MAX_BODY_COST)
+        return 0;
+    int row = kernel->rank - 2, column = kernel->rank - 1, found = reuse_in(ir, kernel), tiled = 0;
+    bool has_rows = (row ? pl_expected_trips(ir, machine, kernel, row) : trips) >= LEAST_TRIPS;
+    bool is_window = found & SLIDES_DOWN && !(found & SAME_FOR_ALL_ROWS);
+    if (!has_rows || !(found & (SAME_FOR_ALL_ROWS | SLIDES_DOWN)) || !pl_can_jam(ir, kernel))
+        return 0;
+    tile_axis(ir, kernel, row, is_window);
+    tiled |= 1 << row;
+    pl_pass_simplify(ir, func);
+    if (found & SAME_FOR_ALL_COLUMNS && !is_window && pl_expected_trips(ir, machine, kernel, column) >= LEAST_TRIPS &&
+        pl_can_jam(ir, kernel)) {
+        tile_axis(ir, kernel, column, false);
+        tiled |= 1 << column;
+    }
+    pl_resolve_all(ir, func);
+    return tiled;
+}

@@ -1,0 +1,39 @@
+/* What grid.c and teams.c share. */
+#pragma once
+#include "parfor/gpu/passes.h"
+
+/* The threads that share an iteration, as one of them sees it. A team is part of a warp, a warp, or a whole group. */
+typedef struct {
+    pl_ir *ir;
+    const pl_machine *machine;
+    int size;
+    pl_value *thread; /* this thread's number in its group */
+    pl_value *lane;   /* its number in the team */
+    pl_value *mask;   /* the lanes of its warp that belong to the team */
+} pl_team;
+
+pl_team pl_team_of(pl_ir *ir, const pl_machine *machine, int size);
+/* The size, up to a warp's, that suits a loop with about this many iterations. */
+int pl_choose_team(pl_ir *ir, const pl_machine *machine, pl_value *loop, double workers);
+/* Whether a whole group could share the loop's iterations, and so few would leave warps idle. */
+bool pl_suits_a_group(pl_ir *ir, const pl_machine *machine, pl_value *loop, double workers);
+/* Rewrites the body of a flattened loop for a team. Returns how many bytes it needs at the start of shared memory. */
+int pl_form_team(const pl_team *team, pl_value *loop);
+/* Combines the carried values of a group's teams, and leaves them in the group's row of `partials`. */
+void pl_leave_partials(const pl_team *team, const pl_value *loop, pl_value **values, pl_value *partials);
+/* The shared memory that combining a loop's carried values across a group takes. */
+int pl_partials_bytes(const pl_machine *machine, const pl_value *loop);
+
+/* strided.c */
+pl_value *pl_grid_value(pl_ir *ir, pl_grid_query query);
+pl_value *pl_shared_memory(pl_ir *ir, pl_value *offset);
+/* Division of numbers that are not negative, which is far cheaper. */
+pl_value *pl_quotient(pl_ir *ir, pl_value *a, pl_value *b);
+pl_value **pl_identities(pl_ir *ir, const pl_value *loop);
+/* Opens a loop over first, first + step and so on below `end`, and returns it with that value in `index`. It carries
+ * `count` values, which `running` holds before, inside and after it. */
+pl_value *pl_open_strided(pl_ir *ir, pl_value *first, pl_value *end, pl_value *step, int count, pl_value **running,
+                          pl_value **index);
+void pl_close_strided(pl_ir *ir, pl_value *loop, pl_value **running);
+/* Emits one iteration of a loop. */
+void pl_copy_iteration(pl_ir *ir, pl_value *loop, pl_value *const *indices, pl_value **running);

@@ -1,0 +1,106 @@
+"""Sorts, products and solvers run where their arrays are."""
+
+import numpy as np
+import pytest
+
+from offload import ON_GPU, ONLY_CUDA, TARGET, moved, numbers, offloaded
+from oracle import assert_same
+from parloop import _engine, to_device
+
+pytestmark = ON_GPU
+
+
+def on_device(function, *arrays):
+    """The result, once it is known that no array has crossed to the host."""
+    result = function(*map(to_device, arrays))
+    assert moved(function)[1] < 100, function.last_run
+    return np.asarray(result)
+
+
+def awkward(dtype, *shape):
+    rng = np.random.default_rng(5)
+    if np.dtype(dtype).kind != "f":
+        return rng.integers(-(2**63), 2**63, shape).astype(dtype) >> rng.integers(0, 8, shape).astype(dtype)
+    values = rng.standard_normal(shape).round(2)
+    special = rng.choice([np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-42, -1e-42], shape)
+    return np.where(rng.random(shape) < 0.2, special, values).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int8", "uint64"])
+def test_argsort_is_stable_at_every_length(dtype):
+    argsort = offloaded(lambda a: np.argsort(a, stable=True))
+    for n in (128, 255, 257, 1024, 1025, 4097, 9001) if dtype == "float64" else (1500,):
+        a = awkward(dtype, n)
+        np.testing.assert_array_equal(on_device(argsort, a), np.argsort(a, stable=True))
+    assert [loop.target for loop in argsort.last_run.other_loops if "NumPy" in loop.reason and loop.seconds] == [TARGET]
+
+
+def test_sorting_along_an_axis():
+    a, sort = awkward("float64", 70, 3, 11), offloaded(lambda a: np.sort(a[::-1], axis=0))
+    np.testing.assert_array_equal(on_device(sort, a), np.sort(a, axis=0))
+
+
+def test_a_median_selects_on_the_device():
+    a = numbers(1001)
+    assert on_device(offloaded(lambda a: np.partition(a, 500)[500:501]), a) == np.median(a)
+
+
+def test_complex_numbers_are_sorted_by_numpy_and_the_report_says_so():
+    a, sort = numbers(300).round(1) + 1j * numbers(300), offloaded(lambda a: np.sort(a))
+    np.testing.assert_array_equal(sort(to_device(a)), np.sort(a))
+    assert ("cpu", "a call of NumPy's own routine") in [loop[1:3] for loop in sort.last_run.other_loops]
+
+
+@pytest.mark.parametrize(
+    "operands",
+    [
+        lambda a: (a[0, 0], a[1, 1].T),
+        lambda a: (a[0, 0, ::-1, ::2], a[1, 0, :20]),
+        lambda a: (a, a[:1, :, :40]),
+        lambda a: (a[0], a[1, 1, :40].astype(np.float32)),
+    ],
+    ids=["plain", "strided", "two batch axes", "two dtypes"],
+)
+def test_products_of_every_layout(operands):
+    @offloaded
+    def product(a):
+        left, right = operands(a)
+        return left @ right
+
+    a = numbers(2, 2, 50, 40)
+    assert_same(on_device(product, a), product.py_func(a))
+
+
+def system(dtype, *shape):
+    a = numbers(*shape) + (1j * numbers(*shape)[..., ::-1] if np.dtype(dtype).kind == "c" else 0)
+    return (a @ a.conj().mT + np.triu(a, 1) / 9 + shape[-1] * np.eye(shape[-1])).astype(dtype)
+
+
+SOLVERS = {
+    "solve": lambda a: np.linalg.solve(a, a[..., :2] + 1),
+    "inv": lambda a: np.linalg.inv(a),
+    "cholesky": lambda a: np.linalg.cholesky(a),
+}
+
+
+@pytest.mark.parametrize("name", SOLVERS)
+def test_small_systems(name):
+    a = system("float64", 40, 5, 5)
+    assert_same(on_device(offloaded(SOLVERS[name]), a), SOLVERS[name](a))
+
+
+@ONLY_CUDA
+@pytest.mark.parametrize(("dtype", "shape"), [("float32", (40, 40)), ("complex128", (2, 33, 33))])
+@pytest.mark.parametrize("name", SOLVERS)
+def test_large_systems(name, dtype, shape):
+    a = system(dtype, *shape)
+    if missing := _engine.device_solve(to_device(a)._layout.place, 0, 0, 0, 0, 0):
+        pytest.skip(missing)
+    assert_same(on_device(offloaded(SOLVERS[name]), a), SOLVERS[name](a))
+
+
+@pytest.mark.parametrize("n", [3, 40])
+@pytest.mark.parametrize("name", ["inv", "cholesky"])
+def test_a_singular_matrix_raises(name, n):
+    with pytest.raises(np.linalg.LinAlgError):
+        offloaded(SOLVERS[name])(to_device(np.ones((n, n))))
