@@ -56,6 +56,9 @@ int pl_choose_team(pl_ir *ir, const pl_machine *machine, pl_value *loop, double 
         return 1;
     int lanes = machine->warp_lanes, choice = 1;
     double best = pl_lane_cost(ir, machine, loop, loop->rank - 1, lanes) * PL_MAX(BUSY_THREADS / workers, 1);
+    double width = pl_expected_trips(ir, machine, loop, loop->rank - 1);
+    if (loop->rank > 1 && width < lanes) /* a warp goes on with the next row, so no lane is idle */
+        best *= width / lanes;
     for (int team = machine->needs_whole_warps ? lanes : 4; team <= lanes; team *= 2) {
         double cost = pl_team_cost(ir, machine, loop, team);
         cost *= (double)team / lanes * PL_MAX(BUSY_THREADS / (workers * team), 1) * (1 + 2.0 / team);

@@ -34,6 +34,8 @@ WITH(tile, &AVX2, &(pl_tiling){.has_many_trips = true})
 WITH(chunk, &(pl_tiling){0})
 WITH(take_strips, &AVX2, &(pl_tiling){.has_many_trips = true})
 WITH(vectorize, &AVX2, (pl_lane_options){.outermost = PL_MAX_LANES})
+WITH(tile_registers, &DEVICE, 1000)
+WITH(batch_reads, true)
 WITH(grid, &DEVICE, (pl_grid_options){.trips = 1000})
 
 /* It times only loops that have a place in the source, which the text of IR does not give. */
@@ -100,6 +102,9 @@ static const struct {
     PASS(narrow),
     PASS(add_polls),
     PASS(delay_writes),
+    PASS(form_sequences),
+    PASS(reach_elements),
+    PASS(walk_diagonals),
     PASS(collapse),
     PASS(share_rows),
     WRAPPED(schedule_nests),
@@ -110,7 +115,9 @@ static const struct {
     WRAPPED(chunk),
     WRAPPED(take_strips),
     WRAPPED(vectorize),
+    WRAPPED(tile_registers),
     WRAPPED(grid),
+    WRAPPED(batch_reads),
 };
 
 static void run_pass(pl_ir *ir, const char *name)

@@ -104,3 +104,14 @@ def test_large_systems(name, dtype, shape):
 def test_a_singular_matrix_raises(name, n):
     with pytest.raises(np.linalg.LinAlgError):
         offloaded(SOLVERS[name])(to_device(np.ones((n, n))))
+
+
+def test_scans_and_compaction_send_only_their_chunks_totals():
+    @offloaded
+    def pipeline(a):
+        reached = np.cumsum(a)
+        return np.flatnonzero(a > 2), np.searchsorted(reached, reached[-1] // np.arange(1, 9))
+
+    a = np.random.default_rng(0).integers(0, 4, 140_001)
+    assert_same(tuple(map(np.asarray, pipeline(to_device(a)))), pipeline.py_func(a))
+    assert max(moved(pipeline)) < a.nbytes / 200

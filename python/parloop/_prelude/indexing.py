@@ -36,7 +36,7 @@ from .reductions import flat_position
 from .shapes import unravel
 from .ufunc_rules import deliver
 
-SCAN_CHUNK = 4096
+SCAN_CHUNK = 1024
 
 
 def _compacted(flags: Value, dtype: Value, value: Value) -> Value:

@@ -30,8 +30,9 @@ from .products import conjugated
 from .reductions import mean_dtype, sum_dtype
 from .ufunc_rules import deliver
 
-# Chunks depend on the length alone, so a result is the same for any number of threads.
-SCAN_CHUNK = 4096
+# Chunks depend on the length alone, so a result is the same for any number of threads. They are short enough to
+# give a GPU's threads one each.
+SCAN_CHUNK = 512
 LONG_SCAN = 1 << 17
 
 
@@ -48,9 +49,11 @@ def _scan_in_chunks(source: Value, out: Value, step: Value) -> None:
     """Each chunk's offset is exactly the last result before it, so sums of positive numbers never fall."""
     n = out.size
     offsets = allocate(((n - 1) // SCAN_CHUNK,), out.dtype, False)
-    for c in prange(offsets.size + 1):
-        _scan_part(source, out, c * SCAN_CHUNK, min(SCAN_CHUNK, n - c * SCAN_CHUNK), step)
-    totals = tabulate(offsets.shape, lambda c: peek(out, (c[0] * SCAN_CHUNK + SCAN_CHUNK - 1,)))
+    totals = allocate((offsets.size + 1,), out.dtype, False)  # so that the host need not read `out`
+    for c in prange(totals.size):
+        count = min(SCAN_CHUNK, n - c * SCAN_CHUNK)
+        _scan_part(source, out, c * SCAN_CHUNK, count, step)
+        poke(totals, (c,), peek(out, (c * SCAN_CHUNK + count - 1,)))
     _scan_part(totals, offsets, 0, offsets.size, step)
     rest = out[SCAN_CHUNK:]
     for k in prange(rest.size):
