@@ -190,12 +190,13 @@ static pl_grid_options grid_options(pl_ctx *cx, const pl_kernel_plan *plan, cons
     return options;
 }
 
-static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options,
-                                bool plentiful)
+static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *machine, const pl_kernel_plan *plan,
+                                const pl_variant_key *key)
 {
+    pl_grid_options options = grid_options(ir->cx, plan, key, machine->warp_lanes);
     bool has_own_team = pl_kernel_loop(func)->flags & (PL_FLAG_SEQUENCE | PL_FLAG_WAVEFRONT);
     RUN(collapse);
-    if (plentiful && !options.copy_count) {
+    if (key->plentiful && !options.copy_count) {
         options.tiled_axes = pl_pass_tile_registers(ir, func, machine, options.trips);
         after(ir, func, "tile_registers");
     }
@@ -211,6 +212,8 @@ static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *mac
     RUN(sink_updates);
     RUN(hoist_reads);
     TIDY();
+    if (key->large && key->fast)
+        RUN(batch_reads, !plan->is_unchecked);
     return grid;
 }
 
@@ -254,8 +257,7 @@ pl_value *pl_pipeline_lower_kernel(pl_ir *ir, const pl_kernel_plan *plan, pl_var
     specialise(ir, func, plan, key);
     if (key->device) {
         pl_machine machine = pl_device_machine(key->device);
-        variant->grid =
-            lower_for_device(ir, func, &machine, grid_options(ir->cx, plan, key, machine.warp_lanes), key->plentiful);
+        variant->grid = lower_for_device(ir, func, &machine, plan, key);
         variant->raises = pl_effects(func) & PL_FX_RAISE;
         return func;
     }

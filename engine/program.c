@@ -93,6 +93,8 @@ static void analyse(pl_ctx *cx, void *data)
     j->request->review(j->request, &j->unit);
     j->plan = pl_pipeline_analyse(j->unit.ir);
     j->fastmath = j->unit.strict_math ? 0 : j->request->fastmath;
+    for (int k = 0; k < j->plan.kernels.count; k++)
+        j->plan.kernels.items[k].is_unchecked = j->unit.is_unchecked;
     j->routines = classify_routines(cx, j->request->host, &j->unit);
 }
 

@@ -7,6 +7,7 @@ pl_value *pl_fe_checked_index(pl_fe *fe, pl_val *index, pl_value *extent, const 
     index = pl_val_present(fe, index);
     pl_value *raw = pl_fe_index_value(fe, index, "an index");
     pl_value *position = pl_is_unsigned(index->type) ? raw : pl_binary(ir, PL_OP_WRAP, raw, extent);
+    fe->unit->is_unchecked |= fe->frame->options & PL_OPTION_UNCHECKED;
     if (!(fe->frame->options & PL_OPTION_UNCHECKED))
         pl_fe_check(fe, pl_binary(ir, PL_OP_INSIDE, position, extent), "IndexError", message,
                     PL_VALS(pl_val_scalar(fe, raw, true), pl_val_scalar(fe, extent, true)));

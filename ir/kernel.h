@@ -52,6 +52,7 @@ typedef struct {
     bool tiled;            /* for a CPU, so it is never offloaded */
     bool is_wavefront;     /* its tiles are cut to suit the call's side */
     bool is_sequence;      /* see parfor/gpu/sequences.c */
+    bool is_unchecked;     /* some of its function's code has boundscheck=False */
     bool guessed;          /* its estimate of work guesses some trip counts */
     bool contended;        /* it has contended accums */
     bool reorders_floats;  /* it may add or multiply floats in an order that depends on the variant */

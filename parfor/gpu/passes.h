@@ -11,6 +11,7 @@ void pl_pass_reach_elements(pl_ir *ir, pl_value *func);
 void pl_pass_walk_diagonals(pl_ir *ir, pl_value *func);
 /* Returns a bit for each axis that it has tiled. `trips` are those of the first. */
 int pl_pass_tile_registers(pl_ir *ir, pl_value *func, const pl_machine *machine, double trips);
+void pl_pass_batch_reads(pl_ir *ir, pl_value *func, bool indices_are_checked);
 void pl_pass_share_rows(pl_ir *ir, pl_value *func);
 void pl_pass_collapse(pl_ir *ir, pl_value *func);
 void pl_mark_contended(pl_value *loop);

@@ -74,6 +74,26 @@ static void jam(pl_ir *ir, pl_value *loop)
     pl_unlink(loop);
 }
 
+/* Takes the loads that no row changes out of a tile's code, so that they can leave the thread's loop over rows too. */
+static void move_fixed_loads(pl_ir *ir, pl_value *kernel, pl_value *body, const pl_value *row)
+{
+    pl_aliases aliases = pl_aliases_of(ir, pl_enclosing(kernel));
+    pl_accesses accesses = pl_accesses_of(&aliases, body);
+    pl_scope scope = {.ir = ir, .root = body};
+    PL_EACH_SAFE (inst, body->regions[0]) {
+        if (pl_effects(inst) & PL_FX_ESCAPE)
+            return;
+        bool is_fixed = inst->op == PL_OP_LOAD && !uses(ir, inst, row) &&
+                        !pl_may_write(&aliases, &accesses, pl_arg(pl_arg(inst, 0), 0));
+        for (int k = 0; is_fixed && k < inst->args.count; k++)
+            is_fixed = !pl_varies(&scope, pl_arg(inst, k));
+        if (is_fixed) {
+            pl_unlink(inst);
+            pl_insert(ir, inst);
+        }
+    }
+}
+
 /* Makes each of the first quarter of an axis's indices stand for a tile. The grid leaves out the rest. */
 static void tile_axis(pl_ir *ir, pl_value *kernel, int axis, bool is_window)
 {
@@ -95,7 +115,9 @@ static void tile_axis(pl_ir *ir, pl_value *kernel, int axis, bool is_window)
     old->regions[0]->owner = old;
     empty->owner = kernel;
     pl_at_end(ir, empty);
-    if (is_window) { /* only with a constant count can the copies be seen to load the same elements */
+    if (is_window) {
+        move_fixed_loads(ir, kernel, old, index);
+        /* Only with a constant count can the copies be seen to load the same elements. */
         pl_value *partial = pl_open_if(ir, pl_binary(ir, PL_OP_LT, count, tile));
         emit_some(ir, old, index, first, step, count)->flags = PL_FLAG_COLD;
         pl_emit_exit(ir, kernel, 0, NULL);
@@ -116,6 +138,8 @@ int pl_pass_tile_registers(pl_ir *ir, pl_value *func, const pl_machine *machine,
     bool is_window = found & SLIDES_DOWN && !(found & SAME_FOR_ALL_ROWS);
     if (!has_rows || !(found & (SAME_FOR_ALL_ROWS | SLIDES_DOWN)) || !pl_can_jam(ir, kernel))
         return 0;
+    if (is_window)
+        pl_pass_unroll(ir, func);
     tile_axis(ir, kernel, row, is_window);
     tiled |= 1 << row;
     pl_pass_simplify(ir, func);

@@ -73,6 +73,7 @@ int pl_choose_team(pl_ir *ir, const pl_machine *machine, pl_value *loop, double 
 pl_team pl_team_of(pl_ir *ir, const pl_machine *machine, int size)
 {
     int lanes = PL_MIN(size, machine->warp_lanes);
+    PL_ASSERT(ir->cx, lanes <= 32); /* the bits of a mask */
     pl_value *thread = pl_grid_value(ir, PL_GRID_THREAD);
     pl_value *first_lane = pl_and(ir, thread, pl_int(ir, machine->warp_lanes - lanes));
     pl_value *mask = pl_binary(ir, PL_OP_SHL, pl_int(ir, ((int64_t)1 << lanes) - 1), first_lane);

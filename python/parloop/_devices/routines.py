@@ -28,7 +28,7 @@ class QuietDispatcher(Dispatcher[..., Any]):
 
 
 @functools.cache
-def _compiled(function: Callable[..., Any], target: str) -> QuietDispatcher:
+def _compiled(function: Any, target: str) -> QuietDispatcher:
     return QuietDispatcher(function, {"parallel": True, "target": target})
 
 
