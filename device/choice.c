@@ -121,3 +121,13 @@ bool pl_device_is_started(void)
     }
     return false;
 }
+
+/* Another library's choice of a device belongs to one thread. So a driver must be able to say that none has made one.
+ */
+bool pl_device_can_start_on_any_thread(void)
+{
+    for (int vendor = 0; vendor < PL_VENDORS; vendor++)
+        if (is_considered(vendor, true))
+            return pl_drivers[vendor]->is_started != NULL;
+    return false;
+}

@@ -82,6 +82,14 @@ pl_device *pl_device_any(bool automatic);
 bool pl_device_may_exist(void);
 /* Whether we or another library have already paid for starting one. */
 bool pl_device_is_started(void);
+/* Whether the automatic choice would come out the same on another thread, given that no device has been started. */
+bool pl_device_can_start_on_any_thread(void);
+
+/* background.c */
+/* Has the automatic choice made on another thread, if that is possible and still needed. False until that has ended. */
+bool pl_device_start_soon(void);
+/* Must come before the process exits, since a driver cannot be shut down while it is starting. */
+void pl_device_await_start(void);
 
 /* pool.c */
 const char *pl_device_alloc(pl_device *device, size_t bytes, pl_device_address *address);

@@ -67,6 +67,12 @@ static bool pays_for_starting(double saving)
     return saving > COMPILE_SECONDS && (saving > COMPILE_SECONDS + START_SECONDS || pl_device_is_started());
 }
 
+/* Work that is shorter than the start goes on meanwhile, on the CPU. */
+static bool is_time_to_start(double saving, double cpu_time)
+{
+    return pays_for_starting(saving) && (cpu_time > START_SECONDS || pl_device_start_soon());
+}
+
 static double least_device_time(const pl_placement *p)
 {
     return CALL_SECONDS + p->latency + (double)p->bytes / BYTES_PER_SECOND;
@@ -109,7 +115,7 @@ static bool prefers_device(pl_record *r, pl_placed *why)
         return prefers_device_by_times(r);
     if (r->least_device_time >= r->cpu_time)
         return false;
-    if (pays_for_starting(r->forgone))
+    if (is_time_to_start(r->forgone, r->cpu_time))
         return true;
     *why = PL_PLACED_NOT_YET;
     return false;
@@ -145,8 +151,8 @@ static void consult_history(pl_placement *p, int threads)
 /* With no history to go by, a call moves once its time so far and that of the next launch would pay for it. */
 static void reconsider(pl_placement *p, double work, int threads)
 {
-    double on_cpu = elapsed(p) + work / WORK_PER_SECOND / threads;
-    p->on_device = pays_for_starting(on_cpu - least_device_time(p));
+    double next = work / WORK_PER_SECOND / threads, on_cpu = elapsed(p) + next;
+    p->on_device = is_time_to_start(on_cpu - least_device_time(p), next);
     p->decision = (pl_decision){p->on_device ? PL_PLACED_BY_ESTIMATE : PL_PLACED_NOT_YET, .cpu_time = on_cpu,
                                 .device_time = least_device_time(p)};
 }

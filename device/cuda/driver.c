@@ -174,7 +174,9 @@ static bool is_started(void)
     int (*get_state)(int, unsigned *, int *), active = 0;
     unsigned flags;
     *(void **)&get_state = pl_os_loaded_symbol(LIBRARY, "cuDevicePrimaryCtxGetState");
-    return get_state && !get_state(0, &flags, &active) && active;
+    for (int ordinal = 0; get_state && !active && !get_state(ordinal, &flags, &active);) /* it fails past the last */
+        ordinal++;
+    return active;
 }
 
 /* A newer libNVVM stamps its PTX with a version that an older driver refuses, though we use nothing new. So

@@ -120,6 +120,7 @@ PyMODINIT_FUNC PyInit__engine(void)
 {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "parloop._engine", NULL, -1, functions};
     import_array();
+    Py_AtExit(pl_device_await_start);
     PyObject *module = PyModule_Create(&definition), *type = module ? PyType_FromSpec(&pl_py_dispatcher_spec) : NULL;
     pl_py_specialisation_type = type ? (PyTypeObject *)PyType_FromSpec(&pl_py_specialisation_spec) : NULL;
     if (!pl_py_specialisation_type || PyModule_AddObjectRef(module, "Dispatcher", type) ||

@@ -13,7 +13,8 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 target_link_options(test_placement PRIVATE
-                    LINKER:--wrap=pl_os_seconds,--wrap=pl_device_is_started,--wrap=pl_device_may_exist)
+                    LINKER:--wrap=pl_os_seconds,--wrap=pl_device_is_started,--wrap=pl_device_may_exist
+                    LINKER:--wrap=pl_device_start_soon)
 
 add_executable(golden golden.c ../../engine/host_loops.c ../support/failing_allocator.c)
 target_link_libraries(golden core)

@@ -4,7 +4,7 @@
 
 enum { THREADS = 8 };
 
-static double now;
+static double now, ready_at;
 static bool device_started, device_exists;
 static pl_history history;
 static pl_decision decision;
@@ -24,6 +24,12 @@ bool __wrap_pl_device_may_exist(void)
     return device_exists;
 }
 
+bool __wrap_pl_device_start_soon(void)
+{
+    ready_at = ready_at ?: now + 0.5;
+    return now >= ready_at;
+}
+
 typedef struct {
     double work, cpu_time, device_time; /* of each launch */
     int64_t bytes;
@@ -35,6 +41,7 @@ typedef struct {
 static void reset(void)
 {
     now = 1;
+    ready_at = 0;
     device_started = false;
     device_exists = true;
     history = (pl_history){.size_count = 1};
@@ -93,6 +100,13 @@ TEST(the_device_starts_once_the_saving_covers_it)
     CHECK(!run(&costly, 3) && decision.why == PL_PLACED_NOT_YET);
     run(&costly, 30);
     CHECK(run(&costly, 1000) >= 990 && decision.why == PL_PLACED_BY_TIMES);
+}
+
+TEST(short_calls_go_on_while_the_device_starts)
+{
+    reset();
+    CHECK(!run(&costly, 20) && ready_at > now);
+    CHECK(run(&costly, 10));
 }
 
 TEST(a_huge_first_call_moves_at_once)

@@ -205,3 +205,19 @@ def test_a_lasting_failure_costs_nothing_once_the_cpu_has_done_the_work(python, 
         print(function(np.ones(2)), function.last_run.loops[0].target)
     """
     assert python(script, **driver) == "[2. 2.] cpu\n"
+
+
+def test_calls_go_on_while_the_driver_starts(python, driver):
+    script = """
+        import ctypes
+        import numpy as np
+        import parloop
+
+        library = ctypes.CDLL("libcuda.so.1")
+        calls, contexts = (ctypes.c_long.in_dll(library, f"standIn{name}") for name in ("Calls", "Contexts"))
+        function, a = parloop.njit(parallel=True)(lambda a: np.sin(np.exp(a) ** a).sum()), np.ones(50_000)
+        while not calls.value:
+            function(a)
+        print(function.last_run.loops[0].target, contexts.value)
+    """
+    assert python(script, STAND_IN_START_MS=1000, **driver | {"PARLOOP_DEVICE": "cuda"}) == "cpu 0\n"

@@ -4,7 +4,7 @@
  * STAND_IN_DEVICES says how many GPUs there are, and each refuses the others' memory, events and kernels.
  * STAND_IN_ARCHITECTURE, STAND_IN_MEMORY, STAND_IN_UNITS and STAND_IN_LANES describe them, and STAND_IN_ABSENT takes
  * them away. STAND_IN_VERSION is the driver's, such as 12040, and STAND_IN_PTX the latest PTX that it reads, such as
- * 84. */
+ * 84. STAND_IN_START_MS is how long the driver takes to start. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -99,6 +99,7 @@ int cuInit(unsigned flags)
 {
     static pid_t started_in;
     MAY_FAIL();
+    usleep(1000 * (unsigned)setting("STAND_IN_START_MS", 0));
     started_in = started_in ?: getpid();
     if (started_in != getpid())
         return NOT_INITIALISED;
