@@ -3,8 +3,6 @@
 #include "lower/emitter.h"
 #include "lower/nvvm/nvvm.h"
 
-/* Told of no minimum, the assembler saves registers at the price of having few reads under way. */
-enum { LEAST_RESIDENT_GROUPS = 2 };
 enum { FIRST_TO_ADD_FLOAT64 = 60 }; /* atomically: sm_60 */
 
 static const char *emit_math(pl_emitter *e, pl_math which, pl_shape shape, const char **operands)
@@ -82,6 +80,17 @@ static const char *emit_special(pl_emitter *e, const pl_value *inst)
     }
 }
 
+/* Told of no minimum, the assembler saves registers at the price of having few reads under way. Four groups on a unit
+ * leave each thread 64 registers, and two leave it 128. */
+static int least_resident_groups(const pl_value *entry)
+{
+    enum { MANY_CARRIED = 12 };
+    PL_WALK (inst, entry)
+        if (inst->op == PL_OP_FOR && pl_carried_count(inst) >= MANY_CARRIED)
+            return 2;
+    return 4;
+}
+
 /* Marks the function as a kernel, with the size of its groups. */
 static void annotate_kernel(pl_emitter *e, const pl_value *entry)
 {
@@ -92,7 +101,7 @@ static void annotate_kernel(pl_emitter *e, const pl_value *entry)
                     "!nvvm.annotations = !{!7}\n!nvvmir.version = !{!8}\n!8 = !{i32 2, i32 0}\n"
                     "!7 = !{void (i64%s)* @" PL_ENTRY_NAME
                     ", !\"kernel\", i32 1, !\"maxntidx\", i32 %d, !\"minctasm\", i32 %d}",
-                    pl_text_string(&types), PL_GROUP_SIZE, LEAST_RESIDENT_GROUPS);
+                    pl_text_string(&types), PL_GROUP_SIZE, least_resident_groups(entry));
 }
 
 const char *pl_nvvm_emit(pl_ir *ir, pl_value *entry, const pl_device *device, int fastmath)

@@ -27,13 +27,13 @@ static pl_values early_reads(pl_ir *ir, pl_value *loop)
     pl_scope scope = {.ir = ir, .root = loop};
     pl_values early = {0};
     PL_EACH (inst, loop->regions[0]) {
-        if (pl_effects(inst) & (PL_FX_RAISE | PL_FX_ESCAPE) || early.count == MAX_EARLY_READS)
+        if (pl_effects(inst) & (PL_FX_RAISE | PL_FX_ESCAPE))
             break;
         if (inst->op == PL_OP_READ && inst->flags & PL_FLAG_STABLE && is_known_early(&scope, &early, pl_arg(inst, 0)) &&
             is_known_early(&scope, &early, pl_arg(inst, 1)))
             PL_PUSH(ir->cx, early, inst);
     }
-    return early;
+    return early.count <= MAX_EARLY_READS ? early : (pl_values){0}; /* more are a batch already */
 }
 
 static void batch(pl_ir *ir, pl_value *loop, const pl_values *early, int size)
@@ -112,7 +112,7 @@ void pl_pass_batch_reads(pl_ir *ir, pl_value *func, bool indices_are_checked)
              may_stop = leaves || (!indices_are_checked && pl_effects(loop) & PL_FX_RAISE);
         pl_values early = may_stop ? (pl_values){0} : early_reads(ir, loop);
         if (early.count || leaves) /* a short loop that is left early still gains from counting less often */
-            batch(ir, loop, &early, BATCH);
+            batch(ir, loop, &early, early.count ? BATCH : 2 * BATCH);
     }
     pl_resolve_all(ir, func);
 }

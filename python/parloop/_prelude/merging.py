@@ -10,7 +10,7 @@ import numpy as np
 from .._runtime.threads import pndindex
 from .intrinsics import Value, allocate, bitcast, choose, convert, elementwise, peek, poke
 
-BLOCK_BITS = 6
+BLOCK_BITS = 5
 BLOCK = 1 << BLOCK_BITS
 WAY_BITS = 2
 WAYS = 1 << WAY_BITS
