@@ -66,12 +66,7 @@ def _matrix_times_vector(a: Value, x: Value, dtype: Value) -> Value:
     rows, n = a.shape
     if layout_of(a) not in ("F", "columns"):
         return tabulate((rows,), lambda i: inner_product(n, dtype, lambda k: peek(a, (*i, k)), lambda k: peek(x, (k,))))
-
-    def scaled_column(k: Value) -> Value:
-        factor = convert(peek(x, k), dtype)
-        return lambda i: convert(peek(a, i + k), dtype) * factor
-
-    return sum_of_rows((n,), (rows,), dtype, scaled_column)
+    return sum_of_rows((n,), (rows,), dtype, lambda index: convert(peek(a, index[::-1]), dtype), x)
 
 
 def _batch_index(a: Value, index: Value) -> Value:

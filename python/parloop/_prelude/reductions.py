@@ -93,35 +93,44 @@ def widened(dtype: Value) -> Value:
     return result_type(dtype, np.float64) if dtype.kind in ("f", "c") else dtype
 
 
-def sum_of_rows(rows: Value, shape: Value, dtype: Value, term: Value) -> Value:
-    """An array of `shape` that sums `term(row)(index)` over all rows, whose elements are neighbours in memory.
+def sum_of_rows(rows: Value, shape: Value, dtype: Value, term: Value, weights: Value = None) -> Value:
+    """An array of `shape` that sums `term(row + index)` over all rows, whose elements are neighbours in memory.
 
     Going row by row reads memory in its order, and can share a pass with other loops over the rows. But each thread
     then needs totals of its own, so a few long rows are summed column by column. The loop over rows stays outside that
-    choice, where it can fuse.
+    choice, where it can fuse. It alone reads `weights`, a factor for each row, so the expression for them fuses too.
     """
 
-    def total_at(index: Value) -> Value:
+    def weight_of(factors: Value, row: Value) -> Value:
+        return None if factors is None else convert(peek(factors, row), dtype)
+
+    def weighted(index: Value, weight: Value) -> Value:
+        return convert(term(index) if weight is None else term(index) * weight, widened(dtype))
+
+    def total_at(factors: Value, index: Value) -> Value:
         total = convert(0, widened(dtype))
         for row in pndindex(rows):
-            total += convert(term(row)(index), widened(dtype))
+            total += weighted(row + index, weight_of(factors, row))
         return convert(total, dtype)
 
     by_columns = math.prod(shape) > min(MANY_RESULTS, RESULTS_PER_ROW * math.prod(rows))
     if in_parallel_loop() or (is_constant(by_columns) and by_columns):
-        return tabulate(shape, total_at)
+        return tabulate(shape, lambda index: total_at(weights, index))
     totals = allocate((choose(by_columns, 0, shape[0]), *shape[1:]), widened(dtype), True)
+    kept = None if weights is None else allocate((choose(by_columns, rows[0], 0), *rows[1:]), dtype, False)
     for row in pndindex(rows):
-        element = term(row)
+        weight = weight_of(weights, row)
+        if weights is not None and by_columns:
+            poke(kept, row, weight)
         for index in pndindex(totals.shape):
-            poke(totals, index, peek(totals, index) + convert(element(index), totals.dtype))
-    return tabulate(shape, total_at) if by_columns else totals.astype(dtype, copy=False)
+            poke(totals, index, peek(totals, index) + weighted(row + index, weight))
+    return tabulate(shape, lambda index: total_at(kept, index)) if by_columns else totals.astype(dtype, copy=False)
 
 
 def _sum_over(a: Value, axes: Value, dtype: Value, keepdims: Value) -> Value:
     if 0 < len(axes) < a.ndim and axes[-1] == len(axes) - 1 and layout_of(a) in ("C", "rows"):
         rows, shape = a.shape[: len(axes)], a.shape[len(axes) :]
-        total = sum_of_rows(rows, shape, dtype, lambda row: lambda index: convert(peek(a, row + index), dtype))
+        total = sum_of_rows(rows, shape, dtype, lambda index: convert(peek(a, index), dtype))
         return with_kept_axes(total, axes, keepdims)
     zero = convert(0, widened(dtype))
     axis = None if len(axes) == a.ndim else axes
