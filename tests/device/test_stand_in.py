@@ -19,7 +19,16 @@ def driver():
 
 
 @pytest.mark.parametrize(
-    "name", ["kernels", "residency", "device_array", "products", "groups", "host_loops", "routines"]
+    "name",
+    [
+        "kernels",
+        "residency",
+        "device_array",
+        "products",
+        "groups",
+        "host_loops",
+        pytest.param("routines", marks=pytest.mark.slow),
+    ],
 )
 def test_gpu_tests_pass_on_the_stand_in(name, driver):
     output = run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", HERE / f"test_{name}.py", cwd=ROOT, **driver)
