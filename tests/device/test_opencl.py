@@ -39,7 +39,7 @@ def run_tests(*arguments, **variables):
     [
         ["device/test_kernels.py"],
         ["device/test_residency.py", "device/test_device_array.py", "library/test_random.py"],
-        ["device/test_groups.py"],
+        pytest.param(["device/test_groups.py"], marks=pytest.mark.slow),
         pytest.param(["device/test_host_loops.py", "device/test_routines.py"], marks=pytest.mark.slow),
         pytest.param(["ufuncs/test_properties.py"], marks=pytest.mark.slow),
     ],
