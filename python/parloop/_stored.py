@@ -31,6 +31,7 @@ _TYPES = (
     "Array",
     "BaseTuple",
     "Boolean",
+    "CPointer",
     "Complex",
     "DictType",
     "Float",

@@ -89,17 +89,24 @@ def guarded(items):
         pass
     return len(items)
 
+@numba.extending.register_jitable
+def refused(x):
+    try:
+        return x + 0 * triangle(int(x))
+    except Exception:
+        return x + 0
+
 @numba.vectorize(["f8(f8)"])
 def looked_up(x):
-    return {1.0: 5.0, 2.0: 7.0}[x]
+    return {1.0: 5.0, 2.0: 7.0}[refused(x)]
 
 @numba.guvectorize(["void(f8[:], f8[:])"], "(n)->()")
 def distinct(row, out):
-    out[0] = len({row[0]: 1, row[1]: 1})
+    out[0] = refused(len({row[0]: 1, row[1]: 1}))
 
 @numba.stencil
 def rises(a):
-    return {True: 1, False: -1}[a[1] > a[0]]
+    return refused({True: 1, False: -1}[a[1] > a[0]])
 
 numba.set_num_threads(1)
 items = collect(4)
@@ -117,7 +124,7 @@ def test_falling_back(tmp_path, place):
     done = run(tmp_path, "--report", "-m", "program", "--strict", "x", without_numba=place != "Numba")
     assert done.stdout == "__main__ ['--strict', 'x'] 5 6 [0, 1, 3, 6, 21, 231]\n[7. 5.] [1. 2.]\n", done.stderr
     assert done.returncode == 3
-    assert len(re.findall(r"FallbackWarning: __main__.guarded .*'try' is not supported", done.stderr)) == 1
+    assert len(re.findall(r"FallbackWarning: __main__.guarded .*recursi", done.stderr)) == 1
     ran = places(done.stderr)
     assert [ran[f"__main__.{name}"] for name in ("collect", "guarded", "looked_up")] == ["parloop", place, place]
 
@@ -125,7 +132,7 @@ def test_falling_back(tmp_path, place):
 def test_strict_makes_falling_back_an_error(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
     done = run(tmp_path, "--strict", "program.py", without_numba=True)
-    assert done.returncode == 1 and "UnsupportedError: 'try' is not supported" in done.stderr and not done.stdout
+    assert done.returncode == 1 and re.search("UnsupportedError: .*recursi", done.stderr) and not done.stdout
 
 
 def test_a_wrong_call_is_an_error_and_no_reason_to_fall_back(tmp_path):

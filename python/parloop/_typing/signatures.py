@@ -181,6 +181,7 @@ class DictType(Type):
         super().__init__(f"dict({self.key_type}, {self.value_type})")
 
 
+@stored
 class CPointer(Type):
     def __init__(self, dtype: Any, name: str = "") -> None:
         self.element: Any = dtype if isinstance(dtype, Type) else as_type(dtype)
