@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import sys
 
 import numpy as np
 import pytest
@@ -126,7 +127,9 @@ def depth(n):
 
 def test_a_function_without_source_is_read_from_its_bytecode():
     names = {"np": np, "prange": prange}
-    exec(WITHOUT_SOURCE, names)
+    comprehensions = "[x * x for x in a if x], sum(j for j in range(k)), "
+    source = WITHOUT_SOURCE if sys.version_info < (3, 12) else WITHOUT_SOURCE.replace(comprehensions, "")
+    exec(source if sys.version_info < (3, 14) else source.replace("x: float", "x"), names)
     check(names["f"], np.arange(5.0))
     assert_doubles(njit(eval("lambda a: a * 2")))
 

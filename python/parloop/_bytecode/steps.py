@@ -7,9 +7,18 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-_IDLE = frozenset("NOP RESUME PUSH_NULL PRECALL EXTENDED_ARG MAKE_CELL COPY_FREE_VARS TO_BOOL END_FOR".split())
-_RENAMED = {"LOAD_METHOD": "LOAD_ATTR", "LOAD_FAST_CHECK": "LOAD_FAST"}
+_IDLE = frozenset(
+    "NOP RESUME PUSH_NULL PRECALL EXTENDED_ARG MAKE_CELL COPY_FREE_VARS TO_BOOL END_FOR NOT_TAKEN".split()
+)
+_RENAMED = {
+    "LOAD_METHOD": "LOAD_ATTR",
+    "LOAD_FAST_CHECK": "LOAD_FAST",
+    "LOAD_FAST_BORROW": "LOAD_FAST",
+    "LOAD_SMALL_INT": "LOAD_CONST",
+    "POP_ITER": "POP_TOP",
+}
 _COMPOUND = {
+    "LOAD_FAST_BORROW_LOAD_FAST_BORROW": ("LOAD_FAST", "LOAD_FAST"),
     "LOAD_FAST_LOAD_FAST": ("LOAD_FAST", "LOAD_FAST"),
     "STORE_FAST_LOAD_FAST": ("STORE_FAST", "LOAD_FAST"),
     "STORE_FAST_STORE_FAST": ("STORE_FAST", "STORE_FAST"),
@@ -31,6 +40,18 @@ class Step:
         self.other: Any = None
 
 
+def _constant(value: object) -> Iterator[tuple[str, Any]]:
+    """Python 3.14 makes constants of slices, which a syntax tree cannot hold."""
+    if isinstance(value, slice):
+        yield from (("LOAD_CONST", bound) for bound in (value.start, value.stop, value.step))
+        yield "BUILD_SLICE", 3
+    elif isinstance(value, tuple) and any(isinstance(item, slice) for item in value):
+        yield from (part for item in value for part in _constant(item))
+        yield "BUILD_TUPLE", len(value)
+    else:
+        yield "LOAD_CONST", value
+
+
 def _parts(i: dis.Instruction, code: types.CodeType) -> Iterator[tuple[str, Any]]:
     """What an instruction does. A JUMP's argument is an offset; a TEST's is (offset, whether it jumps if true)."""
     name = i.opname
@@ -46,14 +67,20 @@ def _parts(i: dis.Instruction, code: types.CodeType) -> Iterator[tuple[str, Any]
         yield from (("LOAD_CONST", i.argval), ("RETURN_VALUE", None))
     elif name in ("BINARY_SLICE", "STORE_SLICE"):
         yield from (("BUILD_SLICE", 2), (name.replace("SLICE", "SUBSCR"), None))
+    elif name == "BINARY_OP" and i.argrepr == "[]":
+        yield "BINARY_SUBSCR", None
+    elif name == "LOAD_CONST":
+        yield from _constant(i.argval)
+    elif name == "LOAD_COMMON_CONSTANT" and i.argrepr == "AssertionError":
+        yield "LOAD_ASSERTION_ERROR", None
     elif name in _COMPOUND:
         yield from zip(_COMPOUND[name], i.argval, strict=True)
     elif name == "KW_NAMES":
         yield name, code.co_consts[i.arg or 0]
     elif name in ("BINARY_OP", "CALL_INTRINSIC_1"):
         yield name, i.argrepr
-    elif name == "FORMAT_VALUE":
-        yield name, i.arg
+    elif name in ("FORMAT_VALUE", "MAKE_FUNCTION"):
+        yield name, i.arg or 0
     else:
         yield ("JUMP", None) if name in _IDLE else (_RENAMED.get(name, name), i.argval)
 
@@ -97,6 +124,9 @@ def graph_of(code: types.CodeType) -> Step:
     at: dict[int, int] = {}
     for instruction in dis.get_instructions(code):
         at[instruction.offset] = len(steps)
+        if instruction.opname == "SET_FUNCTION_ATTRIBUTE":  # before Python 3.13, a flag of the MAKE_FUNCTION before it
+            steps[-1].argument |= instruction.arg
+            continue
         steps += [Step(op, argument, instruction.positions) for op, argument in _parts(instruction, code)]
     for k, step in enumerate(steps):
         step.order = k
