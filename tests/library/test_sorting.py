@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from oracle import check
 from parloop import njit, prange
 from parloop._prelude import sorting
 from tables import LAYOUTS, agree, sample
@@ -109,3 +110,23 @@ def test_searching_and_sets():
         """,
         *({"a": a, "b": np.array([-2, 0, 0, 3])} for a in (with_nans(sample(40)), sample(400), sample(0))),
     )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape", "values"),
+    [
+        ("f8", 300_001, 10**9),
+        ("f4", 270_000, 40),
+        ("u1", (3, 90_000), 3),
+        ("c16", 270_000, 300),
+        ("i8", (70, 4000), 999),
+    ],
+)
+def test_large_sorts_on_threads(dtype, shape, values):
+    def f(a):
+        return np.sort(a), np.argsort(a, stable=True), np.take_along_axis(a, np.argsort(a), -1), np.sort(a[::-1], 0)
+
+    a = np.random.default_rng(0).integers(0, values, shape).astype(dtype)
+    if a.dtype.kind in "fc":
+        a[::1000], a[1::999] = np.nan, np.inf
+    check(f, a, rtol=0)

@@ -6,6 +6,7 @@ here, without recursion, so that it can happen in a loop on a GPU.
 
 import numpy as np
 
+from .._runtime.threads import get_num_threads
 from .axes import axis_last, constant, for_each_index
 from .creation import check_dtype_is_known
 from .intrinsics import (
@@ -18,6 +19,7 @@ from .intrinsics import (
     elementwise,
     foreign,
     in_parallel_loop,
+    is_threaded,
     kind_of,
     peek,
     poke,
@@ -29,6 +31,7 @@ from .operators import kind as kind_letter
 from .ufunc_rules import operand
 
 WORTH_A_CALL = 128
+WORTH_THREADS = 1 << 18
 SHORT_RUN = 10
 # The shorter side of each split is sorted first, so the sides that wait are fewer than the bits of a length.
 MOST_WAITING = 48
@@ -134,6 +137,29 @@ def _numpy_sort(lanes: Value) -> None:
 
 
 @OnHost
+def _threaded_sort(lanes: Value) -> None:
+    if lanes.size < WORTH_THREADS or get_num_threads() == 1:
+        lanes.sort()
+    else:
+        _sample_sort()(lanes)
+
+
+@OnHost
+def _threaded_argsort(lanes: Value, order: Value, stable: Value) -> None:
+    """The number of threads does not choose the method, as it must not change the order of equal keys."""
+    if lanes.size < WORTH_THREADS:
+        _numpy_argsort(lanes, order, stable)
+    else:
+        _sample_sort()(lanes, order, stable)
+
+
+def _sample_sort() -> Value:
+    from .samplesort import sort
+
+    return sort
+
+
+@OnHost
 def _numpy_partition(lanes: Value, kth: Value) -> None:
     lanes.partition(kth)
 
@@ -149,6 +175,8 @@ def _numpy_argpartition(lanes: Value, order: Value, kth: Value) -> None:
 
 
 _numpy_sort.offload("sort", "sort")
+_threaded_sort.offload("sort", "sort")
+_threaded_argsort.offload("sort", "argsort")
 _numpy_partition.offload("sort", "sort")  # a sorted array is partitioned too
 _numpy_argsort.offload("sort", "argsort")
 _numpy_argpartition.offload("sort", "argsort")
@@ -168,7 +196,7 @@ def sort_lanes(lanes: Value, kth: Value = None) -> None:
         first, last = _wanted(kth, lanes.shape[-1])
         for_each_index(lanes.shape[:-1], lambda lane: _arrange(lanes[lane], first, last, precedes))
     elif kth is None:
-        foreign(_numpy_sort, lanes)
+        foreign(_threaded_sort if is_threaded() else _numpy_sort, lanes)
     else:
         foreign(_numpy_partition, lanes, kth)
 
@@ -192,7 +220,7 @@ def _order(a: Value, axis: Value, stable: Value, kth: Value) -> Value:
         first, last = _wanted(kth, lanes.shape[-1])
         for_each_index(lanes.shape[:-1], lambda lane: _order_lane(lanes[lane], order[lane], first, last))
     elif kth is None:
-        foreign(_numpy_argsort, lanes, order, np.asarray(stable))
+        foreign(_threaded_argsort if is_threaded() else _numpy_argsort, lanes, order, np.asarray(stable))
     else:
         foreign(_numpy_argpartition, lanes, order, kth)
     return result
