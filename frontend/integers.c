@@ -169,7 +169,8 @@ static pl_val *ring_operation(pl_fe *fe, pl_node_kind kind, pl_val *a, pl_val *b
                                                                                      : pl_binary(ir, op, a->ir, b->ir);
     pl_interval bounds;
     bool safe = pl_exact_interval(op, pl_val_bounds(a), pl_val_bounds(b), &bounds);
-    if (pl_is_const(value) && !safe && pl_is_const(a->ir) && pl_is_const(b->ir))
+    /* Constants may have wrapped as they were folded, which leaves bounds that hold for the low bits alone. */
+    if (!safe && !may_have_wrapped(value))
         value = low_bits(ir, value);
     pl_val *result = checked(fe, value, safe ? pl_bool(ir, true) : pl_fits(ir, op, a->ir, b->ir));
     result->bounds = safe && (a->bounds || b->bounds) ? pl_copy(fe->cx, &bounds, sizeof bounds) : NULL;

@@ -217,9 +217,17 @@ def test_raises_instead_of_wrapping(function, arguments, parallel):
         njit(parallel=parallel)(function)(*arguments)
 
 
-def test_inverting_does_not_hide_an_overflow():
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: ~(x - (2**63 - 1)) % 1009,
+        lambda x: max((x & 7) - -(2**63), 0),
+        lambda x: max((x & 7) + 2**62 + 2**62, 0),
+    ],
+)
+def test_folding_does_not_hide_an_overflow(function):
     with pytest.raises(OverflowError):
-        njit(lambda x: ~(x - (2**63 - 1)) % 1009)(-50)
+        njit(function)(-50)
 
 
 def test_the_error_names_the_line_and_the_cure():
