@@ -188,7 +188,13 @@ INTRINSIC(convert)
 INTRINSIC(checked_convert)
 {
     const pl_val *type = of_kind(fe, args[1], PL_VAL_DTYPE);
-    return pl_val_scalar(fe, pl_fe_checked_cast(fe, args[0], type->type), type->weak);
+    /* The largest float that fits leaves room, so that int(x) + 1 needs no check for overflow. */
+    static const pl_interval FROM_FLOAT = {INT64_MIN, INT64_MAX - 1023};
+    pl_val *result = pl_val_scalar(fe, pl_fe_checked_cast(fe, args[0], type->type), type->weak);
+    bool is_float = args[0]->kind == PL_VAL_SCALAR && !args[0]->cases.count && pl_is_float(args[0]->type);
+    if (is_float && type->weak && type->type == PL_I64 && !pl_fe_serves_numba(fe))
+        result->bounds = &FROM_FLOAT;
+    return result;
 }
 
 INTRINSIC(bitcast)
