@@ -169,10 +169,11 @@ static pl_val *ring_operation(pl_fe *fe, pl_node_kind kind, pl_val *a, pl_val *b
                                                                                      : pl_binary(ir, op, a->ir, b->ir);
     pl_interval bounds;
     bool safe = pl_exact_interval(op, pl_val_bounds(a), pl_val_bounds(b), &bounds);
+    pl_value *fits = safe ? pl_bool(ir, true) : pl_fits(ir, op, a->ir, b->ir);
     /* Constants may have wrapped as they were folded, which leaves bounds that hold for the low bits alone. */
-    if (!safe && !may_have_wrapped(value))
+    if (!pl_is(fits, 1) && !may_have_wrapped(value))
         value = low_bits(ir, value);
-    pl_val *result = checked(fe, value, safe ? pl_bool(ir, true) : pl_fits(ir, op, a->ir, b->ir));
+    pl_val *result = checked(fe, value, fits);
     result->bounds = safe && (a->bounds || b->bounds) ? pl_copy(fe->cx, &bounds, sizeof bounds) : NULL;
     pl_wide wide = {kind, a, b, .fits = pl_fits(ir, op, wide_operand(ir, a), wide_operand(ir, b)), 1, op == PL_OP_MUL};
     for (int k = 0; k < 2; k++) {

@@ -230,6 +230,10 @@ def test_folding_does_not_hide_an_overflow(function):
         njit(function)(-50)
 
 
+def test_a_difference_that_cancels_needs_no_check():
+    check(lambda x: x - x, 2**63 - 1)
+
+
 def test_the_error_names_the_line_and_the_cure():
     with pytest.raises(OverflowError, match=r"np\.int64") as caught:
         njit(factorial)(25)
