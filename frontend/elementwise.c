@@ -46,7 +46,8 @@ static void run_element(pl_fe *fe, void *data)
         return;
     }
     make_plain_loop(fe, t);
-    pl_fe_store(fe, pl_fe_dense(fe, t->type, t->buffer, t->map->rank, t->map->args.items + t->map->rank), t->map->params.items, value->ir);
+    pl_fe_store(fe, pl_fe_dense(fe, t->type, t->buffer, t->map->rank, t->map->args.items + t->map->rank),
+                t->map->params.items, value->ir);
     pl_emit_exit(fe->ir, t->map, 0, NULL);
 }
 

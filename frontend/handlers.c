@@ -13,8 +13,8 @@
 
 struct pl_handler {
     pl_node *node;
-    bool is_finally;  /* a statement with both kinds of clause has two handlers, and this is the outer one */
-    pl_vals classes;  /* what each except clause catches; NULL for all */
+    bool is_finally; /* a statement with both kinds of clause has two handlers, and this is the outer one */
+    pl_vals classes; /* what each except clause catches; NULL for all */
     pl_activation *frame;
     pl_loop_state *loop;
     pl_merge *caught, *done;
@@ -89,7 +89,8 @@ static void sort_into_kinds(pl_fe *fe, pl_merge *merge)
     }
     for (int e = 0; e < merge->edges.count; e++) {
         for (int k = 0; k < kinds.count; k++)
-            kinds.items[k] = k == positions.items[e] ? merge->edges.items[e].value : pl_val_new(fe, PL_VAL_NONE, 0, NULL);
+            kinds.items[k] =
+                k == positions.items[e] ? merge->edges.items[e].value : pl_val_new(fe, PL_VAL_NONE, 0, NULL);
         merge->edges.items[e].value = pl_fe_new_struct(fe, "Caught", kinds.count, kinds.items);
     }
 }

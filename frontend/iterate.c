@@ -93,7 +93,8 @@ pl_value *pl_fe_length(pl_fe *fe, pl_val *sequence)
         return space_size(fe, sequence);
     default:
         if (sequence->kind != PL_VAL_ARRAY || !sequence->count)
-            PL_TYPE_ERROR(fe, "%s has no length%s", pl_val_describe(fe, sequence), sequence->kind == PL_VAL_STRUCT ? "" : " and cannot be looped over");
+            PL_TYPE_ERROR(fe, "%s has no length%s", pl_val_describe(fe, sequence),
+                          sequence->kind == PL_VAL_STRUCT ? "" : " and cannot be looped over");
         return sequence->axes[0].extent;
     }
 }

@@ -112,7 +112,9 @@ const char *pl_val_describe(pl_fe *fe, const pl_val *v)
     case PL_VAL_TUPLE:
         return pl_format(fe->cx, "%s(%s)", v->object.handle ? v->object.text : "a tuple ", describe_items(fe, v));
     case PL_VAL_STRUCT:
-        return pl_is_textual(v) ? "a string" : pl_format(fe->cx, "%s %s", strchr("aeioAEIO", v->object.text[0]) ? "an" : "a", v->object.text);
+        return pl_is_textual(v)
+                   ? "a string"
+                   : pl_format(fe->cx, "%s %s", strchr("aeioAEIO", v->object.text[0]) ? "an" : "a", v->object.text);
     case PL_VAL_LIST:
         return pl_list_type_of(v)->item
                    ? pl_format(fe->cx, "a list of %s", pl_val_describe(fe, pl_list_type_of(v)->item))
@@ -145,7 +147,8 @@ const char *pl_val_kind_name(const pl_val *v)
         [PL_VAL_DTYPE] = "dtype",     [PL_VAL_SLICE] = "slice",      [PL_VAL_RANGE] = "range",
         [PL_VAL_SPACE] = "ndindex",   [PL_VAL_OBJECT] = "object",    [PL_VAL_CLOSURE] = "function",
         [PL_VAL_METHOD] = "function", [PL_VAL_DEFERRED] = "message", [PL_VAL_OPTIONAL] = "optional",
-        [PL_VAL_MAYBE] = "variable",  [PL_VAL_UNBOUND] = "variable", [PL_VAL_CONFLICT] = "conflict", [PL_VAL_CHOICE] = "function",
+        [PL_VAL_MAYBE] = "variable",  [PL_VAL_UNBOUND] = "variable", [PL_VAL_CONFLICT] = "conflict",
+        [PL_VAL_CHOICE] = "function",
     };
     return v->kind == PL_VAL_STRUCT ? v->object.text : names[v->kind];
 }

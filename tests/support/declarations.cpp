@@ -25,7 +25,7 @@ template <class R, class... A, class S, class... B> constexpr bool agree(R (*)(A
     return agree<R, S>() && (agree<A, B>() && ...);
 }
 
-#define CHECK_FUNCTION(result, name, ...) \
+#define CHECK_FUNCTION(result, name, ...)                                                                              \
     static_assert(agree(static_cast<result (*)(__VA_ARGS__)>(nullptr), static_cast<decltype(&name)>(nullptr)), #name);
 
 #ifdef CHECK_HIP
