@@ -63,7 +63,7 @@ static bool casts_to(const pl_val *value, const pl_val *item)
     return casts;
 }
 
-/* A list from outside has one type of number. Any other keeps the types apart unless they have one dtype. */
+/* A list from outside has one type of number. Any other keeps the types apart. */
 pl_val *pl_fe_item_type(pl_fe *fe, const pl_list_type *type, pl_val *a, pl_val *b)
 {
     bool numbers = a->kind == PL_VAL_SCALAR && b->kind == PL_VAL_SCALAR, outer = fe->keeps_cases;
@@ -72,7 +72,7 @@ pl_val *pl_fe_item_type(pl_fe *fe, const pl_list_type *type, pl_val *a, pl_val *
     fe->keeps_cases = !type->fixed && !pl_fe_serves_numba(fe);
     pl_val *joined = pl_val_join(fe, a, b);
     fe->keeps_cases = outer;
-    return pl_val_for_storage(fe, pl_val_without_needless_cases(fe, joined));
+    return pl_val_for_storage(fe, joined);
 }
 
 /* Whether the items of a list from the host can hold a value without loss, though NumPy's types may differ. */

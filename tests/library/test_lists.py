@@ -183,3 +183,7 @@ def test_a_list_as_a_queue(item):
     rng = np.random.default_rng(0)
     for low, high in [(0, 6), (-1, 5), (-1, 3)]:
         check(churn, [item(7), item(8)], rng.integers(low, high, 2000))
+
+
+def test_a_python_float_stays_one_beside_numpys():
+    check(lambda a, k: 1 / [0.0, a[0]][k], np.ones(1), 0)

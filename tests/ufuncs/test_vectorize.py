@@ -247,3 +247,8 @@ def test_a_kernel_that_draws_repeats_no_number():
         return x + np.random.random()
 
     assert np.unique(jitter(np.zeros(50_000))).size == 50_000
+
+
+def test_a_ufunc_still_runs_when_errstate_would_raise():
+    with np.errstate(all="raise"), pytest.warns(RuntimeWarning, match="errstate"):
+        assert vectorize(lambda x: 1 / x)(np.full(3, 2.0)).tolist() == [0.5] * 3

@@ -54,6 +54,15 @@ class Driver(Dispatcher[..., Any]):
         self._parloop_definition = Definition(entry, codes.LIBRARY | codes.PARALLEL * owner._threaded)
         self._kernel_function = owner.py_func
 
+    def _call_plainly(self, args: tuple[Any, ...], keywords: dict[str, Any] | None, why: str = "") -> Any:
+        """A driver cannot run as plain Python, so it says that np.errstate is not heeded."""
+        place = [(self._code.co_filename, self.__name__, self._code.co_firstlineno, 0)]
+        why = (
+            "np.errstate or np.seterr asks for floating-point errors to be acted on, which a compiled kernel cannot do"
+        )
+        self._warn(f"{self.__name__}(): {why}", RuntimeWarning, place, why)
+        return self._call_bound(args)
+
     def _shown_function(self) -> types.FunctionType:
         return self._kernel_function
 
