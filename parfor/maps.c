@@ -294,7 +294,7 @@ static void keep_errors_in_order(inliner *in, pl_value *map, pl_value *load)
     pl_ir *ir = in->ir;
     pl_value *top = pl_ancestor_in(load, map->parent);
     for (pl_value *inst = map->next; inst != top; inst = inst->next) {
-        if (inst->op != PL_OP_CHECK || pl_raise_alike(ir, map, inst))
+        if (inst->op != PL_OP_CHECK || inst->flags & PL_FLAG_OVERFLOW)
             continue;
         pl_value *passes = pl_bool(ir, true);
         pl_at(ir, inst);

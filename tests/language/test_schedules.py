@@ -124,6 +124,16 @@ def test_an_error_leaves_what_python_would(bad):
     np.testing.assert_array_equal(got, want)
 
 
+def test_a_fused_gather_raises_before_a_later_index():
+    def f(a, picks):
+        chosen = a[picks]
+        last = a[len(a)]
+        return chosen.sum() + last
+
+    with pytest.raises(IndexError, match="index 77 "):
+        njit(parallel=True)(f)(np.ones(5), np.array([0, 77]))
+
+
 def test_without_parallel_every_bit_stays():
     def f(a):
         totals = np.zeros(a.shape[1])
