@@ -25,11 +25,14 @@ TITLES = {
 
 
 def timed(folder, *arguments):
-    """Seconds, by program and engine."""
+    """Seconds, by program and engine. A peer that refuses a program, or gets it wrong, is left out."""
     with tempfile.NamedTemporaryFile("r") as table:
         command = [sys.executable, HERE / "speed.py", HERE / folder, "--json", table.name, *arguments]
-        subprocess.run(command, check=True, stdout=sys.stderr)
-        return json.load(table)
+        subprocess.run(command, check=False, stdout=sys.stderr)
+        rows = json.load(table)
+    if not all(isinstance(row["parloop-cpu"], float) for row in rows.values()):
+        sys.exit("parloop failed on a program")
+    return {name: {engine: t for engine, t in row.items() if isinstance(t, float)} for name, row in rows.items()}
 
 
 def best_peer(row):
