@@ -16,7 +16,7 @@ PACKAGE_FILES := $(shell find $(C_FOLDERS) -type f) \
     $(shell find python/parloop -name '*.py' -o -name '*.pyi') CMakeLists.txt pyproject.toml LICENSE THIRD_PARTY_NOTICES
 
 .PHONY: run test build-c-tests test-c golden test-python test-slow format wheel install bench system test-system clean
-.PHONY: dist test-dist lint lint-python lint-format lint-types lint-c
+.PHONY: build-tools check-tools dist test-dist lint lint-python lint-format lint-types lint-c
 .NOTPARALLEL:
 
 run: install
@@ -38,7 +38,7 @@ golden: build-c-tests
 test-python: install test-system $(VENV)/group-test
 	$(BIN)/python -m pytest -q -n $(TEST_JOBS) --dist worksteal --timeout 300 --durations 10 $(TESTS)
 
-# The longer checks of the devices' back ends.
+# The tests that take too long for CI.
 test-slow: install test-system $(VENV)/group-test
 	@tools/system-packages $(PYTHON) intel-opencl-icd
 	$(BIN)/python -m pytest -q -n $(TEST_JOBS) --timeout 600 -m slow $(TESTS)
@@ -95,6 +95,11 @@ build/wheel-built: $(PACKAGE_FILES) $(VENV)/group-build
 $(VENV)/installed: build/wheel-built
 	$(PIP) install --force-reinstall --no-deps build/wheel/parloop-*.whl
 	@touch $@
+
+# With these two made first, the targets that test and lint can run side by side: see .ci/run.
+build-tools: $(VENV)/group-build
+
+check-tools: test-system $(VENV)/group-test $(VENV)/group-lint
 
 $(VENV)/group-%: pyproject.toml | system $(VENV)/created
 	@echo "Installing the $* tools into $(VENV)"

@@ -64,12 +64,17 @@ def compile_programs(folder, architecture, kind):
     return check_code_objects(folder, architecture)
 
 
-@pytest.mark.parametrize("architecture", WAVEFRONTS)
+def architectures(*quick):
+    """Each takes long, so `make test` gives it either the workloads or the cases, and `make test-slow` the rest."""
+    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in WAVEFRONTS]
+
+
+@pytest.mark.parametrize("architecture", architectures("gfx906", "gfx90a", "gfx942"))
 def test_workloads(architecture, tmp_path):
     assert compile_programs(tmp_path, architecture, "workloads") > 16
 
 
-@pytest.mark.parametrize("architecture", WAVEFRONTS)
+@pytest.mark.parametrize("architecture", architectures("gfx1100"))
 def test_cases(architecture, tmp_path):
     assert compile_programs(tmp_path, architecture, "cases") > 60
 

@@ -47,6 +47,7 @@ pickle.dump(results, open(sys.argv[1], "wb"))
 """
 
 
+@pytest.mark.slow
 @needs_numba
 def test_the_workloads_give_numbas_results(tmp_path):
     names = sorted(file.stem for file in WORKLOADS.glob("[a-z]*.py"))
