@@ -151,7 +151,7 @@ static __attribute__((noinline)) int launch_in_full(pl_frame *frame, pl_kernel *
 
 /* Whether a launch of negligible work is sure to come out as one call of the general fast variant, on this thread.
  * Finding that out step by step would take longer than the loop. */
-static bool is_tiny(const pl_kernel_plan *plan, const pl_slot *slots)
+static inline bool is_tiny(const pl_kernel_plan *plan, const pl_slot *slots)
 {
     return slots[PL_SLOT_WORK].f64 < pl_min_parallel_work && slots[PL_SLOT_TRIPS].i64 > 0 && slots[PL_SLOT_FAST].flag &&
            !slots[PL_SLOT_ORDERED].flag && !slots[PL_SLOT_SCRATCH].i64 &&

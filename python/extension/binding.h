@@ -69,14 +69,23 @@ typedef struct {
 
 /* False with an exception set. pl_py_values_free is needed either way. */
 bool pl_py_unbox(pl_py_values *values, pl_frame *frame, PyObject *dispatcher, PyObject *object);
-/* Adds objects after `first`, which is what the values hold so far. The arrays must then be grouped again. */
-bool pl_py_unbox_more(pl_py_values *values, PyObject *first, PyObject *const *more, int count);
+/* Adds the rest of `more` to values that hold `first` and `done` of them. The arrays must then be grouped again. */
+bool pl_py_unbox_more(pl_py_values *values, PyObject *first, PyObject *const *more, int done, int count);
+/* Frees the copies that a call which has a device may have made. */
+void pl_py_values_leave_device(pl_py_values *values);
 void pl_py_values_free(pl_py_values *values);
 pl_type pl_py_type_of_scalar(PyObject *numpy_scalar);
 
 /* groups.c: gives arrays that overlap one buffer, and the others one each. It may be called again after more
  * arrays are added, until the call runs. */
 bool pl_py_group_arrays(pl_py_values *values);
+/* The `copy_back` of their buffers: it writes only to the elements of writable arrays. */
+void pl_py_copy_back(pl_buffer *buffer, const char *from);
+
+/* plain.c: unboxes and groups objects for as long as they are plain, and returns how many were. It cannot fail. */
+int pl_py_unbox_plain(pl_py_values *values, PyObject *const *objects, int count);
+/* The same for a tuple, into empty values. If it returns false, they must be started again. */
+bool pl_py_unbox_plain_tuple(pl_py_values *values, PyObject *tuple);
 
 /* box.c: the other way. */
 typedef struct {
@@ -139,6 +148,7 @@ bool pl_py_watches_read(pl_py_watches *watches, PyObject *rows);
 bool pl_py_watches_pass_numbers(pl_py_watches *watches, int input_count);
 /* 1 if all hold, 0 if one does not, and -1 with an exception set. */
 int pl_py_watches_hold(const pl_py_watches *watches, pl_py_found *found, pl_slot *numbers);
+void pl_py_found_clear(pl_py_found *found);
 /* Drops what was found, and makes `count` empty places. */
 bool pl_py_found_reset(pl_py_found *found, int count);
 /* Clears the exception, if there is one. False if it must go on to the caller, as KeyboardInterrupt must. */

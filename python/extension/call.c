@@ -182,18 +182,19 @@ bool pl_py_call_set_inputs(pl_py_call *call, PyObject *inputs)
 
 bool pl_py_call_add_inputs(pl_py_call *call, int count)
 {
-    return pl_py_unbox_more(&call->values, call->arguments, call->found.items, count) &&
-           pl_py_group_arrays(&call->values);
+    int plain = pl_py_unbox_plain(&call->values, call->found.items, count);
+    return plain == count || (pl_py_unbox_more(&call->values, call->arguments, call->found.items, plain, count) &&
+                              pl_py_group_arrays(&call->values));
 }
 
-bool pl_py_call_restart(pl_py_call *call)
+__attribute__((noinline)) bool pl_py_call_restart(pl_py_call *call)
 {
     pl_target target = call->target;
     pl_py_call_end(call);
     return pl_py_call_begin(call, target, call->values.dispatcher, call->arguments);
 }
 
-static void raise_error(pl_py_call *call, const pl_error *error)
+static __attribute__((noinline)) void raise_error(pl_py_call *call, const pl_error *error)
 {
     if (call->error_type) {
         PyErr_Restore(call->error_type, call->error_value, call->error_traceback);
@@ -214,7 +215,7 @@ static void raise_error(pl_py_call *call, const pl_error *error)
 }
 
 /* Writes made before an error reach the caller too, and the first error is the one reported. */
-static int go_home(pl_frame *frame, pl_py_array *arrays, int count, int status)
+static __attribute__((noinline)) int go_home(pl_frame *frame, pl_py_array *arrays, int count, int status)
 {
     for (int k = 0; k < count; k++) {
         if (!arrays[k].buffer.home || arrays[k].buffer.valid & arrays[k].buffer.home)
@@ -227,7 +228,7 @@ static int go_home(pl_frame *frame, pl_py_array *arrays, int count, int status)
     return status;
 }
 
-static bool update_lists(pl_py_call *call, pl_py_boxer *boxer)
+static __attribute__((noinline)) bool update_lists(pl_py_call *call, pl_py_boxer *boxer)
 {
     const pl_slot *slot = call->values.slots;
     boxer->sig = call->invocation.program->unit.lists.items;
@@ -293,6 +294,11 @@ static PyObject *write_back(const pl_py_call *call, PyObject *result)
     return result;
 }
 
+static bool has_device(const pl_py_call *call)
+{
+    return call->invocation.launcher.device || call->values.device;
+}
+
 PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outcomes)
 {
     if (call->values.splits_a_list && program->unit.changes_lists)
@@ -304,7 +310,8 @@ PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outc
     if (call->values.bytes > BRIEF_BYTES || call->values.list_count || call->values.device)
         pl_call_takes_long(frame->call);
     int status = pl_invocation_run(&call->invocation, program, call->values.slots, results, outcomes);
-    status = go_home(frame, call->values.arrays, call->values.array_count, status);
+    if (has_device(call))
+        status = go_home(frame, call->values.arrays, call->values.array_count, status);
     pl_py_take_lock(call);
     frame->call->holds_host_lock = false;
     if (call->generators.open)
@@ -318,9 +325,11 @@ void pl_py_call_end(pl_py_call *call)
     int left = pl_invocation_end(&call->invocation);
     if (call->succeeded && !call->values.list_count)
         pl_py_stragglers += left;
+    if (has_device(call))
+        pl_py_values_leave_device(&call->values);
     pl_py_values_free(&call->values);
     if (call->found.count)
-        pl_py_found_reset(&call->found, 0);
+        pl_py_found_clear(&call->found);
     Py_XDECREF(call->error_type);
     Py_XDECREF(call->error_value);
     Py_XDECREF(call->error_traceback);

@@ -57,30 +57,42 @@ static run *add_run(dispatcher *d)
     return &runs[d->run_count++];
 }
 
-static void record_run(dispatcher *d, specialisation *s, const pl_py_call *call, const pl_outcome *outcomes)
+/* The calling thread's run, with room for a program's accounts. NULL if there is no memory. */
+static __attribute__((noinline)) run *prepare_run(dispatcher *d, specialisation *s, uint64_t thread)
 {
-    const pl_launcher *launcher = &call->invocation.launcher;
-    run *r = find_run(d, call->caller);
+    run *r = find_run(d, thread) ?: add_run(d);
     int count = pl_program_account_count(s->program);
-    if (!r && !(r = add_run(d)))
-        return;
+    if (!r)
+        return NULL;
     if (count > r->capacity) {
         PyMem_Free(r->outcomes);
         r->outcomes = PyMem_Malloc((sizeof *r->outcomes + sizeof *r->accounts) * (size_t)count);
         r->capacity = r->outcomes ? count : 0;
         r->accounts = (pl_account *)(r->outcomes + r->capacity);
     }
-    r->thread = count <= r->capacity ? call->caller : 0;
-    PyObject *previous = (PyObject *)r->specialisation;
-    r->specialisation = (specialisation *)Py_NewRef((PyObject *)s);
+    r->thread = count <= r->capacity ? thread : 0;
+    return r->thread ? r : NULL;
+}
+
+static inline void record_run(dispatcher *d, specialisation *s, const pl_py_call *call, const pl_outcome *outcomes)
+{
+    const pl_launcher *launcher = &call->invocation.launcher;
+    const pl_stopwatch *watch = &launcher->call.stopwatch;
+    run *r = find_run(d, call->caller);
+    if ((!r || r->specialisation != s) && !(r = prepare_run(d, s, call->caller)))
+        return;
     r->decision = launcher->placement.decision;
     r->traffic = launcher->call.traffic;
-    for (int k = 0; r->thread && k < s->program->plan.kernels.count; k++)
+    for (int k = 0; k < s->program->plan.kernels.count; k++)
         r->outcomes[k] = outcomes[k];
-    r->is_timed = r->thread && launcher->call.stopwatch.is_running;
+    r->is_timed = watch->is_running;
     if (r->is_timed)
-        memcpy(r->accounts, launcher->call.stopwatch.accounts, sizeof *r->accounts * (size_t)count);
-    Py_XDECREF(previous);
+        memcpy(r->accounts, watch->accounts, sizeof *r->accounts * (size_t)watch->account_count);
+    PyObject *previous = (PyObject *)r->specialisation;
+    if (previous != (PyObject *)s) { /* last, since freeing one may run Python code */
+        r->specialisation = (specialisation *)Py_NewRef((PyObject *)s);
+        Py_XDECREF(previous);
+    }
 }
 
 static bool tell(PyObject *result)
@@ -228,7 +240,8 @@ static __attribute__((noinline)) PyObject *run_recorded(dispatcher *d, specialis
 static PyObject *run_program(dispatcher *d, specialisation *s, pl_py_call *call)
 {
     size_t bytes = sizeof(pl_outcome) * (size_t)(s->program->plan.kernels.count + 1);
-    pl_outcome *outcomes = memset(alloca(bytes), 0, bytes);
+    pl_outcome few[4] = {0};
+    pl_outcome *outcomes = bytes <= sizeof few ? few : memset(alloca(bytes), 0, bytes);
     pl_stopwatch *watch = &call->invocation.launcher.call.stopwatch;
     watch->account_count = pl_program_account_count(s->program);
     watch->accounts = alloca(sizeof *watch->accounts * (size_t)watch->account_count);

@@ -17,7 +17,7 @@ static void copy_axis(const pl_view *view, int axis, char *to, const char *from)
         copy_axis(view, axis + 1, to + k * view->strides[axis] * size, from + k * view->strides[axis] * size);
 }
 
-static void copy_back(pl_buffer *buffer, const char *from)
+void pl_py_copy_back(pl_buffer *buffer, const char *from)
 {
     for (const pl_py_array *a = buffer->views; a; a = a->next)
         if (a->writable)
@@ -44,7 +44,7 @@ static inline void make_buffer(pl_py_values *v, pl_py_array **members, int count
     uintptr_t first = count == 1 || whole ? members[0]->first : members[0]->first & ~(uintptr_t)15;
     pl_buffer *buffer = &leader->buffer;
     pl_buffer_wrap(buffer, leader->device, first, (int64_t)(end - first));
-    buffer->copy_back = whole || leader->device ? NULL : copy_back;
+    buffer->copy_back = whole || leader->device ? NULL : pl_py_copy_back;
     for (int k = 0; k < count; k++) {
         pl_py_array *a = members[k];
         a->next = buffer->views;
@@ -57,7 +57,7 @@ static inline void make_buffer(pl_py_values *v, pl_py_array **members, int count
     }
 }
 
-static bool group_by_address(pl_py_values *v)
+static __attribute__((noinline)) bool group_by_address(pl_py_values *v)
 {
     pl_py_array *few[PL_FEW_ARRAYS];
     int count = v->array_count;

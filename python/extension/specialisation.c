@@ -8,12 +8,14 @@
 
 PyTypeObject *pl_py_specialisation_type;
 
-static bool has_types(const pl_py_values *values, const pl_py_types *types)
+static inline bool has_types(const pl_py_values *values, const pl_py_types *types)
 {
-    bool same = values->sig_count == types->count;
-    for (int k = 0; same && k < types->count; k++) /* one by one, which is inlined */
-        same = !memcmp(&values->sigs[k], &types->items[k], sizeof(pl_sig));
-    return same;
+    if (values->sig_count != types->count)
+        return false;
+    for (const pl_sig *a = values->sigs, *b = types->items, *end = a + types->count; a < end; a++, b++)
+        if (memcmp(a, b, sizeof *a) != 0) /* one by one, which is inlined */
+            return false;
+    return true;
 }
 
 bool pl_py_types_copy(pl_py_types *types, const pl_py_values *values)

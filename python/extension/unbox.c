@@ -513,7 +513,7 @@ static bool start(pl_py_values *v, int scale)
     return true;
 }
 
-static bool read_each(pl_py_values *v, PyObject *const *objects, int count)
+static __attribute__((noinline)) bool read_each(pl_py_values *v, PyObject *const *objects, int count)
 {
     for (int k = 0; k < count; k++)
         if (!read_value(v, objects[k]))
@@ -522,7 +522,8 @@ static bool read_each(pl_py_values *v, PyObject *const *objects, int count)
 }
 
 /* Slots must not move while they are filled, so running out of room means starting again with more. */
-static bool read_all(pl_py_values *v, int scale, PyObject *first, PyObject *const *more, int count)
+static __attribute__((noinline)) bool read_all(pl_py_values *v, int scale, PyObject *first, PyObject *const *more,
+                                               int count)
 {
     for (; start(v, scale); scale *= 4) {
         if (read_value(v, first) && read_each(v, more, count))
@@ -542,12 +543,15 @@ bool pl_py_unbox(pl_py_values *v, pl_frame *frame, PyObject *dispatcher, PyObjec
     v->has_mirrors = false;
     v->bytes = v->list_count = 0;
     v->scale = 1;
+    if (frame && start(v, 1) && pl_py_unbox_plain_tuple(v, object))
+        return true;
+    v->bytes = 0;
     return read_all(v, 1, object, NULL, 0);
 }
 
-bool pl_py_unbox_more(pl_py_values *v, PyObject *first, PyObject *const *more, int count)
+bool pl_py_unbox_more(pl_py_values *v, PyObject *first, PyObject *const *more, int done, int count)
 {
-    if (read_each(v, more, count))
+    if (read_each(v, more + done, count - done))
         return true;
     if (!v->overflowed)
         return false;
@@ -558,11 +562,15 @@ bool pl_py_unbox_more(pl_py_values *v, PyObject *first, PyObject *const *more, i
 }
 
 /* An array of the host has something to free only if it was copied to a device. */
-void pl_py_values_free(pl_py_values *v)
+void pl_py_values_leave_device(pl_py_values *v)
 {
     for (int k = 0; k < v->array_count; k++)
         if (v->arrays[k].buffer.home && (v->arrays[k].device || v->arrays[k].buffer.device))
             pl_buffer_unwrap(&v->arrays[k].buffer);
+}
+
+void pl_py_values_free(pl_py_values *v)
+{
     free_storage(v);
     Py_CLEAR(v->temporaries);
 }

@@ -11,9 +11,20 @@ typedef enum { ITSELF, ENTRY, FIELD, ATTRIBUTE, ITEM, RESULT } access_kind;
 /* NUMBER is a TYPE test of an input that goes straight to its parameter: see pl_py_watches_pass_numbers. */
 typedef enum { SAME, EQUAL, ABSENT, TYPE, SIZES, NUMBER } test_kind;
 
+/* The commonest pairs of those two. Each has a short way of seeing that it still holds. */
+typedef enum {
+    NO_SHORTCUT,
+    SAME_ENTRY,
+    ABSENT_ENTRY,
+    NUMBER_ENTRY,
+    ARRAY_ENTRY,
+    SAME_FIELD,
+    SAME_ATTRIBUTE
+} shortcut_kind;
+
 /* The objects are borrowed from the rows that the package gave. */
 struct pl_py_watch {
-    int access, test;
+    int access, test, shortcut;
     int parent, slot; /* where in the call's `found` its holder is and its value goes, or -1 */
     PyObject *holder, *key, *expected;
     Py_ssize_t position; /* of an item. For an entry: where the dictionary last had it, or -1 */
@@ -32,6 +43,21 @@ static const PyGetSetDef *find_field(PyObject *holder, PyObject *name)
     return NULL;
 }
 
+static shortcut_kind shortcut_of(const pl_py_watch *w)
+{
+    bool is_same = (w->test == SAME || w->test == EQUAL) && w->slot < 0;
+    if (w->access == ATTRIBUTE && is_same)
+        return SAME_ATTRIBUTE;
+    if (w->access == FIELD && is_same)
+        return SAME_FIELD;
+    if (w->access != ENTRY || w->parent >= 0)
+        return NO_SHORTCUT;
+    if (is_same || w->test == ABSENT || w->test == NUMBER)
+        return is_same ? SAME_ENTRY : w->test == ABSENT ? ABSENT_ENTRY : NUMBER_ENTRY;
+    bool is_array = (w->test == TYPE || w->test == SIZES) && w->expected == (PyObject *)&PyArray_Type;
+    return is_array && w->slot >= 0 ? ARRAY_ENTRY : NO_SHORTCUT;
+}
+
 static bool read_row(pl_py_watch *w, PyObject *row)
 {
     if (!PyArg_ParseTuple(row, "iiiiOOOy#", &w->access, &w->test, &w->parent, &w->slot, &w->holder, &w->key,
@@ -40,6 +66,7 @@ static bool read_row(pl_py_watch *w, PyObject *row)
     if (w->access == FIELD && !(w->field = find_field(w->holder, w->key)))
         w->access = ATTRIBUTE;
     w->position = w->access == ITEM ? PyLong_AsSsize_t(w->key) : 0;
+    w->shortcut = shortcut_of(w);
     return true;
 }
 
@@ -68,8 +95,10 @@ bool pl_py_watches_pass_numbers(pl_py_watches *watches, int input_count)
     for (const pl_py_watch *w = first; w < end; w++)
         if (w->slot >= 0 && w->slot < input_count && !is_plain_number(w))
             return false;
-    for (pl_py_watch *w = first; w < end; w++)
+    for (pl_py_watch *w = first; w < end; w++) {
         w->test = w->slot >= 0 && w->slot < input_count ? NUMBER : w->test;
+        w->shortcut = shortcut_of(w);
+    }
     watches->slots = watches->slots > input_count ? watches->slots : 0;
     return true;
 }
@@ -192,18 +221,24 @@ static bool is_same(PyObject *found, PyObject *expected)
     return read_bits(found, a) && read_bits(expected, b) && a[0] == b[0] && a[1] == b[1];
 }
 
-static inline bool has_sizes(const pl_py_watch *w, PyObject *found)
+static inline bool are_sizes(const pl_py_watch *w, const npy_intp *sizes, int count)
 {
-    bool is_array = PyArray_CheckExact(found);
-    npy_intp length = is_array ? 0 : length_of(found), expected;
-    const npy_intp *sizes = is_array ? PyArray_DIMS((PyArrayObject *)found) : &length;
-    int count = is_array ? PyArray_NDIM((PyArrayObject *)found) : 1;
-    bool same = (size_t)w->size_bytes == sizeof expected * (size_t)count;
-    for (int k = 0; same && k < count; k++) {
-        memcpy(&expected, w->sizes + sizeof expected * (size_t)k, sizeof expected);
-        same = sizes[k] == expected;
-    }
-    return same;
+    if ((size_t)w->size_bytes != sizeof *sizes * (size_t)count)
+        return false;
+    for (int k = 0; k < count; k++)
+        if (memcmp(&sizes[k], w->sizes + sizeof *sizes * (size_t)k, sizeof *sizes) != 0)
+            return false;
+    return true;
+}
+
+static inline bool has_shape(const pl_py_watch *w, PyObject *array)
+{
+    return are_sizes(w, PyArray_DIMS((PyArrayObject *)array), PyArray_NDIM((PyArrayObject *)array));
+}
+
+static bool has_sizes(const pl_py_watch *w, PyObject *found)
+{
+    return PyArray_CheckExact(found) ? has_shape(w, found) : are_sizes(w, &(npy_intp){length_of(found)}, 1);
 }
 
 static inline bool read_number(const pl_py_watch *w, PyObject *found, pl_slot *numbers)
@@ -245,41 +280,9 @@ bool pl_py_forgive_error(void)
     return true;
 }
 
-static inline bool entry_holds(const pl_py_watch *w, pl_py_found *found, pl_slot *numbers)
+/* Tests what a watch has read, and takes over the reference. Returns as pl_py_watches_hold does. */
+static __attribute__((noinline)) int judge(const pl_py_watch *w, PyObject *value, pl_py_found *found, pl_slot *numbers)
 {
-    if (w->test == SAME)
-        return peek_entry(w, w->holder) == w->expected;
-    if (w->test == ABSENT)
-        return PyDict_Contains(w->holder, w->key) == 0;
-    PyObject *value = w->test != EQUAL && w->slot >= 0 ? peek_entry(w, w->holder) : NULL;
-    if (value && w->test == NUMBER)
-        return read_number(w, value, numbers);
-    if (!value || (PyObject *)Py_TYPE(value) != w->expected || (w->test == SIZES && !has_sizes(w, value)))
-        return false;
-    found->items[w->slot] = Py_NewRef(value);
-    return true;
-}
-
-/* The short way for the commonest watches: those of a name in a module, of a cell, and of a function's code. False
- * means only that `check` must decide. */
-static inline bool plainly_holds(const pl_py_watch *w, pl_py_found *found, pl_slot *numbers)
-{
-    if (w->access == ENTRY && w->parent < 0)
-        return entry_holds(w, found, numbers);
-    if (w->access != FIELD || w->test != SAME)
-        return false;
-    PyObject *value = w->field->get(w->holder, w->field->closure);
-    bool same = value == w->expected;
-    if (value)
-        Py_DECREF(value);
-    else
-        PyErr_Clear();
-    return same;
-}
-
-static int check(pl_py_watch *w, pl_py_found *found, pl_slot *numbers)
-{
-    PyObject *value = read_place(w, w->parent < 0 ? w->holder : found->items[w->parent]);
     bool holds = !value ? w->test == ABSENT : (w->test == SAME && value == w->expected) || passes(w, value, numbers);
     if (w->slot >= 0 && w->test != NUMBER)
         found->items[w->slot] = value;
@@ -288,27 +291,84 @@ static int check(pl_py_watch *w, pl_py_found *found, pl_slot *numbers)
     return (value && holds) || pl_py_forgive_error() ? holds : -1;
 }
 
+static inline PyObject *holder_of(const pl_py_watch *w, const pl_py_found *found)
+{
+    return w->parent < 0 ? w->holder : found->items[w->parent];
+}
+
+static __attribute__((noinline)) int check_fully(pl_py_watch *w, pl_py_found *found, pl_slot *numbers)
+{
+    return judge(w, read_place(w, holder_of(w, found)), found, numbers);
+}
+
+static inline int check(pl_py_watch *w, pl_py_found *found, pl_slot *numbers)
+{
+    PyObject *value;
+    switch ((shortcut_kind)w->shortcut) {
+    case NO_SHORTCUT:
+        break;
+    case SAME_ENTRY:
+        if (peek_entry(w, w->holder) == w->expected)
+            return 1;
+        break;
+    case ABSENT_ENTRY:
+        if (PyDict_Contains(w->holder, w->key) == 0)
+            return 1;
+        break;
+    case NUMBER_ENTRY:
+        if ((value = peek_entry(w, w->holder)) && read_number(w, value, numbers))
+            return 1;
+        break;
+    case ARRAY_ENTRY:
+        value = peek_entry(w, w->holder);
+        if (!value || (PyObject *)Py_TYPE(value) != w->expected || (w->test == SIZES && !has_shape(w, value)))
+            break;
+        found->items[w->slot] = Py_NewRef(value);
+        return 1;
+    case SAME_FIELD:
+    case SAME_ATTRIBUTE:
+        value = w->shortcut == SAME_FIELD ? w->field->get(w->holder, w->field->closure)
+                                          : PyObject_GetAttr(holder_of(w, found), w->key);
+        if (value != w->expected)
+            return judge(w, value, found, numbers);
+        Py_DECREF(value);
+        return 1;
+    }
+    return check_fully(w, found, numbers);
+}
+
 int pl_py_watches_hold(const pl_py_watches *watches, pl_py_found *found, pl_slot *numbers)
 {
     if (watches->slots && !pl_py_found_reset(found, watches->slots))
         return -1;
     for (pl_py_watch *w = watches->items, *end = w + watches->count; w < end; w++) {
-        int holds = plainly_holds(w, found, numbers) ? 1 : check(w, found, numbers);
+        int holds = check(w, found, numbers);
         if (holds <= 0)
             return holds;
     }
     return 1;
 }
 
-bool pl_py_found_reset(pl_py_found *found, int count)
+void pl_py_found_clear(pl_py_found *found)
 {
-    for (int k = 0; k < found->count; k++)
-        Py_XDECREF(found->items[k]);
+    for (PyObject **item = found->items, **end = item + found->count; item < end; item++)
+        Py_XDECREF(*item);
     if (found->count > PL_COUNT(found->few))
         pl_memory_free((void *)found->items);
+    found->count = 0;
+}
+
+bool pl_py_found_reset(pl_py_found *found, int count)
+{
+    enum { USUAL = 8 }; /* clearing a fixed number takes no loop */
+    if (found->count)
+        pl_py_found_clear(found);
     found->items = count <= PL_COUNT(found->few) ? found->few : pl_memory_alloc(sizeof(PyObject *) * (size_t)count);
-    found->count = found->items ? count : 0;
-    for (int k = 0; k < found->count; k++)
-        found->items[k] = NULL;
-    return found->items || PyErr_NoMemory();
+    if (!found->items)
+        return PyErr_NoMemory();
+    memset((void *)found->items, 0, sizeof(PyObject *) * USUAL);
+    if (count > USUAL)
+        memset((void *)found->items, 0, sizeof(PyObject *) * (size_t)count);
+    found->count = count;
+    return true;
 }
