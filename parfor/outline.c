@@ -333,6 +333,14 @@ static void note_order(outliner *o, const pl_value *loop)
             pl_format(o->ir->cx, "the loop on line %d runs in order: %s", pl_loc_user(loop->loc)->line, loop->reason));
 }
 
+/* A sequence is a second version of a loop, for a GPU. */
+static bool is_in_sequence(const pl_value *inst)
+{
+    while (inst && !(inst->op == PL_OP_PARFOR && inst->flags & PL_FLAG_SEQUENCE))
+        inst = pl_enclosing(inst);
+    return inst;
+}
+
 /* Counts, for the report, the allocations that the function does not return. */
 static void count_temporaries(outliner *o, pl_value *func)
 {
@@ -348,7 +356,7 @@ static void count_temporaries(outliner *o, pl_value *func)
         }
     }
     PL_WALK (inst, func) {
-        if (inst->op != PL_OP_ALLOC || pl_map_get(&returned, inst))
+        if (inst->op != PL_OP_ALLOC || pl_map_get(&returned, inst) || is_in_sequence(inst))
             continue;
         o->plan.temporaries++;
         if (inst->reason)

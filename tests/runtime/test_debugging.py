@@ -51,6 +51,16 @@ def test_every_public_member_works(package, capsys):
     assert function.signatures == []
 
 
+def test_a_profile_has_the_outermost_calls():
+    helper = parloop.njit(total)
+    function = parloop.njit(lambda a: helper(a) + helper(a))
+    with parloop.profile() as times:
+        function(np.ones(3))
+        function(np.ones(3))
+    (row,) = times.functions
+    assert row.calls == 2 and 0 < row.seconds <= times.seconds and "<lambda>" in str(times)
+
+
 def test_the_receiver_of_a_pickle_decides(monkeypatch):
     sent = pickle.dumps(parloop.njit(lambda x: x + 1.25))
     monkeypatch.delenv("PARLOOP_DISABLE_JIT")

@@ -12,6 +12,7 @@ from parloop._reports import hints
 cpu = njit(parallel=True, target="cpu")
 rng = np.random.default_rng(0)
 V, M = rng.random(5000), rng.random((200, 200))
+CUBE = rng.random((40, 40, 40))
 ORDER = rng.permutation(V.size)
 
 pytestmark = pytest.mark.filterwarnings("ignore::parloop.SerialLoopWarning")
@@ -43,7 +44,10 @@ def scattered(a, out):
         out[ORDER[i]] = a[i]
 
 
-serial_helper = njit(with_prange)
+@njit
+def serial_helper(a, out):
+    for i in prange(a.size):
+        out[ORDER[i]] = a[i]
 
 
 def with_helper(a, out):
@@ -141,6 +145,67 @@ def table(a, out):
             out[i, j] = max(out[i - 1, j], out[i, j - 1]) + a[i, j]
 
 
+def advected(u, other):
+    for _ in range(3):
+        u[1:] -= 0.3 * (u[1:] - u[:-1])
+
+
+def centred(a, out):
+    # fmt: off
+    waves=np.sin(
+        a)
+    return waves-np.mean(waves)
+    # fmt: on
+
+
+def with_shared_row(a, out):
+    row = np.empty(a.shape[1])
+    for i in prange(len(a)):
+        for j in range(row.size):
+            row[j] = np.exp(a[i, j])
+        out[i, 0] = row[::2].sum()
+
+
+def with_own_row(a, out):
+    for i in prange(len(a)):
+        row = np.empty(a.shape[1])
+        for j in range(row.size):
+            row[j] = np.exp(a[i, j])
+        out[i, 0] = row[::2].sum()
+
+
+def with_cursor(a, out):
+    count = 0
+    for i in prange(a.size):
+        if a[i] > 0.5:
+            out[count] = a[i]
+            count += 1
+
+
+def fibonacci(n):
+    return 1 if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
+def with_recursion(a, out):
+    for i in prange(a.size):
+        out[i] = a[i] * fibonacci(a.size % 7)
+
+
+def volume(a, out):
+    total = 0.0
+    for k in prange(a.shape[2]):
+        for j in range(a.shape[1]):
+            for i in range(a.shape[0]):
+                total += a[i, j, k]
+    return total
+
+
+def swapped_for_us(a, out):
+    for j in range(a.shape[1]):
+        for i in range(a.shape[0]):
+            out[i, j] = a[i, j] * 2
+
+
 def hints_of(decorate, function, a):
     compiled = decorate(function)
     compiled(a.copy("K"), np.ones_like(a))
@@ -153,7 +218,7 @@ CASES = {
     "array code": (njit, with_arrays, V, "line {2} .*: add parallel=True", cpu),
     "range": (njit, with_range, V, "line {1} .*write it with prange, and add parallel=True", cpu, with_prange),
     "unproved": (njit, scattered, V, "line {1} .*If no iteration uses what another writes", cpu, with_prange),
-    "helper": (cpu, with_helper, V, r"parallel=True to the decorator of with_prange\(\)", cpu, with_prange),
+    "helper": (cpu, with_helper, V, r"parallel=True to the decorator of serial_helper\(\)", cpu, with_prange),
     "dependence": (
         cpu,
         shifted,
@@ -165,6 +230,12 @@ CASES = {
     "in a range": (cpu, shifted_range, V, "line {1} cannot use threads: .*'out'", cpu, with_prange),
     "temporary": (cpu, smoothed_in_place, V, "line {2} needs a temporary.*swap", cpu, smoothed_by_swapping),
     "read twice": (cpu, normalised, V, r"line {1} needs a .*On line {2}, .* weights /= ", cpu, normalised_in_place),
+    "augmented": (cpu, advected, V, "line {2} needs a temporary.*swap", cpu, smoothed_by_swapping),
+    "any spacing": (cpu, centred, V, r"line {2} needs a .*On line {4}, .* waves -= ", cpu, normalised_in_place),
+    "work array": (cpu, with_shared_row, M, "line {2} cannot use threads: .* inside the loop", cpu, with_own_row),
+    "cursor": (cpu, with_cursor, V, "line {2} cannot use threads: 'count' .* with a mask", cpu, with_prange),
+    "recursion": (cpu, with_recursion, V, "vector lanes: on line {2}, it calls a recursive", cpu, with_prange),
+    "volume": (cpu, volume, CUBE, "memory of 'a' on line {5}. Swap", cpu, volume, np.asfortranarray(CUBE)),
     "list": (cpu, with_list, V, "vector lanes: on line {2}, it uses a list", cpu, with_prange),
     "stride": (cpu, by_columns, M, "memory of 'a' on line {3}. Swap", cpu, by_columns, np.asfortranarray(M)),
     "recurrence": (cpu, along_rows, M, "line {2} cannot use vector lanes: .*'out'", cpu, down_columns),
@@ -177,11 +248,11 @@ def test_a_hint_goes_once_it_is_followed(name):
     cured = CASES[name][4:]
     first = slow[1].__code__.co_firstlineno
     (hint,) = hints_of(*slow)
-    assert re.search(pattern.format(*range(first, first + 4)), hint), hint
+    assert re.search(pattern.format(*range(first, first + 6)), hint), hint
     assert hints_of(*cured, *slow[len(cured) :]) == []
 
 
-@pytest.mark.parametrize("function", [product, column_sums, by_numpy, coordinates, rolled, table])
+@pytest.mark.parametrize("function", [product, column_sums, by_numpy, coordinates, rolled, table, swapped_for_us])
 def test_what_does_no_harm_or_has_no_cure_gets_no_hint(function):
     assert hints_of(cpu, function, M) == []
 
@@ -191,6 +262,23 @@ def test_a_hint_is_on_its_loop_and_in_the_text():
     (loop,) = report.loops
     assert loop.seconds is report.seconds is None and list(loop.hints) == report.hints != []
     assert "Hint: The loop on line" in str(report) and "<b>Hint:</b> The loop on line" in report._repr_html_()
+
+
+def test_a_nest_that_was_reordered_is_listed_once():
+    function = njit(swapped_for_us)
+    function(M, M.copy())
+    (loop,) = function.last_run.loops
+    assert "interchanged" in loop.notes[0]
+
+
+def test_a_version_for_the_gpu_is_not_counted_again():
+    @njit(parallel=True)
+    def steps(u, count):
+        for _ in range(count):
+            u[1:-1] = u[2:] + u[:-2]
+
+    report = steps.explain(V, 3)
+    assert len(report.loops) == 2 and report.temporaries == 1
 
 
 def test_a_brief_call_gets_no_hint(monkeypatch):

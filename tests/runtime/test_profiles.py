@@ -78,14 +78,16 @@ def test_profiles_nest_and_an_empty_one_prints():
 
 def test_a_trace_nests_loops_in_calls(tmp_path, monkeypatch):
     function = cpu(model)
-    function.__name__ = 'a "name"\n'
+    function.__name__ = 'a "näme"\n\udc80'
     function(A)
     monkeypatch.setattr(profiles, "MAX_EVENTS", 50)
     with parloop.profile() as times:
         for _ in range(100):
             function(A)
     times.save_trace(tmp_path / "trace.json")
-    named, call, *events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    text = (tmp_path / "trace.json").read_text("utf-8")
+    named, call, *events = json.loads(text)["traceEvents"]
+    assert "näme" in text
     assert named["args"]["name"] == threading.current_thread().name and call["name"] == function.__name__
     assert events[0]["name"].startswith("loop on line") and events[0]["tid"] == call["tid"] == named["tid"]
     assert call["ts"] <= events[0]["ts"] and events[0]["ts"] + events[0]["dur"] <= call["ts"] + call["dur"] + 1e-6

@@ -5,10 +5,12 @@ import time
 import types
 from typing import Any
 
-from .._reports import hints
+from .._reports import hints, profiles
 from . import report, source
-from .dispatcher import Dispatcher, P, R
+from .dispatcher import Dispatcher, P, R, Record
 from .report import Report
+
+_calling = threading.local()  # `is_inside` while the thread is in a call of any such function
 
 
 class Interpreted(Dispatcher[P, R]):
@@ -17,13 +19,18 @@ class Interpreted(Dispatcher[P, R]):
     def __init__(self, function: types.FunctionType, options: dict[str, Any]) -> None:
         super().__init__(function, options)
         self._thread = threading.local()
+        self._record = Record(-id(self), (), report.Plan([], 0, [], []), [])  # no compiled program has that number
 
     def __call__(self, /, *args: P.args, **keywords: P.kwargs) -> R:
-        start = time.perf_counter()
+        is_helper, _calling.is_inside = getattr(_calling, "is_inside", False), True
+        start = time.monotonic()
         try:
             return self.py_func(*args, **keywords)
         finally:
-            self._thread.seconds = time.perf_counter() - start
+            end = time.monotonic()
+            self._thread.seconds, _calling.is_inside = end - start, is_helper
+            if not is_helper:  # which counts as part of its caller, as in compiled code
+                profiles.note_plain_call(self, self._record, start, end)
 
     def __repr__(self) -> str:
         return f"<uncompiled function {self.__qualname__}>"
@@ -35,7 +42,7 @@ class Interpreted(Dispatcher[P, R]):
             return None
         lines = report.numbered_source(self._function.__code__, source.lines_of(self._function))
         about = hints.Function(self.__name__, is_parallel=False, is_kernel=False, findings=list, recompiling=None)
-        whole = Report(about, lines, report.Plan([], 0, [], []), None, None, "cpu")
+        whole = Report(about, lines, self._record.plan, None, None, "cpu")
         whole.seconds = seconds
         whole.loops = [report.Loop(tuple(lines), "cpu", "plain Python, as PARLOOP_DISABLE_JIT is 1", (), seconds)]
         return whole

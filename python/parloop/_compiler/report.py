@@ -186,8 +186,8 @@ def _ran(plan: LoopPlan, run: Run) -> bool:
 
 def _without_replaced(plans: list[LoopPlan], run: Run | None) -> list[LoopPlan]:
     """A prange may also exist as part of a schedule for the loop around it. If that ran, it stands for both."""
-    if not run:
-        return plans
+    if not run:  # a loop that is also kept "as one kernel" for a GPU is listed as it was written
+        return [plan for plan in plans if "as one kernel" not in " ".join(plan.notes)]
     done = [place for plan in plans if _ran(plan, run) for place in plan.places]
     return [plan for plan in plans if plan.kernel < 0 or _ran(plan, run) or plan.chain not in done]
 
@@ -220,15 +220,17 @@ def _facts(plan: Plan, loop: LoopPlan, run: Run | None, times: Times | None) -> 
             shares = (own / sum(_holds(host, x) for x in plan.loops) for own, host in hosts if _holds(host, loop))
             seconds = sum(shares, 0.0)
         return Facts(loop.places, seconds, serial=(loop.chain, loop.serial or ""))
-    has_free_axis = not any("diagonal" in note for note in loop.notes)
+    notes = " ".join(loop.notes)
+    planned = Facts(loop.places, None, True, loop.threaded)
+    planned = planned._replace(has_free_axis="diagonal" not in notes, is_interchanged="interchanged" in notes)
     if not run or not times:
-        return Facts(loop.places, None, True, loop.threaded, has_free_axis=has_free_axis)
+        return planned
     outcome, account = Outcome(*run.outcomes[loop.kernel]), FIRST_KERNEL + loop.kernel
     on_device, in_order = outcome.ran == codes.RAN_DEVICE, outcome.ran == codes.RAN_IN_ORDER
     serial = (loop.chain, loop.why_ordered or "its iterations meet in memory") if in_order else None
     lanes = None if on_device else outcome.lanes
     seconds, count = times.seconds[account], times.counts[account]
-    return Facts(loop.places, seconds, True, loop.threaded, on_device, count, lanes, serial, has_free_axis)
+    return planned._replace(seconds=seconds, on_device=on_device, rounds=count, lanes=lanes, serial=serial)
 
 
 def _host_loop(host: HostLoop, function: Function, seconds: float | None, iterations: int) -> Loop:
@@ -284,7 +286,10 @@ class Report:
         """In a function with no parallel loop, these are what there is to report. A ufunc's `loops` never has them."""
         kept_apart = function.is_kernel or any(loop.threaded for loop in plan.loops)
         others: list[Loop] = []
+        done = [line_of(place) for loop in plan.loops if run and _ran(loop, run) for place in loop.places]
         for k, host in enumerate(plan.host_loops, FIRST_KERNEL + plan.kernel_count):
+            if times and not times.seconds[k] and not host.launches and line_of(host.chain) in done:
+                continue  # the loop as it was written, for which a kernel stood in
             if not any(_holds(host, loop) for loop in plan.loops):
                 loop = _host_loop(host, function, *((times.seconds[k], times.counts[k]) if times else (None, 0)))
                 if run and times and host.calls_numpy and times.used_device[k]:

@@ -27,7 +27,7 @@ _parsing = threading.RLock()
 os.register_at_fork(before=_parsing.acquire, after_in_parent=_parsing.release, after_in_child=_parsing.release)
 
 
-def _parse(text: str, file: str) -> ast.Module:
+def parse(text: str, file: str) -> ast.Module:
     """Parses text, working around a race in Python 3.11.
 
     That version counts a tree's depth in one variable for all threads, and raises SystemError when two parses overlap.
@@ -68,7 +68,7 @@ def nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
 def _parse_file(text: str, file: str) -> tuple[dict[tuple[str, int], list[Tree]], list[types.CodeType]]:
     """The trees of a file's functions by (name, first line), and the code objects that the file compiles to."""
     with _parsing, warnings.catch_warnings(action="ignore"):
-        module = _parse(text, file)
+        module = parse(text, file)
         code = compile(text, file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     trees: dict[tuple[str, int], list[Tree]] = {}
     pending: list[ast.AST] = [module]
@@ -163,6 +163,6 @@ def library_tree(function: types.FunctionType) -> Tree:
     end = first + 1
     while end < len(lines) and (lines[end][: margin + 1].isspace() or lines[end][margin] == ")"):
         end += 1
-    tree = _parse("\n" * first + "".join(line[margin:] or "\n" for line in lines[first:end]), "<prelude>").body[0]
+    tree = parse("\n" * first + "".join(line[margin:] or "\n" for line in lines[first:end]), "<prelude>").body[0]
     assert isinstance(tree, ast.FunctionDef)
     return tree

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from .. import _engine
 from .._errors import Chain
+from . import cures
 from .times import duration
 
 # pl_finding_kind
@@ -22,15 +23,6 @@ LEAST_SECONDS = 1e-4
 LEAST_SHARE = 0.1
 _PRODUCT = r"@|\b(dot|matmul|einsum|tensordot)\("
 _PRANGE = r"\bp(range|ndindex)\b"
-
-# The cure for a loop that runs in order, by words of the compiler's reason.
-_CURES = {
-    "overlap": "Pass arrays that do not overlap, or a copy of the one that is read.",
-    "break or return": "If the loop seldom ends early, let it finish, and keep the answer with min, max or a flag.",
-    "carries a value": "Compute it from the loop's index, or only add to it and read it after the loop.",
-    "list": "Store into an array that is made before the loop, and pick out the items afterwards.",
-    "another one writes": "If each iteration needs only the old values, read one array and write another.",
-}
 
 
 class Finding(NamedTuple):
@@ -67,6 +59,7 @@ class Facts(NamedTuple):
     lanes: int | None = None  # only a kernel's are known
     serial: tuple[Chain, str] | None = None  # a prange that runs in order, and why
     has_free_axis: bool = True  # false for a wavefront, in which every axis has a dependence
+    is_interchanged: bool = False  # the compiler has swapped its loops
 
 
 def line_of(chain: Chain) -> tuple[tuple[str, int], ...]:
@@ -79,7 +72,7 @@ def _where(chain: Chain) -> str:
 
 
 def _in_order(chain: Chain, reason: str) -> str:
-    cure = next((cure for words, cure in _CURES.items() if words in reason), "")
+    cure = cures.for_dependence(chain, reason) or ""
     return f"The loop on {_where(chain)} cannot use threads: {reason}. {cure}".rstrip()
 
 
@@ -115,40 +108,18 @@ def _threads(function: Function, loop: Facts, found: Finding) -> str | None:
     return f"The loop on {_where(chain)} runs on one thread, but could use several: {cure}."
 
 
-def _rest_of_function(chain: Chain) -> Iterator[tuple[int, str]]:
-    """The numbered lines of code that follow a place in its block, without their comments."""
-    file, _, first, _ = chain[0]
-    lines = [line.partition("#")[0].rstrip() for line in linecache.getlines(file)[first - 1 :]]
-    for number, line in enumerate(lines[1:], first + 1):
-        if line and len(line) - len(line.lstrip()) < len(lines[0]) - len(lines[0].lstrip()):
-            return
-        yield number, line
-
-
-def _update_in_place(chain: Chain) -> str | None:
-    """The cure for `w = ...` whose last use makes a new array of its size, as `w / w.sum()` does. Others have none."""
-    if not (assigned := re.match(r"\s*(\w+) = ", linecache.getline(chain[0][0], chain[0][2]))):
-        return None
-    name = assigned[1]
-    uses = [(number, line) for number, line in _rest_of_function(chain) if re.search(rf"\b{name}\b", line)]
-    number, line = uses[-1] if uses else (0, "")
-    last = re.search(rf"(?:[^-+*/]=|return) *\(?{name} *([-+*/])(?![*/])(.*)", line)
-    if not last or re.search(rf"\b{name}\b(?!\.\w+\()", last[2]):
-        return None
-    return f"On line {number}, update it in place with {name} {last[1]}= ..., which needs no second array."
-
-
 def _temporary(found: Finding) -> str | None:
     reason, cure = (found.text or "").partition(": ")[2], None
-    if "overwritten" in reason and _says(r"\] *= ", found.chain):
-        cure = "Assign it to a second array instead, and swap the two names."
+    if "overwritten" in reason:
+        cure = cures.for_overwritten(found.chain)
     elif "more than once" in reason:
-        cure = _update_in_place(found.chain)
+        cure = cures.for_read_twice(found.chain)
     return cure and f"The value on {_where(found.chain)} needs a temporary array: {reason}. {cure}"
 
 
 def _stride(found: Finding) -> str:
-    name = f"'{found.text}'" if found.text else "an array"
+    is_indexed = found.text and _says(rf"\b{re.escape(found.text)}\s*\[", found.chain)  # else it may be `np`
+    name = f"'{found.text}'" if is_indexed else "an array"
     swap = "Swap the loops, or store" if found.kind != MIXED_STRIDES and found.depth else "Store"
     return (
         f"The innermost loop jumps through the memory of {name} on {_where(found.chain)}. {swap} the array so that the "
@@ -160,14 +131,15 @@ def _stride_hurts(function: Function, loop: Facts, found: Finding) -> bool:
     has_outer_lanes = loop.is_threaded and (loop.lanes is None or loop.lanes > 1)
     if loop.on_device:  # there, neighbouring threads should reach neighbouring elements, whichever loop that takes
         return False
-    if _says(_PRODUCT, found.chain):  # the loops of a matrix product are parloop's own choice
+    if loop.is_interchanged or _says(_PRODUCT, found.chain):  # the order of these loops is parloop's own choice
         return False
     if found.kind == MIXED_STRIDES:  # a deeper nest, such as a matrix product, reads the elements again from the cache
         return found.depth < 2
     if found.kind == STRIDE:  # a recurrence down the columns is the way that it can have lanes at all
         recurs = any(other.kind == RECURRENCE and other.places == found.places for other in function.findings())
         return not (has_outer_lanes and recurs)
-    return found.kind == COLUMNS and not has_outer_lanes
+    # Lanes across the columns of a matrix use the cache well enough, but not those across the planes of a volume.
+    return found.kind == COLUMNS and (not has_outer_lanes or found.depth > 1)
 
 
 def _from_finding(function: Function, loop: Facts, found: Finding) -> str | None:
@@ -183,6 +155,8 @@ def _from_finding(function: Function, loop: Facts, found: Finding) -> str | None
         cure = "Put that axis first in the arrays, so that the lanes can take the independent axis."
         return f"The loop on {where} cannot use vector lanes: {found.text}. {cure}"
     if found.kind == CALL and lacks_lanes:
+        if "recursive" in (found.text or "") and found.places:  # the loop's own call, and not one inside that function
+            where = _where(found.chain[-len(found.places[0]) :])
         return f"The loop cannot use vector lanes: on {where}, {found.text}. Move that out of the loop."
     if found.kind == TEMPORARY:
         return _temporary(found)

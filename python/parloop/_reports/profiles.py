@@ -4,6 +4,7 @@ import collections
 import linecache
 import os
 import struct
+import textwrap
 import threading
 import time
 import types
@@ -216,7 +217,7 @@ class Profile:
         ]
         rows += _table(("running", "share", "line", ""), 2, by_line)
         if hints := self.hints:
-            rows += ["", *(f"Hint for {hint}" for hint in hints)]
+            rows += ["", *(textwrap.fill(f"Hint for {hint}", 110, subsequent_indent="    ") for hint in hints)]
         if self._dropped:
             rows += ["", f"The trace has the first {MAX_EVENTS:,} events, and lacks {self._dropped:,}."]
         return "\n".join(rows)
@@ -245,8 +246,8 @@ class Profile:
                 {"ph": "X", "name": name, "pid": process, "tid": thread, "args": about}
                 | {"ts": first / 1e3, "dur": (last - first) / 1e3}
             )
-        with open(path, "w") as output:
-            json.dump({"traceEvents": rows}, output)
+        with open(path, "w", encoding="utf-8", errors="backslashreplace") as output:
+            json.dump({"traceEvents": rows}, output, ensure_ascii=False)  # Perfetto shows escapes as they are written
 
 
 def profile() -> Profile:
@@ -281,6 +282,18 @@ def note_compiling(dispatcher: "Dispatcher[..., Any]", record: "Record", start: 
             program = each._program(dispatcher, record)
             program.seconds[times.COMPILING] += end - start
             each._add_event(program, times.COMPILING, start, end)
+
+
+def note_plain_call(dispatcher: "Dispatcher[..., Any]", record: "Record", start: float, end: float) -> None:
+    """A call under PARLOOP_DISABLE_JIT, which has no loops to tell apart."""
+    if not _active:
+        return
+    with _lock:
+        for each in _active:
+            program = each._program(dispatcher, record)
+            program.calls += 1
+            program.seconds[times.OTHER] += end - start
+            each._add_event(program, None, start, end)
 
 
 def _in_child() -> None:
