@@ -22,6 +22,10 @@ class NoMatchError(TypingError):
     """The arguments fit none of a function's explicit signatures."""
 
 
+class LiteralNeeded(TypingError):
+    """Numba's `literally` was given a value that is not a constant."""
+
+
 class SerialLoopWarning(UserWarning):
     """A `prange` loop runs in order, because its iterations depend on each other."""
 

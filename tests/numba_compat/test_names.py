@@ -83,7 +83,7 @@ def choose_size(kinds):
 def test_overload():
     extending.overload(size_of)(choose_size(types))
     assert njit(lambda a: (size_of(a), size_of(a, extra=10), size_of(7)))(np.ones(3)) == (3, 13, -1)
-    with pytest.raises(TypingError, match=r"no implementation for \(int64\[::1\], none\)"):
+    with pytest.raises(TypingError, match=r"no implementation for \(int64\[::1\]\)"):
         njit(lambda a: size_of(a))(np.ones(3, int))
 
 

@@ -8,7 +8,7 @@ from .typed import ask
 CASTS = ("trunc", "zext", "uitofp", "fpext", "fptrunc", "fptoui")
 OPERATIONS = (
     *CASTS,
-    *("constant", "bitcast", "sext", "sitofp", "fptosi", "from_half", "llvm.ctpop"),
+    *("constant", "bitcast", "sext", "sitofp", "fptosi", "from_half", "llvm.ctpop", "llvm.expect"),
     *("add", "fadd", "sub", "fsub", "mul", "fmul", "fdiv", "and", "or", "xor", "shl", "lshr", "ashr"),
 )
 
@@ -40,6 +40,8 @@ def _unary(name: Value, dtype: Value, x: Value) -> Value:
 
 
 def _binary(name: Value, a: Value, b: Value) -> Value:
+    if name == "llvm.expect":
+        return a
     if name in ("add", "fadd"):
         return a ^ b if a.dtype == np.bool_ else a + b
     if name in ("sub", "fsub"):

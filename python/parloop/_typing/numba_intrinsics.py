@@ -12,7 +12,7 @@ import numpy as np
 
 from .._errors import TypingError, UnsupportedError
 from .._prelude import instructions
-from .overloads import as_numbas
+from .numba_objects import as_numbas
 from .questions import Question
 from .signatures import Type, as_type
 
@@ -24,6 +24,8 @@ _HARMLESS = ("alloca", "load", "getelementptr", "extractvalue", "insertvalue", "
 def _emit(intrinsic: Any, given: tuple[Type, ...]) -> tuple[Any, Any, Any]:
     """The intrinsic's signature, an LLVM function of its instructions, and the value that they give."""
     ir, target = importlib.import_module("llvmlite.ir"), importlib.import_module("numba.core.registry").cpu_target
+    if any(type(kind) is Type and kind.name != "none" for kind in given):
+        raise UnsupportedError(f"the intrinsic {intrinsic.__name__}() does more than arithmetic on numbers")
     typed = intrinsic._defn(target.typing_context, *map(as_numbas, given))
     if typed is None:
         raise TypingError(f"{intrinsic.__name__}() does not take ({', '.join(map(repr, given))})")

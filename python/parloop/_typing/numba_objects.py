@@ -10,6 +10,7 @@ from typing import Any
 
 from .._compiler import decorators
 from .._compiler.passing import Passing
+from .._errors import TypingError
 from .._prelude import typed
 from .._prelude.structs import Copy
 from .._runtime import threads
@@ -22,7 +23,7 @@ _BY_NAME = {
     "set_num_threads": threads.set_num_threads,
     "get_thread_id": threads.get_thread_id,
     "literal_unroll": typed.unchanged,
-    "literally": typed.unchanged,
+    "literally": typed.literally,
 }
 
 
@@ -32,6 +33,21 @@ def _is_a(value: object, module: str, name: str) -> bool:
 
 def is_typed_list(value: object) -> bool:
     return _is_a(value, "typed.typedlist", "List")
+
+
+def as_numbas(given: signatures.Type) -> Any:
+    """The real Numba's type object for one of ours."""
+    theirs = sys.modules["numba.core.types"]
+    if isinstance(given, signatures.Array):
+        return theirs.Array(as_numbas(signatures.as_type(given.dtype)), given.ndim, given.layout)
+    if isinstance(given, signatures.BaseTuple):
+        return theirs.BaseTuple.from_types([as_numbas(item) for item in given.types])
+    if isinstance(given, signatures.List):
+        return theirs.List(as_numbas(given.item_type))
+    known = getattr(theirs, "boolean" if given.name == "bool" else given.name, None)
+    if not isinstance(known, theirs.Type):
+        raise TypingError(f"Numba has no type for a value of the kind {given}")
+    return known
 
 
 def _from_dispatcher(theirs: Any) -> object:

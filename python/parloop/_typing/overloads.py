@@ -1,83 +1,148 @@
 """Numba's `overload`: compiled code calls an implementation that is picked by the argument types.
 
 A *chooser* is the function that the user decorates with `overload`. It takes the types, and returns the function to
-compile or None.
+compile or None. A function may have several, each with its own parameters, so a call compiles as this would:
+
+    def f(*args, x=ABSENT, y=ABSENT):            # every name that any chooser has
+        return choose(call, args, (x, y))(args, (x, y))
+
+`choose` describes the values to Python, and gets back a function that passes those given to the implementation.
 """
 
 import ast
-import copy
-import functools
+import contextlib
+import importlib
+import inspect
 import sys
 import types
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
-from .._compiler.definition import Definition, defaults_of
+from .._compiler.definition import Definition
 from .._compiler.source import Tree
 from .._errors import TypingError, UnsupportedError
 from .._prelude import typed
-from . import signatures
-from .questions import Question, call, name, parameters, placed, with_body
-from .signatures import Array, BaseTuple, List, Type
-
-# The (function, chooser) pairs from parloop.numba.extending.overload. The real Numba keeps its own registry.
-REGISTERED: list[tuple[object, types.FunctionType]] = []
+from .descriptions import Reading, readings
+from .questions import call, name, placed
 
 
-def _as_ours(given: Type) -> Type:
-    """The type to give a chooser, which expects an array's `dtype` to be a type object and not a NumPy dtype."""
-    if isinstance(given, Array):
-        given = copy.copy(given)
-        given.dtype = signatures.as_type(given.dtype)
-    return given
+class Chooser(NamedTuple):
+    function: Any
+    prefer_literal: bool
 
 
-def as_numbas(given: Type) -> Any:
-    """The real Numba's type object for one of ours."""
-    theirs = sys.modules["numba.core.types"]
-    if isinstance(given, Array):
-        return theirs.Array(as_numbas(signatures.as_type(given.dtype)), given.ndim, given.layout)
-    if isinstance(given, BaseTuple):
-        return theirs.BaseTuple.from_types([as_numbas(item) for item in given.types])
-    if isinstance(given, List):
-        return theirs.List(as_numbas(given.item_type))
-    known = getattr(theirs, "boolean" if given.name == "bool" else given.name, None)
-    if not isinstance(known, theirs.Type):
-        raise TypingError(f"an overload cannot be chosen for an argument of the kind {given}")
-    return known
+# Each function with a chooser from parloop.numba.extending.overload. The real Numba keeps its own registry.
+REGISTERED: list[tuple[object, Chooser]] = []
 
 
-def _registered_with_numba(function: object) -> list[types.FunctionType]:
+def _registered_with_numba(function: object) -> list[Chooser]:
     """The choosers registered with the real Numba, except its own, which depend on its internals."""
     templates = sys.modules.get("numba.core.typing.templates")
     kinds = [kind for value, kind in templates.builtin_registry.globals if value is function] if templates else []
-    choosers = [getattr(t, "_overload_func", None) for kind in kinds for t in getattr(kind, "templates", ())]
-    return [chooser for chooser in choosers if chooser and not str(chooser.__module__).startswith("numba.")]
+    overloads = [t for kind in kinds for t in getattr(kind, "templates", ()) if hasattr(t, "_overload_func")]
+    choosers = [Chooser(t._overload_func, t.prefer_literal) for t in overloads]
+    return [chooser for chooser in choosers if not str(chooser.function.__module__).startswith("numba.")]
 
 
-def _choose(choosers: list[types.FunctionType], convert: Callable[[Type], Any], given: tuple[Type, ...]) -> object:
-    for chooser in choosers:
-        code, defaults = chooser.__code__, defaults_of(chooser)
-        named = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-        values = [
-            None if kind == signatures.none and defaults.get(parameter, ...) is None else convert(kind)
-            for parameter, kind in zip(named, given, strict=False)
+def _generated(like: types.FunctionType, header: str, result: ast.expr, names: dict[str, object]) -> Definition:
+    """A function with these parameters that returns `result`. Messages show it at the place of `like`."""
+
+    def rewrite(tree: Tree) -> Tree:
+        function = ast.parse(f"def generated({header}): pass").body[0]
+        assert isinstance(function, ast.FunctionDef)
+        function.body = [ast.Return(result)]
+        for node in ast.walk(function):
+            ast.copy_location(node, tree)
+        return placed(function, tree)
+
+    definition = Definition(types.FunctionType(like.__code__, like.__globals__, like.__name__, None, like.__closure__))
+    definition.rewrite, definition.names = rewrite, names
+    return definition
+
+
+class _Compiled:
+    """Compiled code can call this, whatever overloads the definition's function has."""
+
+    def __init__(self, definition: Definition) -> None:
+        self._parloop_definition = definition
+
+    def __call__(self) -> None:
+        raise RuntimeError("this exists only in compiled code")
+
+
+class _Forwarder(_Compiled):
+    """Compiled code calls this with the two tuples of arguments, and it calls an implementation."""
+
+    def __init__(self, chooser: Chooser, chosen: object, keywords: dict[str, int]) -> None:
+        self.chosen = chosen
+        forward = call(name("<chosen>"), ast.Starred(name("args")))
+        forward.keywords = [
+            ast.keyword(key, ast.Subscript(name("named"), ast.Constant(k))) for key, k in keywords.items()
         ]
-        rest = [convert(item) for kind in given[len(named) :] for item in getattr(kind, "types", ())]
-        keywords = dict(zip(named[code.co_argcount :], values[code.co_argcount :], strict=True))
-        if (chosen := chooser(*values[: code.co_argcount], *rest, **keywords)) is not None:
-            return chosen
-    raise TypingError(f"{choosers[0].__name__}() has no implementation for ({', '.join(map(repr, given))})")
+        callee = _Compiled(Definition(chosen)) if isinstance(chosen, types.FunctionType) else chosen
+        super().__init__(_generated(chooser.function, "args, named", forward, {"<chosen>": callee}))
 
 
-def _calling_the_choice(tree: Tree) -> Tree:
-    """Replaces a chooser's body by a call that passes all its arguments to the chosen implementation."""
-    given = tree.args
-    forward = call(call(name("<ask>"), name("<choice>"), ast.Tuple(parameters(tree))))
-    forward.args = [name(a.arg) for a in (*given.posonlyargs, *given.args)]
-    forward.args += [ast.Starred(name(given.vararg.arg))] if given.vararg else []
-    forward.keywords = [ast.keyword(a.arg, name(a.arg)) for a in given.kwonlyargs]
-    return with_body(tree, [placed(ast.Return(forward), tree)])
+def _asks_for_literals(chosen: object) -> bool:
+    """Whether an implementation may be no more than a request to be chosen again, for literal types."""
+    return "literally" in getattr(getattr(chosen, "__code__", None), "co_names", ())
+
+
+class _Overloaded:
+    """A function's choosers, and what they have chosen during one compilation."""
+
+    def __init__(self, choosers: list[Chooser], types_module: str) -> None:
+        self.choosers = choosers
+        self.names = list(dict.fromkeys(key for chooser in choosers for key in _keywords_of(chooser.function)))
+        self._types = importlib.import_module(types_module)
+        self._chosen: dict[object, _Forwarder | None] = {}
+
+    def _arguments(self, reading: Reading, description: Iterable[object]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        words: Any = iter(description)
+        positional = tuple(reading.read(words) for _ in range(next(words)))
+        return positional, {key: reading.read(words) for key in self.names if next(words)}
+
+    def _try(self, chooser: Chooser, positional: tuple[Any, ...], named: dict[str, Any]) -> _Forwarder | None:
+        key = (chooser, positional, *named.items())
+        if key not in self._chosen:
+            chosen = chooser.function(*positional, **named)
+            places = {key: self.names.index(key) for key in named}
+            self._chosen[key] = None if chosen is None else _Forwarder(chooser, chosen, places)
+        return self._chosen[key]
+
+    def choose(self, description: tuple[object, ...]) -> _Forwarder:
+        """A chooser that raises has declined, as it may only have been shown the wrong reading."""
+        failure: Exception | None = None
+        for chooser in self.choosers:
+            fitting: list[_Forwarder] = []
+            for reading in readings(self._types, chooser.prefer_literal):
+                positional, named = self._arguments(reading, description)
+                if not _accepts(chooser.function, positional, named):
+                    break
+                try:
+                    fitting += filter(None, [self._try(chooser, positional, named)])
+                except Exception as error:
+                    failure = failure or error
+                if fitting and (reading.literal or not _asks_for_literals(fitting[-1].chosen)):
+                    break
+            if fitting:
+                return fitting[-1]
+        positional, named = self._arguments(Reading(self._types, False, False), description)
+        given = ", ".join([*map(str, positional), *(f"{key}={kind}" for key, kind in named.items())])
+        cause = f": it raised {failure!r}" if failure else ""
+        raise TypingError(f"{self.choosers[0].function.__name__}() has no implementation for ({given}){cause}")
+
+
+def _keywords_of(function: types.FunctionType) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+
+
+def _accepts(function: Callable[..., object], positional: tuple[Any, ...], named: dict[str, Any]) -> bool:
+    with contextlib.suppress(TypeError):
+        inspect.signature(function).bind(*positional, **named)
+        return True
+    return False
 
 
 def definition_for(function: object) -> Definition | None:
@@ -86,11 +151,13 @@ def definition_for(function: object) -> Definition | None:
     choosers = ours or _registered_with_numba(function)
     if not choosers:
         return None
-    choose = functools.cache(functools.partial(_choose, choosers, _as_ours if ours else as_numbas))
-    definition = Definition(choosers[0], name=getattr(function, "__name__", None))
-    definition.original = function
-    definition.rewrite = _calling_the_choice
-    definition.names = {"<ask>": typed.ask, "<choice>": Question(choose)}
+    overloaded = _Overloaded(choosers, "parloop.numba.types" if ours else "numba.core.types")
+    arguments = name("_parloop_args"), ast.Tuple(list(map(name, overloaded.names)))
+    body = call(call(name("<choose>"), name("<call>"), *arguments), *arguments)
+    names = {"<choose>": typed.choose_overload, "<call>": typed.Description(overloaded.choose)}
+    definition = _generated(choosers[0].function, ", ".join(["*_parloop_args", *overloaded.names]), body, names)
+    definition.function.__kwdefaults__ = dict.fromkeys(overloaded.names, typed.ABSENT)
+    definition.name, definition.original = getattr(function, "__name__", definition.name), function
     return definition
 
 

@@ -14,6 +14,7 @@ from ._callbacks import carray, cfunc, farray
 from ._chunks import get_parallel_chunksize, parallel_chunksize, set_parallel_chunksize
 from ._decorators import guvectorize, jit, njit, stencil, vectorize
 from ._install import install
+from ._literals import literally
 from ._numbers import *  # noqa: F403
 from ._typeof import from_dtype, typeof
 from .errors import NumbaDeprecationWarning, NumbaError, NumbaPerformanceWarning, NumbaWarning
@@ -21,7 +22,6 @@ from .types import DeferredType as deferred_type
 from .types import optional, void
 
 __version__ = "0.68.0"  # the release whose rules are followed; packages compare against it
-literally = literal_unroll
 
 
 __all__ = [

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from .. import _engine
-from .._errors import NoMatchError, TypingError, UnsupportedError
+from .._errors import LiteralNeeded, NoMatchError, TypingError, UnsupportedError
 from .._stored import stored
 from . import _fallback, _ledger, _values
 from ._fallback import Request
+from ._literals import Specialised
 
 _UFUNC_METHODS = ("reduce", "accumulate", "reduceat", "outer", "at")
 _FINAL = frozenset((np.ndarray, int, float, bool, type(None)))
@@ -34,6 +35,7 @@ class Served(_engine.Served):
         self._entry = _ledger.entry_for(request.function, kind if self._is_plain else request.decorator)
         self._refused = False
         self._other: Any = None
+        self._specialised: Specialised | None = None
 
     def _twin(self) -> Any:
         """The same function under the real Numba. It is known before it compiles, as it may call itself."""
@@ -61,8 +63,14 @@ class Served(_engine.Served):
         if type(ours) is UnsupportedError:
             raise ours
         try:
-            ours = getattr(ours, method) if method else ours
+            ours = getattr(ours, method) if method else self._specialised or ours
             result = ours(*args, **keywords) if keywords else ours(*args)
+        except LiteralNeeded:
+            if self._specialised or not self._is_plain:
+                raise
+            self._specialised = Specialised(ours, self._request.options)
+            self._set_shortcut(None)
+            return self._run_ours(method, args, keywords)
         except OverflowError:
             if not any(map(_needs_uint64, args)):
                 raise
@@ -103,7 +111,7 @@ class Served(_engine.Served):
 
     def _call_slowly(self, args: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         result = (self._run if _ledger.is_kept else self._run_ours)(None, args, keywords or {})
-        if self._is_plain and not self._refused and not _ledger.is_reported:
+        if self._is_plain and not (self._refused or self._specialised or _ledger.is_reported):
             self._set_shortcut(self._ours)
         return result
 
@@ -111,7 +119,7 @@ class Served(_engine.Served):
     def _may_cure(error: type[BaseException], args: tuple[Any, ...]) -> bool:
         """Whether a call that failed on the shortcut is worth making again by `_call_slowly`."""
         if issubclass(error, TypingError):
-            return _ledger.is_kept
+            return _ledger.is_kept or error is LiteralNeeded
         return issubclass(error, OverflowError) and any(map(_needs_uint64, args))
 
     _returned = staticmethod(_values.returned)

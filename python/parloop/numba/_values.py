@@ -39,7 +39,7 @@ def for_numba(value: Any, lent: list[tuple[Any, Any]]) -> Any:
         return _dict_for_numba(value, lent)
     if not isinstance(value, List):
         return value._twin() if hasattr(type(value), "_twin") else value
-    from .._typing.overloads import as_numbas
+    from .._typing.numba_objects import as_numbas
 
     theirs = sys.modules["numba.typed"].List
     copy = theirs.empty_list(as_numbas(value.item_type)) if value.item_type else theirs()

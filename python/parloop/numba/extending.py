@@ -23,10 +23,10 @@ def register_jitable(function: Any = None, **options: Any) -> Any:
 
 def overload(function: object, jit_options: object = None, **options: Any) -> Callable[[F], F]:
     """Registers a function of the arguments' types that returns what compiled code runs in place of `function`."""
-    from .._typing.overloads import REGISTERED
+    from .._typing.overloads import REGISTERED, Chooser
 
     def register(chooser: Any) -> Any:
-        REGISTERED.append((function, chooser))
+        REGISTERED.append((function, Chooser(chooser, bool(options.get("prefer_literal")))))
         return chooser
 
     return register

@@ -36,6 +36,46 @@ class Omitted(Type):
         super().__init__(f"omitted({value!r})")
 
 
+class Literal(Type):
+    """The type of a constant, which an overload may ask for."""
+
+    literal_value: object
+
+
+class IntegerLiteral(Literal, Integer):
+    def __init__(self, value: int) -> None:
+        Integer.__init__(self, "int64")
+        self.name, self.literal_value = f"Literal[int]({value})", value
+
+
+class BooleanLiteral(Literal, Boolean):
+    def __init__(self, value: object) -> None:
+        Boolean.__init__(self, "bool")
+        self.name, self.literal_value = f"Literal[bool]({value})", value
+
+
+class StringLiteral(Literal):
+    def __init__(self, value: str) -> None:
+        super().__init__(f"Literal[str]({value})")
+        self.literal_value = value
+
+
+class DType(Type):
+    """The type of a dtype."""
+
+    def __init__(self, dtype: Type) -> None:
+        super().__init__(f"dtype({dtype})")
+        self.dtype = dtype
+
+
+class NumberClass(Type):
+    """The type of a class such as `np.float32`."""
+
+    def __init__(self, instance_type: Type) -> None:
+        super().__init__(f"class({instance_type})")
+        self.dtype = self.instance_type = instance_type
+
+
 class FunctionType(Type):
     def __init__(self, signature: Signature) -> None:
         super().__init__(f"function({signature})")
@@ -62,4 +102,5 @@ class WrapperAddressProtocol(abc.ABC):
 
 if not TYPE_CHECKING:  # a checker would export only the names that it can read here
     __all__ = ["BaseTuple", "Boolean", "Complex", "Float", "FunctionType", "Integer", "NoneType", "Number"]
+    __all__ += ["BooleanLiteral", "DType", "IntegerLiteral", "Literal", "NumberClass", "StringLiteral"]
     __all__ += ["Type", "WrapperAddressProtocol", *(name for name in NAMES if name != "bool")]
