@@ -62,6 +62,7 @@ pl_plan pl_pipeline_analyse(pl_ir *ir)
     pl_pipeline_optimise(ir);
     pl_value *func = ir->funcs.items[0];
     RUN(form_sequences);
+    RUN(mark_next_rows);
     pl_plan plan = pl_pass_outline(ir, func);
     after(ir, func, "outline");
     return plan;
@@ -114,6 +115,8 @@ static pl_lane_outcome lower_for_cpu(pl_ir *ir, pl_value *func, const pl_machine
     RUN(count_references);
     if (is_entry)
         RUN(reach_elements);
+    if (lanes)
+        RUN(prefetch_next_rows);
     RUN(flatten);
     RUN(unnest);
     RUN(merge_channels);

@@ -358,12 +358,47 @@ static bool is_one_chunk(const pl_launch *launch, int64_t block)
     return launch->outcome.workers == 1 && launch->slots[PL_SLOT_WORK].f64 < MOST_CHUNK_WORK;
 }
 
+/* A few blocks on the calling thread need none of a job's memory. */
+enum { MOST_ROWS_ALONE = 64 };
+
+static bool is_few_blocks(const pl_launch *launch, int64_t block)
+{
+    const pl_slot *slots = launch->slots;
+    return launch->outcome.workers == 1 && !launch->outcome.private_copies && !slots[PL_SLOT_SCRATCH].i64 &&
+           slots[PL_SLOT_WORK].f64 < PL_BRIEF_WORK && launch->plan->carried.count &&
+           (divide_up(slots[PL_SLOT_TRIPS].i64, block) + 1) * launch->plan->carried.count <= MOST_ROWS_ALONE;
+}
+
+static int run_few_blocks(const pl_launch *launch, int64_t block, pl_chunk *failed)
+{
+    const pl_kernel_plan *plan = launch->plan;
+    pl_slot starts[MOST_ROWS_ALONE], *rows = starts + plan->carried.count, *carried = launch->slots + PL_SLOT_CARRIED;
+    for (int k = 0; k < plan->carried.count; k++) {
+        starts[k] = carried[k];
+        carried[k] = pl_combine_identity(plan->carried.items[k].combine, plan->carried.items[k].type);
+    }
+    int64_t trips = launch->slots[PL_SLOT_TRIPS].i64, count = 0;
+    int status = 0;
+    for (; !status && count * block < trips; count++) {
+        *failed = (pl_chunk){count * block, PL_MIN((count + 1) * block, trips)};
+        status =
+            call_variant(launch->frame, launch->variant, launch->slots, *failed, rows + count * plan->carried.count);
+    }
+    for (int k = 0; k < plan->carried.count; k++)
+        carried[k] = starts[k];
+    if (!status)
+        pl_combine_rows(plan, rows, count, starts, launch->results);
+    return status;
+}
+
 int pl_cpu_run(const pl_launch *launch, pl_chunk *failed)
 {
     int64_t trips = launch->slots[PL_SLOT_TRIPS].i64, block = block_size(launch->plan, launch->variant, trips);
     *failed = (pl_chunk){0, trips};
     if (is_one_chunk(launch, block))
         return pl_cpu_run_chunk(launch->frame, launch->variant, launch->slots, *failed, launch->results);
+    if (is_few_blocks(launch, block))
+        return run_few_blocks(launch, block, failed);
     int fixed = launch->outcome.private_copies ? fixed_worker_count(launch) : 0, threads = launch->outcome.workers;
     job j = {launch,
              trips,

@@ -39,9 +39,8 @@ static bool get_from_device(pl_frame *frame, pl_buffer *buffer, const pl_slot *s
     return !why;
 }
 
-int pl_rt_get_element(pl_frame *frame, pl_slot *slots, __attribute__((unused)) int64_t count)
+static __attribute__((noinline)) int get_from_elsewhere(pl_frame *frame, pl_buffer *buffer, pl_slot *slots)
 {
-    pl_buffer *buffer = slots[BUFFER].pointer;
     pl_slot value = {.c128 = {0, 0}}; /* which is also what a buffer holds before its first write */
     if (buffer->valid == PL_ON_DEVICE && !get_from_device(frame, buffer, slots, &value) &&
         pl_buffer_fetch(frame, buffer))
@@ -49,6 +48,15 @@ int pl_rt_get_element(pl_frame *frame, pl_slot *slots, __attribute__((unused)) i
     if (buffer->valid & PL_ON_HOST)
         copy_element(&value, buffer->host + slots[OFFSET].i64, slots[SIZE].i64);
     slots[0] = value;
+    return 0;
+}
+
+int pl_rt_get_element(pl_frame *frame, pl_slot *slots, __attribute__((unused)) int64_t count)
+{
+    pl_buffer *buffer = slots[BUFFER].pointer;
+    if (!(buffer->valid & PL_ON_HOST))
+        return get_from_elsewhere(frame, buffer, slots);
+    copy_element(&slots[0], buffer->host + slots[OFFSET].i64, slots[SIZE].i64);
     return 0;
 }
 

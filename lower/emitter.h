@@ -90,6 +90,7 @@ const char *pl_emit_division(pl_emitter *e, const pl_value *v);
 
 /* vector_memory.c */
 const char *pl_emit_vector_access(pl_emitter *e, const pl_value *inst, pl_shape shape, const char *pointer);
+void pl_emit_vector_prefetch(pl_emitter *e, const pl_value *inst, const char *pointer);
 
 /* memory.c */
 const char *pl_emit_metadata(pl_emitter *e, const pl_value *access);

@@ -142,6 +142,11 @@ const char *pl_emit_access(pl_emitter *e, const pl_value *inst)
     const char *element = pl_emit_type(e, PL_SCALAR(shape.type)), *type = pl_emit_type(e, shape);
     const char *base = pl_emit_field(e, pl_emit_name(e, pl_arg(inst, 0)), 0, element);
     const char *pointer = element_at(e, element, base, pl_emit_typed(e, pl_arg(inst, 1)));
+    if (inst->flags & PL_FLAG_PREFETCH) {
+        if (shape.lanes > 1)
+            pl_emit_vector_prefetch(e, inst, pointer);
+        return "undef";
+    }
     if (shape.lanes > 1)
         return pl_emit_vector_access(e, inst, shape, pointer);
     const char *value = inst->op == PL_OP_READ ? NULL : pl_emit_name(e, pl_arg(inst, 2)), *old = NULL;

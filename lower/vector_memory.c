@@ -93,3 +93,15 @@ const char *pl_emit_vector_access(pl_emitter *e, const pl_value *inst, pl_shape 
         return strided(&a, pointer, stride);
     return full ? whole(&a, pointer, value) : masked(&a, false, pointer, a.mask, value);
 }
+
+/* Into the second-level cache, since the data is not needed soon. Only whole lines in a row are worth it. */
+void pl_emit_vector_prefetch(pl_emitter *e, const pl_value *inst, const char *pointer)
+{
+    enum { LINE_BYTES = 64 };
+    if (!pl_is(pl_arg(inst, inst->args.count - 2), 1))
+        return;
+    pl_emit_declare(e, "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)");
+    for (int offset = 0; offset < inst->lanes * pl_type_size(inst->type); offset += LINE_BYTES)
+        pl_emit_line(e, "call void @llvm.prefetch.p0(ptr %s, i32 0, i32 2, i32 1)",
+                     pl_emit_field(e, pointer, (size_t)offset, "i8"));
+}

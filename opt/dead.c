@@ -73,7 +73,7 @@ static void seed(sweep *s, pl_value *inst)
             pl_map_put(s->ir->cx, &s->stores, buffer, stores = PL_NEW(s->ir->cx, pl_values, 1));
         PL_PUSH(s->ir->cx, *stores, inst);
     } else if (pl_own_effects(inst) & (PL_FX_WRITE | PL_FX_RAISE) || inst->op == PL_OP_LOOP ||
-               inst->flags & PL_FLAG_KERNEL || pl_is_users_prange(inst)) {
+               inst->flags & (PL_FLAG_KERNEL | PL_FLAG_PREFETCH) || pl_is_users_prange(inst)) {
         mark(s, inst); /* a while loop may not end, and every prange is reported */
     }
 }

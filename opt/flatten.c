@@ -86,8 +86,8 @@ static pl_value *emit_part(flattener *f, const pl_value *access, pl_value *addre
     pl_type type = pl_real_type(pl_arg(access, 0)->type), stored = type == PL_BOOL ? PL_U8 : type;
     if (!value) {
         pl_value *read = pl_emit(ir, PL_OP_READ, stored, class, PL_ARGS(address, element));
-        read->flags =
-            f->slab && buffer->op == PL_OP_PARAM && !pl_map_get(&f->written, pl_int(ir, class)) ? PL_FLAG_STABLE : 0;
+        bool is_stable = f->slab && buffer->op == PL_OP_PARAM && !pl_map_get(&f->written, pl_int(ir, class));
+        read->flags = access->flags & PL_FLAG_PREFETCH ?: is_stable ? PL_FLAG_STABLE : 0;
         return pl_convert(ir, read, type);
     }
     pl_value *write = pl_emit(ir, access->op == PL_OP_STORE ? PL_OP_WRITE : PL_OP_UPDATE, PL_VOID, class,

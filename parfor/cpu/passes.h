@@ -22,6 +22,9 @@ void pl_jam(pl_ir *ir, pl_value *loop, int count);
 
 void pl_pass_split_edges(pl_ir *ir, pl_value *func);
 
+void pl_pass_mark_next_rows(pl_ir *ir, pl_value *func);
+void pl_pass_prefetch_next_rows(pl_ir *ir, pl_value *func);
+
 enum { PL_MAX_LANES = 64 };
 
 typedef struct {

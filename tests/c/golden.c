@@ -96,6 +96,8 @@ static const struct {
     PASS(flatten),
     PASS(unnest),
     PASS(merge_channels),
+    PASS(mark_next_rows),
+    PASS(prefetch_next_rows),
     PASS(unroll),
     PASS(sink_updates),
     PASS(hoist_reads),

@@ -483,8 +483,9 @@ def sum_of_squares(a):
     return total
 
 
-def test_a_sum_has_the_same_bits_for_any_thread_count():
-    a, compiled = np.random.default_rng(0).random(100_003), njit(parallel=True, target="cpu")(sum_of_squares)
+@pytest.mark.parametrize("size", [5_003, 20_003, 100_003])
+def test_a_sum_has_the_same_bits_for_any_thread_count(size):
+    a, compiled = np.random.default_rng(0).random(size), njit(parallel=True, target="cpu")(sum_of_squares)
     before, sums = get_num_threads(), set()
     try:
         for threads in range(1, before + 1):

@@ -84,3 +84,18 @@ def test_an_argument_that_is_one_column():
 def test_the_same_without_masked_instructions():
     arguments = ("-q", "-p", "no:cacheprovider", __file__, "-k", "short_rows or idle or beyond")
     assert " passed" in run_python("-m", "pytest", *arguments, cwd=ROOT, PARLOOP_CPU="x86-64-v3")
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_fetching_the_next_row_reads_nothing_outside_the_array(dtype):
+    def solve_both_ways(m, b):
+        x = b.copy()
+        for i in range(len(b)):
+            x[i] = (x[i] - m[i, :i] @ x[:i]) / m[i, i]
+        for i in range(len(b) - 1, -1, -1):
+            x[i] = (x[i] - m[i, i + 1 :] @ x[i + 1 :]) / m[i, i]
+        return x
+
+    m, b = (floats(70, 70) / 70 + np.eye(70)).astype(dtype), floats(70).astype(dtype)
+    compiled = check(solve_both_ways, m, b, rtol=1e-4, target="cpu")
+    assert compiled.inspect("ir", m, b).count("load.then_") >= 2
