@@ -9,9 +9,11 @@ import tomllib
 
 import pytest
 
+import parloop
 from processes import ROOT, environment
 
-PAGES = {str(path.relative_to(ROOT)): path for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])}
+PATTERNS = ("*.md", "docs/**/*.md", "examples/**/*.md", "bench/**/*.md")
+PAGES = {str(path.relative_to(ROOT)): path for pattern in PATTERNS for path in sorted(ROOT.glob(pattern))}
 
 
 SCRIPT = """
@@ -23,7 +25,9 @@ print("ran", njit(parallel=True)(lambda a: (a * 2).sum())(np.ones(10)))
 
 
 def blocks(page, language):
-    found = re.findall(r"(?ms)^( *)```(\w*)\n(.*?)^\1```", PAGES[page].read_text())
+    text = PAGES[page].read_text()
+    found = re.findall(r"(?ms)^( *)```(\w*)\n(.*?)^\1```", text)
+    assert len(re.findall("```|~~~", text)) == 2 * len(found), f"{page} has a block that this does not recognise"
     assert {kind for _, kind, _ in found} <= {"python", "sh", "text"}, f"{page} has code that no test runs"
     return [textwrap.dedent(code) for _, kind, code in found if kind == language]
 
@@ -61,6 +65,14 @@ def test_shell_commands(command, tmp_path):
     variables = environment(VIRTUAL_ENV=sys.prefix)
     done = subprocess.run(command, shell=True, cwd=tmp_path, env=variables, capture_output=True, text=True)
     assert done.returncode == 0 and ("ran 20.0" in done.stdout or " info" in command), done.stderr
+
+
+def test_the_reference_has_every_public_name():
+    function = parloop.njit(lambda: 0)
+    report = function.explain()
+    members = [name for owner in (function, report, parloop.Profile()) for name in dir(owner) if name[0] != "_"]
+    quoted = " ".join(re.findall(r"`[^`\n]*`", PAGES["docs/api.md"].read_text()))
+    assert {*parloop.__all__, *members} - set(re.findall(r"\w+", quoted)) == set()
 
 
 def prose_of(path):
