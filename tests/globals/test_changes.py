@@ -187,8 +187,9 @@ CHANGES = {
         "T = np.ones((2, 3))",
         "T = np.ones((1, 1, 2))",
     ),
-    "a cross product": ("T = np.arange(3.0)", "return np.cross(T, T + 1)", "T = np.arange(2.0)"),
 }
+if np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0":  # which takes no vectors of length 2
+    CHANGES["a cross product"] = ("T = np.arange(3.0)", "return np.cross(T, T + 1)", "T = np.arange(2.0)")
 
 
 @pytest.mark.parametrize("name", CHANGES)

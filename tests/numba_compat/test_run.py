@@ -149,6 +149,7 @@ def test_usage_errors(tmp_path, arguments, message):
     assert done.returncode == 2 and message in done.stderr
 
 
+@needs_numba
 def test_later_calls_take_the_shortcut_and_behave_as_the_first(python):
     script = """
         import warnings

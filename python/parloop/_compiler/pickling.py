@@ -18,8 +18,16 @@ from . import references, source
 from .dispatcher import Dispatcher
 from .snapshot import Snapshot
 
-# Equal functions must give equal bytes, for the receiver's cache. Later versions' output depends on reference counts.
-_MARSHAL_VERSION = 2
+
+def _marshalled(code: types.CodeType) -> bytes:
+    """Equal functions must give equal bytes, for the receiver's cache.
+
+    Marshal's formats after the second depend on reference counts. From Python 3.14, code holds slices, which only a
+    later format has. A fresh copy of the code then has the same counts each time.
+    """
+    if sys.version_info < (3, 14):
+        return marshal.dumps(code, 2)
+    return marshal.dumps(marshal.loads(marshal.dumps(code)))
 
 
 def _is_sent_by_value(module: str) -> bool:
@@ -63,7 +71,7 @@ class _Packer(pickle.Pickler):
         self._names |= references.names_in(code)
         text = "".join(source.lines_of(function))
         text = self._texts.setdefault(text, text)  # share one string, so that pickle writes each file once
-        arguments = (marshal.dumps(code, _MARSHAL_VERSION), function.__module__, text, len(code.co_freevars))
+        arguments = (_marshalled(code), function.__module__, text, len(code.co_freevars))
         names, cells, frozen = references.globals_of(function), references.cells_of(function), self._frozen
         uses = (
             {name: frozen.get((function, name), value) for name, value in names.items()},

@@ -70,5 +70,5 @@ __all__ += ["byte", "i8", "int_", "intp", "long_", "longlong", "ssize_t", "u1", 
 __all__ += ["size_t", "u4", "u8", "uint", "uint32", "uint64", "uintc", "uintp", "ulong", "ulonglong", "ushort"]
 __all__ += ["c8", "c16", "complex64", "complex128", "double", "f4", "f8", "float32", "float64"]
 _stored.publish(__name__, ["from_dtype", "guvectorize", "install", "jit", "njit", "stencil", "typeof", "vectorize"])
-_stored.publish(__name__, ["carray", "cfunc", "farray"])
+_stored.publish(__name__, ["carray", "cfunc", "farray", "literally"])
 _stored.publish(__name__, ["get_parallel_chunksize", "parallel_chunksize", "set_parallel_chunksize"])
