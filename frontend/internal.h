@@ -147,8 +147,9 @@ struct pl_activation {
     int options, depth;
     bool threaded;
     bool exact; /* numbers behave just as Python's do: not in the prelude, unless it asks, nor under Numba's rules */
-    bool *in_place;   /* that of the prange being translated */
-    pl_val *handling; /* the exception of the except clause being translated */
+    bool *in_place;    /* that of the prange being translated */
+    pl_val *handling;  /* the exception of the except clause being translated */
+    pl_val *generator; /* the buffer that this call and those under it draw from, if the prelude has named one */
 };
 
 typedef struct pl_parallel_state {

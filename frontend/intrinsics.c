@@ -685,10 +685,20 @@ INTRINSIC(in_try)
 
 /* The host and the runtime. */
 
+INTRINSIC(draw_from)
+{
+    fe->frame->generator = of_kind(fe, args[0], PL_VAL_ARRAY);
+    return none(fe);
+}
+
 INTRINSIC(answer_bytes)
 {
     pl_value *size = pl_int(fe->ir, PL_MAX_EXTENT);
-    return pl_fe_dense(fe, PL_U8, pl_fe_ask(fe, of_kind(fe, args[0], PL_VAL_DEFERRED)), 1, &size);
+    pl_value *answer = pl_fe_ask(fe, of_kind(fe, args[0], PL_VAL_DEFERRED));
+    if (count > 1)
+        answer->reason = pl_format(fe->cx, "line %d calls %s in Python, under the GIL", pl_loc_user(fe->ir->loc)->line,
+                                   pl_val_text(fe, args[1]));
+    return pl_fe_dense(fe, PL_U8, answer, 1, &size);
 }
 
 static pl_val *emit_c_call(pl_fe *fe, pl_service service, int count, pl_val **args)
@@ -823,7 +833,8 @@ static const intrinsic intrinsics[] = {
     ROW(is_textual, 1, 1),
     ROW(as_text, 1, 1),
     ROW(in_try, 0, 0),
-    ROW(answer_bytes, 1, 1),
+    ROW(answer_bytes, 1, 2),
+    ROW(draw_from, 1, 1),
     ROW(perform, 1, 1),
     ROW(thread_service, 1, 2),
     {"random_source", pl_fe_random_source, 2, 2},

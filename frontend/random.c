@@ -51,6 +51,9 @@ pl_val *pl_fe_iteration_sources(pl_fe *fe, int needs, pl_val *keys, pl_val *inde
 
 pl_val *pl_fe_random_source(pl_fe *fe, __attribute__((unused)) int count, pl_val **args)
 {
+    for (const pl_activation *frame = fe->frame; frame; frame = frame->caller)
+        if (frame->generator)
+            return frame->generator;
     int module = (int)pl_val_static_int(fe, args[0], "a module");
     pl_fe_need_random(fe, PL_DRAWS(module) | (pl_val_static_int(fe, args[1], "seeding") ? PL_SEEDS(module) : 0));
     const pl_val *sources = pl_fe_random_sources(fe);

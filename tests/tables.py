@@ -7,6 +7,7 @@ import linecache
 import warnings
 
 import numpy as np
+from numpy.polynomial import polynomial, polyutils
 
 from oracle import assert_same
 from parloop import TypingError, njit, prange
@@ -45,7 +46,7 @@ def _define(rows, names, in_loop):
     source = "\n".join(lines) + "\n"
     filename = f"<table {hash(source)}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
-    namespace = {"np": np, "prange": prange, "__name__": "table"}
+    namespace = {"np": np, "polynomial": polynomial, "polyutils": polyutils, "prange": prange, "__name__": "table"}
     exec(compile(source, filename, "exec"), namespace)
     return njit(parallel=True)(namespace["table"])
 

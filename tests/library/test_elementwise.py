@@ -195,7 +195,7 @@ def test_dtype_argument():
 @pytest.mark.parametrize(
     "function, error, text",
     [
-        (lambda a: np.sqrt(a.astype(np.uint8)), UnsupportedError, "float16"),
+        (lambda a: np.modf(a.astype(np.uint8)), UnsupportedError, "float16"),
         (lambda a: np.floor(a * 1j), TypingError, "not defined for complex128"),
         (lambda a: np.bitwise_and(a, 1), TypingError, "not defined for float64"),
         (lambda a: np.add(a, 1, dtype=np.int64), TypingError, "cannot convert"),

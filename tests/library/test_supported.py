@@ -11,6 +11,7 @@ import types
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from parloop import _prelude
 
@@ -71,6 +72,16 @@ def test_the_page_lists_what_the_prelude_provides():
     if os.environ.get("UPDATE_SUPPORTED"):
         rewrite_page()
     assert listed() == provided(), "run this test with UPDATE_SUPPORTED=1"
+
+
+def test_the_list_of_what_is_missing_is_current():
+    pytest.importorskip("numba")
+    import missing
+
+    written = missing.SECTION.search(PAGE.read_text())[0]
+    if missing.VERSIONS not in written:
+        pytest.skip("the list was written for other versions")
+    assert written == missing.section(), "run tests/missing.py"
 
 
 def test_every_stand_in_can_be_reached():

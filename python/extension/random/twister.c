@@ -93,6 +93,20 @@ static void seed_by_array(pl_generator *g, uint64_t value)
     words[0] = 0x80000000;
 }
 
+/* Makes a generator a view of a RandomState. The parameters are addresses, as in a Place: of a bitgen_t, or else of a
+ * twister's words, which its position follows; and of `has_gauss`, which the waiting draw follows. */
+PL_SAMPLE(attach)
+{
+    const bitgen_t *bits = (const bitgen_t *)(uintptr_t)parameters[0].i64;
+    uint32_t *words = (uint32_t *)(uintptr_t)parameters[1].i64;
+    double *waiting = (double *)(uintptr_t)parameters[2].i64;
+    *g = (pl_generator){{0}, words, words ? (int *)(words + WORDS) : NULL, (int *)waiting, waiting + 1};
+    if (words)
+        pl_twister_connect(g);
+    else
+        g->bits = *bits;
+}
+
 /* Sets up a pl_own_generator. Every bit of the key counts, for the draws that come before the iteration's seed. */
 PL_SAMPLE(start)
 {

@@ -34,6 +34,7 @@ _CONTAINERS: dict[type, str] = {
     collections.Counter: "Counter",
     collections.OrderedDict: "OrderedDict",
 }
+_GENERATORS = {"Generator": "RandomGenerator", "RandomState": "LegacyGenerator"}
 _DTYPES = {dtype: dtype for dtype in codes.DTYPES}
 
 
@@ -120,6 +121,11 @@ def _adapt_string(text: str, passing: Passing, in_list: bool) -> Answer:
     return BY_IDENTITY, sys.intern(str.__str__(text))
 
 
+def _is_generator(kind: type) -> bool:
+    """The name is tested first, since reading `np.random` imports it."""
+    return kind.__name__ in _GENERATORS and kind is getattr(np.random, kind.__name__)
+
+
 def _copy_of(value: Any, passing: Passing) -> Any:
     """A Copy of a container, a Generator or an instance; or None."""
     from . import classes
@@ -133,8 +139,8 @@ def _copy_of(value: Any, passing: Passing) -> Any:
         return _library("DefaultDict").from_python(value, value.default_factory)
     if isinstance(value, dict) and hasattr(value, "_parloop_types"):
         return _library("Dict").from_python(value, types=value._parloop_types)
-    if kind.__name__ == "Generator" and kind is np.random.Generator:
-        return _library("RandomGenerator").from_python(value)
+    if _is_generator(kind):
+        return _library(_GENERATORS[kind.__name__]).from_python(value)
     if classes.is_enumeration(kind):
         return classes.passed_member(value)
     if kind.__module__.startswith("numba."):
@@ -154,7 +160,7 @@ def is_passed(value: object, passing: Passing) -> bool:
         from .._typing import numba_objects
 
         return numba_objects.has_contents(value)
-    return kind.__name__ == "Generator" and kind is np.random.Generator
+    return _is_generator(kind)
 
 
 def _refuse(value: object) -> NoReturn:

@@ -53,6 +53,8 @@ MODULES = (
     "fft",
     "along",
     "rare",
+    "derived",
+    "walking",
     "structs",
     "exceptions",
     "hashing",
@@ -64,6 +66,8 @@ MODULES = (
     "instances",
     "iteration_tools",
     "generator_objects",
+    "random_states",
+    "mixtures",
     "foreign",
     "wrapped",
     "records",
@@ -91,6 +95,7 @@ NAMESPACES = (
     ("tricks_", "numpy.lib.stride_tricks", "np.lib.stride_tricks."),
     ("fft_", "numpy.fft", "np.fft."),
     ("polynomial_", "numpy.polynomial.polynomial", "np.polynomial.polynomial."),
+    ("polyutils_", "numpy.polynomial.polyutils", "np.polynomial.polyutils."),
     ("threads_", "parloop._runtime.threads", "parloop."),
 )
 _FUNCTIONS = (types.FunctionType, intrinsics.OnHost, intrinsics.Static, intrinsics.Intrinsic)

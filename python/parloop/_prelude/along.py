@@ -13,14 +13,17 @@ from .intrinsics import (
     allocate,
     broadcast_shapes,
     convert,
+    element_strides,
     is_constant,
     peek,
-    read_only,
     refuse,
+    reject,
+    restride,
     result_type,
     stretch,
     tabulate,
 )
+from .operators import as_dtype
 
 
 def _spelt_out(term: str, ndim: int, spare: str) -> str:
@@ -64,11 +67,17 @@ def _extent(arrays: Value, terms: Value, letter: Value) -> Value:
     return extent[0]
 
 
-def np_einsum(subscripts: Value, *operands: Value, optimize: Value = False) -> Value:
-    """Where NumPy gives a view, this gives a copy that cannot be written."""
+def np_einsum(subscripts: Value, *operands: Value, dtype: Value = None, optimize: Value = False) -> Value:
     arrays = tuple(np.asarray(x) for x in operands)
     terms, kept, count = _parsed(subscripts, *(a.ndim for a in arrays))
-    extents, dtype = tuple(_extent(arrays, terms, letter) for letter in range(count)), result_type(*arrays)
+    extents = tuple(_extent(arrays, terms, letter) for letter in range(count))
+    if len(arrays) == 1 and kept == count and kept > 0:  # a view, whatever the dtype
+        a, steps = arrays[0], element_strides(arrays[0])
+        strides = tuple(sum(tuple(steps[k] for k in range(a.ndim) if terms[0][k] == j)) for j in range(count))
+        return restride(a, a.dtype, extents, strides, 0)
+    if dtype is not None and result_type(*arrays, as_dtype(dtype)) != as_dtype(dtype):
+        reject("np.einsum cannot cast its operands safely to ", dtype)
+    dtype = result_type(*arrays) if dtype is None else as_dtype(dtype)
 
     def product(index: Value) -> Value:
         value = convert(1, dtype)
@@ -85,8 +94,7 @@ def np_einsum(subscripts: Value, *operands: Value, optimize: Value = False) -> V
 
     if kept == 0:
         return element(())
-    result = tabulate(extents[:kept], product if kept == count else element)
-    return read_only(result) if kept == count and len(arrays) == 1 else result
+    return tabulate(extents[:kept], product if kept == count else element)
 
 
 def np_apply_along_axis(func1d: Value, axis: Value, arr: Value, *args: Value) -> Value:

@@ -1,16 +1,21 @@
 """Questions about a value's class, and the methods of numbers."""
 
+import builtins
 import numbers
+from typing import Any
 
 import numpy as np
 
 from .arithmetic import magnitude
 from .intrinsics import (
+    Static,
     Value,
     attribute,
     class_of,
     convert,
+    follows_numba,
     host_value,
+    is_constant,
     is_list,
     is_struct,
     is_textual,
@@ -107,6 +112,26 @@ def builtin_isinstance(value: Value, wanted: Value, /) -> Value:
     if is_struct(value):
         return struct_is(value, wanted)
     return wanted is builtin_type(value) or (kind_of(value) == "tuple" and not is_list(value) and wanted is tuple)
+
+
+@Static
+def _class_has(_: object, owner: Any, name: str) -> bool:
+    """`owner` may also be the name of one of Python's classes of numbers."""
+    owner = getattr(builtins, owner) if isinstance(owner, str) else owner
+    return hasattr(owner.type if isinstance(owner, np.dtype) else owner, name)
+
+
+def builtin_hasattr(value: Value, name: Value, /) -> Value:
+    """As in Python, also for an attribute that compiled code cannot use. Numba's numbers are all like Python's."""
+    if not is_constant(name):
+        refuse("hasattr() needs a constant name")
+    if kind_of(value) == "scalar" and class_of(value) is None and (is_weak(value) or follows_numba()):
+        return _class_has("complex" if kind(value) == "c" else "float" if kind(value) == "f" else "int", name)
+    if is_struct(value) and not _class_has(builtin_type(value), name):
+        refuse("hasattr() cannot tell whether ", value, " has been given that attribute: use isinstance()")
+    if kind_of(value) in ("optional", "dtype"):
+        refuse("hasattr() is not supported for ", value, ": use isinstance()")
+    return _class_has(value if kind_of(value) == "object" else builtin_type(value), name)
 
 
 def fits_sequence(value: Value, least: Value, exactly: Value) -> Value:

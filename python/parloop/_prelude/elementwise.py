@@ -211,7 +211,10 @@ def np_angle(z: Value, deg: Value = False) -> Value:
         angle = np.arctan2(x.imag if kind(x) == "c" else 0, x.real)
         return angle * (180 / math.pi) if deg else angle
 
-    return elementwise(element, _as_numpy(z))
+    z = _as_numpy(z)
+    if kind(z) == "b" or z.dtype.itemsize > 1 or follows_numba():
+        return elementwise(element, z)
+    return element(z)  # in float16
 
 
 def np_isclose(a: Value, b: Value, rtol: Value = 1e-05, atol: Value = 1e-08, equal_nan: Value = False) -> Value:

@@ -59,12 +59,69 @@ def fft_irfft(a: Value, n: Value = None, axis: Value = -1, norm: Value = None) -
     return _transform(_IRFFT, np.asarray(a), points, points, axis, norm, True)
 
 
-def fft_fft2(a: Value, *, axes: Value = (-2, -1), norm: Value = None) -> Value:
-    return fft_fft(fft_fft(a, None, axes[1], norm), None, axes[0], norm)
+def _plan(a: Value, s: Value, axes: Value) -> Value:
+    """The lengths, with None for each that is not given, and the axes."""
+    along = tuple(axes) if axes is not None else tuple(range(-(np.ndim(a) if s is None else len(s)), 0))
+    if s is not None and len(s) != len(along):
+        raise ValueError("Shape and axes have different lengths.")
+    if s is None:
+        return (None,) * len(along), along
+    return tuple(np.size(a, along[k]) if s[k] == -1 else s[k] for k in range(len(along))), along
 
 
-def fft_ifft2(a: Value, *, axes: Value = (-2, -1), norm: Value = None) -> Value:
-    return fft_ifft(fft_ifft(a, None, axes[1], norm), None, axes[0], norm)
+def _along_each(transform: Value, a: Value, lengths: Value, axes: Value, norm: Value) -> Value:
+    """From the last of the axes to the first."""
+    if len(axes) == 0:
+        return np.asarray(a)
+    return _along_each(transform, transform(a, lengths[-1], axes[-1], norm), lengths[:-1], axes[:-1], norm)
+
+
+def fft_fftn(a: Value, s: Value = None, axes: Value = None, norm: Value = None) -> Value:
+    lengths, along = _plan(a, s, axes)
+    return _along_each(fft_fft, a, lengths, along, norm)
+
+
+def fft_ifftn(a: Value, s: Value = None, axes: Value = None, norm: Value = None) -> Value:
+    lengths, along = _plan(a, s, axes)
+    return _along_each(fft_ifft, a, lengths, along, norm)
+
+
+def fft_rfftn(a: Value, s: Value = None, axes: Value = None, norm: Value = None) -> Value:
+    lengths, along = _plan(a, s, axes)
+    return _along_each(fft_fft, fft_rfft(a, lengths[-1], along[-1], norm), lengths[:-1], along[:-1], norm)
+
+
+def fft_irfftn(a: Value, s: Value = None, axes: Value = None, norm: Value = None) -> Value:
+    lengths, along = _plan(a, s, axes)
+    return fft_irfft(_along_each(fft_ifft, a, lengths[-2::-1], along[-2::-1], norm), lengths[-1], along[-1], norm)
+
+
+def fft_fft2(a: Value, s: Value = None, axes: Value = (-2, -1), norm: Value = None) -> Value:
+    return fft_fftn(a, s, axes, norm)
+
+
+def fft_ifft2(a: Value, s: Value = None, axes: Value = (-2, -1), norm: Value = None) -> Value:
+    return fft_ifftn(a, s, axes, norm)
+
+
+def fft_rfft2(a: Value, s: Value = None, axes: Value = (-2, -1), norm: Value = None) -> Value:
+    return fft_rfftn(a, s, axes, norm)
+
+
+def fft_irfft2(a: Value, s: Value = None, axes: Value = (-2, -1), norm: Value = None) -> Value:
+    return fft_irfftn(a, s, axes, norm)
+
+
+def _swapped(norm: Value) -> Value:
+    return "forward" if norm is None or norm == "backward" else "backward" if norm == "forward" else norm
+
+
+def fft_hfft(a: Value, n: Value = None, axis: Value = -1, norm: Value = None) -> Value:
+    return fft_irfft(np.conj(a), n, axis, _swapped(norm))
+
+
+def fft_ihfft(a: Value, n: Value = None, axis: Value = -1, norm: Value = None) -> Value:
+    return np.conj(fft_rfft(a, n, axis, _swapped(norm)))
 
 
 def fft_fftfreq(n: Value, d: Value = 1.0) -> Value:

@@ -140,13 +140,16 @@ def np_trace(a: Value, offset: Value = 0, axis1: Value = 0, axis2: Value = 1, dt
     return np.sum(np_diagonal(a, offset, axis1, axis2), -1, dtype)
 
 
-def np_fill_diagonal(a: Value, val: Value) -> None:
+def np_fill_diagonal(a: Value, val: Value, wrap: Value = False) -> None:
     if a.ndim < 2:
         raise ValueError("array must be at least 2-d")
     if a.ndim > 2 and min(a.shape) != max(a.shape):
         raise ValueError("All dimensions of input must be of equal length")
     check_writable(a)
     values = np.array(val, a.dtype).ravel()
+    if a.ndim == 2 and wrap:
+        a.flat[:: a.shape[1] + 1] = values
+        return
     for k in prange(min(a.shape) if values.size else 0):
         poke(a, (k,) * a.ndim, peek(values, (k % values.size,)))
 

@@ -24,6 +24,8 @@ def np_bincount(x: Value, weights: Value = None, minlength: Value = 0) -> Value:
         raise ValueError("The weights and list don't have the same length.")
     if kind(amounts) == "c":
         raise TypeError("Cannot cast complex weights to float64 according to the rule 'safe'")
+    if weights is not None and x.size == 0 and not follows_numba():
+        raise ValueError("NumPy's bincount gives integers for no values, whatever the weights: test for that first")
     lowest, highest = 0, -1
     for k in prange(x.size):
         lowest, highest = min(lowest, convert(peek(x, (k,)), int)), max(highest, convert(peek(x, (k,)), int))

@@ -393,8 +393,18 @@ def np_delete(arr: Value, obj: Value, axis: Value = None) -> Value:
     return np_take(a, np_flatnonzero(kept), k)
 
 
-def np_unravel_index(indices: Value, shape: Value) -> Value:
+def _is_reversed(order: Value) -> Value:
+    if order not in ("C", "F"):
+        reject("order must be the constant 'C' or 'F'")
+    return order == "F"
+
+
+def np_unravel_index(indices: Value, shape: Value, order: Value = "C") -> Value:
+    if _is_reversed(order):
+        return np_unravel_index(indices, as_shape(shape)[::-1])[::-1]
     positions, shape = np.asarray(_as_item(indices)), tuple(int(extent) for extent in as_shape(shape))
+    if len(shape) == 0 and positions.ndim:
+        raise ValueError("multiple indices are not supported for 0d arrays")
     if any(extent < 0 for extent in shape) or np.any((positions < 0) | (positions >= math.prod(shape))):
         raise ValueError(f"an index is out of bounds for an array with shape {shape}")
 
@@ -404,7 +414,7 @@ def np_unravel_index(indices: Value, shape: Value) -> Value:
     return tuple(coordinate(k) for k in range(len(shape)))
 
 
-def np_ravel_multi_index(multi_index: Value, dims: Value) -> Value:
+def np_ravel_multi_index(multi_index: Value, dims: Value, *, order: Value = "C") -> Value:
     shape = as_shape(dims)
     if len(multi_index) != len(shape):
         raise ValueError(f"parameter multi_index must be a sequence of length {len(shape)}")
@@ -412,7 +422,7 @@ def np_ravel_multi_index(multi_index: Value, dims: Value) -> Value:
     for k in range(len(shape)):
         if np.any((coordinates[k] < 0) | (coordinates[k] >= shape[k])):
             raise ValueError("invalid entry in coordinates array")
-    return flat_position(coordinates, shape)
+    return flat_position(coordinates[::-1], shape[::-1]) if _is_reversed(order) else flat_position(coordinates, shape)
 
 
 def other_get_item(x: Value, index: Value) -> Value:

@@ -144,7 +144,7 @@ is_textual = Intrinsic("is_textual")  # any kind of string
 as_text = Intrinsic("as_text")  # a string as a Text: see texts.py
 
 # The host and the runtime.
-answer_bytes = Intrinsic("answer_bytes")  # (a recorded call of an OnHost): the bytes that it returns; see asking.py
+answer_bytes = Intrinsic("answer_bytes")  # (a recorded call of an OnHost, *a name for the report): see asking.py
 call_c = Intrinsic("call_c")  # (result's dtype or None, address, *numbers or arrays)
 call_math = Intrinsic("call_math")  # the same, for a function without effects
 perform = Intrinsic("perform")  # (a recorded call of an OnHost)
@@ -154,3 +154,4 @@ thread_service = Intrinsic("thread_service")  # (a row of ir/services.def, *oper
 random_source = Intrinsic("random_source")  # (module, whether to seed it): the iteration's source, or None
 sample = Intrinsic("sample")  # (a generator's number or buffer, a sampler's number, dtype, *up to three parameters)
 asks_parallel = Intrinsic("asks_parallel")  # (): whether the calling function itself has parallel=True
+draw_from = Intrinsic("draw_from")  # (a generator's buffer): from here on, this function and its callees use it

@@ -10,10 +10,12 @@ from .intrinsics import (
     allocate,
     choose,
     convert,
+    is_constant,
     kind_of,
     layout_of,
     peek,
     poke,
+    prelude,
     refuse,
     reject,
     result_type,
@@ -232,9 +234,9 @@ def _inserted(a: Value, at: Value, values: Value, k: Value) -> Value:
 
 
 def np_insert(arr: Value, obj: Value, values: Value, axis: Value = None) -> Value:
-    if kind_of(obj) != "scalar":
-        refuse("np.insert takes one position: use np.concatenate for several")
     a = np.ravel(arr) if axis is None else np.asarray(arr)
+    if kind_of(obj) != "scalar":
+        return prelude.by_numpy("numpy.insert", a.dtype, a.ndim, a, obj, values, axis)
     return with_axis(0 if axis is None else axis, a.ndim, lambda k: _inserted(a, obj, values, k))
 
 
@@ -259,10 +261,28 @@ def _folded(i: Value, n: Value, mode: Value) -> Value:
     return min(i % period, period - repeats_edge - i % period)
 
 
-def np_pad(array: Value, pad_width: Value, mode: Value = "constant", *, constant_values: Value = 0) -> Value:
+def np_pad(
+    array: Value,
+    pad_width: Value,
+    mode: Value = "constant",
+    *,
+    constant_values: Value = None,
+    stat_length: Value = None,
+    end_values: Value = None,
+    reflect_type: Value = None,
+) -> Value:
     a = np.asarray(array)
-    if mode not in ("constant", "edge", "wrap", "reflect", "symmetric"):
-        refuse("np.pad takes one of the constants 'constant', 'edge', 'wrap', 'reflect' and 'symmetric' as its mode")
+    options = (("stat_length", stat_length), ("end_values", end_values), ("reflect_type", reflect_type))
+    given = tuple(pair for pair in (*options, ("constant_values", constant_values)) if pair[1] is not None)
+    if kind_of(mode) != "string" or not is_constant(mode):
+        refuse("the mode of np.pad must be a constant string")
+    is_plain = len(given) == int(mode == "constant" and constant_values is not None)
+    if not is_plain or mode not in ("constant", "edge", "wrap", "reflect", "symmetric"):
+        return np.asarray(prelude.by_numpy("numpy.pad", a.dtype, a.ndim, a, pad_width, mode, keywords=given))
+    return _padded(a, pad_width, mode, 0 if constant_values is None else constant_values)
+
+
+def _padded(a: Value, pad_width: Value, mode: Value, constant_values: Value) -> Value:
     if kind(np.asarray(pad_width)) not in ("i", "u"):
         raise TypeError("`pad_width` must be of integral type.")
     widths, fills = _pairs(pad_width, a.ndim, int), _pairs(constant_values, a.ndim, a.dtype)

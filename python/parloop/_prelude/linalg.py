@@ -32,7 +32,7 @@ from .intrinsics import (
 )
 from .operators import kind
 from .products import conjugated
-from .reductions import mean_dtype, with_kept_axes
+from .reductions import check_has_axis, mean_dtype, with_kept_axes
 from .statistics import squared_size
 
 # Up to this many elements in all, calling NumPy would take longer than the work.
@@ -415,6 +415,7 @@ def _matrix_norm(x: Value, order: Value) -> Value:
 def linalg_norm(x: Value, ord: Value = None, axis: Value = None, keepdims: Value = False) -> Value:
     x = np.asarray(x)
     x = x.astype(mean_dtype(x, None), copy=False)
+    check_has_axis(x, axis)
     count = x.ndim if axis is None else len(as_tuple(axis))
     if count == 1 or (ord is None and axis is None):
         return _vector_norm(x, ord, axis, keepdims)

@@ -93,6 +93,8 @@ def truth_of(x: Value) -> Value:
 
 
 def _number_from_struct(x: Value, dtype: Value) -> Value:
+    if has(x, "__count__") and dtype.kind in ("i", "u"):
+        return construct_number(dtype, x.__count__(dtype))
     name = "__int__" if dtype.kind in ("i", "u") else "__float__" if dtype.kind == "f" else "__complex__"
     return construct_number(dtype, method_of(x, name)() if has(x, name) else prelude.as_numbers(x))
 

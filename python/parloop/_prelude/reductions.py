@@ -39,6 +39,12 @@ def with_reduced_axes(a: Value, axis: Value, action: Value) -> Value:
     return with_axes(axis, a.ndim, lambda given: action(tuple(k for k in range(a.ndim) if k in given)))
 
 
+def check_has_axis(a: Value, axis: Value) -> None:
+    """Only NumPy's ufuncs let an array without axes be reduced along its first."""
+    if a.ndim == 0 and kind_of(axis) == "scalar":
+        raise np.exceptions.AxisError(axis, 0)
+
+
 def reduced_count(a: Value, axis: Value) -> Value:
     return with_reduced_axes(a, axis, lambda axes: math.prod(tuple(a.shape[k] for k in axes)))
 
@@ -193,6 +199,7 @@ def np_mean(
     dtype = mean_dtype(a, dtype)
     total = np_sum(a, axis, dtype, None, keepdims, None, where)
     if where is None:
+        check_has_axis(a, axis)
         count = np.float64(reduced_count(a, axis))
     else:
         count = np_sum(np.broadcast_to(where, a.shape), axis, np.float64, None, keepdims)

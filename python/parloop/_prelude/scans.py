@@ -28,7 +28,7 @@ from .intrinsics import (
 from .operators import kind
 from .products import conjugated
 from .reductions import mean_dtype, sum_dtype
-from .ufunc_rules import deliver
+from .ufunc_rules import KINDS, deliver
 
 # Chunks depend on the length alone, so a result is the same for any number of threads. They are short enough to
 # give a GPU's threads one each.
@@ -138,9 +138,20 @@ def np_diff(a: Value, n: Value = 1, axis: Value = -1, prepend: Value = None, app
     return with_axis(axis, a.ndim, with_edges)
 
 
-def np_ediff1d(ary: Value) -> Value:
+def _as_end(values: Value, dtype: Value) -> Value:
+    if values is None:
+        return ()
+    if KINDS.index(kind(np.asarray(values))) > KINDS.index(kind(dtype)):
+        reject("np.ediff1d cannot cast ", values, " to ", dtype)
+    return (np.ravel(values).astype(dtype),)
+
+
+def np_ediff1d(ary: Value, to_end: Value = None, to_begin: Value = None) -> Value:
     flat = np.ravel(ary)
-    return flat[1:] - flat[:-1]
+    steps = flat[1:] - flat[:-1]
+    if to_end is None and to_begin is None:
+        return steps
+    return np.concatenate((*_as_end(to_begin, flat.dtype), steps, *_as_end(to_end, flat.dtype)))
 
 
 def np_trapezoid(y: Value, x: Value = None, dx: Value = 1.0, axis: Value = -1) -> Value:
@@ -154,6 +165,8 @@ def np_trapezoid(y: Value, x: Value = None, dx: Value = 1.0, axis: Value = -1) -
 
 def _slopes(f: Value, spacing: Value, k: Value) -> Value:
     n, dtype = f.shape[k], mean_dtype(f, None)
+    if kind(f) == "b":
+        reject("np.gradient cannot subtract booleans")
     if kind_of(spacing) != "scalar":
         refuse("np.gradient takes a constant spacing for each axis, not coordinates")
     if n < 2:

@@ -23,6 +23,7 @@ from .intrinsics import (
     kind_of,
     peek,
     poke,
+    prelude,
     reject,
     result_type,
     tabulate,
@@ -357,14 +358,24 @@ def _starts_of_runs(ordered: Value) -> Value:
 
 
 def np_unique(
-    ar: Value, return_index: Value = False, return_inverse: Value = False, return_counts: Value = False
+    ar: Value,
+    return_index: Value = False,
+    return_inverse: Value = False,
+    return_counts: Value = False,
+    axis: Value = None,
+    *,
+    equal_nan: Value = True,
 ) -> Value:
     check_dtype_is_known(ar)
+    if axis is not None:
+        return prelude.unique_along(np.asarray(ar), (return_index, return_inverse, return_counts), axis, equal_nan)
     flat = np.ravel(ar)
     needs_order = constant(return_index, "return_index") | constant(return_inverse, "return_inverse")
     order: Value = np_argsort(flat, stable=True) if needs_order else None
     ordered = flat[order] if needs_order else np_sort(flat)
     is_start = _starts_of_runs(ordered)
+    if not constant(equal_nan, "equal_nan"):
+        is_start = is_start | (ordered != ordered)
     starts = np.flatnonzero(is_start)
     results: Value = (ordered[starts],)
     if return_index:
@@ -395,13 +406,16 @@ def np_union1d(ar1: Value, ar2: Value) -> Value:
     return np_unique(np.concatenate((ar1, ar2), None))
 
 
-def np_intersect1d(ar1: Value, ar2: Value) -> Value:
+def np_intersect1d(ar1: Value, ar2: Value, assume_unique: Value = False) -> Value:
+    if assume_unique:  # repeats are then kept, as in NumPy
+        both = np_sort(np.concatenate((ar1, ar2), None))
+        return both[:-1][both[1:] == both[:-1]]
     values = np_unique(ar1).astype(result_type(np.asarray(ar1), np.asarray(ar2)), copy=False)
     return values[np_isin(values, ar2)]
 
 
-def np_setdiff1d(ar1: Value, ar2: Value) -> Value:
-    values = np_unique(ar1)
+def np_setdiff1d(ar1: Value, ar2: Value, assume_unique: Value = False) -> Value:
+    values = np.ravel(ar1) if assume_unique else np_unique(ar1)
     return values[np_isin(values, ar2, invert=True)]
 
 
@@ -409,4 +423,9 @@ array_argsort, array_argpartition, array_searchsorted = np_argsort, np_argpartit
 
 
 def np_setxor1d(ar1: Value, ar2: Value, assume_unique: Value = False) -> Value:
-    return np.union1d(np.setdiff1d(ar1, ar2), np.setdiff1d(ar2, ar1))
+    parts = (np.ravel(ar1), np.ravel(ar2)) if assume_unique else (np_unique(ar1), np_unique(ar2))
+    both = np_sort(np.concatenate(parts))
+    is_alone = np.ones(both.size, np.bool_)
+    is_alone[1:] = both[1:] != both[:-1]
+    is_alone[:-1] &= both[1:] != both[:-1]
+    return both[is_alone]

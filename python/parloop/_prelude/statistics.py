@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .axes import constant, other_axes, unboxed
+from .axes import as_tuple, constant, other_axes, unboxed
 from .dtypes import real_dtype
 from .intrinsics import (
     Value,
@@ -15,14 +15,14 @@ from .intrinsics import (
     kind_of,
     peek,
     permute,
-    refuse,
+    prelude,
     reject,
     result_type,
     tabulate,
 )
 from .operators import kind
 from .products import conjugated
-from .reductions import mean_dtype, reduced_count, with_kept_axes, with_reduced_axes
+from .reductions import check_has_axis, mean_dtype, reduced_count, with_kept_axes, with_reduced_axes
 from .scans import without_nan
 from .sorting import insertion_point, sort_lanes
 from .ufunc_rules import deliver, operand
@@ -172,6 +172,7 @@ def np_nanargmax(a: Value, axis: Value = None, *, keepdims: Value = False) -> Va
 
 def _as_lanes(a: Value, axis: Value) -> Value:
     """A copy whose last axis holds all the reduced ones."""
+    check_has_axis(a, axis)
 
     def gathered(axes: Value) -> Value:
         moved, kept = permute(a, other_axes(axes, a.ndim) + axes), a.ndim - len(axes)
@@ -233,13 +234,27 @@ def _interpolated(lane: Value, count: Value, fraction: Value, dtype: Value) -> V
     return choose(weight >= 0.5, high - (high - low) * (1 - weight), low + (high - low) * weight)
 
 
+def _quantile_by_numpy(a: Value, q: Value, axis: Value, method: Value, keepdims: Value, skips_nan: Value) -> Value:
+    picks = method in ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")
+    reduced = 0 if constant(keepdims, "keepdims") else a.ndim if axis is None else len(as_tuple(axis))
+    return prelude.by_numpy(
+        "numpy.nanquantile" if skips_nan else "numpy.quantile",
+        a.dtype if picks else result_type(a, q, 1.0).type,
+        np.ndim(q) + a.ndim - reduced,
+        *(a, q, axis),
+        keywords=(("method", method), ("keepdims", keepdims)),
+    )
+
+
 def _quantile(a: Value, q: Value, axis: Value, method: Value, keepdims: Value, skips_nan: Value) -> Value:
     a = np.asarray(a)
-    if method != "linear":
-        refuse("quantiles support only the constant method='linear'")
     if kind(a) in ("b", "c"):
         reject("quantiles need an array of real numbers, not ", a)
     fractions = np.asarray(q)
+    if skips_nan and fractions.ndim and a.size == 0 and not follows_numba():
+        raise ValueError("NumPy drops the axes of `q` for an empty array: test for one first")
+    if constant(method, "method") != "linear":
+        return _quantile_by_numpy(a, q, axis, method, keepdims, skips_nan)
     if not np.all((fractions >= 0) & (fractions <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1], and percentiles in the range [0, 100]")
     dtype = result_type(a, q) if kind(q) != "f" else result_type(a, q, 1.0)

@@ -445,8 +445,8 @@ class Bytes(Characters):
     def __item__(self, k: Value) -> Value:
         return int(_at(self.codes, k))
 
-    def np_frombuffer(buffer: Value, dtype: Value = np.float64) -> Value:
-        return buffer.codes.view(dtype)
+    def np_frombuffer(buffer: Value, dtype: Value = np.float64, count: Value = -1, offset: Value = 0) -> Value:
+        return np_frombuffer(buffer.codes, dtype, count, offset)
 
     def decode(self, encoding: Value = "utf-8", errors: Value = "strict") -> Value:
         return Text(asked_codes(_method(self, "decode", encoding, errors), np.uint32))
@@ -526,8 +526,14 @@ def array_tobytes(a: Value) -> Value:
     return Bytes(np.asarray(a).flatten().view(np.uint8))
 
 
-def np_frombuffer(buffer: Value, dtype: Value = np.float64) -> Value:
-    return buffer.reshape(-1).view(dtype)
+def np_frombuffer(buffer: Value, dtype: Value = np.float64, count: Value = -1, offset: Value = 0) -> Value:
+    if not buffer.flags.c_contiguous:
+        raise ValueError("ndarray is not C-contiguous")
+    data = buffer.reshape(-1).view(np.uint8)
+    end = len(data) if count < 0 else offset + count * np.dtype(dtype).itemsize
+    if not 0 <= offset <= end <= len(data):
+        raise ValueError("the offset and the count must lie within the buffer")
+    return data[offset:end].view(dtype)
 
 
 def builtin_bin(number: Value, /) -> Value:

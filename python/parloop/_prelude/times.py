@@ -13,8 +13,10 @@ from .intrinsics import (
     class_of,
     convert,
     elementwise,
+    follows_numba,
     is_constant,
     is_textual,
+    is_weak,
     kind_of,
     primitive,
     refuse,
@@ -155,6 +157,12 @@ class Time(Wrapped):
 
     def _as_numbers(self, dtype: Value) -> Value:
         return self.data.astype(as_dtype(dtype))
+
+    def __count__(self, dtype: Value) -> Value:
+        """For `np.int64(x)` and the like. What Python's `int` gives depends on the unit."""
+        if is_weak(dtype) and not follows_numba():
+            refuse("use np.int64() or astype() for the count of ", self)
+        return self.data
 
     def __word__(self) -> Value:
         return convert(self.data, np.uint64)

@@ -1,8 +1,10 @@
 """The methods of ufuncs, such as np.add.outer. Python calls `ufunc_<method>` with the ufunc, to get what to compile."""
 
+import math
+
 import numpy as np
 
-from .axes import replaced
+from .axes import as_tuple, other_axes, replaced, with_axes
 from .intrinsics import (
     Value,
     allocate,
@@ -40,6 +42,18 @@ def _with_axis_last(a: Value, axis: Value) -> Value:
     return permute(a, tuple(k for k in range(a.ndim) if k != axis % a.ndim) + (axis % a.ndim,))
 
 
+def _with_axes_merged(a: Value, axes: Value) -> Value:
+    """With one last axis for all of these."""
+    if len(axes) == 1:
+        return _with_axis_last(a, axes[0])
+
+    def merged(given: Value) -> Value:
+        moved, kept = permute(a, other_axes(given, a.ndim) + given), a.ndim - len(given)
+        return moved.reshape((*moved.shape[:kept], math.prod(moved.shape[kept:])))
+
+    return with_axes(axes, a.ndim, merged)
+
+
 def _running_type(ufunc: Value, a: Value, dtype: Value) -> Value:
     if dtype is not None:
         return as_dtype(dtype)
@@ -69,6 +83,7 @@ def _in_order(ufunc: Value, rows: Value, dtype: Value, initial: Value, identity:
 
 def ufunc_reduce(ufunc: Value) -> Function:
     identity = ufunc.identity
+    is_reorderable = identity is not None or ufunc in (np.minimum, np.maximum, np.fmin, np.fmax)
 
     def reduce(
         array: Value,
@@ -85,11 +100,14 @@ def ufunc_reduce(ufunc: Value) -> Function:
             return (np.min if ufunc is np.minimum else np.max)(a, axis, out, keepdims, initial)
         if initial is None and (ufunc is np.logical_and or ufunc is np.logical_or):
             return (np.all if ufunc is np.logical_and else np.any)(a, axis, out, keepdims)
-        rows = a.ravel() if axis is None else _with_axis_last(a, axis)
+        if (a.ndim if axis is None else len(as_tuple(axis))) > 1 and not is_reorderable:
+            raise ValueError("this reduction operation is not reorderable, so at most one axis may be specified")
+        axes = tuple(range(a.ndim)) if axis is None or (a.ndim == 0 and axis in (0, -1)) else as_tuple(axis)
+        rows = _with_axes_merged(a, axes)
         result = _in_order(ufunc, rows, _running_type(ufunc, a, dtype), initial, identity)
         if keepdims:
-            kept = tuple(1 if axis is None or k == axis % a.ndim else a.shape[k] for k in range(a.ndim))
-            result = np.asarray(result).reshape(kept)
+            kept = tuple(1 if k in axes or k - a.ndim in axes else a.shape[k] for k in range(a.ndim))
+            result = np.asarray(result).reshape(kept)[()]
         return deliver(result, out)
 
     return named(f"{ufunc.__name__}.reduce", reduce)
@@ -134,16 +152,29 @@ def ufunc_reduceat(ufunc: Value) -> Function:
     return named(f"{ufunc.__name__}.reduceat", reduceat)
 
 
-def _lookup(item: Value) -> Value:
-    if kind_of(item) in ("slice", "none") or kind(operand(item)) not in ("i", "u"):
-        refuse("ufunc.at takes integers and arrays of them as indices, not ", item)
-    return np.array(item)
+def _is_lookup(item: Value) -> Value:
+    return kind_of(item) not in ("slice", "none", "object") and kind(operand(item)) in ("i", "u")
+
+
+def _lookups(a: Value, indices: Value) -> Value:
+    """Arrays of integers for the leading axes. Any other index is applied to each axis's coordinates."""
+    items = indices if kind_of(indices) == "tuple" else (indices,)
+    if all(tuple(_is_lookup(item) for item in items)):
+        return tuple(np.array(item) for item in items)
+    if a.ndim == 0:
+        reject("too many indices for ", a)
+
+    def picked(k: Value) -> Value:
+        coordinates = np.arange(a.shape[k])[(...,) + (None,) * (a.ndim - 1 - k)]
+        return np.array(np.broadcast_to(coordinates, a.shape)[indices])
+
+    return tuple(picked(k) for k in range(a.ndim))
 
 
 def ufunc_at(ufunc: Value) -> Function:
     def at(a: Value, indices: Value, b: Value = None, /) -> None:
         check_writable(a)
-        lookups = tuple(_lookup(item) for item in (indices if kind_of(indices) == "tuple" else (indices,)))
+        lookups = _lookups(a, indices)
         if len(lookups) > a.ndim:
             reject("too many indices for ", a)
         picked = broadcast_shapes(*(lookup.shape for lookup in lookups))

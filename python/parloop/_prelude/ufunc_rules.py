@@ -14,6 +14,7 @@ from .intrinsics import (
     is_weak,
     kind_of,
     peek,
+    prelude,
     present,
     refuse,
     reject,
@@ -99,10 +100,25 @@ def floating(x: Value, y: Value) -> Value:
     dtype = common(x, y)
     if kind(dtype) == "f" or kind(dtype) == "c":
         return dtype
-    size = dtype.itemsize if is_weak(x) or is_weak(y) else max(x.dtype.itemsize, y.dtype.itemsize)
-    if size == 1 and not follows_numba():
-        refuse("NumPy computes this in float16 for ", x, ", which compiled code lacks: convert with astype() first")
-    return np.float32 if size <= 2 else np.float64
+    if _gives_half(floating, None, x, y):
+        refuse("NumPy computes this in float16 for ", x, ", which is not supported here: convert with astype() first")
+    return np.float32 if _widest(x, y) <= 2 else np.float64
+
+
+def _widest(x: Value, y: Value) -> Value:
+    return common(x, y).itemsize if is_weak(x) or is_weak(y) else max(x.dtype.itemsize, y.dtype.itemsize)
+
+
+def _gives_half(rule: Value, dtype: Value, x: Value, y: Value) -> Value:
+    return rule is floating and dtype is None and not follows_numba() and _widest(x, y) == 1
+
+
+def _as_half(result: Value, out: Value, where: Value) -> Value:
+    """NumPy computes in float32 and rounds that, except where it steps from one float16 to the next."""
+    if kind(result) != "f":
+        return deliver(result, out, where)
+    half = prelude.as_half(result)
+    return deliver(half, None, where) if out is None else deliver(half.__numbers__(), out, where)
 
 
 def _loop_type(name: Value, rule: Value, kinds: Value, dtype: Value, x: Value, y: Value) -> Value:
@@ -124,6 +140,8 @@ def unary(name: str, element: Function, rule: Function = common, accepts: str = 
 
     def ufunc(x: Value, /, out: Value = None, *, where: Value = True, dtype: Value = None) -> Value:
         given = operand(x)
+        if _gives_half(rule, dtype, given, given) and name != "spacing":
+            return _as_half(ufunc(elementwise(lambda a: convert(a, np.float32), given)), out, where)
         loop = _loop_type(name, rule, kinds, dtype, given, given)
         result = elementwise(lambda a: element(convert(a, loop)), strong(given, loop))
         return deliver(result, out, where)
@@ -136,6 +154,8 @@ def binary(name: str, element: Function, rule: Function = common, accepts: str =
 
     def ufunc(x1: Value, x2: Value, /, out: Value = None, *, where: Value = True, dtype: Value = None) -> Value:
         x, y = operand(x1), operand(x2)
+        if _gives_half(rule, dtype, x, y) and name != "nextafter":
+            return _as_half(ufunc(*(prelude.as_half(v).__numbers__() for v in (x, y))), out, where)
         loop = _loop_type(name, rule, kinds, dtype, x, y)
         result = elementwise(lambda a, b: element(convert(a, loop), convert(b, loop)), strong(x, loop), strong(y, loop))
         return deliver(result, out, where)

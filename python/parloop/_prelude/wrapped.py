@@ -331,6 +331,19 @@ class Strings(Wrapped):
     def __ne__(self, other: Value) -> Value:
         return ~(self == other)
 
+    def argsort(self, axis: Value = -1, kind: Value = None) -> Value:
+        if self.ndim != 1 or axis not in (0, -1):
+            refuse("only a vector of strings can be sorted in compiled code")
+        return np.lexsort(self._numbers().T[::-1])
+
+    def np_sort(a: Value, axis: Value = -1, kind: Value = None) -> Value:
+        return a[a.argsort(axis)]
+
+    def sort(self, axis: Value = -1, kind: Value = None) -> None:
+        self[...] = self[self.argsort(axis)]
+
+    np_argsort = argsort
+
 
 def _code_or_zero(codes: Value, index: Value) -> Value:
     return peek(codes, index) if index[-1] < codes.shape[-1] else convert(0, codes.dtype)

@@ -59,14 +59,19 @@ def _numpys_offsets() -> tuple[int, int, int]:
     return words, has_gauss, has_gauss + 8
 
 
-@functools.lru_cache(maxsize=1)
-def _place_in_numpy(bits: Any) -> Place:
+def place_in(bits: Any, state: object) -> Place:
+    """Of a RandomState and its bit generator."""
     words, has_gauss, gauss = _numpys_offsets()
-    shared = id(np.random.random_sample.__self__)  # type: ignore[attr-defined]
+    shared = id(state)
     if type(bits) is not np.random.MT19937:
         return Place(bits, bits.lock, bits.ctypes.bit_generator.value, 0, 0, shared + has_gauss, shared + gauss)
     words += id(bits)
     return Place(bits, bits.lock, 0, words, words + 4 * WORDS, shared + has_gauss, shared + gauss)
+
+
+@functools.lru_cache(maxsize=1)
+def _place_in_numpy(bits: Any) -> Place:
+    return place_in(bits, np.random.random_sample.__self__)  # type: ignore[attr-defined]
 
 
 def _numpys() -> Place:
