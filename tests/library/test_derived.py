@@ -50,8 +50,8 @@ TABLES = {
         np.insert(v, [0, 2], 1), np.unique(a, axis=1, return_inverse=True)
         np.pad(v, 2, "mean", stat_length=2), np.pad(a, 2, "reflect", reflect_type="odd")
         np.pad(v, 2, "edge", constant_values=2)
-        np.fft.fftn(a, (2, 5), (0, 1)), np.fft.ifftn(a), np.fft.irfft2(a, norm="ortho"), np.fft.irfftn(a), np.fft.hfft(v)
-        np.fft.rfftn(a), np.fft.rfft2(a), np.fft.ihfft(v, norm="forward")
+        np.fft.fftn(a, (2, 5), (0, 1)), np.fft.ifftn(a), np.fft.irfft2(a, norm="ortho"), np.fft.irfftn(a)
+        np.fft.hfft(v), np.fft.rfftn(a), np.fft.rfft2(a), np.fft.ihfft(v, norm="forward")
     """,
 }
 
