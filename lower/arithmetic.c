@@ -39,6 +39,15 @@ static const char *cast(pl_emitter *e, const char *op, pl_shape from, const char
                          pl_emit_type(e, (pl_shape){to, from.lanes}));
 }
 
+const char *pl_emit_resize(pl_emitter *e, pl_shape from, const char *a, pl_type to)
+{
+    int growth = from.type == PL_BOOL ? 1 : pl_type_size(to) - pl_type_size(from.type);
+    if (growth >= 0 && to != PL_BOOL)
+        return growth ? cast(e, pl_is_signed(from.type) ? "sext" : "zext", from, a, to) : a;
+    const char *low = cast(e, "trunc", from, a, to);
+    return e->dialect->hides_truncation && to != PL_BOOL ? apply(e, "or", (pl_shape){to, from.lanes}, low, "0") : low;
+}
+
 const char *pl_emit_suffix(pl_emitter *e, pl_shape shape)
 {
     const char *count = shape.lanes > 1 ? pl_format(e->cx, "v%d", shape.lanes) : "";
@@ -238,7 +247,7 @@ static const char *truncate_float(pl_emitter *e, pl_shape from, const char *a, p
             apply(e, "xor", through, to_signed(e, from, lower, through), whole_number(e, through, INT64_MIN));
         return choose(e, through, less(e, from, half, a, true), large, whole);
     }
-    return pl_type_size(to) < pl_type_size(through.type) ? cast(e, "trunc", through, whole, to) : whole;
+    return pl_emit_resize(e, through, whole, to);
 }
 
 static const char *convert(pl_emitter *e, pl_shape from, const char *a, pl_type to)
@@ -250,9 +259,7 @@ static const char *convert(pl_emitter *e, pl_shape from, const char *a, pl_type 
                                : truncate_float(e, from, a, to);
     if (pl_is_float(to))
         return cast(e, pl_is_signed(from.type) ? "sitofp" : "uitofp", from, a, to);
-    if (from.type != PL_BOOL && pl_type_size(from.type) >= pl_type_size(to))
-        return pl_type_size(from.type) == pl_type_size(to) ? a : cast(e, "trunc", from, a, to);
-    return cast(e, pl_is_signed(from.type) ? "sext" : "zext", from, a, to);
+    return pl_emit_resize(e, from, a, to);
 }
 
 static const char *splat(pl_emitter *e, const pl_value *v, const char *a)

@@ -19,20 +19,11 @@ static const char *with_number(pl_emitter *e, const char *op, pl_shape s, const 
     return pl_emit_value(e, "%s %s %s, %s", op, pl_emit_type(e, s), a, pl_emit_constant(e, s, number));
 }
 
-static const char *resized(pl_emitter *e, pl_shape from, const char *a, pl_type to)
-{
-    int growth = pl_type_size(to) - pl_type_size(from.type);
-    const char *op = growth < 0 ? "trunc" : pl_is_signed(from.type) ? "sext" : "zext";
-    return growth ? pl_emit_value(e, "%s %s %s to %s", op, pl_emit_type(e, from), a,
-                                  pl_emit_type(e, (pl_shape){to, from.lanes}))
-                  : a;
-}
-
 static const char *as_doubles(const division *d, const char *a)
 {
     pl_emitter *e = d->e;
     pl_shape words = {PL_I64, d->shape.lanes}, reals = {PL_F64, d->shape.lanes};
-    const char *bits = with_number(e, "add", words, resized(e, d->shape, a, PL_I64), SHIFTER_BITS);
+    const char *bits = with_number(e, "add", words, pl_emit_resize(e, d->shape, a, PL_I64), SHIFTER_BITS);
     bits = pl_emit_value(e, "bitcast %s %s to %s", pl_emit_type(e, words), bits, pl_emit_type(e, reals));
     return with_number(e, "fsub", reals, bits, SHIFTER);
 }
@@ -51,14 +42,14 @@ static const char *in_doubles(const division *d)
     e->fast = fast;
     result = with_number(e, "fadd", reals, result, SHIFTER);
     result = pl_emit_value(e, "bitcast %s %s to %s", type, result, pl_emit_type(e, words));
-    return resized(e, words, with_number(e, "sub", words, result, SHIFTER_BITS), d->shape.type);
+    return pl_emit_resize(e, words, with_number(e, "sub", words, result, SHIFTER_BITS), d->shape.type);
 }
 
 static const char *in_32_bits(const division *d)
 {
-    const char *a = resized(d->e, d->shape, d->a, PL_U32), *b = resized(d->e, d->shape, d->b, PL_U32);
+    const char *a = pl_emit_resize(d->e, d->shape, d->a, PL_U32), *b = pl_emit_resize(d->e, d->shape, d->b, PL_U32);
     const char *result = pl_emit_value(d->e, "%s i32 %s, %s", d->op == PL_OP_DIV ? "udiv" : "urem", a, b);
-    return resized(d->e, PL_SCALAR(PL_U32), result, PL_U64);
+    return pl_emit_resize(d->e, PL_SCALAR(PL_U32), result, PL_U64);
 }
 
 /* Whether in all lanes the divisor is from 1 to 2^31, and the dividend is small enough for the quick way. */
@@ -66,7 +57,7 @@ static const char *operands_are_small(const division *d)
 {
     pl_emitter *e = d->e;
     pl_shape words = {PL_U64, d->shape.lanes};
-    const char *a = resized(e, d->shape, d->a, PL_U64), *b = resized(e, d->shape, d->b, PL_U64);
+    const char *a = pl_emit_resize(e, d->shape, d->a, PL_U64), *b = pl_emit_resize(e, d->shape, d->b, PL_U64);
     if (words.lanes > 1 && pl_is_signed(d->shape.type))
         a = with_number(e, "add", words, a, pl_format(e->cx, "%" PRId64, (int64_t)1 << 49));
     a = with_number(e, "lshr", words, a, words.lanes > 1 ? "50" : "32");

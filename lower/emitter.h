@@ -32,6 +32,8 @@ typedef struct {
     bool complex_is_vector;   /* a complex number is a vector of two, and not a struct */
     /* All threads of a group must reach each of its barriers, so one that raises only leaves the outermost loop. */
     bool raise_leaves_loop;
+    /* Its code generator merges a truncation with an extension that follows, and loses a type. An `or 0` parts them. */
+    bool hides_truncation;
 } pl_dialect;
 
 struct pl_emitter {
@@ -79,6 +81,8 @@ const char *pl_emit_module(pl_emitter *e);
 /* arithmetic.c */
 const char *pl_emit_pure(pl_emitter *e, const pl_value *v);
 const char *pl_emit_binary(pl_emitter *e, pl_op op, pl_shape shape, const char *a, const char *b);
+/* From one integer type to another; to a boolean, its lowest bit. */
+const char *pl_emit_resize(pl_emitter *e, pl_shape from, const char *a, pl_type to);
 const char *pl_emit_constant(pl_emitter *e, pl_shape shape, const char *value); /* in every lane */
 const char *pl_emit_shuffle(pl_emitter *e, pl_shape shape, const char *a, const char *b, int count, const int *lanes);
 const char *pl_emit_lanes(pl_emitter *e, pl_shape shape, const char *a, const char *b, int first, int count);

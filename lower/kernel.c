@@ -40,10 +40,10 @@ static const char *from_word(pl_emitter *e, const char *word, pl_type type)
     if (type >= PL_BUF)
         return pl_emit_from_space(e, "i8", GLOBAL_SPACE,
                                   pl_emit_value(e, "inttoptr i64 %s to i8 addrspace(%d)*", word, GLOBAL_SPACE));
-    int bits = type == PL_BOOL ? 1 : 8 * pl_type_size(type);
-    const char *value = bits < 64 ? pl_emit_value(e, "trunc i64 %s to i%d", word, bits) : word;
-    return pl_is_float(type) ? pl_emit_value(e, "bitcast i%d %s to %s", bits, value, pl_emit_type(e, PL_SCALAR(type)))
-                             : value;
+    if (!pl_is_float(type))
+        return pl_emit_resize(e, PL_SCALAR(PL_I64), word, type);
+    const char *bits = pl_emit_resize(e, PL_SCALAR(PL_I64), word, type == PL_F32 ? PL_I32 : PL_I64);
+    return pl_emit_value(e, "bitcast i%d %s to %s", 8 * pl_type_size(type), bits, pl_emit_type(e, PL_SCALAR(type)));
 }
 
 /* Unused ones are left out, since the mere mention of a float64 would bar a device that has none. */

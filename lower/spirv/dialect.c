@@ -104,7 +104,8 @@ const char *pl_spirv_emit(pl_ir *ir, pl_value *entry, __attribute__((unused)) co
                                        .pointer_space = GENERIC_SPACE,
                                        .atomic_scope = "device",
                                        .complex_is_vector = true,
-                                       .raise_leaves_loop = true};
+                                       .raise_leaves_loop = true,
+                                       .hides_truncation = true};
     pl_emitter e = pl_emitter_new(ir, &dialect, fastmath);
     pl_emit_kernel(&e, entry, "define spir_kernel void",
                    ", ptr addrspace(3) align 16 %shared) !reqd_work_group_size !7 !intel_reqd_sub_group_size !8");

@@ -348,6 +348,14 @@ def test_of_several_errors_the_first_is_raised(place):
         follow(place(np.arange(10)), where)
 
 
+def test_an_integer_is_narrowed_and_then_widened():
+    def convert(a, small, out):
+        for i in prange(len(a)):
+            out[i] = np.int32(np.uint8(a[i])) + np.int32(np.int16(a[i])) * small
+
+    check(convert, np.arange(-500, 500) * 977, np.int8(-3), np.zeros(1000))
+
+
 def test_subnormal_sums_are_kept():
     def add_up(bins, keys, values):
         for i in prange(keys.size):
