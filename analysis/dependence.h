@@ -41,6 +41,10 @@ pl_directions pl_directions_of(pl_nest *nest, const pl_value *a, const pl_value 
  * pivot row of an elimination. */
 pl_value *pl_pivot_of(pl_nest *nest, const pl_value *a, const pl_value *b, pl_value **valid);
 
+/* flow.c: the condition under which each of these accesses that reads finds an element that one of them has written
+ * earlier in the same iteration. They are all of the loop's accesses to one array, in the order of the code. */
+pl_value *pl_written_first_when(pl_nest *nest, const pl_values *accesses);
+
 /* footprint.c: the stretch of one axis that an iteration's inner loop reaches, as in the rows of a sparse matrix. */
 typedef struct {
     pl_value *lowest, *highest; /* these and `valid` may differ from one iteration to the next */

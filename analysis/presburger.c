@@ -262,6 +262,22 @@ pl_answer pl_solve_exists(pl_problem *p, pl_formula formula, pl_formula usual)
     return answer;
 }
 
+pl_answer pl_solve_exists_without(pl_problem *p, pl_formula formula, pl_formula excuse, int first_free,
+                                  pl_formula usual)
+{
+    solver s;
+    if (excuse->size > MAX_FORMULA_SIZE || !open_solver(&s, p, formula))
+        return (pl_answer){0};
+    usual = usual && usual->size <= MAX_FORMULA_SIZE ? usual : NULL;
+    unsigned count = (unsigned)(p->variable_count - first_free);
+    isl_set *excused = isl_set_project_out(set_of(&s, excuse), isl_dim_set, (unsigned)first_free, count);
+    excused = isl_set_add_dims(excused, isl_dim_set, count);
+    pl_answer answer =
+        finish(&s, condition_for(&s, isl_set_params(isl_set_subtract(set_of(&s, formula), excused)), usual));
+    answer.value = answer.value ? pl_convert(p->ir, answer.value, PL_BOOL) : NULL;
+    return answer;
+}
+
 pl_answer pl_solve_unique(pl_problem *p, pl_formula formula, pl_formula variable)
 {
     solver s;

@@ -80,5 +80,8 @@ typedef struct {
 /* The condition on the parameters under which some values of the variables make `formula` true. If that follows from
  * `usual`, a formula in the parameters alone that may be NULL, the answer is simply true. */
 pl_answer pl_solve_exists(pl_problem *p, pl_formula formula, pl_formula usual);
+/* The same for `formula` being true while `excuse` is not, whatever values the variables from `first_free` on take. */
+pl_answer pl_solve_exists_without(pl_problem *p, pl_formula formula, pl_formula excuse, int first_free,
+                                  pl_formula usual);
 /* The value of a variable wherever `formula` is true, if the parameters alone decide it. */
 pl_answer pl_solve_unique(pl_problem *p, pl_formula formula, pl_formula variable);

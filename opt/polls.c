@@ -40,7 +40,7 @@ static void poll_in(pl_ir *ir, pl_region *region, int depth)
             pl_emit(ir, PL_OP_POLL, PL_VOID, brief ? 1 : PL_POLL_INTERVAL / 16, 0, NULL);
         }
         for (int k = 0; k < pl_ops[inst->op].regions; k++)
-            poll_in(ir, inst->regions[k], depth + pl_is_loop(inst));
+            poll_in(ir, inst->regions[k], depth + (pl_is_loop(inst) && !(inst->flags & PL_FLAG_SOLO)));
     }
 }
 

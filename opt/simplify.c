@@ -220,7 +220,7 @@ static bool reads_a_map(const pl_value *loop)
 /* One that reads a map stays until that is inlined, or the map would have several readers and need memory. */
 static bool is_tiny_library_loop(pl_ir *ir, pl_value *loop)
 {
-    if (loop->op == PL_OP_MAP || loop->op == PL_OP_LOOP || loop->flags & PL_FLAG_KERNEL)
+    if (loop->op == PL_OP_MAP || loop->op == PL_OP_LOOP || loop->flags & (PL_FLAG_KERNEL | PL_FLAG_SOLO))
         return false;
     int64_t trips = 1;
     for (int axis = 0; axis < loop->rank; axis++) {

@@ -254,11 +254,21 @@ static bool steps_through_a_tile(const pl_value *loop)
     return around && around->flags & PL_FLAG_TILES && pl_contains_loop(loop);
 }
 
+/* A solo kernel must leave what Python would, even after an error. */
+static bool must_raise_in_order(pl_value *loop)
+{
+    const pl_value *at = loop;
+    while (at && !(at->flags & PL_FLAG_SOLO))
+        at = pl_enclosing(at);
+    return at && !(at->flags & PL_FLAG_UNSEEN) && pl_effects(loop) & PL_FX_RAISE;
+}
+
 /* Whether this pass should try the loop. The user's plain loops outside kernels are left to schedule/. */
-static bool is_wanted(const former *f, const pl_value *loop, bool nested)
+static bool is_wanted(const former *f, pl_value *loop, bool nested)
 {
     if (f->inner)
-        return !(loop->flags & PL_FLAG_COLD) && !prints(loop) && !steps_through_a_tile(loop);
+        return !(loop->flags & PL_FLAG_COLD) && !prints(loop) && !steps_through_a_tile(loop) &&
+               !must_raise_in_order(loop);
     if (!(loop->flags & PL_FLAG_PROMISED))
         return (loop->flags & (PL_FLAG_THREADED | PL_FLAG_PLAIN)) == PL_FLAG_THREADED && !nested && !prints(loop);
     return (!nested || loop->flags & PL_FLAG_LIBRARY);

@@ -291,13 +291,13 @@ static void outline(outliner *o, pl_value *loop)
     c.plan.sized = pl_find_sizes(ir, loop, &c.slots, PL_SLOT_CARRIED + c.plan.carried.count);
     int captured = c.slots.count;
     pl_accesses accesses = pl_accesses_of(&o->aliases, fast);
-    c.plan.replayable = is_replayable(&o->aliases, fast, &accesses);
+    c.plan.replayable = !(loop->flags & PL_FLAG_SOLO) && is_replayable(&o->aliases, fast, &accesses);
     for (int slot = PL_SLOT_CARRIED; slot < captured; slot++)
         if (c.slots.items[slot]->type == PL_BUF)
             describe_buffer(&c, &o->aliases, fast, &accesses, slot);
     c.plan.has_inner_loops = pl_contains_loop(loop) || pl_contains_op(loop, PL_OP_CALL);
     c.plan.unmarked = loop->flags & PL_FLAG_PLAIN;
-    c.plan.tiled = loop->flags & PL_FLAG_TILES;
+    c.plan.tiled = loop->flags & (PL_FLAG_TILES | PL_FLAG_SOLO);
     c.plan.is_wavefront = loop->flags & PL_FLAG_WAVEFRONT;
     c.plan.is_sequence = loop->flags & PL_FLAG_SEQUENCE;
     c.plan.reorders_floats = may_reorder_floats(loop);
@@ -333,10 +333,10 @@ static void note_order(outliner *o, const pl_value *loop)
             pl_format(o->ir->cx, "the loop on line %d runs in order: %s", pl_loc_user(loop->loc)->line, loop->reason));
 }
 
-/* A sequence is a second version of a loop, for a GPU. */
+/* A sequence or a solo kernel is a second version of a loop. */
 static bool is_in_sequence(const pl_value *inst)
 {
-    while (inst && !(inst->op == PL_OP_PARFOR && inst->flags & PL_FLAG_SEQUENCE))
+    while (inst && !(inst->op == PL_OP_PARFOR && inst->flags & (PL_FLAG_SEQUENCE | PL_FLAG_SOLO)))
         inst = pl_enclosing(inst);
     return inst;
 }

@@ -41,6 +41,11 @@ pl_value *pl_hoist_scratch(pl_ir *ir, pl_value *loop);
 /* Adds to the slab those whose size varies up to a small bound, and returns a test before the loop that it does. */
 pl_value *pl_hoist_bounded_scratch(pl_ir *ir, pl_value *loop, pl_value **slab);
 
+/* wrap.c. Puts a loop around another, which then yields the new loop's carried values. */
+pl_value *pl_put_loop_around(pl_ir *ir, pl_value *inner, pl_op op, pl_value *trips, pl_value **starts, int count);
+/* Its first results are those of `steps`. */
+pl_value *pl_wrap_in_kernel(pl_ir *ir, pl_value *steps, int flags);
+
 /* Whether a parfor becomes a kernel, rather than staying in its function. */
 bool pl_is_outlined(const pl_value *loop);
 /* The slots, from `first` on, that are worth compiling in where their values are small. */

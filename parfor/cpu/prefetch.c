@@ -7,13 +7,14 @@
  * Safe because a prefetch never faults and changes no value. Everything here is an estimate. */
 #include "parfor/cpu/passes.h"
 
-/* The sequential loop that runs a parfor again and again, if no other parfor is around the two. */
+/* The sequential loop that runs a parfor again and again, if it runs on one thread. */
 static pl_value *repeating_loop(const pl_value *parfor)
 {
     pl_value *loop = pl_enclosing(parfor);
     while (loop->parent && !pl_is_loop(loop))
         loop = pl_enclosing(loop);
-    return loop->op == PL_OP_FOR && loop->rank == 1 && !pl_enclosing_op(loop, PL_OP_PARFOR) ? loop : NULL;
+    const pl_value *around = loop->op == PL_OP_FOR ? pl_enclosing_op(loop, PL_OP_PARFOR) : NULL;
+    return loop->op == PL_OP_FOR && loop->rank == 1 && (!around || around->flags & PL_FLAG_SOLO) ? loop : NULL;
 }
 
 /* By how much an index usually grows in each iteration of a loop, or 0 if that is unknown. */

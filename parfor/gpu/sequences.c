@@ -59,46 +59,11 @@ static bool can_be_a_kernel(pl_aliases *aliases, pl_value *loop)
     return true;
 }
 
-/* Puts a loop around another, whose results it takes over. */
-static pl_value *wrap(pl_ir *ir, pl_value *inner, pl_op op, pl_value *trips, pl_value **starts, int count)
-{
-    pl_at(ir, inner);
-    pl_value *outer = pl_emit_loop(ir, op, 1, NULL, &trips);
-    for (int k = 0; k < count; k++)
-        pl_add_carried(ir, outer, starts[k]);
-    pl_unlink(inner);
-    pl_at_end(ir, outer->regions[0]);
-    pl_insert(ir, inner);
-    pl_close(ir, outer, count, inner->results.items);
-    return outer;
-}
-
-/* The parfor hands the loop's results on as "last values", which need a stamp. */
-static pl_value *wrap_in_kernel(pl_ir *ir, pl_value *steps)
-{
-    int count = pl_carried_count(steps);
-    pl_value *kernel = wrap(ir, steps, PL_OP_PARFOR, pl_int(ir, 1), steps->args.items + 2, count);
-    for (int k = 0; k < count; k++) {
-        pl_carried(kernel, k)->combine = PL_OP_SELECT;
-        pl_carried(kernel, k)->partner = count - k;
-    }
-    if (count) {
-        pl_add_carried(ir, kernel, pl_int(ir, -1))->combine = PL_OP_MAX;
-        PL_PUSH(ir->cx, kernel->regions[0]->last->args, pl_int(ir, 0));
-    }
-    kernel->flags = PL_FLAG_THREADED | PL_FLAG_PLAIN | PL_FLAG_SEQUENCE;
-    PL_WALK (inst, kernel)
-        if (inst->op == PL_OP_PARFOR)
-            pl_story_merge(ir, kernel, inst);
-    pl_story_note(ir, kernel, "a sequential loop of short steps, as one kernel");
-    return kernel;
-}
-
 static pl_value *wrap_in_parts(pl_ir *ir, pl_value *kernel, pl_value *steps)
 {
     int count = pl_carried_count(steps);
     pl_value *length = pl_int(ir, PART_STEPS), *trips = pl_divide_up(ir, pl_loop_trips(ir, steps, 0), length);
-    pl_value *parts = wrap(ir, kernel, PL_OP_FOR, trips, steps->args.items + 2, count);
+    pl_value *parts = pl_put_loop_around(ir, kernel, PL_OP_FOR, trips, steps->args.items + 2, count);
     pl_value *first = pl_add(ir, pl_loop_low(steps, 0), pl_mul(ir, parts->params.items[0], length));
     pl_clip_loop(ir, steps, first, pl_add(ir, first, length));
     for (int k = 0; k < count; k++)
@@ -144,7 +109,7 @@ static bool try_loop(pl_aliases *aliases, pl_value *loop)
     pl_at(ir, loop);
     pl_value *steps = pl_clone_inst(&(pl_cloner){.ir = ir}, loop);
     pl_value *test = pl_and(ir, is_worth_it(ir, loop, most_work), settle(ir, steps));
-    pl_value *kernel = wrap_in_kernel(ir, steps);
+    pl_value *kernel = pl_wrap_in_kernel(ir, steps, PL_FLAG_THREADED | PL_FLAG_SEQUENCE);
     if (pl_contains_op(kernel, PL_OP_ALLOC)) { /* outlining will do the same to the kernel itself */
         pl_at(ir, kernel);
         pl_value *copy = pl_clone_inst(&(pl_cloner){.ir = ir}, kernel), *slab = pl_hoist_scratch(ir, copy);

@@ -12,12 +12,17 @@
 enum { MAX_BODY_COST = 6000 }; /* a larger nest is not worth its analysis; those inside it still are */
 /* On one thread a schedule gains less, so it takes more work to repay compiling it. */
 static const double UNTHREADED_WORK_FACTOR = 16;
+/* A solo kernel is compiled if the nest around it has this many times a launch's least work, and launched for so much.
+ */
+static const double SOLO_WHOLE_WORK = 128, SOLO_LAUNCH_WORK = 1000;
 
 typedef struct {
     pl_ir *ir;
     const pl_machine *machine;
     pl_value *outermost;  /* the loop around all that is being looked at, or NULL */
     pl_value *least_work; /* of a launch; asked for before that loop */
+    pl_value *side;       /* the call's pl_side; the same */
+    pl_value *whole_work; /* that loop's estimate */
 } scheduler;
 
 static const char *plain_obstacle(pl_ir *ir, pl_value *loop)
@@ -90,18 +95,21 @@ static const char *find_schedule(pl_trial *trial)
     return found ? NULL : why;
 }
 
+static pl_value *least_work_of(const scheduler *s, const pl_value *loop)
+{
+    double factor = loop->flags & PL_FLAG_THREADED ? 1 : UNTHREADED_WORK_FACTOR;
+    return pl_mul(s->ir, s->least_work, pl_real(s->ir, PL_F64, factor));
+}
+
 static pl_value *is_worth_a_launch(const scheduler *s, pl_value *loop)
 {
     pl_ir *ir = s->ir;
     bool guessed;
-    double factor = loop->flags & PL_FLAG_THREADED ? 1 : UNTHREADED_WORK_FACTOR;
-    pl_value *large = pl_binary(ir, PL_OP_LE, pl_mul(ir, s->least_work, pl_real(ir, PL_F64, factor)),
-                                pl_work_estimate(ir, loop, &guessed));
+    pl_value *large = pl_binary(ir, PL_OP_LE, least_work_of(s, loop), pl_work_estimate(ir, loop, &guessed));
     if (loop != s->outermost || !(loop->flags & PL_FLAG_THREADED))
         return large;
     /* However small it is, on the host it would fetch its arrays from the device. */
-    pl_value *side = pl_emit(ir, PL_OP_SERVICE, PL_I64, PL_SERVICE_SIDE, 0, NULL);
-    return pl_or(ir, large, pl_binary(ir, PL_OP_EQ, side, pl_int(ir, PL_SIDE_DEVICE)));
+    return pl_or(ir, large, pl_binary(ir, PL_OP_EQ, s->side, pl_int(ir, PL_SIDE_DEVICE)));
 }
 
 /* A few large iterations of array code do better one after the other, each on all threads. */
@@ -111,7 +119,7 @@ static pl_value *has_enough_trips(const scheduler *s, pl_value *loop)
     bool guessed, has_parfors = false;
     PL_WALK (inst, loop)
         has_parfors |= inst->op == PL_OP_PARFOR && !(inst->flags & PL_FLAG_PLAIN);
-    if (!has_parfors || loop->op != PL_OP_PARFOR)
+    if (!has_parfors || loop->op != PL_OP_PARFOR || loop->flags & PL_FLAG_SOLO)
         return pl_bool(ir, true);
     pl_value *light = pl_mul(ir, s->least_work, pl_real(ir, PL_F64, PL_FEW_TRIPS));
     return pl_or(ir, pl_has_trips(ir, loop, PL_FEW_TRIPS),
@@ -164,15 +172,40 @@ static void adopt(const scheduler *s, pl_value *loop, pl_value *branch, const pl
     pl_emit_exit(ir, block, loop->results.count, trial->loop->results.items);
 }
 
-/* Returns whether the loops inside are done with too. */
-static bool schedule_loop(const scheduler *s, pl_value *loop)
+static void schedule_in(const scheduler *outer, pl_region *region);
+
+/* A sequential loop whose steps are too short for threads does best as a solo kernel. It is then compiled for its
+ * sizes, its inner loops get lanes, and none of them needs a launch. This is the test for that. */
+static pl_value *is_worth_a_solo(const scheduler *s, pl_value *loop)
 {
     pl_ir *ir = s->ir;
-    if ((loop->reason = plain_obstacle(ir, loop)))
-        return false;
+    bool guessed;
+    pl_value *work = pl_work_estimate(ir, loop, &guessed), *trips = pl_loop_trips(ir, loop, 0);
+    pl_value *most = pl_mul(ir, least_work_of(s, loop), pl_convert(ir, trips, PL_F64));
+    pl_value *least = pl_mul(ir, s->least_work, pl_real(ir, PL_F64, SOLO_WHOLE_WORK));
+    pl_value *repays = pl_and(ir, pl_binary(ir, PL_OP_LE, least, s->whole_work),
+                              pl_binary(ir, PL_OP_LE, pl_real(ir, PL_F64, SOLO_LAUNCH_WORK), work));
+    pl_value *worth = pl_and(ir, repays, pl_binary(ir, PL_OP_LT, work, most));
+    /* Whoever wants even the smallest loops on threads gets solo kernels for some lengths, to try them too. */
+    pl_value *for_trying = pl_and(ir, pl_binary(ir, PL_OP_LE, s->least_work, pl_real(ir, PL_F64, 0)),
+                                  pl_binary(ir, PL_OP_EQ, pl_and(ir, trips, pl_int(ir, 3)), pl_int(ir, 3)));
+    return pl_and(ir, pl_or(ir, worth, for_trying), pl_binary(ir, PL_OP_NE, s->side, pl_int(ir, PL_SIDE_DEVICE)));
+}
+
+static bool can_be_solo(pl_value *loop)
+{
+    for (int k = 0; k < pl_carried_count(loop); k++)
+        if (pl_carried(loop, k)->type == PL_BUF)
+            return false;
+    return loop->op == PL_OP_FOR && loop->rank == 1 && !has_threads_inside(loop);
+}
+
+static void schedule_loop(const scheduler *s, pl_value *loop)
+{
+    pl_ir *ir = s->ir;
     pl_at(ir, loop);
     ir->loc = loop->loc;
-    pl_value *branch = pl_open_if(ir, is_worth_a_launch(s, loop));
+    pl_value *branch = pl_open_if(ir, is_worth_a_launch(s, loop)), *solo_test = is_worth_a_solo(s, loop);
     pl_trial trial = {ir, pl_clone_inst(&(pl_cloner){.ir = ir}, loop), pl_bool(ir, true), s->machine,
                       pl_binary(ir, PL_OP_LE, s->least_work, pl_real(ir, PL_F64, 0))};
     pl_close(ir, branch, 0, NULL);
@@ -182,14 +215,26 @@ static bool schedule_loop(const scheduler *s, pl_value *loop)
     pl_value *in_range = pl_and(ir, trial.condition, pl_remove_checks(ir, trial.loop));
     trial.condition = pl_bool(ir, true);
     pl_trial_tidy(&trial);
-    loop->reason = settle_inner_parfors(&trial) ? find_schedule(&trial) : "a loop inside it may have to run in order";
-    if (loop->reason) {
+    bool is_settled = settle_inner_parfors(&trial);
+    if (is_settled && loop == s->outermost)
+        pl_give_own_workspaces(&trial, loop);
+    loop->reason = is_settled ? find_schedule(&trial) : "a loop inside it may have to run in order";
+    bool may_be_passed_over = !pl_is(has_enough_trips(s, trial.loop), 1);
+    if (loop->reason || trial.helps_only_caches || trial.leaves_from || may_be_passed_over)
+        schedule_in(s, loop->regions[0]);
+    if (loop->reason && !(is_settled && can_be_solo(trial.loop) && pl_contains_op(loop, PL_OP_PARFOR))) {
         pl_unlink(branch);
-        return false;
+        return;
+    }
+    ir->loc = loop->loc;
+    if (loop->reason) {
+        branch->args.items[0] = solo_test;
+        trial.loop->reason = NULL;
+        int unseen = may_raise_out_of_order(ir, trial.loop) ? PL_FLAG_UNSEEN : 0;
+        trial.loop = pl_wrap_in_kernel(ir, trial.loop, PL_FLAG_SOLO | unseen | (loop->flags & PL_FLAG_THREADED));
     }
     branch->args.items[0] = pl_and(ir, pl_arg(branch, 0), in_range);
     (trial.leaves_from ? adopt_in_part : adopt)(s, loop, branch, &trial);
-    return !trial.helps_only_caches && !trial.leaves_from;
 }
 
 /* Without threads, only a nest has anything to gain over what LLVM does to a single loop. */
@@ -210,9 +255,13 @@ static void schedule_in(const scheduler *outer, pl_region *region)
             pl_at(s.ir, inst);
             s.outermost = inst;
             s.least_work = pl_emit(s.ir, PL_OP_SERVICE, PL_F64, PL_SERVICE_LEAST_WORK, 0, NULL);
+            s.side = pl_emit(s.ir, PL_OP_SERVICE, PL_I64, PL_SERVICE_SIDE, 0, NULL);
+            s.whole_work = pl_work_estimate(s.ir, inst, &(bool){false});
         }
-        if (is_candidate(s.ir, inst) && schedule_loop(&s, inst))
+        if (is_candidate(s.ir, inst) && !(inst->reason = plain_obstacle(s.ir, inst))) {
+            schedule_loop(&s, inst);
             continue;
+        }
         for (int k = 0; k < pl_ops[inst->op].regions; k++)
             schedule_in(&s, inst->regions[k]);
     }

@@ -31,6 +31,10 @@ bool pl_walks_across_rows(pl_ir *ir, pl_value *loop);
  * on what the loop writes. */
 bool pl_check_beforehand(pl_trial *trial);
 
+/* workspaces.c. Gives each iteration its own copy of the arrays that it uses only for scratch. The trial is a copy of
+ * `original`, which no loop is around. */
+void pl_give_own_workspaces(pl_trial *trial, pl_value *original);
+
 /* extents.c. Takes the extents that broadcast together to be equal, which lets more of the loops inside fuse. */
 void pl_assume_equal_extents(pl_trial *trial);
 
