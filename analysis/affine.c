@@ -302,6 +302,8 @@ static pl_formula enter_loop(pl_affine *m, int side, const pl_value *loop)
 {
     pl_formula inside = truth(m, true);
     bool own = loop == m->nest->loop;
+    /* A schedule that needs an inner loop to run only once would stand in the way of better ones. */
+    int usual_trips = own ? USUAL_TRIPS : m->nest->loop->flags & PL_FLAG_PLAIN ? 2 : 1;
     for (int axis = 0; axis < loop->rank; axis++) {
         pl_formula low = pl_affine_value(m, side, pl_loop_low(loop, axis));
         pl_formula high = pl_affine_value(m, side, pl_loop_high(loop, axis));
@@ -311,7 +313,7 @@ static pl_formula enter_loop(pl_affine *m, int side, const pl_value *loop)
         if (high->variables & (m->data | m->curved) || pl_effects(loop) & PL_FX_ESCAPE)
             m->compared_with_data |= index->variables;
         if (!(low->variables | high->variables) && !pl_is_const(pl_loop_trips(m->nest->ir, loop, axis)))
-            m->usual = AND(m, m->usual, OF(m, AT_MOST, OF(m, SUM, low, constant(m, own ? USUAL_TRIPS : 1)), high));
+            m->usual = AND(m, m->usual, OF(m, AT_MOST, OF(m, SUM, low, constant(m, usual_trips)), high));
     }
     return inside;
 }

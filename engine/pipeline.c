@@ -232,8 +232,10 @@ static void lower_piece(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, p
     bool in_lanes = (key->fast || key->large) && !(key->ordered && pl_kernel_loop(func)->rank > 1);
     bool reorders = key->large && !key->ordered;
     pl_tiling tiling = {key->trips == PL_TRIPS_MANY};
-    if (reorders)
+    if (reorders) {
+        RUN(interleave_rows);
         RUN(tile, pl_host_machine(), &tiling);
+    }
     RUN(chunk, &tiling);
     TIDY();
     if (reorders)

@@ -30,7 +30,7 @@ static bool place_on_device(pl_launch *launch)
     pl_launcher *launcher = pl_launcher_of(launch->frame);
     const pl_kernel_plan *plan = launch->plan;
     const pl_slot *slots = launch->slots;
-    bool is_cut_for_cpu = plan->tiled || (plan->is_wavefront && launcher->call.side != PL_SIDE_DEVICE);
+    bool is_cut_for_cpu = plan->is_for_cpu || (plan->is_wavefront && launcher->call.side != PL_SIDE_DEVICE);
     if (launcher->placement.target == PL_TARGET_CPU || !plan->threaded || is_cut_for_cpu || slots[PL_SLOT_ORDERED].flag)
         return false;
     const char *obstacle = slots[PL_SLOT_FAST].flag ? plan->host_only : plan->host_only_unless_fast;

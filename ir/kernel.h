@@ -49,7 +49,7 @@ typedef struct {
     bool threaded;         /* it may use more than the calling thread */
     bool has_inner_loops;  /* or calls, which may hide some */
     bool unmarked;         /* it was a plain loop, which nobody asked to have threaded */
-    bool tiled;            /* for a CPU, so it is never offloaded */
+    bool is_for_cpu;       /* it is cut into tiles or runs solo, so it is never offloaded */
     bool is_wavefront;     /* its tiles are cut to suit the call's side */
     bool is_sequence;      /* see parfor/gpu/sequences.c */
     bool is_unchecked;     /* some of its function's code has boundscheck=False */

@@ -289,6 +289,23 @@ static const char *common_extent(pl_emitter *e, const pl_value *v)
     return extent;
 }
 
+static const char *wrap(pl_emitter *e, pl_shape s, const char **x)
+{
+    const char *from_end = apply(e, "add", s, x[0], x[1]);
+    return choose(e, s, less(e, s, x[0], integer(e, s, 0), false), from_end, x[0]);
+}
+
+/* Nearly every index is in range as it is. LLVM merges this branch with the check that follows, and a load that
+ * depends on another then waits for nothing in between. */
+static const char *wrap_by_branching(pl_emitter *e, pl_shape s, const char **x)
+{
+    const char *is_inside = apply(e, "icmp ult", s, x[0], x[1]), *before = e->block;
+    const char *done = pl_emit_unlikely(e, is_inside, true), *wrapped = wrap(e, s, x), *rare = e->block;
+    pl_emit_line(e, "br label %%%s", done);
+    pl_emit_block(e, done);
+    return pl_emit_value(e, "phi %s [%s, %%%s], [%s, %%%s]", pl_emit_type(e, s), x[0], before, wrapped, rare);
+}
+
 static const char *fits(pl_emitter *e, pl_op op, pl_shape s, const char **x)
 {
     pl_shape flags = {PL_BOOL, s.lanes};
@@ -340,8 +357,7 @@ static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
     case PL_OP_MATH:
         return e->dialect->math(e, (pl_math)v->imm, s, x);
     case PL_OP_WRAP:
-        t = apply(e, "add", s, x[0], x[1]);
-        return choose(e, s, less(e, s, x[0], integer(e, s, 0), false), t, x[0]);
+        return s.lanes == 1 && e->in_scalar_loop ? wrap_by_branching(e, s, x) : wrap(e, s, x);
     case PL_OP_STRETCH:
         return choose(e, s, apply(e, "icmp eq", s, x[1], integer(e, s, 1)), integer(e, s, 0), x[0]);
     case PL_OP_COMMON:

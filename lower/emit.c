@@ -218,7 +218,10 @@ static void emit_loop(pl_emitter *e, const pl_value *loop)
         pl_emit_line(e, "br i1 %s, label %%%s, label %%%s", more, body, after);
         pl_emit_block(e, body);
     }
+    bool outer = e->in_scalar_loop;
+    e->in_scalar_loop = !e->dialect->is_device && !(loop->flags & (PL_FLAG_COLD | PL_FLAG_VECTOR));
     emit_region(e, loop->regions[0]);
+    e->in_scalar_loop = outer;
     write_phis(e, loop, j);
     pl_emit_block(e, after);
     for (int k = 0; k < loop->results.count; k++)

@@ -19,8 +19,46 @@ static bool walks_through_memory(pl_ir *ir, const pl_value *loop)
     return false;
 }
 
-static bool may_take_long(pl_ir *ir, const pl_value *loop, int depth)
+/* Whether an element moves on with a counter, even if that counts from the array's end. */
+static bool follows(pl_scope *scope, pl_value *element, const pl_value *counter)
 {
+    pl_linear sum = pl_linear_of(scope->ir, element);
+    pl_value *moving = NULL;
+    for (const pl_term *term = sum.terms.items; term < sum.terms.items + sum.terms.count; term++) {
+        if (pl_varies(scope, term->atom) && moving)
+            return false;
+        moving = pl_varies(scope, term->atom) ? term->atom : moving;
+    }
+    bool wraps = moving && moving->op == PL_OP_WRAP && !pl_varies(scope, pl_arg(moving, 1));
+    return wraps ? follows(scope, pl_arg(moving, 0), counter) : moving == counter;
+}
+
+/* The same for a while loop that adds a constant to a counter in each iteration. */
+static bool steps_through_memory(pl_ir *ir, pl_value *loop)
+{
+    const pl_value *again = loop->regions[0]->last;
+    pl_scope scope = {.ir = ir, .root = loop};
+    pl_index_exits(ir, loop);
+    for (int k = 0; loop->exits.count == 1 && loop->exits.items[0] == again && k < pl_carried_count(loop); k++) {
+        pl_value *counter = pl_carried(loop, k);
+        if (counter->type != PL_I64 || counter->lanes > 1)
+            continue;
+        pl_linear step = pl_linear_of(ir, pl_sub(ir, pl_arg(again, k), counter));
+        PL_EACH (inst, loop->regions[0]) {
+            bool access = (inst->op == PL_OP_READ || inst->op == PL_OP_WRITE) && pl_arg(inst, 1)->lanes == 1;
+            if (access && !step.terms.count && step.constant && !pl_varies(&scope, pl_arg(inst, 0)) &&
+                follows(&scope, pl_arg(inst, 1), counter))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool may_take_long(pl_ir *ir, pl_value *loop, int depth)
+{
+    bool is_leaf = !pl_contains_loop(loop) && !pl_contains_op(loop, PL_OP_CALL) && !pl_contains_op(loop, PL_OP_SERVICE);
+    if (loop->op == PL_OP_LOOP && is_leaf && !pl_contains_op(loop, PL_OP_LAUNCH) && steps_through_memory(ir, loop))
+        return false;
     if (loop->op == PL_OP_LOOP || pl_contains_op(loop, PL_OP_LAUNCH))
         return true;
     if (depth < 2 && (pl_contains_loop(loop) || pl_contains_op(loop, PL_OP_CALL)))

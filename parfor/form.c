@@ -251,7 +251,7 @@ static bool prints(const pl_value *loop)
 static bool steps_through_a_tile(const pl_value *loop)
 {
     const pl_value *around = pl_enclosing_op(loop, PL_OP_PARFOR);
-    return around && around->flags & PL_FLAG_TILES && pl_contains_loop(loop);
+    return around && around->flags & (PL_FLAG_TILES | PL_FLAG_WAVEFRONT) && pl_contains_loop(loop);
 }
 
 /* A solo kernel must leave what Python would, even after an error. */

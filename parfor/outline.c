@@ -297,7 +297,7 @@ static void outline(outliner *o, pl_value *loop)
             describe_buffer(&c, &o->aliases, fast, &accesses, slot);
     c.plan.has_inner_loops = pl_contains_loop(loop) || pl_contains_op(loop, PL_OP_CALL);
     c.plan.unmarked = loop->flags & PL_FLAG_PLAIN;
-    c.plan.tiled = loop->flags & (PL_FLAG_TILES | PL_FLAG_SOLO);
+    c.plan.is_for_cpu = loop->flags & (PL_FLAG_TILES | PL_FLAG_SOLO);
     c.plan.is_wavefront = loop->flags & PL_FLAG_WAVEFRONT;
     c.plan.is_sequence = loop->flags & PL_FLAG_SEQUENCE;
     c.plan.reorders_floats = may_reorder_floats(loop);

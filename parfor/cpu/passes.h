@@ -13,6 +13,7 @@ typedef struct {
 void pl_pass_tile(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_tiling *tiling);
 void pl_pass_chunk(pl_ir *ir, pl_value *func, pl_tiling *tiling);
 void pl_pass_take_strips(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_tiling *tiling);
+void pl_pass_interleave_rows(pl_ir *ir, pl_value *func);
 void pl_pass_merge_channels(pl_ir *ir, pl_value *func);
 
 enum { PL_MAX_JAMMED = 8 };

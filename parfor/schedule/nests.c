@@ -38,6 +38,18 @@ static const char *plain_obstacle(pl_ir *ir, pl_value *loop)
     return pl_body_cost(ir, loop) > MAX_BODY_COST ? "its body is too large to analyse" : NULL;
 }
 
+/* Sums of a parfor inside another need no protection from other threads. A product has a replay, which must stay. */
+static bool end_contention(pl_ir *ir, pl_value *parfor)
+{
+    PL_WALK (inst, parfor)
+        if (inst->flags & PL_FLAG_CONTENDED && (inst->combine != PL_OP_ADD || !(parfor->flags & PL_FLAG_LIBRARY)))
+            return pl_is(*pl_parfor_contended(parfor), 0);
+    PL_WALK (inst, parfor)
+        inst->flags &= ~PL_FLAG_CONTENDED;
+    *pl_parfor_contended(parfor) = pl_bool(ir, false);
+    return true;
+}
+
 /* Inside a kernel, a parfor can no longer fall back on running in order. */
 static bool settle_inner_parfors(pl_trial *trial)
 {
@@ -45,7 +57,7 @@ static bool settle_inner_parfors(pl_trial *trial)
     PL_WALK (inst, trial->loop) {
         if (inst->op != PL_OP_PARFOR)
             continue;
-        if (pl_varies(&scope, *pl_parfor_ordered(inst)) || !pl_is(*pl_parfor_contended(inst), 0))
+        if (pl_varies(&scope, *pl_parfor_ordered(inst)) || !end_contention(trial->ir, inst))
             return false;
         pl_trial_take_order_test(trial, inst);
     }
@@ -192,11 +204,8 @@ static pl_value *is_worth_a_solo(const scheduler *s, pl_value *loop)
     return pl_and(ir, pl_or(ir, worth, for_trying), pl_binary(ir, PL_OP_NE, s->side, pl_int(ir, PL_SIDE_DEVICE)));
 }
 
-static bool can_be_solo(pl_value *loop)
+static bool can_be_solo(const pl_value *loop)
 {
-    for (int k = 0; k < pl_carried_count(loop); k++)
-        if (pl_carried(loop, k)->type == PL_BUF)
-            return false;
     return loop->op == PL_OP_FOR && loop->rank == 1 && !has_threads_inside(loop);
 }
 

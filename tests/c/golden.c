@@ -96,6 +96,7 @@ static const struct {
     PASS(flatten),
     PASS(unnest),
     PASS(merge_channels),
+    PASS(interleave_rows),
     PASS(mark_next_rows),
     PASS(prefetch_next_rows),
     PASS(unroll),

@@ -78,6 +78,31 @@ def decay(a):
     return level
 
 
+def with_workspace(a):
+    work = np.empty(a.shape[1], np.int64)
+    for i in range(len(a)):
+        work[0] = a[i, 0]
+        for j in range(1, len(work)):
+            work[j] = work[j - 1] // 2 + a[i, j]
+        a[i] = work[::-1]
+
+
+def trellis(a):
+    for t in range(1, len(a)):
+        for j in range(a.shape[1]):
+            best = 0
+            for k in range(a.shape[1]):
+                best = max(best, a[t - 1, k] - abs(j - k))
+            a[t, j] += best
+
+
+def running_state(a):
+    state = a[0]
+    for t in range(1, len(a)):
+        state = (state @ a[:45] + a[t]) % 101
+    return state
+
+
 @pytest.mark.parametrize(
     ("function", "note"),
     [
@@ -91,12 +116,38 @@ def decay(a):
         (diffusion, "tiled in time"),
         (shortest_paths, "runs in parts"),
         (decay, "does not depend on earlier iterations"),
+        (with_workspace, "threads"),
+        (trellis, "as one kernel"),
+        (running_state, "as one kernel"),
     ],
 )
 def test_schedule(function, note):
     with launch_policy("eager"):
         compiled = check(function, table(300), target="cpu")
     assert any(note in each for loop in compiled.last_run.loops for each in loop.notes)
+
+
+def test_a_workspace_that_keeps_a_value_stays_shared():
+    def f(a):
+        work = np.zeros(a.shape[1], np.int64)
+        for i in range(len(a)):
+            for j in range(i % 2, len(work)):
+                work[j] = a[i, j]
+            a[i] = work[::-1]
+
+    with launch_policy("eager"):
+        assert "an element of 'work'" in str(check(f, table(300), target="cpu").last_run)
+
+
+def test_few_iterations_of_array_code_leave_the_threads_to_the_loop_inside():
+    def f(a):
+        out = np.zeros((2, len(a) - 3), np.int64)
+        for k in range(2):
+            for i in range(len(a) - 3):
+                out[k, i] = (a[i : i + 3] * k).sum()
+        return out
+
+    assert [loop.lines[0] - f.__code__.co_firstlineno for loop in check(f, table(9000)).last_run.loops][-1] == 3
 
 
 def test_the_report_names_the_dependence():

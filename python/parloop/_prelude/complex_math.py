@@ -88,6 +88,9 @@ def _spiral(real_name: Value, imag_name: Value, z: Value) -> Value:
 
 
 def complex_exp(z: Value) -> Value:
+    if (fabs(z.real) < LARGEST_EXPONENT) & is_finite(z.imag):  # the usual case, with the sine and cosine side by side
+        size = primitive("exp", z.real)
+        return _pair(size * primitive("cos", z.imag), size * primitive("sin", z.imag))
     if (z.real > -math.inf) & (not is_finite(z.imag)):
         return _pair(choose(z.real == math.inf, math.inf, math.nan), math.nan)
     return _spiral("exp", "exp", z)

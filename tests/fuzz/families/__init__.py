@@ -32,6 +32,7 @@ FAMILIES = {
     "schedules": 10,
     "scratch": 4,
     "selections": 4,
+    "steps": 6,
     "unmarked": 20,
 }
 

@@ -1,5 +1,5 @@
 """Plain nests that invite a schedule, with offsets that sometimes forbid it: interchange, wavefronts, time tiles,
-distribution, register tiles and merged channels. All values are integers, so every order of a sum gives the same."""
+distribution, register tiles and merged channels. All sums are of integers, so every order gives the same."""
 
 import re
 
@@ -12,7 +12,8 @@ def offset(d, index, *choices):
 
 
 def table(d, dtype):
-    """A table in which each cell needs some neighbours."""
+    """A table in which each cell needs some neighbours. Its cells may be floats, which are then not summed."""
+    dtype, factor, sums = d.pick((dtype, 3, "+="), ("np.float64", 0.25, "="))
     a, x = d.array(dtype, "n, m"), d.array(dtype, "n, m", prefix="x")
     first, second = d.pick(("i", "j"), ("i", "j"), ("j", "i"))
     bounds = {"i": d.pick("2, n - 1", "1, n - 1", "n - 2, 1, -1"), "j": d.pick("2, m - 2", "2, m - 2", "m - 3, 1, -1")}
@@ -25,8 +26,8 @@ def table(d, dtype):
         cell, *terms = (re.sub(r"\w+\[(.*), (.*)\]", rf"{flat}[(\1) * m + \2]", text) for text in (cell, *terms))
     d.emit(f"best = {dtype}(0)")
     with d.loop(first, bounds[first], 0), d.loop(second, bounds[second], 0):
-        d.emit(f"{cell} = ({' + '.join(terms)}) * 3 + {x}[i, j]")
-        d.emit(*d.pick([], [], [f"best = max(best, {cell})"], [f"best += {cell}"], [f"best = {cell}"]))
+        d.emit(f"{cell} = ({' + '.join(terms)}) * {factor} + {x}[i, j]")
+        d.emit(*d.pick([], [], [f"best = max(best, {cell})"], [f"best {sums} {cell}"], [f"best = {cell}"]))
     d.exact.append("best")
 
 
