@@ -1,4 +1,5 @@
 /* One call of a compiled program. */
+#include "base/os.h"
 #include "engine/parloop.h"
 #include "threading/threads.h"
 
@@ -9,6 +10,15 @@ void pl_invocation_begin(pl_invocation *invocation, const pl_callbacks *callback
     invocation->launcher = (pl_launcher){.call = {callbacks, pl_threads_count()}, .placement = {target}};
     invocation->program = NULL;
     pl_frame_init(&invocation->frame, &invocation->launcher.call, 0);
+}
+
+void pl_invocation_resume(pl_invocation *invocation)
+{
+    pl_launcher *launcher = &invocation->launcher;
+    pl_launcher_free(launcher);
+    *launcher = (pl_launcher){.call = {launcher->call.callbacks, pl_threads_count(), .kept = launcher->call.kept},
+                              .placement = {launcher->placement.target}};
+    invocation->frame.stack_floor = pl_stack_floor();
 }
 
 static pl_side side_of(const pl_placement *placement)

@@ -109,6 +109,8 @@ typedef struct {
 } pl_invocation;
 
 void pl_invocation_begin(pl_invocation *invocation, const pl_callbacks *callbacks, pl_target target);
+/* Prepares another run, perhaps on another thread, that finds the buffers which the last one has kept. */
+void pl_invocation_resume(pl_invocation *invocation);
 /* `outcomes` has a zeroed entry for each kernel. Returns 0, or 1 with the error in the frame. */
 int pl_invocation_run(pl_invocation *invocation, pl_program *program, pl_slot *arguments, pl_slot *results,
                       pl_outcome *outcomes);

@@ -18,7 +18,12 @@ static pl_val *named_tuple_attribute(pl_fe *fe, pl_val *tuple, const char *name)
     for (int k = 0; fields && k < fields->count; k++)
         if (!strcmp(pl_val_text(fe, fields->items[k]), name))
             return tuple->items[k];
-    return pl_fe_special_method(fe, tuple, name);
+    pl_val *method = pl_fe_special_method(fe, tuple, name);
+    if (fe->frame->options & PL_OPTION_LIBRARY && method)
+        return method;
+    if (!method && (!strcmp(name, "count") || !strcmp(name, "index")))
+        return NULL;
+    return pl_fe_library(fe, "named_tuple_attribute", PL_VALS(tuple, pl_val_string(fe, name)));
 }
 
 static pl_val *array_attribute(pl_fe *fe, pl_val *array, const char *name)
@@ -91,9 +96,16 @@ static pl_val *library_attribute(pl_fe *fe, const char *kind, pl_val *v, const c
     return getter ? pl_fe_apply(fe, getter, 1, &v) : NULL;
 }
 
+static pl_val *attribute_of_alternative(pl_fe *fe, void *name, pl_val **v)
+{
+    return pl_fe_attribute(fe, *v, name);
+}
+
 pl_val *pl_fe_attribute(pl_fe *fe, pl_val *v, const char *name)
 {
-    v = pl_val_present(fe, v);
+    v = pl_val_present_for(fe, v, name);
+    if (v->kind == PL_VAL_CHOICE)
+        return pl_fe_for_alternatives(fe, 1, &v, attribute_of_alternative, (void *)name);
     pl_val *found = own_attribute(fe, v, name);
     if (!found && v->kind != PL_VAL_STRUCT)
         found = library_attribute(fe, pl_val_kind_name(v), v, name);

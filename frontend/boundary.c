@@ -176,10 +176,22 @@ bool pl_fe_needs_preparing(pl_fe *fe, pl_val *v)
 {
     if (v->kind == PL_VAL_LIST)
         return v->list->from_host && pl_fe_needs_preparing(fe, v->list->from_host);
-    bool needs = v->kind == PL_VAL_STRUCT && pl_fe_special_method(fe, v, "__prepare_fields__");
+    bool needs = v->kind == PL_VAL_STRUCT &&
+                 (pl_fe_special_method(fe, v, "__prepare_fields__") || pl_fe_special_method(fe, v, "__fill__"));
     for (int k = 0; !needs && (v->kind == PL_VAL_TUPLE || v->kind == PL_VAL_STRUCT) && k < v->count; k++)
         needs = pl_fe_needs_preparing(fe, v->items[k]);
     return needs;
+}
+
+/* A list with items of several types comes as a struct, which fills the list that is its first field. */
+static void fill_mixed_lists(pl_fe *fe, pl_val *v)
+{
+    if (pl_fe_special_method(fe, v, "__fill__")) {
+        pl_fe_call_method(fe, v, "__fill__", PL_NO_VALS);
+        *v = *v->items[0];
+    }
+    for (int k = 0; (v->kind == PL_VAL_TUPLE || v->kind == PL_VAL_STRUCT) && k < v->count; k++)
+        fill_mixed_lists(fe, v->items[k]);
 }
 
 static void prepare(pl_fe *fe, void *v)
@@ -188,6 +200,7 @@ static void prepare(pl_fe *fe, void *v)
     fe->handler = NULL;
     fe->assumed = NULL;
     fe->memo = pl_fe_memo(fe, fe->root_memo, pl_int(fe->keys, -fe->list_arguments.count));
+    fill_mixed_lists(fe, v);
     pl_fe_apply(fe, pl_fe_find_library(fe, "prepare"), PL_VALS(v));
 }
 
@@ -217,7 +230,7 @@ static pl_sig_kind exported_kind(pl_fe *fe, const pl_val *v)
         [PL_VAL_LIST] = PL_SIG_LIST,         [PL_VAL_STRING] = PL_SIG_STRING,     [PL_VAL_DTYPE] = PL_SIG_DTYPE,
         [PL_VAL_SLICE] = PL_SIG_SLICE,       [PL_VAL_RANGE] = PL_SIG_RANGE,       [PL_VAL_OBJECT] = PL_SIG_OBJECT,
         [PL_VAL_DEFERRED] = PL_SIG_DEFERRED, [PL_VAL_OPTIONAL] = PL_SIG_OPTIONAL, [PL_VAL_CONFLICT] = PL_SIG_NONE,
-        [PL_VAL_STRUCT] = PL_SIG_TUPLE};
+        [PL_VAL_STRUCT] = PL_SIG_TUPLE,      [PL_VAL_CHOICE] = PL_SIG_CHOICE};
     bool stays =
         v->kind == PL_VAL_STRUCT && !fe->host->find(fe->host, fe->cx, PL_FIND_ATTRIBUTE, v->object.handle, "to_python");
     if (stays || (!kinds[v->kind] && v->kind != PL_VAL_NONE))
@@ -251,31 +264,18 @@ static pl_val *as_host_call(pl_fe *fe, const pl_val *type)
     return call;
 }
 
-/* A choice leaves as a call of the prelude's chosen_function, with its position and all that it may be. */
-static pl_val *as_host_choice(pl_fe *fe, const pl_val *type)
-{
-    pl_val *call =
-        pl_val_new(fe, PL_VAL_DEFERRED,
-                   PL_VALS(scalar_type(fe, PL_I64, true), pl_val_new(fe, PL_VAL_TUPLE, type->count, type->items)));
-    call->object = pl_fe_find_library(fe, "chosen_function")->object;
-    return call;
-}
-
 static void export_items(pl_fe *fe, pl_list_type *list, pl_sigs *sigs)
 {
-    if (list->exporting)
-        PL_UNSUPPORTED(fe, "an object that leads to others of its own class cannot be handed back to Python: return "
-                           "what you need of it");
-    list->exporting = true;
+    list->exported_at = sigs->count;
     pl_fe_export_type(fe, list->item, sigs);
-    list->exporting = false;
+    list->exported_at = 0;
 }
 
 void pl_fe_export_type(pl_fe *fe, pl_val *type, pl_sigs *sigs)
 {
     pl_guard_stack(fe->cx);
     pl_fe_prefer_list(fe, type);
-    type = type->cases.count ? as_host_call(fe, type) : type->kind == PL_VAL_CHOICE ? as_host_choice(fe, type) : type;
+    type = type->cases.count ? as_host_call(fe, type) : type;
     pl_sig sig = {(uint8_t)exported_kind(fe, type),
                   (uint8_t)type->type,
                   (uint8_t)type->layout,
@@ -284,8 +284,13 @@ void pl_fe_export_type(pl_fe *fe, pl_val *type, pl_sigs *sigs)
                   0,
                   type->object.handle};
     pl_list_type *list = type->kind == PL_VAL_LIST ? pl_list_type_of(type) : NULL;
-    bool has_items = list && list->item && !list->internal;
+    if (list && list->exported_at && sigs->count - list->exported_at >= INT16_MAX)
+        PL_UNSUPPORTED(
+            fe, "this linked structure has too many classes to be handed back to Python: return what you need of it");
+    sig.group = (int16_t)(list && list->exported_at ? sigs->count + 1 - list->exported_at : 0);
+    bool has_items = list && list->item && !list->internal && !list->exported_at;
     sig.count += has_items;
+    sig.flag |= has_items && list->declared;
     PL_PUSH(fe->cx, *sigs, sig);
     if (list && list->is_cell && !list->escapes)
         list->escapes = fe->again = true;

@@ -12,38 +12,8 @@ static const char *function_name(const pl_function *function)
     return function->outer ? function->tree->kids[2]->text : function->source->name;
 }
 
-/* A function that captures nothing takes only its options from the frame around it. With a frame that outlasts the
- * attempt, it is the same value each time, and can be the item of a list. */
-static pl_activation *bare_frame(pl_fe *fe, pl_function *function)
-{
-    const void *key = pl_int(fe->keys, fe->frame->options);
-    pl_activation *frame = pl_map_get(&function->bare_frames, key);
-    if (!frame) {
-        frame = PL_NEW(fe->cx, pl_activation, 1);
-        frame->options = fe->frame->options;
-        pl_map_put(fe->cx, &function->bare_frames, key, frame);
-    }
-    return frame;
-}
-
-pl_val *pl_fe_closure(pl_fe *fe, pl_node *node)
-{
-    const pl_function *function = node->function;
-    if (node->kind == PL_NODE_FUNCTION && node->kids[3]->count)
-        PL_UNSUPPORTED(fe, "an inner function is compiled with its parent: remove its decorator");
-    pl_val *closure = pl_val_new(fe, PL_VAL_CLOSURE, function->positional + function->keyword_only, NULL);
-    closure->function = node->function;
-    closure->frame = function->captures ? fe->frame : bare_frame(fe, node->function);
-    const pl_node *defaults = node->kids[0]->kids[5], *keyword_defaults = node->kids[0]->kids[6];
-    for (int k = 0; k < defaults->count; k++)
-        closure->items[function->positional - defaults->count + k] = pl_fe_eval(fe, defaults->kids[k]);
-    for (int k = 0; k < keyword_defaults->count; k++)
-        if (keyword_defaults->kids[k])
-            closure->items[function->positional + k] = pl_fe_eval(fe, keyword_defaults->kids[k]);
-    return closure;
-}
-
-static void bind_keyword(pl_fe *fe, const pl_function *function, pl_val *parameters, const char *name, pl_val *value)
+/* Returns whether a parameter has that name. */
+static bool bind_keyword(pl_fe *fe, const pl_function *function, pl_val *parameters, const char *name, pl_val *value)
 {
     for (int k = function->positional_only; k < function->positional + function->keyword_only; k++) {
         if (strcmp(function->names.items[k], name) != 0)
@@ -51,8 +21,10 @@ static void bind_keyword(pl_fe *fe, const pl_function *function, pl_val *paramet
         if (parameters->items[k])
             PL_TYPE_ERROR(fe, "%s() got multiple values for argument '%s'", function_name(function), name);
         parameters->items[k] = value;
-        return;
+        return true;
     }
+    if (function->takes_keywords)
+        return false;
     if (function->options & PL_OPTION_LIBRARY)
         PL_UNSUPPORTED(fe, "the argument '%s' of %s() is not supported", name, function_name(function));
     PL_TYPE_ERROR(fe, "%s() got an unexpected keyword argument '%s'", function_name(function), name);
@@ -69,7 +41,7 @@ static pl_val *default_value(pl_fe *fe, const pl_function *function, const pl_va
     return value;
 }
 
-/* A tuple with a value for each parameter: the positional ones, the keyword-only ones, then *args. */
+/* A tuple with a value for each parameter: the positional ones, the keyword-only ones, *args, then **keywords. */
 static pl_val *bind(pl_fe *fe, const pl_function *function, const pl_val *callee, pl_call_args args)
 {
     int named = function->positional + function->keyword_only, given = args.values.count - args.names.count;
@@ -77,14 +49,20 @@ static pl_val *bind(pl_fe *fe, const pl_function *function, const pl_val *callee
     if (extra && !function->variadic)
         PL_TYPE_ERROR(fe, "%s() takes up to %d positional arguments but got %d", function_name(function),
                       function->positional, given);
-    pl_val *parameters = pl_val_new(fe, PL_VAL_TUPLE, named + function->variadic, NULL);
+    pl_val *parameters = pl_val_new(fe, PL_VAL_TUPLE, pl_parameter_count(function), NULL);
     for (int k = 0; k < given - extra; k++)
         parameters->items[k] = args.values.items[k];
     if (function->variadic)
         parameters->items[named] =
             pl_val_new(fe, PL_VAL_TUPLE, extra, extra ? args.values.items + given - extra : NULL);
+    pl_vals others = {0};
     for (int k = 0; k < args.names.count; k++)
-        bind_keyword(fe, function, parameters, args.names.items[k], args.values.items[given + k]);
+        if (!bind_keyword(fe, function, parameters, args.names.items[k], args.values.items[given + k]))
+            PL_PUSH(fe->cx, others,
+                    pl_val_new(fe, PL_VAL_TUPLE,
+                               PL_VALS(pl_val_string(fe, args.names.items[k]), args.values.items[given + k])));
+    if (function->takes_keywords)
+        parameters->items[parameters->count - 1] = pl_fe_library(fe, "keyword_dict", others.count, others.items);
     for (int k = 0; k < named; k++)
         if (!parameters->items[k])
             parameters->items[k] = default_value(fe, function, callee, k);
@@ -105,8 +83,6 @@ static void run_function(pl_fe *fe, void *data)
     pl_activation *frame = fe->frame = data;
     const pl_node *tree = frame->function->tree;
     pl_fe_locate(fe, tree);
-    if (tree->kids[0]->kids[4])
-        PL_UNSUPPORTED(fe, "**%s is not supported: name each keyword argument", pl_node_name(tree->kids[0]->kids[4]));
     pl_val *unbound = pl_val_new(fe, PL_VAL_UNBOUND, 0, NULL);
     for (int slot = 0; slot < frame->function->names.count; slot++)
         pl_fe_set_slot(fe, slot, slot < frame->parameters->count ? frame->parameters->items[slot] : unbound);
@@ -147,7 +123,10 @@ pl_val *pl_fe_inline(pl_fe *fe, pl_function *function, pl_activation *lexical, p
     frame->returns = pl_merge_open(fe, false);
     pl_fe_try(fe, run_function, frame);
     fe->frame = frame; /* its own rules say how its results join */
+    fe->mixes = frame->exact && !caller->function && !fe->recursion &&
+                frame->returns->edges.count > 1; /* Python takes anything */
     pl_val *result = pl_merge_close(fe, frame->returns, NULL);
+    fe->mixes = false;
     fe->frame = caller;
     if (result->kind == PL_VAL_CONFLICT) {
         fe->ir->loc = frame->returns->edges.items[frame->returns->edges.count - 1].exit->loc;
@@ -156,35 +135,24 @@ pl_val *pl_fe_inline(pl_fe *fe, pl_function *function, pl_activation *lexical, p
     return result;
 }
 
-/* A function that is already running on arguments of the same types would be inlined for ever. */
-static bool is_recursive(pl_fe *fe, const pl_function *function, pl_val *parameters)
-{
-    for (const pl_activation *frame = fe->frame; frame && !(function->options & PL_OPTION_LIBRARY);
-         frame = frame->caller)
-        if (frame->function == function && pl_val_same_type(pl_val_join(fe, frame->parameters, frame->parameters),
-                                                            pl_val_join(fe, parameters, parameters)))
-            return true;
-    return false;
-}
-
 static pl_val *call_function(pl_fe *fe, pl_function *function, pl_val *callee, pl_call_args args)
 {
     pl_val *parameters = bind(fe, function, callee, args);
-    if (is_recursive(fe, function, parameters)) {
-        if (fe->handler)
-            PL_UNSUPPORTED(fe,
-                           "a try statement cannot catch what a recursive function raises: return a status instead");
-        return pl_fe_call_recursive(fe, function, callee->frame, parameters);
-    }
+    pl_val *result = pl_fe_call_if_recursive(fe, function, callee, parameters);
+    if (result)
+        return result;
     pl_memo *outer = fe->memo;
     fe->memo = pl_fe_memo(fe, outer, function);
-    pl_val *result = pl_fe_inline(fe, function, callee->frame, parameters);
+    result = pl_fe_inline(fe, function, pl_fe_open_closure(fe, callee), parameters);
     fe->memo = outer;
     return result;
 }
 
 static pl_val *make_named_tuple(pl_fe *fe, pl_val *class, pl_call_args args)
 {
+    if (class->object.weak)
+        PL_UNSUPPORTED(fe, "%s has its own __new__, so compiled code cannot make one: use a function",
+                       class->object.text);
     pl_vals fields = pl_fe_items(fe, pl_fe_attribute(fe, class, "_fields"));
     pl_node tree = {.kind = PL_NODE_FUNCTION};
     pl_source source = {.name = class->object.text};
@@ -258,13 +226,19 @@ static pl_call_args with_first(pl_fe *fe, pl_val *first, pl_call_args args)
     return longer;
 }
 
+static pl_val *call_alternative(pl_fe *fe, void *args, pl_val **callee)
+{
+    return pl_fe_call(fe, *callee, *(pl_call_args *)args);
+}
+
 pl_val *pl_fe_call(pl_fe *fe, pl_val *callee, pl_call_args args)
 {
+    callee = pl_val_present(fe, callee);
     pl_val *method = callee->kind == PL_VAL_STRUCT ? pl_fe_special_method(fe, callee, "__call__") : NULL;
     callee = method ? method : callee;
     switch (callee->kind) {
     case PL_VAL_CHOICE:
-        return pl_fe_call_choice(fe, callee, args);
+        return pl_fe_for_alternatives(fe, 1, &callee, call_alternative, &args);
     case PL_VAL_OBJECT:
         return call_object(fe, callee, args);
     case PL_VAL_CLOSURE:
@@ -276,8 +250,6 @@ pl_val *pl_fe_call(pl_fe *fe, pl_val *callee, pl_call_args args)
                           pl_fe_find_library(fe, fe->frame->options & PL_OPTION_NUMBA_RULES ? "construct_numba_number"
                                                                                             : "construct_number"),
                           with_first(fe, callee, args));
-    case PL_VAL_OPTIONAL:
-        return pl_fe_call(fe, pl_val_present(fe, callee), args);
     default:
         PL_TYPE_ERROR(fe, "%s cannot be called%s", pl_val_describe(fe, callee),
                       callee->kind == PL_VAL_ARRAY || callee->kind == PL_VAL_TUPLE ? ": use [] to index it" : "");
@@ -313,80 +285,4 @@ pl_val *pl_fe_library(pl_fe *fe, const char *name, int count, pl_val *const *val
     if (function->object.kind == PL_OBJECT_STATIC)
         return pl_fe_apply(fe, function, count, values);
     return pl_fe_apply_here(fe, NULL, function, count, values);
-}
-
-/* The prelude's NumPy functions only read the lists that they are given. */
-static bool only_reads_lists(pl_fe *fe, const pl_val *callee)
-{
-    if (callee->kind == PL_VAL_METHOD)
-        return callee->items[1]->kind == PL_VAL_ARRAY;
-    if (callee->kind != PL_VAL_OBJECT || callee->object.kind != PL_OBJECT_FUNCTION)
-        return false;
-    const pl_function *function = pl_fe_function(fe, callee->object.handle);
-    return function->options & PL_OPTION_LIBRARY && !strncmp(function->source->name, "np.", 3);
-}
-
-static bool is_built_in(pl_fe *fe, const pl_val *callee)
-{
-    if (callee->kind == PL_VAL_OBJECT && callee->object.kind == PL_OBJECT_FUNCTION)
-        return pl_fe_function(fe, callee->object.handle)->options & PL_OPTION_LIBRARY;
-    return callee->kind == PL_VAL_DTYPE;
-}
-
-typedef struct {
-    pl_val *callee;
-    pl_call_args args;
-} call_site;
-
-static pl_val *call_with(pl_fe *fe, void *data, pl_val **values)
-{
-    call_site site = *(call_site *)data;
-    site.args.values.items = values;
-    return pl_fe_call(fe, site.callee, site.args);
-}
-
-static bool is_users_function(pl_fe *fe, const pl_val *callee)
-{
-    bool function = callee->kind == PL_VAL_OBJECT && callee->object.kind == PL_OBJECT_FUNCTION;
-    const pl_function *f = function ? pl_fe_function(fe, callee->object.handle) : callee->function;
-    return f && !(f->options & (PL_OPTION_LIBRARY | PL_OPTION_NUMBA_RULES));
-}
-
-/* A user's function may still mask a Python int that it is given, so such arguments are not yet observed. */
-static pl_vals eval_arguments(pl_fe *fe, const pl_val *callee, pl_node *sequence, bool as_tuples)
-{
-    pl_vals values = {0};
-    bool lazily = is_users_function(fe, callee);
-    for (int k = 0; k < sequence->count; k++)
-        lazily &= sequence->kids[k]->kind != PL_NODE_STARRED;
-    for (int k = 0; lazily && k < sequence->count; k++)
-        PL_PUSH(fe->cx, values, pl_fe_eval_lazily(fe, sequence->kids[k]));
-    return lazily ? values : pl_fe_eval_items(fe, sequence, as_tuples);
-}
-
-pl_val *pl_fe_eval_call(pl_fe *fe, pl_node *node)
-{
-    pl_val *callee = pl_fe_eval(fe, node->kids[0]);
-    bool as_tuples = only_reads_lists(fe, callee);
-    pl_call_args args = {.values = eval_arguments(fe, callee, node->kids[1], as_tuples)};
-    for (int k = 0; k < node->kids[2]->count; k++) {
-        pl_node *keyword = node->kids[2]->kids[k];
-        if (!keyword->kids[0])
-            PL_UNSUPPORTED(fe, "** in a call is not supported: name each keyword argument");
-        PL_PUSH(fe->cx, args.names, pl_node_name(keyword));
-        PL_PUSH(fe->cx, args.values,
-                as_tuples ? pl_fe_eval_operand(fe, keyword->kids[1]) : pl_fe_eval(fe, keyword->kids[1]));
-    }
-    if (as_tuples && callee->kind == PL_VAL_OBJECT)
-        callee = pl_fe_struct_function(fe, callee, &args.values);
-    if (node->kids[0]->kind == PL_NODE_ATTRIBUTE)
-        pl_fe_name_subject(fe, node->kids[0]);
-    pl_memo *outer = fe->memo;
-    fe->memo = pl_fe_memo(fe, outer, node);
-    call_site site = {callee, args};
-    pl_val *result = fe->frame->exact && is_built_in(fe, callee)
-                         ? pl_fe_call_on_cases(fe, args.values.count, args.values.items, call_with, &site)
-                         : pl_fe_call(fe, callee, args);
-    fe->memo = outer;
-    return result;
 }

@@ -49,12 +49,13 @@ pl_val *pl_fe_cell_get(pl_fe *fe, const pl_val *cell)
         return pl_fe_list_get(fe, cell, pl_int(fe->ir, 0));
     for (int k = 0; k < leaves.count; k++)
         leaves.items[k] = pl_fe_load(fe, leaf_array(fe, cell, k, leaves.items[k]->type), NULL)->ir;
-    return pl_val_rebuild(fe, type->item, &leaves.items);
+    return pl_fe_stored_item(fe, type->item, leaves.items);
 }
 
 void pl_fe_cell_set(pl_fe *fe, const pl_val *cell, pl_val *value)
 {
-    pl_fe_list_admit(fe, pl_list_type_of(cell), pl_fe_observe(fe, value));
+    value = pl_fe_seal(fe, pl_fe_observe(fe, value), PL_SEAL_TO_STORE);
+    pl_fe_list_admit(fe, pl_list_type_of(cell), value);
     const pl_list_type *type = pl_list_type_of(cell);
     pl_values leaves = pl_fe_zero_leaves(fe, type->item);
     if (is_really_a_list(type, &leaves)) {

@@ -20,11 +20,12 @@ void pl_fe_refuse_syntax(pl_fe *fe, const pl_node *node)
 {
     static const char *const advice[][2] = {
         {"TryStar", "'except*' is not supported: use except"},
-        {"With", "'with' is supported only for objmode, and for an np.errstate that ignores or warns: open the context "
-                 "outside the function"},
+        {"With",
+         "'with' is supported for objmode, contextlib.suppress, an np.errstate that ignores or warns, and your own "
+         "classes: open this context outside the function"},
         {"Global",
          "compiled code cannot assign to a global name: keep the value in an array or an object, or return it"},
-        {"Yield", "'yield' must be a statement of its own: a generator cannot be sent values"},
+        {"Yield", "'yield' must be a statement of its own, or the whole value of an assignment"},
         {"Class", "a class cannot be defined in a compiled function: define it outside"},
     };
     const char *name = node->text ? node->text : pl_nodes[node->kind].name;
@@ -42,6 +43,27 @@ void pl_fe_name_subject(pl_fe *fe, const pl_node *node)
         fe->subject = node->kind == PL_NODE_NAME ? pl_node_name(node) : NULL;
 }
 
+pl_val *pl_fe_variable(pl_fe *fe, const pl_node *name)
+{
+    const pl_activation *frame = fe->frame;
+    for (int depth = 0; depth < name->depth; depth++)
+        frame = frame->lexical;
+    pl_val *v = frame->slots[name->slot];
+    if (pl_is_variable_cell(v)) {
+        const char *subject = fe->subject;
+        fe->subject = pl_node_name(name);
+        v = pl_fe_cell_get(fe, v);
+        fe->subject = subject;
+    }
+    if (v->kind != PL_VAL_CONFLICT)
+        return v;
+    bool grows = v->items[0]->kind == PL_VAL_TUPLE && v->items[1]->kind == PL_VAL_TUPLE &&
+                 v->items[0]->count != v->items[1]->count;
+    PL_TYPE_ERROR(fe, "'%s' is %s: %s", pl_node_name(name), pl_val_describe(fe, v),
+                  grows ? "for a length that changes, use a list, or start with tuple([...])"
+                        : "give it one type, or use two names");
+}
+
 static pl_val *eval_name(pl_fe *fe, const pl_node *node)
 {
     const char *name = pl_node_name(node);
@@ -51,18 +73,7 @@ static pl_val *eval_name(pl_fe *fe, const pl_node *node)
             PL_TYPE_ERROR(fe, "name '%s' is not defined", name);
         return pl_fe_constant(fe, found);
     }
-    const pl_activation *frame = fe->frame;
-    for (int depth = 0; depth < node->depth; depth++)
-        frame = frame->lexical;
-    pl_val *v = frame->slots[node->slot];
-    if (pl_is_variable_cell(v)) {
-        const char *subject = fe->subject;
-        fe->subject = name;
-        v = pl_fe_cell_get(fe, v);
-        fe->subject = subject;
-    }
-    if (v->kind == PL_VAL_CONFLICT)
-        PL_TYPE_ERROR(fe, "'%s' is %s: give it one type, or use two names", name, pl_val_describe(fe, v));
+    pl_val *v = pl_fe_variable(fe, node);
     if (v->kind != PL_VAL_UNBOUND && v->kind != PL_VAL_MAYBE)
         return v;
     const char *message =
@@ -83,45 +94,66 @@ static pl_val *eval_constant(pl_fe *fe, const pl_node *node)
     return pl_fe_constant(fe, node->object);
 }
 
-pl_vals pl_fe_eval_items(pl_fe *fe, pl_node *sequence, bool lists_as_tuples)
+pl_vals pl_fe_eval_items(pl_fe *fe, pl_node *sequence, bool lists_as_tuples, int *next, pl_val **open)
 {
     pl_vals values = {0};
-    for (int k = 0; k < sequence->count; k++) {
-        pl_node *node = sequence->kids[k];
+    for (*open = NULL; *next < sequence->count;) {
+        pl_node *node = sequence->kids[(*next)++];
         if (node->kind != PL_NODE_STARRED) {
             PL_PUSH(fe->cx, values, lists_as_tuples ? pl_fe_eval_operand(fe, node) : pl_fe_eval(fe, node));
             continue;
         }
-        pl_vals items = pl_fe_items(fe, pl_fe_eval_operand(fe, node->kids[0]));
+        const pl_loc *outer = pl_fe_locate(fe, node);
+        pl_val *starred = pl_fe_sequence(fe, pl_fe_eval_operand(fe, node->kids[0]));
+        *open = pl_is_const(pl_fe_length(fe, starred)) ? NULL : starred;
+        pl_vals items = *open ? (pl_vals){0} : pl_fe_items(fe, starred);
+        fe->ir->loc = outer;
         for (int item = 0; item < items.count; item++)
             PL_PUSH(fe->cx, values, items.items[item]);
+        if (*open)
+            break;
     }
     return values;
 }
 
-pl_val *pl_fe_eval_operand(pl_fe *fe, pl_node *node)
+static void append_all(pl_fe *fe, pl_val *list, pl_vals items)
 {
-    if (node->kind != PL_NODE_LIST)
-        return pl_fe_eval(fe, node);
-    pl_vals items = pl_fe_eval_items(fe, node->kids[0], true);
-    pl_val *tuple = pl_val_new(fe, PL_VAL_TUPLE, items.count, items.items);
-    tuple->display = true;
-    return tuple;
-}
-
-static pl_val *eval_display(pl_fe *fe, pl_node *node)
-{
-    pl_vals items = pl_fe_eval_items(fe, node->kids[0], false);
-    if (node->kind == PL_NODE_TUPLE)
-        return pl_val_new(fe, PL_VAL_TUPLE, items.count, items.items);
-    pl_val *list = pl_fe_new_list(fe, node), tuple = {.kind = PL_VAL_TUPLE, .count = items.count, .items = items.items};
+    pl_val tuple = {.kind = PL_VAL_TUPLE, .count = items.count, .items = items.items};
     if (pl_fe_is_table(&tuple)) {
         pl_fe_library(fe, "list_extend", PL_VALS(list, pl_val_new(fe, PL_VAL_TUPLE, items.count, items.items)));
-        return list;
+        return;
     }
     for (int k = 0; k < items.count; k++)
         pl_fe_list_append(fe, list, items.items[k]);
-    return list;
+}
+
+/* `as_operand`: a list that is only read may be a tuple. */
+static pl_val *eval_display(pl_fe *fe, pl_node *node, bool as_operand)
+{
+    int next = 0;
+    pl_val *open;
+    pl_vals items = pl_fe_eval_items(fe, node->kids[0], as_operand, &next, &open);
+    if (!open && (as_operand || node->kind == PL_NODE_TUPLE)) {
+        pl_val *tuple = pl_val_new(fe, PL_VAL_TUPLE, items.count, items.items);
+        tuple->display = as_operand;
+        return tuple;
+    }
+    pl_val *list = pl_fe_new_list(fe, node);
+    for (append_all(fe, list, items); open; append_all(fe, list, items)) {
+        pl_fe_apply_here(fe, node->kids[0]->kids[next - 1], pl_fe_find_library(fe, "list_extend"), PL_VALS(list, open));
+        items = pl_fe_eval_items(fe, node->kids[0], false, &next, &open);
+    }
+    return node->kind == PL_NODE_TUPLE ? pl_fe_new_struct(fe, "LongTuple", 1, &list) : list;
+}
+
+pl_val *pl_fe_eval_operand(pl_fe *fe, pl_node *node)
+{
+    return node->kind == PL_NODE_LIST ? eval_display(fe, node, true) : pl_fe_eval(fe, node);
+}
+
+static pl_val *truth_of_alternative(pl_fe *fe, __attribute__((unused)) void *data, pl_val **v)
+{
+    return pl_val_scalar(fe, pl_fe_truth(fe, *v), true);
 }
 
 pl_value *pl_fe_truth(pl_fe *fe, pl_val *v)
@@ -138,9 +170,13 @@ pl_value *pl_fe_truth(pl_fe *fe, pl_val *v)
     case PL_VAL_STRUCT:
     case PL_VAL_DEFERRED:
         return pl_fe_truth(fe, pl_fe_library(fe, "truth", 1, &v));
+    case PL_VAL_CHOICE:
+        return pl_fe_for_alternatives(fe, 1, &v, truth_of_alternative, NULL)->ir;
     case PL_VAL_TUPLE:
     case PL_VAL_LIST:
     case PL_VAL_RANGE:
+        if (pl_fe_special_method(fe, v, "__bool__"))
+            return pl_fe_truth(fe, pl_fe_call_method(fe, v, "__bool__", PL_NO_VALS));
         return pl_convert(ir, pl_fe_length(fe, v), PL_BOOL);
     default:
         return pl_bool(ir, true);
@@ -251,7 +287,7 @@ static pl_val *eval_node(pl_fe *fe, pl_node *node)
         return eval_subscript(fe, node);
     case PL_NODE_TUPLE:
     case PL_NODE_LIST:
-        return eval_display(fe, node);
+        return eval_display(fe, node, false);
     case PL_NODE_SLICE:
         return eval_parts(fe, node, PL_VAL_SLICE);
     case PL_NODE_LAMBDA:

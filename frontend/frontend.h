@@ -35,6 +35,7 @@ typedef struct {
     PL_VEC(pl_handle) routines; /* what the foreign service calls */
     PL_VEC(pl_remark) warnings;
     bool strict_math, changes_lists;
+    bool is_resumable; /* the function gives an iterator: see resuming.c */
     bool is_unchecked; /* some index is used without a check, on the user's word */
 } pl_unit;
 

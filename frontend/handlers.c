@@ -57,18 +57,37 @@ bool pl_fe_divert(pl_fe *fe, pl_value *holds, pl_val *exception)
     return true;
 }
 
-static void raise_if_present(pl_fe *fe, pl_val *kind)
+bool pl_fe_may_catch(const pl_fe *fe, pl_val *ignored)
+{
+    for (const pl_handler *h = fe->handler; h; h = h->outer) {
+        pl_val *only = h->classes.count == 1 ? h->classes.items[0] : NULL;
+        if (!ignored || !only || !pl_val_same_type(only, ignored))
+            return true;
+    }
+    return false;
+}
+
+void pl_fe_catch_all(pl_fe *fe, pl_merge *merge, void (*work)(pl_fe *, void *), void *data)
+{
+    pl_handler handler = {.is_finally = true, .frame = fe->frame, .caught = merge}, *outer = fe->handler;
+    fe->handler = &handler;
+    pl_fe_try(fe, work, data);
+    fe->handler = outer;
+    pl_merge_prune(merge);
+}
+
+void pl_fe_raise_if_present(pl_fe *fe, pl_val *kind)
 {
     if (kind->kind == PL_VAL_OPTIONAL)
         pl_fe_check_raising(fe, pl_not(fe->ir, kind->ir), kind->items[0]);
-    else
+    else if (kind->kind != PL_VAL_NONE)
         pl_fe_raise(fe, kind);
 }
 
 void pl_fe_raise_again(pl_fe *fe, const pl_val *caught)
 {
     for (int k = 0; k < caught->count; k++)
-        raise_if_present(fe, caught->items[k]);
+        pl_fe_raise_if_present(fe, caught->items[k]);
     pl_emit(fe->ir, PL_OP_NEVER, PL_VOID, 0, 0, NULL);
     pl_fe_stop(fe);
 }
@@ -116,6 +135,8 @@ static pl_val *run_clause_arm(pl_fe *fe, void *data, bool matches)
     if (clause->kids[1])
         pl_fe_set_slot(fe, clause->slot, fe->frame->handling);
     pl_fe_run(fe, clause->kids[2]);
+    if (clause->kids[1])
+        pl_fe_set_slot(fe, clause->slot, pl_val_new(fe, PL_VAL_UNBOUND, 0, NULL));
     return NULL;
 }
 

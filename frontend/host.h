@@ -35,18 +35,20 @@ typedef struct pl_node {
 /* The type of a value that crosses the boundary, as a tree in prefix order, and the slots that hold it. */
 typedef enum {
     PL_SIG_NONE,
-    PL_SIG_SCALAR,   /* one slot; `object` is the enumeration that an int belongs to */
-    PL_SIG_ARRAY,    /* `count` axes. Slots: buffer, byte offset, extents, strides. A result, or an item of a list,
-                        leaves out the strides that its layout implies, and ends with whether it is writable. */
-    PL_SIG_TUPLE,    /* `count` items; `object` is the class of a named tuple or a struct */
-    PL_SIG_LIST,     /* one slot; the items' type follows if `count` is 1 */
-    PL_SIG_OBJECT,   /* `object` itself, known at compile time */
-    PL_SIG_SLICE,    /* three items */
-    PL_SIG_RANGE,    /* three items */
-    PL_SIG_STRING,   /* results only: one slot, a position among the program's strings */
-    PL_SIG_DTYPE,    /* results only */
+    PL_SIG_SCALAR, /* one slot; `object` is the enumeration that an int belongs to */
+    PL_SIG_ARRAY,  /* `count` axes. Slots: buffer, byte offset, extents, strides. A result, or an item of a list,
+                      leaves out the strides that its layout implies, and ends with whether it is writable. */
+    PL_SIG_TUPLE,  /* `count` items; `object` is the class of a named tuple or a struct */
+    PL_SIG_LIST,   /* one slot; the items' type follows if `count` is 1. In a type that holds itself, it is that of the
+                      list `group` nodes earlier. */
+    PL_SIG_OBJECT, /* `object` itself, known at compile time */
+    PL_SIG_SLICE,  /* three items */
+    PL_SIG_RANGE,  /* three items */
+    PL_SIG_STRING, /* results only: one slot, a position among the program's strings */
+    PL_SIG_DTYPE,  /* results only */
     PL_SIG_OPTIONAL, /* results only: one slot that says whether the item that follows is there */
     PL_SIG_DEFERRED, /* results only: `object` called with `count` items; flagged if it picks a case */
+    PL_SIG_CHOICE,   /* results only: one slot, the position of the one among `count` items that is there */
 } pl_sig_kind;
 
 typedef enum {
@@ -64,7 +66,8 @@ enum { PL_MAX_TUPLE_VALUES = 100000 };
 /* Each call compares these as bytes, so they are small and have no padding. */
 typedef struct {
     uint64_t kind : 8, type : 8, layout : 4;
-    uint64_t flag : 4; /* a scalar or dtype is Python's own; an array is read-only; a tuple stands for a list */
+    uint64_t flag : 4; /* a scalar or dtype is Python's own; an array is read-only; a tuple stands for a list; a list's
+                          type was declared */
     int64_t count : 24;
     int64_t group : 16; /* arrays share a buffer exactly if their groups are equal */
     pl_handle object;
@@ -94,7 +97,7 @@ typedef struct {
     const char *text; /* its name, or a string's contents */
     pl_handle handle; /* the one handle for this function, however it was reached */
     pl_type type;
-    bool weak; /* a dtype is Python's own; a deferred call gives a string */
+    bool weak; /* a dtype is Python's own; a deferred call gives a string; a tuple's class has its own __new__ */
 } pl_object;
 
 enum {

@@ -170,9 +170,22 @@ pl_val *pl_fe_selection(pl_fe *fe, const pl_val *v, pl_val *index)
     return s.advanced ? s.items : NULL;
 }
 
+static pl_val *item_of_alternative(pl_fe *fe, void *index, pl_val **v)
+{
+    return pl_fe_get_item(fe, *v, index);
+}
+
+static pl_val *set_item_of_alternative(pl_fe *fe, __attribute__((unused)) void *data, pl_val **operands)
+{
+    pl_fe_set_item(fe, operands[0], operands[1], operands[2]);
+    return pl_val_new(fe, PL_VAL_NONE, 0, NULL);
+}
+
 pl_val *pl_fe_get_item(pl_fe *fe, pl_val *v, pl_val *index)
 {
     v = pl_val_present(fe, v);
+    if (v->kind == PL_VAL_CHOICE)
+        return pl_fe_for_alternatives(fe, 1, &v, item_of_alternative, index);
     v = pl_is_textual(v) ? pl_fe_as_text(fe, v) : v;
     pl_val *item = pl_fe_call_method(fe, v, "__getitem__", 1, &index);
     if (item)
@@ -195,7 +208,8 @@ pl_val *pl_fe_get_item(pl_fe *fe, pl_val *v, pl_val *index)
 void pl_fe_set_item(pl_fe *fe, pl_val *v, pl_val *index, pl_val *value)
 {
     v = pl_val_present(fe, v);
-    if (pl_fe_call_method(fe, v, "__setitem__", PL_VALS(index, value)))
+    if (v->kind == PL_VAL_CHOICE ? pl_fe_for_alternatives(fe, PL_VALS(v, index, value), set_item_of_alternative, NULL)
+                                 : pl_fe_call_method(fe, v, "__setitem__", PL_VALS(index, value)))
         return;
     if (v->kind == PL_VAL_LIST && index->kind != PL_VAL_SLICE) {
         pl_fe_list_set(fe, v, sequence_position(fe, v, index), value);

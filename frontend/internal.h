@@ -16,9 +16,10 @@ typedef enum {
     PL_VAL_RANGE,    /* start, stop, step; its type is that of its items, if they are not Python's ints */
     PL_VAL_SPACE,    /* np.ndindex: the extents */
     PL_VAL_OBJECT,   /* of the host */
-    PL_VAL_CLOSURE,  /* an inner function; the items are its defaults */
+    PL_VAL_CLOSURE,  /* an inner function; the items are its defaults, and once it is sealed, a scope */
+    PL_VAL_SCOPE,    /* the variables that a sealed closure has taken along: see closures.c */
     PL_VAL_METHOD,   /* function, self */
-    PL_VAL_CHOICE,   /* the one of its items, all functions, whose position is `ir` */
+    PL_VAL_CHOICE,   /* the one of its items whose position is `ir`: see choices.c */
     PL_VAL_DEFERRED, /* a call that the host makes when the value reaches it */
     PL_VAL_OPTIONAL, /* its item if `ir` holds, else None */
     PL_VAL_MAYBE,    /* its item if `ir` holds, else unbound */
@@ -42,10 +43,11 @@ typedef PL_VEC(pl_val *) pl_vals;
 typedef struct pl_list_type {
     pl_val *item;
     pl_val *from_host; /* the type of the items that it was passed in with */
-    bool exporting;    /* its type is being written out */
+    int exported_at;   /* while the items' type is being written out, where it starts */
     bool fixed;
     bool declared;    /* numbers are cast to the item's type */
     bool internal;    /* the host never needs the items */
+    bool mixes;       /* items with no common type make a choice */
     bool is_cell;     /* it holds one item for good: see cells.c */
     bool is_variable; /* a cell that stands for a variable, which reading and assigning go through */
     bool escapes;     /* a cell that the host may get */
@@ -60,6 +62,7 @@ struct pl_val {
     bool parallel;  /* prange, pndindex */
     bool if_proved; /* a space of the prelude that is parallel only where that is proved safe */
     bool display;   /* a tuple that stands for a list: one written in place, or a global */
+    bool may_widen; /* a None from a list or cell that has held nothing else so far */
     pl_value *ir;   /* a scalar, an array's root, a list's buffer, a string's number, or a flag */
     int count;      /* of items, or of axes */
     int parts;      /* the items at all depths, as far as they were known when it was made */
@@ -91,6 +94,12 @@ struct pl_val {
     const pl_activation *maker; /* of a struct: the call that is making it, or NULL once it is made */
 };
 
+/* A variable of a function. */
+typedef struct {
+    const pl_function *owner;
+    int slot;
+} pl_variable;
+
 struct pl_function {
     pl_node *tree;
     const pl_source *source;
@@ -99,13 +108,14 @@ struct pl_function {
     pl_function *outer;
     pl_strings names; /* of the slots, parameters first */
     int positional, positional_only, keyword_only;
-    bool variadic;
+    bool variadic, takes_keywords; /* *args, **keywords */
+    bool has_inner_functions;
     pl_ints captured;
-    pl_ints in_cells; /* the slots that an inner function assigns */
+    pl_ints in_cells; /* the slots that an inner function assigns, or that change after one is stored */
     pl_strings nonlocals;
-    bool captures;      /* it uses a variable of a function around it */
-    pl_map bare_frames; /* by options: see pl_fe_closure */
-    pl_val **declared;  /* by slot: the dtype that locals= gives */
+    PL_VEC(pl_variable) captures; /* those of the functions around it that it, or a function in it, uses */
+    pl_map bare_frames;           /* by options: see closures.c */
+    pl_val **declared;            /* by slot: the dtype that locals= gives */
 };
 
 typedef struct {
@@ -178,10 +188,12 @@ typedef struct {
     bool accumulating;   /* stores are those of a += or the like */
     pl_value *assumed;   /* checks apply only where this holds; NULL for everywhere */
     bool keeps_cases;    /* joins keep numeric types apart, whatever the function */
+    bool mixes;          /* values with no common type join into a choice */
     jmp_buf *stop;
     int nesting;
     int64_t steps;
-    bool again; /* a type has widened, so this translation is provisional */
+    bool again;  /* a type has widened, so this translation is provisional */
+    bool afresh; /* so is all that the memos hold */
     pl_vals list_arguments;
     pl_vals globals;     /* the values of the inputs */
     pl_vals unset_reads; /* the unbound values that were read */
@@ -219,6 +231,11 @@ static inline bool pl_accumulates(pl_node_kind op)
     return op <= PL_NODE_DIV || (op >= PL_NODE_BIT_OR && op <= PL_NODE_BIT_AND);
 }
 
+static inline int pl_parameter_count(const pl_function *function)
+{
+    return function->positional + function->keyword_only + function->variadic + function->takes_keywords;
+}
+
 /* scopes.c, liveness.c */
 pl_function *pl_fe_function(pl_fe *fe, pl_handle handle);
 void pl_fe_liveness(pl_fe *fe, pl_function *function);
@@ -239,6 +256,8 @@ int64_t pl_val_static_int(pl_fe *fe, pl_val *v, const char *what);
 const char *pl_val_describe(pl_fe *fe, const pl_val *v);
 /* The value inside an optional one, after a check that it is there. */
 pl_val *pl_val_present(pl_fe *fe, pl_val *v);
+/* The same where one of its attributes is wanted, so that None raises AttributeError. */
+pl_val *pl_val_present_for(pl_fe *fe, pl_val *v, const char *attribute);
 
 /* join.c */
 pl_val *pl_val_join(pl_fe *fe, pl_val *a, pl_val *b);
@@ -249,6 +268,8 @@ bool pl_val_same_type(pl_val *a, pl_val *b);
 void pl_val_flatten(pl_fe *fe, pl_val *v, pl_val *type, pl_values *leaves);
 pl_val *pl_val_rebuild(pl_fe *fe, pl_val *type, pl_value ***leaves);
 pl_list_type *pl_list_type_of(const pl_val *list);
+/* Whether two values are of one kind, class or function, whatever their items. */
+bool pl_val_same_identity(const pl_val *a, const pl_val *b);
 
 /* cases.c */
 pl_val *pl_join_cases(pl_fe *fe, pl_val *a, pl_val *b);
@@ -336,6 +357,7 @@ pl_val *pl_fe_choose_item(pl_fe *fe, pl_val *tuple, pl_val *type, pl_value *posi
 /* statements.c, loops.c, iterate.c */
 void pl_fe_run(pl_fe *fe, pl_node *statements);
 void pl_fe_assign(pl_fe *fe, pl_node *target, pl_val *value);
+void pl_fe_set_attribute(pl_fe *fe, pl_val *owner, const char *name, pl_val *value);
 void pl_fe_set_slot(pl_fe *fe, int slot, pl_val *value);
 void pl_fe_loop(pl_fe *fe, pl_node *node);
 void pl_fe_collect(pl_fe *fe, pl_node *node);
@@ -345,6 +367,8 @@ pl_val *pl_fe_item(pl_fe *fe, pl_val *sequence, pl_value *position);
 pl_val *pl_fe_range_item(pl_fe *fe, const pl_val *range, pl_value *number);
 /* All the items of a sequence whose length is known at compile time. */
 pl_vals pl_fe_items(pl_fe *fe, pl_val *sequence);
+/* The same for one that must have this many, which is checked at run time if need be. */
+pl_vals pl_fe_unpacked(pl_fe *fe, pl_val *sequence, int wanted);
 /* What a loop takes its items from: a sequence, or an iterator. */
 pl_val *pl_fe_iterable(pl_fe *fe, pl_val *v);
 /* The same, but an iterator is drained into a list. */
@@ -383,11 +407,28 @@ bool pl_is_textual(const pl_val *v);
 pl_val *pl_fe_as_text(pl_fe *fe, pl_val *v);
 pl_val *pl_fe_text_type(pl_fe *fe);
 
+/* closures.c */
+pl_val *pl_fe_closure(pl_fe *fe, pl_node *node);
+/* The frame in which a closure finds the variables around it. NULL for any other function. */
+pl_activation *pl_fe_open_closure(pl_fe *fe, const pl_val *closure);
+typedef enum {
+    PL_SEAL_TO_RETURN, /* only the closures of the current function, which is ending */
+    PL_SEAL_TO_STORE,
+    PL_SEAL_TO_CALL, /* for one call, during which no variable outside it is assigned */
+} pl_sealing;
+/* The value with the closures in it sealed. */
+pl_val *pl_fe_seal(pl_fe *fe, pl_val *v, pl_sealing why);
+
 /* choices.c */
-/* NULL unless both are functions, or choices between functions. */
-pl_val *pl_join_functions(pl_fe *fe, pl_val *a, pl_val *b);
-pl_value *pl_choice_position(pl_fe *fe, pl_val *v, const pl_val *type);
-pl_val *pl_fe_call_choice(pl_fe *fe, pl_val *choice, pl_call_args args);
+/* Whether a value would rather be one alternative of a choice than conflict with another such. */
+bool pl_fe_is_choosable(pl_fe *fe, pl_val *v);
+bool pl_same_alternative(const pl_val *a, const pl_val *b);
+/* The type of a choice among all the alternatives of both; NULL if there can be none. */
+pl_val *pl_join_choices(pl_fe *fe, pl_val *a, pl_val *b);
+void pl_flatten_choice(pl_fe *fe, pl_val *v, const pl_val *type, pl_values *leaves);
+bool pl_is_function(const pl_val *v);
+/* Runs an operation for each alternative of the first operand that is a choice. NULL if none is. */
+pl_val *pl_fe_for_alternatives(pl_fe *fe, int count, pl_val *const *operands, pl_on_case *operation, void *data);
 
 /* handlers.c */
 void pl_fe_run_try(pl_fe *fe, pl_node *node);
@@ -395,8 +436,19 @@ void pl_fe_run_try(pl_fe *fe, pl_node *node);
 bool pl_fe_divert(pl_fe *fe, pl_value *holds, pl_val *exception);
 /* Runs the finally clauses that a jump leaves behind: those inside `loop`, or without it all of the function's. */
 void pl_fe_run_finally_clauses(pl_fe *fe, const pl_loop_state *loop);
+/* Translates `work` so that nothing is raised in it. Its edges to `merge` carry exceptions. */
+void pl_fe_catch_all(pl_fe *fe, pl_merge *merge, void (*work)(pl_fe *, void *), void *data);
+/* `kind` is an exception, None, or an optional exception. */
+void pl_fe_raise_if_present(pl_fe *fe, pl_val *kind);
+/* Whether a try statement around this place could act on an exception, apart from clauses for the class `ignored`. */
+bool pl_fe_may_catch(const pl_fe *fe, pl_val *ignored);
 bool pl_is_caught_exception(const pl_val *v);
 _Noreturn void pl_fe_raise_again(pl_fe *fe, const pl_val *caught);
+
+/* resuming.c */
+bool pl_fe_is_iterator(pl_fe *fe, pl_val *v);
+/* Translates the entry point of a function that gives an iterator, and gives what one run returns. */
+pl_val *pl_fe_resume(pl_fe *fe, pl_function *function, pl_val *parameters);
 
 /* objects.c */
 /* Whether anything but this variable of the current function may refer to the array in it. */
@@ -414,9 +466,13 @@ pl_val *pl_fe_eval(pl_fe *fe, pl_node *node);
 pl_val *pl_fe_eval_lazily(pl_fe *fe, pl_node *node);
 /* For a value that is only read, so that a list display can be a tuple and needs no memory. */
 pl_val *pl_fe_eval_operand(pl_fe *fe, pl_node *node);
+/* What a local name holds, which may be unbound. */
+pl_val *pl_fe_variable(pl_fe *fe, const pl_node *name);
 pl_value *pl_fe_test(pl_fe *fe, pl_node *node);
 void pl_fe_name_subject(pl_fe *fe, const pl_node *node);
-pl_vals pl_fe_eval_items(pl_fe *fe, pl_node *sequence, bool lists_as_tuples);
+/* The values of a display's items or of a call's arguments, from `*next` on. It stops at a starred sequence whose
+ * length is not a constant, which it puts in `*open`. */
+pl_vals pl_fe_eval_items(pl_fe *fe, pl_node *sequence, bool lists_as_tuples, int *next, pl_val **open);
 /* Makes a node the current place, and returns the one before. */
 const pl_loc *pl_fe_locate(pl_fe *fe, const pl_node *node);
 _Noreturn void pl_fe_refuse_syntax(pl_fe *fe, const pl_node *node);
@@ -482,6 +538,8 @@ pl_val *pl_fe_new_list(pl_fe *fe, const void *place);
 pl_value *pl_fe_list_length(pl_fe *fe, const pl_val *list);
 void pl_fe_list_keep(pl_fe *fe, const pl_val *list, pl_value *first, pl_value *length);
 void pl_fe_list_resize(pl_fe *fe, const pl_val *list, pl_value *length);
+/* The item that a list or a cell holds in these leaves. */
+pl_val *pl_fe_stored_item(pl_fe *fe, pl_val *type, pl_value **leaves);
 pl_val *pl_fe_list_get(pl_fe *fe, const pl_val *list, pl_value *position);
 void pl_fe_list_set(pl_fe *fe, const pl_val *list, pl_value *position, pl_val *value);
 void pl_fe_list_append(pl_fe *fe, const pl_val *list, pl_val *value);
@@ -506,7 +564,7 @@ pl_val *pl_fe_random_source(pl_fe *fe, int count, pl_val **args);
 pl_val *pl_fe_sample(pl_fe *fe, int count, pl_val **args);
 pl_val *pl_fe_asks_parallel(pl_fe *fe, int count, pl_val **args);
 
-/* calls.c, recursion.c, intrinsics.c */
+/* calls.c, arguments.c, recursion.c, intrinsics.c */
 pl_val *pl_fe_apply(pl_fe *fe, pl_val *callee, int count, pl_val *const *values);
 pl_val *pl_fe_call(pl_fe *fe, pl_val *callee, pl_call_args args);
 /* pl_fe_apply with a memo for the current place in the source, and for `key` if one place has several uses. */
@@ -514,8 +572,8 @@ pl_val *pl_fe_apply_here(pl_fe *fe, const void *key, pl_val *callee, int count, 
 pl_val *pl_fe_find_library(pl_fe *fe, const char *name);
 pl_val *pl_fe_library(pl_fe *fe, const char *name, int count, pl_val *const *values);
 pl_val *pl_fe_eval_call(pl_fe *fe, pl_node *node);
-pl_val *pl_fe_closure(pl_fe *fe, pl_node *node);
 pl_val *pl_fe_inline(pl_fe *fe, pl_function *function, pl_activation *lexical, pl_val *parameters);
-pl_val *pl_fe_call_recursive(pl_fe *fe, pl_function *function, pl_activation *lexical, pl_val *parameters);
+/* NULL if the call is to be inlined, perhaps with other values in `parameters`. */
+pl_val *pl_fe_call_if_recursive(pl_fe *fe, pl_function *function, pl_val *callee, pl_val *parameters);
 pl_val *pl_fe_intrinsic(pl_fe *fe, const char *name, pl_call_args args);
 void pl_fe_lift_free_values(pl_ir *ir);

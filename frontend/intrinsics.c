@@ -439,7 +439,10 @@ INTRINSIC(item_at)
 
 INTRINSIC(as_tuple)
 {
-    pl_vals items = count ? pl_fe_items(fe, args[0]) : (pl_vals){0};
+    pl_val *source = count ? pl_fe_sequence(fe, args[0]) : NULL;
+    if (source && !(fe->frame->options & PL_OPTION_LIBRARY) && !pl_is_const(pl_fe_length(fe, source)))
+        return pl_fe_library(fe, "long_tuple", 1, &source);
+    pl_vals items = source ? pl_fe_items(fe, source) : (pl_vals){0};
     return pl_val_new(fe, PL_VAL_TUPLE, items.count, items.items);
 }
 
@@ -571,7 +574,7 @@ INTRINSIC(as_item)
     pl_list_type *type = pl_list_type_of(of_kind(fe, args[0], PL_VAL_LIST));
     pl_fe_list_admit(fe, type, args[1]);
     pl_values leaves = {0};
-    pl_val_flatten(fe, args[1], type->item, &leaves);
+    pl_val_flatten(fe, pl_fe_seal(fe, args[1], PL_SEAL_TO_STORE), type->item, &leaves);
     return pl_val_rebuild(fe, type->item, &leaves.items);
 }
 
@@ -579,6 +582,18 @@ INTRINSIC(keep_internal)
 {
     pl_list_type_of(of_kind(fe, args[0], PL_VAL_LIST))->internal = true;
     return args[0];
+}
+
+INTRINSIC(allow_mixing)
+{
+    pl_list_type_of(of_kind(fe, args[0], PL_VAL_LIST))->mixes = true;
+    return args[0];
+}
+
+INTRINSIC(identity_of)
+{
+    pl_value *buffer = of_kind(fe, args[0], PL_VAL_LIST)->ir;
+    return pl_val_scalar(fe, pl_emit(fe->ir, PL_OP_SERVICE, PL_I64, PL_SERVICE_IDENTIFY, 1, &buffer), true);
 }
 
 INTRINSIC(change_table)
@@ -680,7 +695,7 @@ INTRINSIC(as_text)
 
 INTRINSIC(in_try)
 {
-    return pl_val_bool(fe, fe->handler != NULL);
+    return pl_val_bool(fe, pl_fe_may_catch(fe, count ? args[0] : NULL));
 }
 
 /* The host and the runtime. */
@@ -728,6 +743,12 @@ INTRINSIC(call_math)
 INTRINSIC(attribute)
 {
     return pl_fe_attribute(fe, args[0], pl_val_text(fe, args[1]));
+}
+
+INTRINSIC(assign_attribute)
+{
+    pl_fe_set_attribute(fe, args[0], pl_val_text(fe, args[1]), args[2]);
+    return none(fe);
 }
 
 INTRINSIC(perform)
@@ -818,6 +839,9 @@ static const intrinsic intrinsics[] = {
     ROW(sample_item, 1, 1),
     ROW(as_item, 2, 2),
     ROW(keep_internal, 1, 1),
+    ROW(allow_mixing, 1, 1),
+    ROW(identity_of, 1, 1),
+    ROW(assign_attribute, 3, 3),
     ROW(iterable, 1, 1),
     ROW(sequence, 1, 1),
     ROW(is_struct, 1, 1),
@@ -832,7 +856,7 @@ static const intrinsic intrinsics[] = {
     ROW(cell_set, 2, 2),
     ROW(is_textual, 1, 1),
     ROW(as_text, 1, 1),
-    ROW(in_try, 0, 0),
+    ROW(in_try, 0, 1),
     ROW(answer_bytes, 1, 2),
     ROW(draw_from, 1, 1),
     ROW(perform, 1, 1),

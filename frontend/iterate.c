@@ -6,6 +6,10 @@ pl_val *pl_fe_iterable(pl_fe *fe, pl_val *v)
     v = pl_val_present(fe, v);
     if (pl_is_textual(v))
         return pl_fe_as_text(fe, v);
+    if (v->kind == PL_VAL_CHOICE)
+        return pl_fe_library(fe, "iterator_of_choice", 1, &v);
+    if (v->kind == PL_VAL_TUPLE && pl_fe_special_method(fe, v, "__iter__"))
+        return pl_fe_library(fe, "iterator_of", 1, &v);
     bool is_class = v->kind == PL_VAL_OBJECT;
     if (is_class || (v->kind == PL_VAL_STRUCT && !pl_fe_special_method(fe, v, "__item__")))
         return pl_fe_library(fe, is_class ? "members_of" : "iterator_of", 1, &v);
@@ -170,6 +174,20 @@ pl_vals pl_fe_items(pl_fe *fe, pl_val *sequence)
                        pl_val_describe(fe, sequence));
     pl_vals items = {0};
     for (int k = 0; k < length->imm; k++)
+        PL_PUSH(fe->cx, items, pl_fe_item(fe, sequence, pl_int(fe->ir, k)));
+    return items;
+}
+
+pl_vals pl_fe_unpacked(pl_fe *fe, pl_val *sequence, int wanted)
+{
+    pl_value *length = pl_fe_length(fe, sequence);
+    if (pl_is_const(length) && length->imm != wanted && sequence->kind == PL_VAL_TUPLE)
+        PL_TYPE_ERROR(fe, "cannot unpack %s into %d names", pl_val_describe(fe, sequence), wanted);
+    pl_fe_check(fe, pl_binary(fe->ir, PL_OP_EQ, length, pl_int(fe->ir, wanted)), "ValueError",
+                "cannot unpack {} values into {} names",
+                PL_VALS(pl_val_scalar(fe, length, true), pl_val_int(fe, wanted)));
+    pl_vals items = {0};
+    for (int k = 0; k < wanted; k++)
         PL_PUSH(fe->cx, items, pl_fe_item(fe, sequence, pl_int(fe->ir, k)));
     return items;
 }

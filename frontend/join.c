@@ -9,7 +9,7 @@ pl_list_type *pl_list_type_of(const pl_val *list)
     return type;
 }
 
-static bool same_identity(const pl_val *a, const pl_val *b)
+bool pl_val_same_identity(const pl_val *a, const pl_val *b)
 {
     return a->kind == b->kind && a->count == b->count && a->object.handle == b->object.handle &&
            a->function == b->function && a->frame == b->frame && a->parallel == b->parallel;
@@ -19,7 +19,7 @@ bool pl_val_same_type(pl_val *a, pl_val *b)
 {
     if (a == b || (a->kind == PL_VAL_CONFLICT && b->kind == PL_VAL_CONFLICT))
         return true;
-    if (!same_identity(a, b) || a->type != b->type || a->weak != b->weak || !pl_same_cases(a, b))
+    if (!pl_val_same_identity(a, b) || a->type != b->type || a->weak != b->weak || !pl_same_cases(a, b))
         return false;
     if (a->kind == PL_VAL_ARRAY)
         return a->layout == b->layout;
@@ -72,8 +72,6 @@ static pl_layout join_layouts(pl_layout a, pl_layout b)
 
 static pl_val *join_arrays(pl_fe *fe, pl_val *a, pl_val *b)
 {
-    if (a->type != b->type)
-        return conflict(fe, a, b);
     pl_val *type = pl_val_new(fe, PL_VAL_ARRAY, 0, NULL);
     type->type = a->type;
     type->count = a->count;
@@ -103,6 +101,7 @@ static pl_val *join_lists(pl_fe *fe, pl_val *a, pl_val *b)
     kept->is_cell &= other->is_cell;
     kept->escapes |= other->escapes;
     kept->internal |= other->internal;
+    kept->mixes |= other->mixes;
     fe->again |= kept->item && (!other->item || !pl_val_same_type(kept->item, other->item));
     return a;
 }
@@ -112,7 +111,7 @@ static pl_val *join_absent(pl_fe *fe, pl_val *a, pl_val *b, pl_val_kind absent, 
 {
     pl_val *x = a->kind == wrapper ? a->items[0] : a, *y = b->kind == wrapper ? b->items[0] : b;
     if (x->kind == absent && y->kind == absent)
-        return a;
+        return b->may_widen ? b : a;
     pl_val *inner = pl_val_join(fe, x->kind == absent ? y : x, y->kind == absent ? x : y);
     return inner->kind == PL_VAL_CONFLICT ? inner : pl_val_new(fe, wrapper, 1, &inner);
 }
@@ -166,8 +165,12 @@ pl_val *pl_val_join(pl_fe *fe, pl_val *a, pl_val *b)
         return join_texts(fe, a, b);
     pl_fe_settle(fe, a);
     pl_fe_settle(fe, b);
-    if (!same_identity(a, b) || a->kind == PL_VAL_CHOICE)
-        return pl_join_functions(fe, a, b) ?: conflict(fe, a, b);
+    if (a->kind == PL_VAL_CHOICE || b->kind == PL_VAL_CHOICE)
+        return pl_join_choices(fe, a, b) ?: conflict(fe, a, b);
+    if (!pl_same_alternative(a, b)) {
+        bool choosable = fe->mixes || (pl_fe_is_choosable(fe, a) && pl_fe_is_choosable(fe, b));
+        return (choosable ? pl_join_choices(fe, a, b) : NULL) ?: conflict(fe, a, b);
+    }
     switch (a->kind) {
     case PL_VAL_ARRAY:
         return join_arrays(fe, a, b);
@@ -231,7 +234,7 @@ void pl_val_flatten(pl_fe *fe, pl_val *v, pl_val *type, pl_values *leaves)
         flatten_array(fe, v, type, leaves);
         return;
     case PL_VAL_CHOICE:
-        PL_PUSH(fe->cx, *leaves, pl_choice_position(fe, v, type));
+        pl_flatten_choice(fe, v, type, leaves);
         return;
     case PL_VAL_OPTIONAL:
     case PL_VAL_MAYBE:

@@ -70,7 +70,10 @@ pl_val *pl_fe_item_type(pl_fe *fe, const pl_list_type *type, pl_val *a, pl_val *
     if (numbers && !a->object.handle && (type->fixed || pl_fe_serves_numba(fe)))
         return pl_val_promoted(fe, pl_val_joined(fe, a), pl_val_joined(fe, b));
     fe->keeps_cases = !type->fixed && !pl_fe_serves_numba(fe);
+    bool mixes = fe->mixes;
+    fe->mixes = type->mixes && !type->fixed;
     pl_val *joined = pl_val_join(fe, a, b);
+    fe->mixes = mixes;
     fe->keeps_cases = outer;
     return pl_val_for_storage(fe, joined);
 }
@@ -87,17 +90,6 @@ static bool fits_as_it_is(const pl_val *value, const pl_val *item)
     for (int k = 0; fits && k < value->count; k++)
         fits = fits_as_it_is(value->items[k], item->items[k]);
     return fits;
-}
-
-static void check_storable(pl_fe *fe, const pl_val *v)
-{
-    if (v->kind == PL_VAL_CLOSURE && v->function->captures)
-        PL_UNSUPPORTED(fe, "an inner function or a generator that uses variables around it cannot be stored: pass them "
-                           "to it as arguments");
-    pl_guard_stack(fe->cx);
-    for (int k = 0; v->kind != PL_VAL_ARRAY && k < v->count; k++)
-        if (v->items[k])
-            check_storable(fe, v->items[k]);
 }
 
 static _Noreturn void refuse_item(pl_fe *fe, const pl_list_type *type, pl_val *value)
@@ -117,11 +109,11 @@ static _Noreturn void refuse_item(pl_fe *fe, const pl_list_type *type, pl_val *v
 
 void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value)
 {
+    value = pl_fe_seal(fe, value, PL_SEAL_TO_STORE);
     if ((type->declared || (type->fixed && type->item && pl_fe_serves_numba(fe))) && casts_to(value, type->item))
         return;
     if (type->fixed && type->item && fits_as_it_is(value, type->item))
         return;
-    check_storable(fe, value);
     pl_val *wider = pl_fe_item_type(fe, type, type->item ? type->item : value, value);
     if (type->item && (pl_val_same_type(wider, type->item) ||
                        (type->fixed && wider->kind == PL_VAL_SCALAR && wider->type == type->item->type)))
@@ -190,6 +182,14 @@ static void store_leaf(pl_fe *fe, const pl_val *row, int word, pl_value *leaf)
     pl_fe_store(fe, row, &index, pl_convert(ir, leaf, PL_I64));
 }
 
+pl_val *pl_fe_stored_item(pl_fe *fe, pl_val *type, pl_value **leaves)
+{
+    pl_val *v = pl_val_rebuild(fe, type, &leaves);
+    pl_val *inner = v->kind == PL_VAL_MAYBE ? v->items[0] : v;
+    inner->may_widen = inner->kind == PL_VAL_NONE;
+    return v;
+}
+
 pl_val *pl_fe_list_get(pl_fe *fe, const pl_val *list, pl_value *position)
 {
     pl_val *type = pl_list_type_of(list)->item;
@@ -199,11 +199,12 @@ pl_val *pl_fe_list_get(pl_fe *fe, const pl_val *list, pl_value *position)
     const pl_val *row = row_of(fe, list, &leaves, position);
     for (int k = 0, word = 0; k < leaves.count; word += words_of(leaves.items[k++]))
         leaves.items[k] = load_leaf(fe, row, word, leaves.items[k]->type);
-    return pl_val_rebuild(fe, type, &leaves.items);
+    return pl_fe_stored_item(fe, type, leaves.items);
 }
 
 void pl_fe_list_set(pl_fe *fe, const pl_val *list, pl_value *position, pl_val *value)
 {
+    value = pl_fe_seal(fe, value, PL_SEAL_TO_STORE);
     pl_fe_list_admit(fe, pl_list_type_of(list), value);
     fe->unit->changes_lists = true;
     pl_values leaves = {0};

@@ -54,8 +54,9 @@ static void add_uses(analysis *a, pl_node *node, uint64_t *live)
         step_back(a, node->expansion, needed);
         add_all(a, live, needed);
     } else {
-        for (int k = 0; k < (node->function ? 1 : node->count); k++)
-            add_uses(a, node->kids[k], live);
+        for (int k = 0; k < node->count; k++)
+            if (!node->function || k != 1) /* a function's body has its own variables */
+                add_uses(a, node->kids[k], live);
     }
 }
 
@@ -214,6 +215,7 @@ static void step_back(analysis *a, pl_node *node, uint64_t *live)
         memcpy(live, node->kind == PL_NODE_BREAK ? a->at_break : a->at_continue, bytes);
         return;
     case PL_NODE_ASSIGN:
+    case PL_NODE_MOVE:
     case PL_NODE_ANN_ASSIGN:
         if (node->kids[1])
             step_back_target(a, node->kids[0], live);

@@ -353,12 +353,19 @@ static void close_back_edges(pl_fe *fe, looping *l)
     }
 }
 
+/* Numbers, arrays, and structs that can be added to a number, such as times. */
+static bool is_accumulated(pl_fe *fe, pl_val *v)
+{
+    return v->kind == PL_VAL_SCALAR || v->kind == PL_VAL_ARRAY ||
+           (!pl_is_textual(v) && pl_fe_special_method(fe, v, "__radd__"));
+}
+
 static const char *changed_kind(pl_fe *fe, const looping *l)
 {
     for (int slot = 0; slot < fe->frame->function->names.count; slot++) {
-        const pl_val *type = l->memo->carried[slot], *start = l->entry[slot];
-        if (type && type->kind == PL_VAL_CONFLICT && (start->kind == PL_VAL_SCALAR || start->kind == PL_VAL_ARRAY) &&
-            type->items[1]->kind == PL_VAL_ARRAY)
+        pl_val *type = l->memo->carried[slot], *start = l->entry[slot];
+        if (type && type->kind == PL_VAL_CONFLICT && is_accumulated(fe, start) && is_accumulated(fe, type->items[1]) &&
+            type->items[1]->kind != PL_VAL_SCALAR)
             return fe->frame->function->names.items[slot];
     }
     return NULL;
@@ -449,7 +456,7 @@ static void run_peeled(pl_fe *fe, looping *l)
     pl_fe_check(fe, runs, "ValueError",
                 pl_format(fe->cx,
                           "this loop changes the type of '%s', so it must run at least once: "
-                          "start with an array of the final type",
+                          "start with a value of the final type",
                           l->memo->changes_kind),
                 PL_NO_VALS);
     run_unrolled(fe, l, 1);
@@ -495,6 +502,17 @@ void pl_fe_collect(pl_fe *fe, pl_node *node)
         fe->frame->slots[node->slot] = pl_fe_binary(fe, PL_NODE_ADD, items, pl_val_new(fe, PL_VAL_TUPLE, 1, &item));
 }
 
+/* Each run of a comprehension has variables of its own, which closures may keep. */
+static void renew_cells(pl_fe *fe, const pl_node *target)
+{
+    if (target->kind == PL_NODE_NAME && target->slot >= 0 && !target->depth &&
+        pl_is_variable_cell(fe->frame->slots[target->slot]))
+        fe->frame->slots[target->slot] = pl_fe_new_cell(fe, target, true, 1);
+    for (int k = 0; k < target->count; k++)
+        if (target->kids[k])
+            renew_cells(fe, target->kids[k]);
+}
+
 /* A generator over something of constant length gives a tuple, and anything else a list. */
 pl_val *pl_fe_comprehension(pl_fe *fe, pl_node *node)
 {
@@ -503,6 +521,8 @@ pl_val *pl_fe_comprehension(pl_fe *fe, pl_node *node)
     bool library = fe->frame->options & PL_OPTION_LIBRARY;
     bool as_tuple = node->kind == PL_NODE_GENERATOR && (library || loop->kids[1]->kind == PL_NODE_COLLECT);
     int unrolled = unrolled_count(fe, sequence, as_tuple);
+    for (int k = 0; k < node->kids[1]->count; k++)
+        renew_cells(fe, node->kids[1]->kids[k]->kids[1]);
     fe->frame->slots[node->slot] =
         as_tuple && unrolled >= 0 ? pl_val_new(fe, PL_VAL_TUPLE, 0, NULL) : pl_fe_new_list(fe, node);
     if (sequence->parallel) { /* appending keeps the order */

@@ -22,11 +22,8 @@ static pl_value *identical(pl_fe *fe, pl_val *a, pl_val *b)
         return a->kind == PL_VAL_OPTIONAL ? pl_not(ir, a->ir) : pl_bool(ir, a->kind == PL_VAL_NONE);
     if (a->kind == PL_VAL_OPTIONAL || b->kind == PL_VAL_OPTIONAL)
         return a->kind == PL_VAL_OPTIONAL ? pl_and(ir, a->ir, identical(fe, a->items[0], b)) : identical(fe, b, a);
-    if (a->kind == PL_VAL_CHOICE || b->kind == PL_VAL_CHOICE) {
-        const pl_val *type = pl_join_functions(fe, a, b);
-        return type ? pl_binary(ir, PL_OP_EQ, pl_choice_position(fe, a, type), pl_choice_position(fe, b, type))
-                    : pl_bool(ir, false);
-    }
+    if (a->kind == PL_VAL_CHOICE || b->kind == PL_VAL_CHOICE)
+        return pl_fe_for_alternatives(fe, PL_VALS(a, b), identical_case, NULL)->ir;
     if (a == b || a->kind != b->kind)
         return pl_bool(ir, a == b);
     if (a->kind == PL_VAL_STRING || a->kind == PL_VAL_LIST)
@@ -44,6 +41,9 @@ static pl_value *identical(pl_fe *fe, pl_val *a, pl_val *b)
         PL_UNSUPPORTED(fe,
                        "'is' works on None, booleans, strings, types, functions, containers and objects: use == for %s",
                        pl_val_describe(fe, a));
+    if (a->kind == PL_VAL_CLOSURE && a->function == b->function && a->function->captures.count && !a->frame->function)
+        PL_UNSUPPORTED(fe, "closures that were returned or stored have no identity in compiled code: compare a name or "
+                           "a number that you keep beside them");
     return pl_bool(ir, pl_val_same_type(a, b));
 }
 
@@ -105,8 +105,7 @@ static pl_val *concatenated(pl_fe *fe, const pl_val *a, const pl_val *b, int64_t
 
 static bool is_static(const pl_val *v)
 {
-    return v->kind == PL_VAL_NONE || v->kind == PL_VAL_STRING || v->kind == PL_VAL_OBJECT ||
-           v->kind == PL_VAL_CLOSURE || v->kind == PL_VAL_CHOICE;
+    return v->kind == PL_VAL_NONE || v->kind == PL_VAL_STRING || v->kind == PL_VAL_OBJECT || v->kind == PL_VAL_CLOSURE;
 }
 
 static pl_value *equal_by_identity(pl_fe *fe, pl_val *a, pl_val *b)
@@ -141,6 +140,21 @@ static pl_val *other_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
     return pl_fe_library(fe, "other_operator", PL_VALS(pl_val_string(fe, pl_nodes[op].fields), a, b));
 }
 
+static pl_val *binary_alternative(pl_fe *fe, void *op, pl_val **operands)
+{
+    return pl_fe_binary(fe, *(pl_node_kind *)op, operands[0], operands[1]);
+}
+
+static pl_val *unary_alternative(pl_fe *fe, void *op, pl_val **operands)
+{
+    return pl_fe_unary(fe, *(pl_node_kind *)op, operands[0]);
+}
+
+static pl_val *in_place_alternative(pl_fe *fe, void *op, pl_val **operands)
+{
+    return pl_fe_in_place(fe, *(pl_node_kind *)op, operands[0], operands[1]);
+}
+
 pl_val *pl_fe_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
 {
     pl_value *holds = NULL;
@@ -149,6 +163,8 @@ pl_val *pl_fe_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
         a = pl_val_present(fe, a);
         b = pl_val_present(fe, b);
     }
+    if ((a->kind == PL_VAL_CHOICE || b->kind == PL_VAL_CHOICE) && op != PL_NODE_IS && op != PL_NODE_IS_NOT)
+        return pl_fe_for_alternatives(fe, PL_VALS(a, b), binary_alternative, &op);
     bool is_plain = op <= PL_NODE_MAT_MULT && a->kind != PL_VAL_OPTIONAL && b->kind != PL_VAL_OPTIONAL;
     pl_val *result = is_plain ? pl_fe_struct_operator(fe, op, a, b, false) : NULL;
     if (result)
@@ -177,8 +193,10 @@ pl_val *pl_fe_binary(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
 pl_val *pl_fe_unary(pl_fe *fe, pl_node_kind op, pl_val *a)
 {
     a = pl_val_present(fe, a);
-    if (a->kind == PL_VAL_STRUCT)
-        return pl_fe_struct_operator(fe, op, a, NULL, false);
+    pl_val *result =
+        pl_fe_for_alternatives(fe, 1, &a, unary_alternative, &op) ?: pl_fe_struct_operator(fe, op, a, NULL, false);
+    if (result)
+        return result;
     if (!is_numeric(a))
         PL_TYPE_ERROR(fe, "cannot apply unary %s to %s", pl_nodes[op].fields, pl_val_describe(fe, a));
     return a->kind == PL_VAL_SCALAR ? pl_fe_number_unary(fe, op, a) : pl_fe_elementwise(fe, 1, &a, binary_element, &op);
@@ -188,6 +206,8 @@ pl_val *pl_fe_in_place(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b)
 {
     pl_val *target = pl_val_present(fe, a);
     pl_fe_prefer_list(fe, target);
+    if (target->kind == PL_VAL_CHOICE || (target->kind == PL_VAL_STRUCT && b->kind == PL_VAL_CHOICE))
+        return pl_fe_for_alternatives(fe, PL_VALS(target, b), in_place_alternative, &op);
     if (target->kind == PL_VAL_STRUCT)
         return pl_fe_struct_operator(fe, op, target, pl_val_present(fe, b), true);
     if (target->kind == PL_VAL_LIST && (op == PL_NODE_ADD || op == PL_NODE_MULT)) {

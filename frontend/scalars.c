@@ -91,6 +91,7 @@ static pl_val *index_case(pl_fe *fe, void *what, pl_val **operands)
 pl_value *pl_fe_index_value(pl_fe *fe, pl_val *v, const char *what)
 {
     v = pl_val_present(fe, v);
+    v = pl_fe_call_method(fe, v, "__index__", PL_NO_VALS) ?: v;
     if (v->as_int64)
         return v->as_int64;
     if (v->kind == PL_VAL_ARRAY && !v->count)

@@ -87,7 +87,7 @@ static void resolve_name(pl_fe *fe, const scope *s, pl_node *name)
     if (is_nonlocal(user, pl_node_name(name)))
         PL_PUSH(fe->cx, s->function->in_cells, name->slot);
     for (; user != s->function; user = user->outer)
-        user->captures = true;
+        PL_PUSH(fe->cx, user->captures, (pl_variable){s->function, name->slot});
 }
 
 static pl_node *make_node(pl_fe *fe, pl_node_kind kind, const pl_node *at, int count, pl_node *const *kids)
@@ -135,6 +135,9 @@ static void declare_parameters(pl_fe *fe, scope *s, const pl_node *arguments)
     function->variadic = arguments->kids[3] != NULL;
     if (function->variadic)
         declare(fe, s, pl_node_name(arguments->kids[3]));
+    function->takes_keywords = arguments->kids[4] != NULL;
+    if (function->takes_keywords)
+        declare(fe, s, pl_node_name(arguments->kids[4]));
 }
 
 static void analyse(pl_fe *fe, pl_function *function, scope *outer)
@@ -161,10 +164,12 @@ static void resolve(pl_fe *fe, scope *s, pl_node *node)
     } else if (node->kind == PL_NODE_LIST_COMP || node->kind == PL_NODE_GENERATOR) {
         expand_comprehension(fe, s, node);
     } else if (node->kind == PL_NODE_FUNCTION || node->kind == PL_NODE_LAMBDA) {
-        const pl_function *outer = s->function;
+        pl_function *outer = s->function;
+        outer->has_inner_functions = true;
         pl_function *inner = PL_NEW(fe->cx, pl_function, 1);
         *inner = (pl_function){node, outer->source, outer->handle, outer->options, .outer = s->function};
         resolve(fe, s, node->kids[0]);
+        resolve(fe, s, node->kind == PL_NODE_FUNCTION ? node->kids[3] : NULL);
         analyse(fe, inner, s);
     } else {
         for (int k = 0; k < node->count; k++)

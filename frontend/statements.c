@@ -26,24 +26,19 @@ static int starred_position(const pl_node *targets)
     return -1;
 }
 
-static pl_vals unpacked(pl_fe *fe, pl_val *value, int wanted)
+/* `first, *rest = value`, where the length is known only at run time: a tuple with an item for each target. */
+static pl_val *split_at_star(pl_fe *fe, const pl_node *targets, int star, pl_val *value)
 {
-    pl_value *length = pl_fe_length(fe, value);
-    if (pl_is_const(length) && length->imm != wanted && value->kind == PL_VAL_TUPLE)
-        PL_TYPE_ERROR(fe, "cannot unpack %s into %d names", pl_val_describe(fe, value), wanted);
-    pl_fe_check(fe, pl_binary(fe->ir, PL_OP_EQ, length, pl_int(fe->ir, wanted)), "ValueError",
-                "cannot unpack {} values into {} names",
-                PL_VALS(pl_val_scalar(fe, length, true), pl_val_int(fe, wanted)));
-    pl_vals items = {0};
-    for (int k = 0; k < wanted; k++)
-        PL_PUSH(fe->cx, items, pl_fe_item(fe, value, pl_int(fe->ir, k)));
-    return items;
+    return pl_fe_library(fe, "split_around_star",
+                         PL_VALS(value, pl_val_int(fe, star), pl_val_int(fe, targets->count - star - 1)));
 }
 
 static void unpack(pl_fe *fe, pl_node *targets, pl_val *value)
 {
     int star = starred_position(targets);
-    pl_vals items = star < 0 ? unpacked(fe, value, targets->count) : pl_fe_items(fe, value);
+    bool is_split = star >= 0 && !pl_is_const(pl_fe_length(fe, value));
+    pl_vals items = star < 0 ? pl_fe_unpacked(fe, value, targets->count)
+                             : pl_fe_items(fe, is_split ? split_at_star(fe, targets, star, value) : value);
     int spare = items.count - targets->count;
     if (spare < -1)
         PL_TYPE_ERROR(fe, "cannot unpack %s into %d names", pl_val_describe(fe, value), targets->count - 1);
@@ -54,7 +49,7 @@ static void unpack(pl_fe *fe, pl_node *targets, pl_val *value)
         }
         pl_val *rest = pl_val_new(fe, PL_VAL_TUPLE, spare + 1, items.items + k);
         rest->display = !(fe->frame->options & (PL_OPTION_LIBRARY | PL_OPTION_NUMBA_RULES));
-        pl_fe_assign(fe, targets->kids[k]->kids[0], rest);
+        pl_fe_assign(fe, targets->kids[k]->kids[0], is_split ? rest->items[0] : rest);
     }
 }
 
@@ -69,22 +64,38 @@ static void assign_shape(pl_fe *fe, pl_node *variable, pl_val *array, pl_val *sh
     pl_fe_assign(fe, variable, pl_fe_library(fe, "with_shape", PL_VALS(array, shape)));
 }
 
-static void assign_attribute(pl_fe *fe, pl_node *target, pl_val *owner, pl_val *value)
+static pl_val *set_attribute_of_alternative(pl_fe *fe, void *name, pl_val **operands)
 {
-    const char *name = target->kids[1]->text;
-    owner = pl_val_present(fe, owner);
+    pl_fe_set_attribute(fe, operands[0], name, operands[1]);
+    return pl_val_new(fe, PL_VAL_NONE, 0, NULL);
+}
+
+void pl_fe_set_attribute(pl_fe *fe, pl_val *owner, const char *name, pl_val *value)
+{
+    owner = pl_val_present_for(fe, owner, name);
     fe->subject = fe->frame->options & PL_OPTION_LIBRARY ? fe->subject : name;
+    if (owner->kind == PL_VAL_CHOICE) {
+        pl_fe_for_alternatives(fe, PL_VALS(owner, value), set_attribute_of_alternative, (void *)name);
+        return;
+    }
     if (owner->kind == PL_VAL_STRUCT &&
         pl_fe_call_method(fe, owner, "__set_attribute__", PL_VALS(pl_val_string(fe, name), pl_fe_observe(fe, value))))
         return;
     if (owner->kind == PL_VAL_OBJECT)
         pl_fe_library(fe, "pass_as_instance", PL_VALS(owner, pl_val_string(fe, name)));
+    if (owner->kind != PL_VAL_ARRAY || (strcmp(name, "real") != 0 && strcmp(name, "imag") != 0))
+        PL_UNSUPPORTED(fe, "cannot assign to the attribute '%s' of %s", name, pl_val_describe(fe, owner));
+    pl_fe_copy_into(fe, pl_fe_attribute(fe, owner, name), value);
+}
+
+static void assign_attribute(pl_fe *fe, pl_node *target, pl_val *owner, pl_val *value)
+{
+    const char *name = target->kids[1]->text;
+    owner = pl_val_present_for(fe, owner, name);
     if (owner->kind == PL_VAL_ARRAY && !strcmp(name, "shape") && target->kids[0]->kind == PL_NODE_NAME)
         assign_shape(fe, target->kids[0], owner, value);
-    else if (owner->kind == PL_VAL_ARRAY && (!strcmp(name, "real") || !strcmp(name, "imag")))
-        pl_fe_copy_into(fe, pl_fe_attribute(fe, owner, name), value);
     else
-        PL_UNSUPPORTED(fe, "cannot assign to the attribute '%s' of %s", name, pl_val_describe(fe, owner));
+        pl_fe_set_attribute(fe, owner, name, value);
 }
 
 static void set_item(pl_fe *fe, const pl_node *target, pl_val *owner, pl_val *index, pl_val *value)
@@ -308,10 +319,21 @@ static void run_assign(pl_fe *fe, pl_node *node)
     fe->accumulating = outer;
 }
 
+static void define(pl_fe *fe, pl_node *node)
+{
+    int next = 0;
+    pl_val *open;
+    pl_vals decorators = pl_fe_eval_items(fe, node->kids[3], false, &next, &open);
+    pl_val *function = pl_fe_closure(fe, node);
+    for (int k = decorators.count - 1; k >= 0; k--)
+        function = pl_fe_apply_here(fe, node->kids[3]->kids[k], decorators.items[k], 1, &function);
+    pl_fe_set_slot(fe, node->slot, function);
+}
+
 static _Noreturn void leave(pl_fe *fe, pl_merge *merge, pl_val *value)
 {
     pl_fe_run_finally_clauses(fe, value ? NULL : fe->frame->loop);
-    pl_merge_edge(fe, merge, value);
+    pl_merge_edge(fe, merge, value ? pl_fe_seal(fe, value, PL_SEAL_TO_RETURN) : NULL);
     pl_fe_stop(fe);
 }
 
@@ -321,6 +343,9 @@ static void run_statement(pl_fe *fe, pl_node *node)
     case PL_NODE_ASSIGN:
     case PL_NODE_ANN_ASSIGN:
         run_assign(fe, node);
+        return;
+    case PL_NODE_MOVE:
+        pl_fe_assign(fe, node->kids[0], pl_fe_variable(fe, node->kids[1]));
         return;
     case PL_NODE_AUG_ASSIGN:
         update(fe, node);
@@ -352,7 +377,7 @@ static void run_statement(pl_fe *fe, pl_node *node)
         run_delete(fe, node->kids[0]);
         return;
     case PL_NODE_FUNCTION:
-        pl_fe_set_slot(fe, node->slot, pl_fe_closure(fe, node));
+        define(fe, node);
         return;
     case PL_NODE_COLLECT:
         pl_fe_collect(fe, node);

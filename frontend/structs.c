@@ -7,9 +7,15 @@
 
 #include "frontend/internal.h"
 
+/* A named tuple may have methods too. */
+static bool has_class(const pl_val *v)
+{
+    return (v->kind == PL_VAL_TUPLE || v->kind == PL_VAL_STRUCT) && v->object.handle;
+}
+
 static pl_val *class_member(pl_fe *fe, const pl_val *v, const char *name)
 {
-    if ((v->kind != PL_VAL_TUPLE && v->kind != PL_VAL_STRUCT) || !v->object.handle)
+    if (!has_class(v))
         return NULL;
     pl_handle found = fe->host->find(fe->host, fe->cx, PL_FIND_ATTRIBUTE, v->object.handle, name);
     return found ? pl_fe_constant(fe, found) : NULL;
@@ -86,7 +92,7 @@ static bool is_declined(const pl_val *result)
 
 static pl_val *try_method(pl_fe *fe, const char *prefix, const char *name, pl_val *v, pl_val *other)
 {
-    pl_val *result = v->kind != PL_VAL_STRUCT
+    pl_val *result = !has_class(v)
                          ? NULL
                          : pl_fe_call_method(fe, v, pl_format(fe->cx, "__%s%s__", prefix, name), other != NULL, &other);
     return is_declined(result) ? NULL : result;
@@ -115,14 +121,14 @@ pl_val *pl_fe_struct_operator(pl_fe *fe, pl_node_kind op, pl_val *a, pl_val *b, 
         b = pl_is_textual(b) ? pl_fe_as_text(fe, b) : b;
     }
     bool formats = op == PL_NODE_MOD && pl_is_textual(a);
-    if (formats || (a->kind != PL_VAL_STRUCT && (!b || b->kind != PL_VAL_STRUCT)))
+    if (formats || (!has_class(a) && (!b || !has_class(b))))
         return NULL;
     pl_fe_observe(fe, a);
     if (b)
         pl_fe_observe(fe, b);
     pl_val *result = in_place ? try_method(fe, "i", operator_names[op][0], a, b) : NULL;
     result = result ? result : either_side(fe, op, a, b);
-    if (result)
+    if (result || (a->kind != PL_VAL_STRUCT && (!b || b->kind != PL_VAL_STRUCT)))
         return result;
     if (op == PL_NODE_NOT_EQ) {
         pl_val *equal = pl_fe_struct_operator(fe, PL_NODE_EQ, a, b, false);

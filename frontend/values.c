@@ -132,6 +132,8 @@ const char *pl_val_describe(pl_fe *fe, const pl_val *v)
     case PL_VAL_CONFLICT:
         return pl_format(fe->cx, "%s on one path and %s on another", pl_val_describe(fe, v->items[0]),
                          pl_val_describe(fe, v->items[1]));
+    case PL_VAL_CHOICE:
+        return pl_is_function(v) ? "a function" : pl_format(fe->cx, "one of (%s)", describe_items(fe, v));
     case PL_VAL_NONE:
         return "None";
     default:
@@ -148,15 +150,27 @@ const char *pl_val_kind_name(const pl_val *v)
         [PL_VAL_SPACE] = "ndindex",   [PL_VAL_OBJECT] = "object",    [PL_VAL_CLOSURE] = "function",
         [PL_VAL_METHOD] = "function", [PL_VAL_DEFERRED] = "message", [PL_VAL_OPTIONAL] = "optional",
         [PL_VAL_MAYBE] = "variable",  [PL_VAL_UNBOUND] = "variable", [PL_VAL_CONFLICT] = "conflict",
-        [PL_VAL_CHOICE] = "function",
+        [PL_VAL_CHOICE] = "choice",   [PL_VAL_SCOPE] = "scope",
     };
+    if (v->kind == PL_VAL_CHOICE && pl_is_function(v))
+        return "function";
     return v->kind == PL_VAL_STRUCT ? v->object.text : names[v->kind];
+}
+
+pl_val *pl_val_present_for(pl_fe *fe, pl_val *v, const char *attribute)
+{
+    if (v->kind != PL_VAL_OPTIONAL && !v->may_widen)
+        return v;
+    const char *exception = attribute ? "AttributeError" : "TypeError";
+    const char *message = attribute ? pl_format(fe->cx, "'NoneType' object has no attribute '%s'", attribute)
+                                    : "a value is needed here, but this one is None";
+    if (v->may_widen)
+        pl_fe_raise_builtin(fe, exception, message);
+    pl_fe_check(fe, v->ir, exception, message, PL_NO_VALS);
+    return v->items[0];
 }
 
 pl_val *pl_val_present(pl_fe *fe, pl_val *v)
 {
-    if (v->kind != PL_VAL_OPTIONAL)
-        return v;
-    pl_fe_check(fe, v->ir, "TypeError", "a value is needed here, but this one is None", PL_NO_VALS);
-    return v->items[0];
+    return pl_val_present_for(fe, v, NULL);
 }

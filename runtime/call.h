@@ -42,7 +42,8 @@ struct pl_call {
     bool holds_host_lock; /* a brief call keeps it, since releasing it would cost more than the call */
     bool needs_host_lock; /* it guards a generator in use, so a mere poll does not release it */
     _Atomic bool interrupted;
-    double next_poll; /* when to ask the host about interrupts again */
+    double next_poll;       /* when to ask the host about interrupts again */
+    struct pl_buffer *kept; /* see PL_SERVICE_LIST_KEPT */
     pl_traffic traffic;
     pl_stopwatch stopwatch; /* only the calling thread uses it */
 };

@@ -119,6 +119,20 @@ SERVICE(list_new)
     return !slots[0].pointer;
 }
 
+SERVICE(list_kept)
+{
+    pl_call *call = frame->call;
+    slots[0].pointer = call->kept = call->kept ?: pl_list_new(frame);
+    pl_rt_retain(call->kept);
+    return !call->kept;
+}
+
+SERVICE(identify)
+{
+    slots[0].i64 = (int64_t)(intptr_t)slots[0].pointer;
+    return 0;
+}
+
 SERVICE(list_length)
 {
     slots[0].i64 = ((const pl_buffer *)slots[0].pointer)->length;
@@ -202,6 +216,8 @@ pl_service_fn *const pl_rt_services[] = {
     [PL_SERVICE_DRAW] = draw,
     [PL_SERVICE_DRAW_OWN] = draw_own,
     [PL_SERVICE_LIST_NEW] = list_new,
+    [PL_SERVICE_LIST_KEPT] = list_kept,
+    [PL_SERVICE_IDENTIFY] = identify,
     [PL_SERVICE_LIST_LENGTH] = list_length,
     [PL_SERVICE_LIST_RESIZE] = list_resize,
     [PL_SERVICE_LIST_KEEP] = list_keep,

@@ -92,9 +92,10 @@ typedef struct {
     pl_invocation *invocation;
     const pl_sig *sig;
     const pl_slot *slot;
-    bool borrowing; /* arrays are needed only until the callback returns */
-    PyObject *made; /* a list that keeps the buffers' handles alive, or NULL */
-    bool copying;   /* while borrowing: the result outlives the callback all the same */
+    bool borrowing;     /* arrays are needed only until the callback returns */
+    PyObject *made;     /* a list that keeps the buffers' handles alive, or NULL */
+    bool copying;       /* while borrowing: the result outlives the callback all the same */
+    bool notes_buffers; /* in `made`, each object is paired with the address of its buffer */
 } pl_py_boxer;
 
 /* NULL with an exception set, or with none if the error is in the invocation's frame. */
@@ -165,6 +166,7 @@ typedef struct {
     uint64_t caller;       /* the dispatcher's number for the calling thread */
     PyThreadState *thread; /* once the GIL is released */
     bool succeeded;
+    PyObject *escaped; /* of a generator's call: see generator.c. Otherwise NULL */
     pl_py_generators generators;
 } pl_py_call;
 /* Ends a callback, and drops its result. Without one, keeps the exception for the caller and returns false. */
@@ -242,6 +244,15 @@ int pl_py_imagined_device(PyObject *description, void *device);
 /* dispatcher.c */
 extern PyType_Spec pl_py_dispatcher_spec;
 PyObject *pl_py_dispatcher_call(PyObject *self, PyObject *args, PyObject *keywords);
+/* Runs a program that fits a call, and keeps the run for reports. */
+PyObject *pl_py_dispatcher_run(PyObject *self, pl_py_specialisation *s, pl_py_call *call);
+
+/* generator.c */
+/* Starts a resumable program that fits `call`, and gives the object that runs it for each item. */
+PyObject *pl_py_generator_new(PyObject *dispatcher, pl_py_specialisation *s, const pl_py_call *call);
+/* Takes over the objects that a step has made for its buffers, which must all still exist. */
+bool pl_py_generator_adopt(pl_py_call *call, PyObject *made);
+bool pl_py_add_generator(PyObject *module);
 
 /* served.c */
 bool pl_py_add_served(PyObject *module);

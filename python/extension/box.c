@@ -123,16 +123,19 @@ static PyObject *same_argument(const pl_view *view, bool writable)
     return NULL;
 }
 
-static bool keep_made(pl_py_boxer *b, PyObject *object)
+static bool keep_made(pl_py_boxer *b, pl_buffer *buffer, PyObject *object)
 {
     if (!b->made)
         b->made = PyList_New(0);
-    return b->made && PyList_Append(b->made, object) == 0;
+    PyObject *entry = b->notes_buffers ? Py_BuildValue("(NO)", PyLong_FromVoidPtr(buffer), object) : Py_NewRef(object);
+    bool kept = b->made && entry && PyList_Append(b->made, entry) == 0;
+    Py_XDECREF(entry);
+    return kept;
 }
 
 static bool remember(pl_py_boxer *b, pl_buffer *buffer, PyObject *object)
 {
-    bool kept = object && keep_made(b, object);
+    bool kept = object && keep_made(b, buffer, object);
     Py_XDECREF(object);
     buffer->handle = kept ? object : NULL;
     return kept;
@@ -241,7 +244,7 @@ static int unpack_row(const pl_sig *sig, const int64_t *words, pl_slot *slots)
     int count = 0;
     for (const pl_sig *end = pl_sig_skip(sig); sig < end; sig = sig->kind == PL_SIG_LIST ? pl_sig_skip(sig) : sig + 1) {
         int own = sig->kind == PL_SIG_SCALAR || sig->kind == PL_SIG_LIST || sig->kind == PL_SIG_STRING ||
-                  sig->kind == PL_SIG_OPTIONAL;
+                  sig->kind == PL_SIG_OPTIONAL || sig->kind == PL_SIG_CHOICE;
         for (int axis = -3; sig->kind == PL_SIG_ARRAY && axis < sig->count; axis++)
             own += 1 + (axis >= 0 && pl_stride_is_free(sig->layout, sig->count, axis));
         for (int k = 0; words && k < own; k++)
@@ -272,15 +275,28 @@ static PyObject *box_rows(pl_py_boxer *b, const pl_sig *item, const pl_buffer *l
     return items;
 }
 
+/* An empty list of a declared type, which is made of numbers. The package learns it from an item of zeros. */
+static PyObject *box_declared(const pl_py_boxer *b, const pl_sig *item)
+{
+    static const pl_slot zeros[PL_LIST_MAX_WIDTH];
+    PyObject *sample = pl_py_box(&(pl_py_boxer){b->invocation, item, zeros});
+    return sample ? PL_HOOK("empty_list_like", "(N)", sample) : NULL;
+}
+
 /* A list that came from Python is brought up to date, and is then itself the answer. */
-static PyObject *box_list(pl_py_boxer *b, const pl_sig *sig)
+static PyObject *box_own_list(pl_py_boxer *b, const pl_sig *sig)
 {
     pl_buffer *list = b->slot++->pointer;
     b->sig = pl_sig_skip(sig);
     bool has_parts = pl_list_buffer_words(list->format) != 0;
     if (list->handle && !list->written && !has_parts)
         return Py_NewRef(list->handle);
-    PyObject *items = box_rows(b, sig->count ? sig + 1 : NULL, list);
+    if ((uintptr_t)__builtin_frame_address(0) < (uintptr_t)b->invocation->frame.stack_floor)
+        return PyErr_Format(PyExc_RecursionError,
+                            "objects that are linked in a cycle or a very long chain cannot be handed back to Python");
+    PyObject *items = sig->flag && !list->length && !list->handle
+                          ? box_declared(b, sig + 1)
+                          : box_rows(b, sig->count || sig->group ? sig - sig->group + 1 : NULL, list);
     if (!items || b->borrowing)
         return items;
     if (!list->handle) {
@@ -291,6 +307,20 @@ static PyObject *box_list(pl_py_boxer *b, const pl_sig *sig)
     list->written = false;
     Py_DECREF(items);
     return failed ? NULL : Py_NewRef(list->handle);
+}
+
+static PyObject *box_list(pl_py_boxer *b, const pl_sig *sig)
+{
+    static PyObject *whole_list; /* the class; guarded by the GIL */
+    PyObject *list = box_own_list(b, sig);
+    if (!list || PyList_CheckExact(list))
+        return list;
+    whole_list = whole_list ?: PyObject_GetAttrString(pl_py_hooks, "WholeList");
+    if (whole_list && (PyObject *)Py_TYPE(list) != whole_list)
+        return list;
+    PyObject *original = whole_list ? PyObject_GetAttrString(list, "original") : NULL;
+    Py_DECREF(list);
+    return original;
 }
 
 static PyObject *box_call(pl_py_boxer *b, const pl_sig *sig, PyObject *callable)
@@ -317,7 +347,7 @@ static PyObject *box_struct(pl_py_boxer *b, const pl_sig *sig)
     PyObject *object = box_call(b, sig, sig->object);
     if (!object || !identity)
         return object;
-    if (!keep_made(b, object))
+    if (!keep_made(b, identity, object))
         Py_CLEAR(object);
     identity->views = object;
     return object;
@@ -343,6 +373,23 @@ static PyObject *box_cases(pl_py_boxer *b, const pl_sig *sig)
     return number;
 }
 
+static void skip(pl_py_boxer *b)
+{
+    b->slot += unpack_row(b->sig, NULL, NULL);
+    b->sig = pl_sig_skip(b->sig);
+}
+
+static PyObject *box_choice(pl_py_boxer *b, const pl_sig *sig)
+{
+    int64_t position = b->slot++->i64;
+    for (int k = 0; k < position; k++)
+        skip(b);
+    PyObject *object = pl_py_box(b);
+    for (int64_t k = position + 1; object && k < sig->count; k++)
+        skip(b);
+    return object;
+}
+
 PyObject *pl_py_box(pl_py_boxer *b)
 {
     const pl_sig *sig = b->sig++;
@@ -364,9 +411,10 @@ PyObject *pl_py_box(pl_py_boxer *b)
     case PL_SIG_OPTIONAL:
         if (b->slot++->flag)
             return pl_py_box(b);
-        b->slot += unpack_row(b->sig, NULL, NULL);
-        b->sig = pl_sig_skip(sig);
+        skip(b);
         return Py_NewRef(Py_None);
+    case PL_SIG_CHOICE:
+        return box_choice(b, sig);
     case PL_SIG_SLICE:
     case PL_SIG_RANGE:
         return box_call(b, sig, sig->kind == PL_SIG_SLICE ? (PyObject *)&PySlice_Type : (PyObject *)&PyRange_Type);

@@ -160,6 +160,7 @@ bool pl_py_call_begin(pl_py_call *call, pl_target target, PyObject *dispatcher, 
     pl_invocation_begin(&call->invocation, &callbacks, target);
     call->error_type = call->error_value = call->error_traceback = NULL;
     call->succeeded = false;
+    call->escaped = NULL;
     call->target = target;
     call->arguments = arguments;
     call->found.count = 0;
@@ -255,9 +256,10 @@ static bool update_originals(PyObject *adapted)
 static PyObject *hand_back(pl_py_call *call, const pl_program *program, int status, const pl_slot *results)
 {
     pl_invocation *invocation = &call->invocation;
-    pl_py_boxer boxer = {invocation};
+    pl_py_boxer boxer = {invocation, .notes_buffers = call->escaped != NULL};
     PyObject *result = NULL;
-    bool updated = !call->values.list_count || !program->unit.changes_lists || update_lists(call, &boxer);
+    bool updated =
+        !call->values.list_count || call->escaped || !program->unit.changes_lists || update_lists(call, &boxer);
     updated = updated &&
               (!call->values.adapted || !PyDict_Size(call->values.adapted) || update_originals(call->values.adapted));
     if (!status && updated) {
@@ -265,6 +267,8 @@ static PyObject *hand_back(pl_py_call *call, const pl_program *program, int stat
         boxer.slot = results;
         result = pl_py_box(&boxer);
     }
+    if (call->escaped && boxer.made && !pl_py_generator_adopt(call, boxer.made))
+        Py_CLEAR(result);
     for (int k = 0; !status && k < program->result_buffers.count; k++)
         pl_rt_release(&invocation->frame, results[program->result_buffers.items[k]].pointer);
     Py_XDECREF(boxer.made);
@@ -323,7 +327,7 @@ PyObject *pl_py_call_run(pl_py_call *call, pl_program *program, pl_outcome *outc
 void pl_py_call_end(pl_py_call *call)
 {
     int left = pl_invocation_end(&call->invocation);
-    if (call->succeeded && !call->values.list_count)
+    if (call->succeeded && !call->values.list_count && !call->escaped)
         pl_py_stragglers += left;
     if (has_device(call))
         pl_py_values_leave_device(&call->values);

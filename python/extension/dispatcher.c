@@ -254,6 +254,14 @@ static PyObject *run_program(dispatcher *d, specialisation *s, pl_py_call *call)
     return result;
 }
 
+PyObject *pl_py_dispatcher_run(PyObject *self, specialisation *s, pl_py_call *call)
+{
+    if (!this_thread && !greet_thread())
+        return NULL;
+    call->caller = this_thread;
+    return run_program((dispatcher *)self, s, call);
+}
+
 /* NULL without an exception if `find` gives no program. */
 static PyObject *call_bound(dispatcher *d, PyObject *arguments, specialisation *(*find)(dispatcher *, pl_py_call *))
 {
@@ -263,7 +271,9 @@ static PyObject *call_bound(dispatcher *d, PyObject *arguments, specialisation *
     pl_py_call call;
     call.caller = caller ?: this_thread;
     specialisation *s = pl_py_call_begin(&call, d->target, (PyObject *)d, arguments) ? find(d, &call) : NULL;
-    PyObject *result = s ? run_program(d, s, &call) : NULL;
+    PyObject *result = !s                              ? NULL
+                       : s->program->unit.is_resumable ? pl_py_generator_new((PyObject *)d, s, &call)
+                                                       : run_program(d, s, &call);
     pl_py_call_end(&call);
     Py_XDECREF((PyObject *)s);
     return result;

@@ -125,8 +125,8 @@ PyMODINIT_FUNC PyInit__engine(void)
     pl_py_specialisation_type = type ? (PyTypeObject *)PyType_FromSpec(&pl_py_specialisation_spec) : NULL;
     if (!pl_py_specialisation_type || PyModule_AddObjectRef(module, "Dispatcher", type) ||
         PyModule_AddStringConstant(module, "version", PL_VERSION) || pl_py_prepare_draws(module) ||
-        !pl_py_add_served(module) || PyModule_AddFunctions(module, pl_py_device_functions) ||
-        PyModule_AddFunctions(module, pl_py_dlpack_functions))
+        !pl_py_add_served(module) || !pl_py_add_generator(module) ||
+        PyModule_AddFunctions(module, pl_py_device_functions) || PyModule_AddFunctions(module, pl_py_dlpack_functions))
         Py_CLEAR(module);
     Py_XDECREF(type);
     return module;

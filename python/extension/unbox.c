@@ -381,6 +381,9 @@ static bool read_declared_type(pl_py_values *v, PyObject *list)
 
 static bool read_list(pl_py_values *v, PyObject *object)
 {
+    if (!PyList_CheckExact(object) && !PyObject_HasAttrString((PyObject *)Py_TYPE(object), "item_type") &&
+        !keep(v, PL_HOOK("check_subclass", "(O)", object)))
+        return false;
     Py_ssize_t count = PyList_Size(object);
     pl_buffer *list = pl_list_new(v->frame);
     if (!list)
@@ -409,15 +412,44 @@ static bool read_member(pl_py_values *v, PyObject *member, PyObject *enumeration
     return !PyErr_Occurred();
 }
 
-/* The package answers with (what to do, an object): see _compiler/adapting.py. */
-static bool read_adapted(pl_py_values *v, PyObject *object)
+static bool is_in_list(const pl_py_values *v)
 {
     bool in_list = false;
     for (int k = 0; k < v->depth - 1; k++)
         in_list |= PyList_Check(v->path[k]);
+    return in_list;
+}
+
+static bool are_of_one_class(PyObject *a, PyObject *b, int depth)
+{
+    if (Py_TYPE(a) != Py_TYPE(b))
+        return PyList_Check(a) && PyList_Check(b);
+    if (PyFloat_CheckExact(a) || PyLong_CheckExact(a))
+        return true;
+    if (PyArray_Check(a))
+        return pl_py_type_of(PyArray_DESCR((PyArrayObject *)a)) == pl_py_type_of(PyArray_DESCR((PyArrayObject *)b)) &&
+               PyArray_NDIM((PyArrayObject *)a) == PyArray_NDIM((PyArrayObject *)b);
+    bool same = a == b || !PyCallable_Check(a) || !PyObject_HasAttrString(a, "__name__");
+    for (Py_ssize_t k = 0; same && depth < PL_MAX_DEPTH && PyTuple_Check(a) && k < PL_MIN(Py_SIZE(a), Py_SIZE(b)); k++)
+        same = are_of_one_class(PyTuple_GetItem(a, k), PyTuple_GetItem(b, k), depth + 1);
+    return same;
+}
+
+/* The package sorts the items of such a list by their types. Those of a list in a list must have one. */
+static bool is_mixed(const pl_py_values *v, PyObject *list)
+{
+    for (Py_ssize_t k = 1; k < Py_SIZE(list); k++)
+        if (!are_of_one_class(PyList_GetItem(list, 0), PyList_GetItem(list, k), 0))
+            return !is_in_list(v);
+    return false;
+}
+
+/* The package answers with (what to do, an object): see _compiler/adapting.py. */
+static bool read_adapted(pl_py_values *v, PyObject *object)
+{
     if (!v->adapted && !keep(v, v->adapted = PyDict_New()))
         return false;
-    PyObject *answer = PL_HOOK("adapt", "(OOOi)", object, v->adapted, v->dispatcher, in_list);
+    PyObject *answer = PL_HOOK("adapt", "(OOOi)", object, v->adapted, v->dispatcher, is_in_list(v));
     if (!keep(v, answer))
         return false;
     PyObject *other = PyTuple_GetItem(answer, 1);
@@ -455,7 +487,7 @@ static bool read_any(pl_py_values *v, PyObject *object)
         *add_scalar(v, PL_C128, true) =
             (pl_slot){.c128 = {PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object)}};
     else if (PyList_Check(object) && v->frame)
-        return read_list(v, object);
+        return is_mixed(v, object) ? read_adapted(v, object) : read_list(v, object);
     else if (PySlice_Check(object) || PyRange_Check(object))
         return read_parts(v, object, PySlice_Check(object) ? PL_SIG_SLICE : PL_SIG_RANGE);
     else
@@ -466,7 +498,7 @@ static bool read_any(pl_py_values *v, PyObject *object)
 static bool read_nested(pl_py_values *v, PyObject *object)
 {
     if (v->depth == PL_MAX_DEPTH) {
-        PyErr_SetString(PyExc_ValueError, "tuples and lists are nested too deeply for compiled code");
+        Py_XDECREF(PL_HOOK("refuse_depth", "(O)", v->adapted ?: Py_None));
         return false;
     }
     v->path[v->depth++] = object;

@@ -92,3 +92,7 @@ def with_traceback(error: BaseException, chain: Chain) -> BaseException:
 def warn(message: str, category: type[Warning], chain: Chain) -> None:
     file, _, line, _ = chain[0]
     warnings.warn_explicit(message, category, file, line)
+
+
+class OnlyPythonCanResume(UnsupportedError):
+    """Compiled code could use this generator, but cannot hand it to Python. The function then runs uncompiled."""

@@ -50,6 +50,7 @@ _TYPES = (
 _HOMES = {
     "Device": "_devices.listing",
     "Dispatcher": "_compiler.dispatcher",
+    "Exotic": "_typing.signatures",
     "ElementwiseUFunc": "_ufuncs.elementwise",
     "GeneralizedUFunc": "_ufuncs.generalized",
     "Layout": "_ufuncs.layout",

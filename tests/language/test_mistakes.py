@@ -11,9 +11,9 @@ from parloop import TypingError, UnsupportedError, njit
 
 # The line at fault, with $ where the caret belongs; the kind of error; words that its message must hold.
 MISTAKES = [
-    ("$with a: pass", UnsupportedError, "'with'"),
+    ("$with np.printoptions(): pass", UnsupportedError, "'with'"),
     ("$global z; z = 1", UnsupportedError, "global name.*return"),
-    ("x = $time.time()", UnsupportedError, "time.time.*outside"),
+    ("x = $time.ctime()", UnsupportedError, "time.ctime.*outside"),
     ("x = $a.lenght", UnsupportedError, "no attribute 'lenght'"),
     ("x = $np.sum(a, axes=0)", UnsupportedError, "'axes' of np.sum"),
     ("é = 1 + $undefined", TypingError, "'undefined' is not defined"),

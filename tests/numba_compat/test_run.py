@@ -82,20 +82,14 @@ def collect(n):
         found.append(triangle(k))
     return found
 
-@numba.njit
-def guarded(items):
-    try:
-        items.append(triangle(items[-1]))
-    except Exception:
-        pass
-    return len(items)
-
 @numba.extending.register_jitable
 def refused(x):
-    try:
-        return x + 0 * triangle(int(x))
-    except Exception:
-        return x + 0
+    return x + 0 * len(np.polynomial.polynomial.Polynomial(np.ones(1)).coef)
+
+@numba.njit
+def guarded(items):
+    items.append(refused(triangle(items[-1])))
+    return len(items)
 
 @numba.vectorize(["f8(f8)"])
 def looked_up(x):
@@ -125,7 +119,7 @@ def test_falling_back(tmp_path, place):
     done = run(tmp_path, "--report", "-m", "program", "--strict", "x", without_numba=place != "Numba")
     assert done.stdout == "__main__ ['--strict', 'x'] 5 6 [0, 1, 3, 6, 21, 231]\n[7. 5.] [1. 2.]\n", done.stderr
     assert done.returncode == 3
-    assert len(re.findall(r"FallbackWarning: __main__.guarded .*recursi", done.stderr)) == 1
+    assert len(re.findall(r"FallbackWarning: __main__.guarded .*Polynomial", done.stderr)) == 1
     ran = places(done.stderr)
     assert [ran[f"__main__.{name}"] for name in ("collect", "guarded", "looked_up")] == ["parloop", place, place]
 
@@ -133,7 +127,7 @@ def test_falling_back(tmp_path, place):
 def test_strict_makes_falling_back_an_error(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
     done = run(tmp_path, "--strict", "program.py", without_numba=True)
-    assert done.returncode == 1 and re.search("UnsupportedError: .*recursi", done.stderr) and not done.stdout
+    assert done.returncode == 1 and re.search("UnsupportedError: .*Polynomial", done.stderr) and not done.stdout
 
 
 def test_a_wrong_call_is_an_error_and_no_reason_to_fall_back(tmp_path):
@@ -179,7 +173,7 @@ def test_later_calls_take_the_shortcut_and_behave_as_the_first(python):
         size = njit(lambda x: len(x))
         assert size((1, 2)) == size((1, 2)) == 2
         with pytest.warns(parloop.FallbackWarning):
-            assert size(bytearray(4)) == 4
+            assert size(type("Own", (tuple,), {"count": lambda *_: 0})("abcd")) == 4
         print(size((1, 2, 3)))
     """
     assert python(script) == "3\n"

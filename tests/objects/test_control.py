@@ -319,11 +319,6 @@ def test_the_overflow_of_an_int_cannot_be_caught():
         njit(power)(2**40)
 
 
-def test_python_runs_a_generator_that_it_calls():
-    with pytest.warns(FallbackWarning, match="generator"):
-        assert list(njit(evens)(5)) == list(evens(5))
-
-
 def test_python_runs_a_call_whose_floating_point_errors_count():
     ratio = njit(lambda a: 1 / a)
     with (
@@ -336,15 +331,6 @@ def test_python_runs_a_call_whose_floating_point_errors_count():
         assert np.isinf(ratio(np.zeros(2))).all() and ratio.last_run
 
 
-def recursive(n):
-    yield from recursive(n - 1)
-
-
-def sent():
-    x = yield 1
-    return x
-
-
 def guarded():
     try:
         yield 1
@@ -352,7 +338,11 @@ def guarded():
         pass
 
 
-@pytest.mark.parametrize("function", [lambda: list(recursive(1)), lambda: list(sent()), lambda: list(guarded())])
+def buried():
+    print((yield 1))
+
+
+@pytest.mark.parametrize("function", [lambda: list(buried()), lambda: list(guarded())])
 def test_generators_that_are_refused(function):
-    with pytest.raises(UnsupportedError, match="generator|yield"):
+    with pytest.raises(UnsupportedError, match="'yield' must be"):
         njit(function)()

@@ -5,14 +5,16 @@ A container or an instance is copied for each call, and what the call changed is
 
 import collections
 import enum
+import functools
 import sys
 import types
+from array import ArrayType
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
 
-from .. import _prelude
+from .. import _engine, _prelude
 from .._devices.array import layout_of
 from .._devices.layout import Layout
 from .._errors import UnsupportedError
@@ -35,6 +37,8 @@ _CONTAINERS: dict[type, str] = {
     collections.OrderedDict: "OrderedDict",
 }
 _GENERATORS = {"Generator": "RandomGenerator", "RandomState": "LegacyGenerator"}
+_TRUSTED = ("builtins", "enum", "numpy", "parloop", "torch")
+_HARMLESS = ("__new__", "__init__", "__repr__", "__getnewargs__", "__class_getitem__", "__sizeof__")
 _DTYPES = {dtype: dtype for dtype in codes.DTYPES}
 
 
@@ -47,6 +51,14 @@ class Opaque:
 
 class ListItems(tuple[object, ...]):
     """The items of a global list, which compiled code can read as those of a tuple."""
+
+
+class Keywords(dict[str, object]):
+    """The `**keywords` of a call from Python."""
+
+
+class Scratch(dict[object, object]):
+    """Stands for an OrderedDict that each call starts empty, and then drops."""
 
 
 def _library(name: str) -> Any:
@@ -132,7 +144,16 @@ def _copy_of(value: Any, passing: Passing) -> Any:
 
     kind = type(value)
     if kind is dict:
-        return _library("passed_dict")(value, Opaque)
+        return _library("passed_dict")(value)
+    if isinstance(value, list):
+        check_subclass(value)
+        return _library("passed_mixed_list")(value)
+    if kind is Keywords:
+        return _library("passed_keywords")(value)
+    if kind is Scratch:
+        return _library("OrderedDict").from_python(collections.OrderedDict())
+    if isinstance(value, _engine.Generator):
+        return _library("passed_generator")(value)
     if kind in _CONTAINERS:
         return _library(_CONTAINERS[kind]).from_python(value)
     if kind is collections.defaultdict:
@@ -143,7 +164,7 @@ def _copy_of(value: Any, passing: Passing) -> Any:
         return _library(_GENERATORS[kind.__name__]).from_python(value)
     if classes.is_enumeration(kind):
         return classes.passed_member(value)
-    if kind.__module__.startswith("numba."):
+    if kind.__module__.startswith("numba.") or hasattr(kind, "_numba_box_"):
         from .._typing import numba_objects
 
         return numba_objects.copy_of(value, passing)
@@ -156,7 +177,7 @@ def is_passed(value: object, passing: Passing) -> bool:
     kind = type(value)
     if isinstance(value, dict) or kind in _CONTAINERS or kind in passing.layouts or isinstance(value, bytes | np.void):
         return True
-    if kind.__module__.startswith("numba."):
+    if kind.__module__.startswith("numba.") or hasattr(kind, "_numba_box_"):
         from .._typing import numba_objects
 
         return numba_objects.has_contents(value)
@@ -166,15 +187,41 @@ def is_passed(value: object, passing: Passing) -> bool:
 def _refuse(value: object) -> NoReturn:
     kind = type(value)
     advice = "pass numbers, arrays, strings, containers of them, or instances of plain classes"
+    advice = "make a list of it" if hasattr(value, "__next__") else advice
     advice = "pass its .to_numpy()" if hasattr(value, "to_numpy") else advice
     origin = "" if kind.__module__ == "builtins" else f"{kind.__module__.partition('.')[0]}."
     raise UnsupportedError(f"an argument of type {origin}{kind.__name__} is not supported: {advice}")
 
 
+@functools.lru_cache(maxsize=256)
+def _redefined(kind: type) -> str | None:
+    """A method of the builtin base that a class gives another meaning. Named tuples may, as they keep their class."""
+    base = next(base for base in kind.__mro__ if base in (list, tuple, str, bytes, int, float, complex))
+    members = (item for own in kind.__mro__[: kind.__mro__.index(base)] for item in vars(own).items())
+    methods = (
+        name
+        for name, member in members
+        if name in vars(base)
+        and callable(member)
+        and getattr(member, "__module__", "builtins").partition(".")[0] not in _TRUSTED
+    )
+    return next((name for name in methods if name not in _HARMLESS), None)
+
+
+def check_subclass(value: object) -> bool:
+    if name := _redefined(kind := type(value)):  # type: ignore[arg-type]
+        raise UnsupportedError(f"{kind.__name__} has its own {name}(), which compiled code lacks: convert it")
+    return True
+
+
 def _adapt_value(value: Any) -> Answer | None:
     """For what cannot change."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return NAMED_TUPLE, type(value)
+    if isinstance(value, tuple | bytes | int | float | complex):
+        check_subclass(value)
     if isinstance(value, tuple):
-        return (NAMED_TUPLE, type(value)) if hasattr(value, "_fields") else (READ_INSTEAD, tuple(value))
+        return READ_INSTEAD, tuple(value)
     if isinstance(value, np.generic) and is_wrapped(value.dtype) and value.dtype.kind in "mMf":
         return _library("passed_scalar")(value)  # type: ignore[no-any-return]
     if isinstance(value, bytes):
@@ -202,6 +249,8 @@ def _adapt_object(value: Any, adapted: Adapted, passing: Passing) -> Any:
         return READ_INSTEAD, np.asarray(value) if passing.follows_numba and not hasattr(value, "mask") else plain_array(
             value
         )
+    if passing.follows_numba and isinstance(value, bytearray | memoryview | ArrayType):
+        return READ_INSTEAD, np.asarray(memoryview(value))
     if type(value).__module__.startswith("numba."):
         from .._typing import numba_objects
 
@@ -220,6 +269,7 @@ def adapt(value: Any, adapted: Adapted, dispatcher: Any, in_list: int) -> Answer
     if type(value) is ListItems:
         return LIST_ITEMS, None
     if isinstance(value, str):
+        check_subclass(value)
         return _adapt_string(value, dispatcher._passing, bool(in_list))
     if id(value) in adapted:
         return adapted[id(value)][0]
@@ -236,7 +286,7 @@ def adapt(value: Any, adapted: Adapted, dispatcher: Any, in_list: int) -> Answer
 
 def update_originals(adapted: Adapted) -> None:
     try:
-        for _, _, update in adapted.values():
+        for _, _, update in reversed(adapted.values()):  # the parts of an object come after it
             if update:
                 update()
     finally:

@@ -101,6 +101,7 @@ def _struct_class(passing: Passing, owner: type) -> Any:
             "layout": layout,
             "cells": tuple(k + 1 for k, (_, holding) in enumerate(layout) if holding != DIRECT),
             "is_frozen": _is_frozen(owner),
+            "keeps_types": hasattr(owner, "_parloop_export"),  # a structref casts a number to its field's first type
             "method_names": frozenset(n for base in _own_bases(owner) for n, v in vars(base).items() if callable(v)),
         }
         passing.struct_classes[owner] = type(owner.__name__, (Instance,), members)
@@ -111,6 +112,8 @@ def struct_class(compiler: "Resolver", owner: type) -> Any:
     """For making an instance. The attributes that the constructor assigns are added at once, which saves attempts."""
     if getattr(owner, "__abstractmethods__", None):
         raise UnsupportedError(f"{owner.__name__} is abstract, so it can have no instance")
+    if getattr(owner, "_parloop_export", True) is None:
+        raise UnsupportedError(f"{owner.__name__} has a constructor of its own, which only Numba can compile")
     if hasattr(owner, "_parloop_is_numbas"):
         compiler.made_of_numbas.add(owner)
     layout = compiler.passing.layouts.setdefault(owner, {})
@@ -163,6 +166,8 @@ def member_kind(_: object, owner: type, name: str, after: type | None) -> str:
         return "nothing"
     if isinstance(member, property | classmethod):
         return "property" if isinstance(member, property) else "classmethod"
+    if isinstance(member, functools.cached_property):
+        return "cached"
     if isinstance(member, staticmethod):
         return "staticmethod"
     if isinstance(getattr(member, "py_func", member), types.FunctionType):
@@ -179,6 +184,9 @@ def class_member(compiler: "Resolver", owner: type, name: str, after: type | Non
     member = vars(base)[name]
     if written := dataclass_methods.stand_in(base, name):
         return written
+    if isinstance(member, functools.cached_property):
+        compiler.depend_on(base, name)
+        return member.func
     if not isinstance(member, property | classmethod):
         return compiler.attribute(base if after else owner, name)
     compiler.depend_on(base, name)
@@ -211,8 +219,10 @@ def _attribute(instance: object, name: str) -> object:
     return vars(instance).get(name, UNSET)
 
 
-def passed_instance(passing: Passing, instance: Any, owner: type, read: Any = _attribute) -> Copy:
-    """`owner` and `read` differ from the usual for an instance of the real Numba's jitclass."""
+def passed_instance(
+    passing: Passing, instance: Any, owner: type, read: Any = _attribute, write: Any = object.__setattr__
+) -> Copy:
+    """`owner`, `read` and `write` differ from the usual for the real Numba's jitclasses and structrefs."""
     kind = _struct_class(passing, owner)
     hiding = kind.method_names & getattr(instance, "__dict__", {}).keys() - passing.layouts[owner].keys()
     if hiding:  # attributes that hide methods
@@ -236,7 +246,7 @@ def passed_instance(passing: Passing, instance: Any, owner: type, read: Any = _a
         for name, holding, before, cell in cells:
             boxed = None if not cell else cell if holding == CELL else cell[0]
             if boxed and boxed[0] is not before:
-                (object.__setattr__ if type(instance) is owner else setattr)(instance, name, boxed[0])
+                write(instance, name, boxed[0])
 
     return Copy(kind, (Part(instance, [(0, *first_values)]), *fields), update if cells else None)
 
@@ -252,7 +262,7 @@ def instance_of(kind: Any, identity: list[object], *fields: Any) -> object:
         boxed = None if field is UNSET else (field,) if holding == DIRECT else field if holding == CELL else field[0]
         if boxed:
             object.__setattr__(instance, name, boxed[0])
-    return instance
+    return instance._parloop_export() if kind.keeps_types else instance
 
 
 def is_enumeration(owner: object) -> bool:

@@ -2,7 +2,7 @@
 
 Its base class is in the extension (dispatcher.c), which looks up the argument types and runs the compiled code. This
 half holds the options, issues warnings and builds reports. The extension calls `_call_slowly`, `_call_plainly`,
-`_compile`, `_compiled`, `_profiled_entry` and `_warn_of_last_run` by name.
+`_compile`, `_compiled`, `_new_generator`, `_profiled_entry` and `_warn_of_last_run` by name.
 """
 
 import copy
@@ -16,13 +16,22 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, ParamSpec, Self, Typ
 
 from .. import _engine, _errors, _prelude
 from .._devices import stages
-from .._errors import AccumulatorWarning, Chain, FallbackWarning, SerialLoopWarning, TypingError
+from .._errors import (
+    AccumulatorWarning,
+    Chain,
+    FallbackWarning,
+    OnlyPythonCanResume,
+    SerialLoopWarning,
+    TypingError,
+    UnsupportedError,
+)
 from .._reports import hints, profiles, python_profilers
 from .._reports.recompiling import Compilations
 from .._reports.times import Times
 from .._runtime import codes, settings
 from .._stored import stored
 from . import report, snapshot, source
+from .adapting import Keywords
 from .attempts import Attempts
 from .choices import History
 from .definition import Definition
@@ -101,10 +110,22 @@ def _binder_for(code: types.CodeType, qualified_name: str) -> Any:
     heads = names[: code.co_argcount]
     heads[code.co_posonlyargcount : code.co_posonlyargcount] = ["/"] * bool(code.co_posonlyargcount)
     heads += [f"*{name}" for name in names[named:]] or ["*"] * bool(code.co_kwonlyargcount)
-    heads += names[code.co_argcount : named] + ["**_"] * bool(code.co_flags & inspect.CO_VARKEYWORDS)
-    binder = eval(f"lambda {', '.join(heads)}: ({''.join(f'{name}, ' for name in names)})")
+    heads += names[code.co_argcount : named]
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        heads.append(f"**{code.co_varnames[len(names)]}")
+        names.append(f"_parloop_keywords({heads[-1][2:]})")
+    text = f"lambda {', '.join(heads)}: ({''.join(f'{name}, ' for name in names)})"
+    binder = eval(text, {"_parloop_keywords": Keywords})
     binder.__qualname__ = qualified_name
     return binder
+
+
+def _unbound(code: types.CodeType, bound: tuple[Any, ...]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Arguments that the binder would turn into this tuple."""
+    count, named = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
+    keywords = dict(zip(code.co_varnames[count:named], bound[count:named], strict=True))
+    rest = bound[named] if code.co_flags & inspect.CO_VARARGS else ()
+    return (*bound[:count], *rest), keywords | (bound[-1] if code.co_flags & inspect.CO_VARKEYWORDS else {})
 
 
 def _forwarded(name: str) -> Any:
@@ -158,6 +179,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         """Forgets the compiled code, and which globals have changed: all are constants again at the next call."""
         code = self._code = self._function.__code__
         self._binder: Any = None
+        self._why_plain: str | None = None
         self._history = History()
         self._compilations: Compilations | None = None
         is_users = not _prelude.holds(self._function)
@@ -218,9 +240,24 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
 
     def _call_slowly(self, args: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         """Handles a call that needs compiling, or whose arguments are not one positional value for each parameter."""
-        if self._live and self._code.co_flags & inspect.CO_GENERATOR:
-            return self._call_plainly(args, keywords, "a generator is compiled only where compiled code calls it")
-        return self._call_bound(self._bind(args, keywords))
+        if not self._why_plain:
+            try:
+                return self._call_bound(self._bind(args, keywords))
+            except OnlyPythonCanResume as error:
+                if not self._live:
+                    raise
+                self._why_plain = str(error).partition("\n")[0]
+        return self._call_plainly(args, keywords, self._why_plain)
+
+    def _new_generator(self, arguments: tuple[Any, ...], lists: int, adapted: Any, on_device: bool) -> Any:
+        """The class for a program's generator, or else the plain function's own."""
+        from . import iterating
+
+        if not (why := iterating.obstacle(arguments, lists, adapted, on_device, self._live)):
+            return iterating.Generator
+        if not self._live:
+            raise UnsupportedError(why)
+        return self._call_plainly(*_unbound(self._code, arguments), why)
 
     def _call_plainly(self, args: tuple[Any, ...], keywords: dict[str, Any] | None, why: str = _ERRSTATE_ACTS) -> Any:
         place = [(self._code.co_filename, self.__name__, self._code.co_firstlineno, 0)]

@@ -11,13 +11,15 @@ from .._devices.array import DeviceArray
 from .._devices.layout import Layout
 from .._devices.listing import Place, device_at
 from .._errors import Chain, NoMatchError, TypingError, UnsupportedError
+from .._prelude import structs
 from .._runtime import codes, generators
 from . import adapting
 from .adapting import MIRRORED
 from .definition import Definition
 
 # The extension calls these too.
-adapt, update_originals = adapting.adapt, adapting.update_originals
+adapt, check_subclass, update_originals = adapting.adapt, adapting.check_subclass, adapting.update_originals
+WholeList = structs.WholeList
 current_errstate = np._core.umath._extobj_contextvar.get  # type: ignore[attr-defined]
 
 
@@ -30,8 +32,23 @@ def sample_item(items: list[object]) -> object:
     return getattr(getattr(items, "item_type", None), "sample", None)
 
 
+def empty_list_like(sample: object) -> object:
+    from ..numba import typed, typeof
+
+    return typed.List.empty_list(typeof(sample))
+
+
 def refuse_tuple(limit: int) -> NoReturn:
     raise UnsupportedError(f"a tuple has more than {limit} values: use an array")
+
+
+def refuse_depth(adapted: adapting.Adapted | None) -> NoReturn:
+    if any(hasattr(answer[1], "layout") for answer, _, _ in (adapted or {}).values() if answer[0] == adapting.STRUCT):
+        raise UnsupportedError(
+            "objects that are linked in a cycle or a long chain cannot be passed in: build them in compiled code, or "
+            "keep the links in arrays of indices"
+        )
+    raise ValueError("tuples and lists are nested too deeply for compiled code")
 
 
 def refuse_list(items: list[object], position: int) -> NoReturn:

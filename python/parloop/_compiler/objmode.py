@@ -1,10 +1,12 @@
 """`with objmode(...)`: the block becomes a Python function, which compiled code asks the host to run.
 
-It gets copies of the arrays that it reads. Those that it visibly writes to are copied back, and the rest are read-only.
+It gets copies of the arrays that it reads, and those that it changes are copied back. In a parallel loop, only those
+that it visibly writes to can be changed.
 """
 
 import ast
 import contextlib
+import itertools
 import types
 from collections.abc import Iterator
 from typing import Any
@@ -58,41 +60,77 @@ def _written(block: ast.With) -> Iterator[str]:
             yield target.id
 
 
-def _kind(function: types.FunctionType, keyword: ast.keyword) -> tuple[Any, int]:
-    """The dtype and number of axes of a result. A string has -1 axes."""
+def _form_of(kind: Any) -> Any:
+    """See _prelude/asking.py."""
+    from .._typing import signatures
+
+    match kind:
+        case signatures.Scalar():
+            return "number", kind.dtype
+        case signatures.Array():
+            return "array", kind.dtype, kind.ndim
+        case signatures.BaseTuple():
+            return "tuple", None, *map(_form_of, kind.types)
+        case signatures.List():
+            return "list", _form_of(kind.item_type)
+        case signatures.Optional():
+            return "optional", _form_of(kind.type)
+        case signatures.DictType():
+            return "dict", ("list", ("tuple", None, _form_of(kind.key_type), _form_of(kind.value_type)))
+    if kind not in (signatures.string, signatures.none):
+        raise TypeError(f"a block can give numbers, arrays, strings and containers of them, but not {kind}")
+    return ("text",) if kind == signatures.string else ("none",)
+
+
+def _kind(function: types.FunctionType, keyword: ast.keyword) -> tuple[object, Any]:
+    """The type of a result, and its form."""
     from .._typing import signatures
 
     cells = dict(zip(function.__code__.co_freevars, (c.cell_contents for c in function.__closure__ or ()), strict=True))
     try:
         kind = signatures.as_type(eval(compile(ast.Expression(keyword.value), "", "eval"), function.__globals__, cells))
+        return kind, _form_of(kind)
     except (TypeError, NameError) as error:
-        raise TypingError(f"objmode cannot tell the type of '{keyword.arg}': {error}") from None
-    if kind != signatures.string and not isinstance(kind, signatures.Scalar | signatures.Array):
-        raise TypingError(f"an objmode block can give numbers, arrays and strings, but '{keyword.arg}' is {kind}")
-    return (np.dtype(np.uint32), -1) if kind == signatures.string else (kind.dtype, kind.ndim or 0)
+        raise TypingError(f"objmode cannot use the type of '{keyword.arg}': {error}") from None
 
 
-def _conformed(variable: str, value: Any, dtype: Any, ndim: int) -> Any:
-    if ndim < 0:
-        return np.frombuffer(value.encode("utf-32-le", "surrogatepass"), np.uint32)
-    array = np.asarray(value)
-    if array.ndim != ndim or (array.dtype != dtype if ndim else array.dtype.kind not in "biufc"):
-        raise TypeError(
-            f"objmode declares '{variable}' with {ndim} axes of {dtype}, but it has {array.ndim} of {array.dtype}"
-        )
-    return array.astype(dtype, copy=False)
+def _conformed(variable: str, value: Any, kind: object, form: Any) -> list[Any]:
+    from .._prelude.asking import parts_of
+
+    try:
+        return parts_of(value, form)
+    except TypeError as error:
+        raise TypeError(f"objmode declares '{variable}' as {kind}, but it has {error}") from None
 
 
 def _own_copy(value: Any, writable: bool) -> Any:
     if isinstance(value, np.ndarray):
         value = value.copy("K")
         value.flags.writeable = writable
-    return tuple(_own_copy(item, False) for item in value) if type(value) is tuple else value
+    elif isinstance(value, dict):
+        value = {key: _own_copy(item, False) for key, item in value.items()}
+    elif isinstance(value, list | set) or type(value) is tuple:
+        kind = next(kind for kind in (list, set, tuple) if isinstance(value, kind))
+        value = kind(_own_copy(item, False) for item in value)
+    return value
 
 
-def _routine(
-    block: ast.With, function: types.FunctionType, inputs: list[str], written: set[str], outputs: dict[str, Any]
-) -> OnHost:
+def _contents(value: Any) -> object:
+    """What tells whether a container has changed."""
+    items = [*value, *value.values()] if isinstance(value, dict) else value
+    return list(map(_contents, items)) if isinstance(value, dict | list | set | tuple) else id(value)
+
+
+def _changes(variable: str, given: Any, own: Any, before: object) -> list[Any]:
+    """For an array that may be written: whether it was, and if so its new contents."""
+    if _contents(own) != before:
+        raise TypeError(f"an objmode block cannot change '{variable}': assign a new value, and give its type")
+    if not (isinstance(own, np.ndarray) and own.flags.writeable):
+        return []
+    return [np.False_] if own.tobytes() == given.tobytes() else [np.True_, own]
+
+
+def _routine(block: ast.With, function: types.FunctionType, inputs: list[str], outputs: dict[str, Any]) -> OnHost:
     from .._prelude.asking import pack
 
     free = function.__code__.co_freevars
@@ -108,13 +146,12 @@ def _routine(
         names,
     )
 
-    def run_block(*given: Any) -> bytes:
-        values = [_own_copy(value, variable in written) for variable, value in zip(inputs, given, strict=True)]
+    def run_block(writable: tuple[bool, ...], *given: Any) -> bytes:
+        values = list(map(_own_copy, given, writable))
+        before = list(map(_contents, values))
         results = names[function.__name__](*values, *(cell.cell_contents for cell in function.__closure__ or ()))
-        changed = [
-            x for variable, x in zip(inputs, values, strict=True) if variable in written and isinstance(x, np.ndarray)
-        ]
-        return pack(*(_conformed(v, x, *outputs[v]) for v, x in zip(outputs, results, strict=True)), *changed)
+        parts = [_conformed(v, x, *outputs[v]) for v, x in zip(outputs, results, strict=True)]
+        return pack(*itertools.chain(*parts, *map(_changes, inputs, given, values, before)))
 
     return OnHost(run_block)
 
@@ -134,9 +171,13 @@ def as_call(block: ast.With, keywords: list[ast.keyword], function: types.Functi
             return refusal(f"the objmode block assigns '{node.id}', which is used outside it: give its type")
     inputs, written = _inputs(block.body, variables), set(_written(block))
     try:
-        routine = _routine(block, function, inputs, written, outputs)
+        routine = _routine(block, function, inputs, outputs)
     except SyntaxError:
         return refusal("an objmode block cannot leave a loop around it: assign a flag, and give its type")
-    constants: list[Any] = [routine, tuple(outputs.values()), tuple(variable in written for variable in inputs)]
+    constants: list[Any] = [
+        routine,
+        tuple(form for _, form in outputs.values()),
+        tuple(variable in written for variable in inputs),
+    ]
     results = call(library("run_in_python"), *map(ast.Constant, constants), *map(name, inputs))
     return ast.Assign([ast.Tuple([ast.Name(variable, ast.Store()) for variable in outputs])], results)

@@ -70,7 +70,7 @@ def _tree_of(definition: Definition) -> source.Tree:
         from . import generators
 
         assert isinstance(tree, ast.FunctionDef)
-        generators.as_plain_function(tree)
+        generators.as_plain_function(tree, is_library=True)
         ast.fix_missing_locations(tree)
     return tree
 
@@ -109,6 +109,7 @@ class Resolver:
         self.values = Values(history, choices, passing)
         self.passing = passing
         self.made_of_numbas: set[type] = set()  # the real jitclasses of which the program makes instances
+        self.has_listening_generator = False  # one that send() or throw() could reach
         self._evaluated: dict[tuple[object, ...], object] = {}
         self.places = Places(self.values)
         self.inputs: tuple[object, ...] = ()  # their values, in the order of the program's parameters
@@ -309,7 +310,8 @@ class Resolver:
     def _counterpart(self, value: Any) -> object:
         """Replaces a function, type or list class of the real Numba by ours. Other values are returned as given."""
         modules = (type(value).__module__, getattr(value, "__module__", None))
-        if "numba" not in sys.modules or not any(str(module).startswith("numba.") for module in modules):
+        is_structref = isinstance(value, type) and hasattr(value, "_numba_box_")
+        if "numba" not in sys.modules or not (is_structref or any(str(m).startswith("numba.") for m in modules)):
             return value
         if id(value) not in self._counterparts:
             from .._typing import numba_objects
@@ -346,7 +348,8 @@ class Resolver:
         if isinstance(value, np.dtype) or value is np.float16:
             return (codes.OTHER, f"the dtype {np.dtype(value)}", one_dtype(np.dtype(value)), 0, False)
         if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
-            return (codes.TUPLE_CLASS, value.__name__, value, 0, False)
+            maker = next(kind for kind in value.__mro__ if "__new__" in vars(kind))
+            return (codes.TUPLE_CLASS, value.__name__, value, 0, "_fields" not in vars(maker))
         described = self._describe_callable(value) if callable(value) else None
         kind = (
             codes.ELLIPSIS if value is ... else codes.CLASS if not described and _is_plain_class(value) else codes.OTHER

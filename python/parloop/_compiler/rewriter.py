@@ -5,20 +5,22 @@ Displays of dicts and sets become calls into the prelude. See also generators.py
 
 import ast
 import builtins
+import contextlib
+import copy
 import importlib
 import types
 from typing import Any
 
 import numpy as np
 
-from . import generators, patterns
+from . import classes, generators, patterns
 from .places import NOTHING, value_of_name
 from .source import Tree, tree_of
 from .syntax import assign, call, library, name, own_nodes, refusal
 
 # These take all the items of a generator expression at once, so a list or a tuple serves, and is faster.
 _DRAINING_BUILTINS = frozenset(("sum", "min", "max", "list", "tuple", "sorted", "set", "frozenset", "dict"))
-_DRAINING_METHODS = frozenset(("join", "prod", "fsum", "extend"))
+_DRAINING_METHODS = frozenset(("join", "prod", "fsum"))
 
 
 def _function(parameter: str, body: list[ast.stmt]) -> Any:
@@ -39,6 +41,36 @@ def _as_loops(node: ast.GeneratorExp, innermost: ast.stmt) -> ast.stmt:
 
 def _binds_outside(node: ast.GeneratorExp) -> bool:
     return any(isinstance(inner, ast.NamedExpr) for inner in own_nodes(node))
+
+
+def _is_ours(callee: Any, *names: str) -> bool:
+    return getattr(callee, "__name__", None) in names and callee.__module__.startswith(("parloop", "numba"))
+
+
+def _spelt_out(keyword: ast.keyword) -> list[ast.keyword]:
+    """`**{"a": x}` is `a=x`."""
+    display = keyword.value
+    if keyword.arg or not isinstance(display, ast.Dict):
+        return [keyword]
+    names = [key.value for key in display.keys if isinstance(key, ast.Constant) and isinstance(key.value, str)]
+    return list(map(ast.keyword, names, display.values)) if len(set(names)) == len(display.keys) else [keyword]
+
+
+def _managed(item: ast.withitem, body: list[ast.stmt]) -> list[ast.stmt]:
+    """A `with` statement as Python defines it. `__exit__` gets no traceback."""
+    manager, is_normal, error = (
+        f"<{part} {item.context_expr.lineno}:{item.context_expr.col_offset}>" for part in ("manager", "normal", "error")
+    )
+    entered, leave = call(ast.Attribute(name(manager), "__enter__")), ast.Attribute(name(manager), "__exit__")
+    swallows = call(leave, call(library("builtin_type"), name(error)), name(error), ast.Constant(None))
+    failed = [assign(is_normal, ast.Constant(False)), ast.If(swallows, [], [ast.Raise(None, None)])]
+    ended = ast.If(name(is_normal), [ast.Expr(call(copy.deepcopy(leave), *(ast.Constant(None) for _ in range(3))))], [])
+    return [
+        assign(manager, item.context_expr),
+        ast.Assign([item.optional_vars], entered) if item.optional_vars else ast.Expr(entered),
+        assign(is_normal, ast.Constant(True)),
+        ast.Try(body, [ast.ExceptHandler(None, error, failed)], [], [ended]),
+    ]
 
 
 class Rewriter(ast.NodeTransformer):
@@ -63,6 +95,12 @@ class Rewriter(ast.NodeTransformer):
                 ast.copy_location(part, node)
         return result
 
+    def _matters(self, decorator: ast.expr) -> bool:
+        """An inner function is compiled with its parent, so `njit` adds nothing unless it has a signature."""
+        is_bare = not (isinstance(decorator, ast.Call) and decorator.args)
+        callee = self._value_of(decorator.func if isinstance(decorator, ast.Call) else decorator)
+        return not (is_bare and _is_ours(callee, "jit", "njit", "register_jitable"))
+
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         declared = {variable for inner in node.body if isinstance(inner, ast.Global) for variable in inner.names}
         stored = {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)}
@@ -70,6 +108,7 @@ class Rewriter(ast.NodeTransformer):
             node.body = [
                 ast.copy_location(ast.Pass(), inner) if isinstance(inner, ast.Global) else inner for inner in node.body
             ]
+        node.decorator_list = [] if node is self._tree else list(filter(self._matters, node.decorator_list))
         self.generic_visit(node)
         if generators.is_generator(node):
             generators.as_plain_function(node)
@@ -89,6 +128,13 @@ class Rewriter(ast.NodeTransformer):
         test = node.elt if wanted else ast.UnaryOp(ast.Not(), node.elt)
         loops = _as_loops(node, ast.If(test, [ast.Return(ast.Constant(wanted))], []))
         return call(_function("<items>", [loops, ast.Return(ast.Constant(not wanted))]), node.generators[0].iter)
+
+    def _sum(self, node: ast.GeneratorExp) -> ast.expr:
+        """A loop, so that the items need no memory."""
+        self.generic_visit(node)
+        loops = _as_loops(node, assign("sum()", ast.BinOp(name("sum()"), ast.Add(), node.elt)))
+        body = [assign("sum()", ast.Constant(0)), loops, ast.Return(name("sum()"))]
+        return call(_function("<items>", body), node.generators[0].iter)
 
     def _inner_stencil(self, node: ast.Call) -> ast.expr:
         from .._ufuncs.stencil import reach_in
@@ -113,12 +159,9 @@ class Rewriter(ast.NodeTransformer):
         callee, first = self._value_of(node.func), node.args[0] if node.args else None
         if callee is super and not node.args and self._tree.args.args:
             node.args = [name("__class__"), name(self._tree.args.args[0].arg)]
-        if (
-            first
-            and getattr(callee, "__name__", None) == "stencil"
-            and callee.__module__.startswith(("parloop", "numba"))
-        ):
+        if first and _is_ours(callee, "stencil"):
             return self._inner_stencil(node)
+        node.keywords = [part for keyword in node.keywords for part in _spelt_out(keyword)]
         if callee is dict and node.keywords:
             keys = [ast.Constant(keyword.arg) if keyword.arg else None for keyword in node.keywords]
             values = [*node.args, *(keyword.value for keyword in node.keywords)]
@@ -127,6 +170,8 @@ class Rewriter(ast.NodeTransformer):
             return self.generic_visit(node)
         if (callee is any or callee is all) and len(node.args) == 1 and not _binds_outside(first):
             return self._search(first, callee is any)
+        if callee is sum and len(node.args) == 1 and not node.keywords and not _binds_outside(first):
+            return self._sum(first)
         drains = any(callee is getattr(builtins, known) for known in _DRAINING_BUILTINS)
         if not drains and getattr(node.func, "attr", None) not in _DRAINING_METHODS:
             return self.generic_visit(node)
@@ -200,11 +245,19 @@ class Rewriter(ast.NodeTransformer):
         ]
 
     def visit_With(self, node: ast.With) -> Any:
+        if len(node.items) > 1:
+            node.items, node.body = node.items[:1], [ast.copy_location(ast.With(node.items[1:], node.body), node)]
         context = node.items[0].context_expr
         manager = self._value_of(context.func if isinstance(context, ast.Call) else context)
         keywords = context.keywords if isinstance(context, ast.Call) else []
-        if len(node.items) > 1 or node.items[0].optional_vars:
+        if manager is NOTHING or classes.is_plain(manager if isinstance(manager, type) else type(manager)):
+            self.generic_visit(node)
+            return _managed(node.items[0], node.body)
+        if node.items[0].optional_vars:
             return node
+        if manager is contextlib.suppress and isinstance(context, ast.Call):
+            self.generic_visit(node)
+            return ast.Try(node.body, [ast.ExceptHandler(ast.Tuple(context.args), None, [ast.Pass()])], [], [])
         title = getattr(manager, "__name__", type(manager).__name__)
         is_quiet = manager is np.errstate and all(
             getattr(k.value, "value", None) in ("ignore", "warn") for k in keywords

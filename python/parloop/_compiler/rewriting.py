@@ -17,7 +17,10 @@ def _needs_rewriting(function: types.FunctionType, tree: Tree) -> bool:
     has_name = any(
         n in ("super", "dict", "stencil") or (n[0] == "_" and "__" in n[1:] and n[-2:] != "__") for n in names
     )
-    return has_name or not _REWRITTEN.isdisjoint(map(type, ast.walk(tree)))
+    return has_name or any(
+        type(node) in _REWRITTEN or (type(node) is ast.FunctionDef and node.decorator_list and node is not tree)
+        for node in ast.walk(tree)
+    )
 
 
 def rewritten(function: types.FunctionType, tree: Tree) -> Tree:

@@ -13,6 +13,7 @@ Under Numba's rules, and in the prelude, values are *frozen*: all are constants,
 
 import collections
 import enum
+import functools
 import types
 from collections.abc import Hashable, Iterator
 from typing import Any
@@ -79,7 +80,17 @@ def _as_usable(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     return plain if adapting.is_usable(plain) or adapting.is_wrapped(plain.dtype) else _native_copy(plain)
 
 
+@functools.cache
+def _named_like(kind: Any) -> Any:
+    names = [*kind.__match_args__, *["_"] * kind.n_sequence_fields][: kind.n_sequence_fields]
+    return collections.namedtuple(kind.__name__, names, rename=True)
+
+
 def _rebuilt(sequence: Any, items: list[object]) -> tuple[object, ...]:
+    if hasattr(sequence, "n_sequence_fields"):  # such as sys.float_info
+        return _named_like(type(sequence))(*items)  # type: ignore[no-any-return, arg-type]
+    if not hasattr(sequence, "_make"):
+        adapting.check_subclass(sequence)
     rebuilt: tuple[object, ...] = sequence._make(items) if hasattr(sequence, "_make") else tuple(items)
     return rebuilt
 

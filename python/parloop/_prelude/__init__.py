@@ -59,6 +59,11 @@ MODULES = (
     "exceptions",
     "hashing",
     "dicts",
+    "fixed_dicts",
+    "tuples",
+    "mixed_lists",
+    "callables",
+    "resuming",
     "sets",
     "deques",
     "asking",
@@ -100,6 +105,16 @@ NAMESPACES = (
 )
 _FUNCTIONS = (types.FunctionType, intrinsics.OnHost, intrinsics.Static, intrinsics.Intrinsic)
 _CLASS_METHODS = {("dict", "fromkeys"): "dict_fromkeys", ("chain", "from_iterable"): "chained"}
+# Single functions of other modules.
+_OTHERS = {
+    ("None", "maketrans"): "text_table",
+    ("copy", "copy"): "shallow_copy",
+    ("dataclasses", "replace"): "replaced_fields",
+    ("dataclasses", "astuple"): "field_values",
+    ("dataclasses", "asdict"): "fields_by_name",
+    ("_warnings", "warn"): "issue_warning",
+    **{("time", name): f"read_{name}" for name in ("time", "perf_counter", "monotonic", "process_time")},
+}
 _INTRINSICS = {
     id(builtins.len): "len",
     id(builtins.range): "range",
@@ -169,5 +184,6 @@ def stand_in(value: Any) -> types.FunctionType | None:
     ]
     if isinstance(owner, type) and owner.__module__ in ("builtins", "itertools"):
         spellings += filter(None, [_CLASS_METHODS.get((owner.__name__, name))])
+    spellings += filter(None, [_OTHERS.get((str(getattr(value, "__module__", None)), name))])
     function: types.FunctionType | None = find(spellings[0]) if spellings else None
     return function

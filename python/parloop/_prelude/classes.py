@@ -28,7 +28,7 @@ from .intrinsics import (
     result_type,
 )
 from .operators import is_finite, kind
-from .structs import struct_is
+from .structs import has, struct_is
 
 CONTAINERS = (
     ("array", np.ndarray),
@@ -63,6 +63,8 @@ def builtin_type(value: Value, /) -> Value:
         return list
     if is_textual(value):
         return str
+    if has(value, "__type__"):
+        return value.__type__()
     if is_struct(value):
         return (
             refuse("type() is not supported for ", value)
@@ -114,6 +116,19 @@ def builtin_isinstance(value: Value, wanted: Value, /) -> Value:
     return wanted is builtin_type(value) or (kind_of(value) == "tuple" and not is_list(value) and wanted is tuple)
 
 
+def builtin_issubclass(kind: Value, wanted: Value, /) -> Value:
+    if kind_of(wanted) == "tuple":
+        return len(wanted) > 0 and (builtin_issubclass(kind, wanted[0]) or builtin_issubclass(kind, wanted[1:]))
+    if kind_of(kind) == "dtype":
+        return builtin_isinstance(convert(0, kind), wanted)
+    return kind_of(wanted) == "object" and _derives(kind, wanted)
+
+
+@Static
+def _derives(_: object, kind: type, wanted: type) -> bool:
+    return issubclass(kind, wanted)
+
+
 @Static
 def _class_has(_: object, owner: Any, name: str) -> bool:
     """`owner` may also be the name of one of Python's classes of numbers."""
@@ -125,18 +140,23 @@ def builtin_hasattr(value: Value, name: Value, /) -> Value:
     """As in Python, also for an attribute that compiled code cannot use. Numba's numbers are all like Python's."""
     if not is_constant(name):
         refuse("hasattr() needs a constant name")
+    if value is None:
+        return _class_has(NoneType, name)
+    value = present(value)
+    if has(value, "__has_attribute__"):
+        return value.__has_attribute__(name)
     if kind_of(value) == "scalar" and class_of(value) is None and (is_weak(value) or follows_numba()):
         return _class_has("complex" if kind(value) == "c" else "float" if kind(value) == "f" else "int", name)
     if is_struct(value) and not _class_has(builtin_type(value), name):
         refuse("hasattr() cannot tell whether ", value, " has been given that attribute: use isinstance()")
-    if kind_of(value) in ("optional", "dtype"):
+    if kind_of(value) == "dtype":
         refuse("hasattr() is not supported for ", value, ": use isinstance()")
     return _class_has(value if kind_of(value) == "object" else builtin_type(value), name)
 
 
 def fits_sequence(value: Value, least: Value, exactly: Value) -> Value:
     """For a sequence pattern of `match`."""
-    if value is None or kind_of(present(value)) not in ("tuple", "list", "range", "deque"):
+    if value is None or kind_of(present(value)) not in ("tuple", "list", "range", "deque", "tuple of any length"):
         return False
     return len(value) == least if exactly else len(value) >= least
 

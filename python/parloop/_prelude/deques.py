@@ -124,11 +124,29 @@ class Deque(Struct):
     def index(self, item: Value) -> Value:
         return list_index(list(self), item)
 
-    def remove(self, item: Value) -> None:
+    def __as_list__(self) -> Value:
+        return list(self)
+
+    def _change_as_list(self, change: Value) -> None:
         items = list(self)
-        items.remove(item)
+        change(items)
         self.clear()
         self.extend(items)
+
+    def remove(self, item: Value) -> None:
+        self._change_as_list(lambda items: items.remove(item))
+
+    def insert(self, index: Value, item: Value) -> None:
+        if self.maxlen is not None and len(self) == self.maxlen:
+            raise IndexError("deque already at its maximum size")
+        self._change_as_list(lambda items: items.insert(index, item))
+
+    def __delitem__(self, index: Value) -> None:
+        self._change_as_list(lambda items: items.pop(index))
+
+    def __iadd__(self, items: Value) -> Value:
+        self.extend(items)
+        return self
 
     def reverse(self) -> None:
         items = list(self)

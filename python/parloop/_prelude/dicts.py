@@ -1,9 +1,9 @@
 """dict, and its relatives in the collections module."""
 
 import collections
+import importlib
 import itertools
 import operator
-import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,30 +13,21 @@ from .hashing import tag_of
 from .intrinsics import (
     Value,
     admit,
-    cell_get,
-    cell_set,
+    allow_mixing,
     class_of,
-    have_one_type,
-    is_constant,
+    follows_numba,
     is_struct,
-    is_textual,
     item_at,
-    kind_of,
-    new_cell,
     prelude,
     present,
     python_numbers,
-    refuse,
     reject,
-    result_type,
     set_item_at,
 )
 from .iterators import NO_DEFAULT
 from .operators import is_same_item
 from .structs import Copy, Part, Struct, has, original_of
-from .tables import FIRST, HEADER, Table, new_table
-
-MOST_FIXED_KEYS = 64
+from .tables import FIRST, HEADER, Table, key_at, new_table, pair_at, value_at
 
 
 def without_gaps(entries: Iterable[Any], gaps: list[bool]) -> Iterable[Any]:
@@ -60,11 +51,13 @@ class Dict(Table):
         items = without_gaps(zip(keys, values, strict=True), gaps)
         if original is not None:
             return original
+        if not keys and any(types := tuple(getattr(part, "item_type", None) for part in (keys, values))):
+            return importlib.import_module("parloop.numba.typed").Dict._with_types(types)
         return dict(items) if cls is Dict else cls.python_class(*more, dict(items))  # type: ignore[call-overload]
 
     @classmethod
-    def from_python(cls, given: Any, *more: object, types: tuple[Any, Any] = (None, None)) -> Copy:
-        """`types` are those of a typed dict's keys and values."""
+    def from_python(cls, given: Any, *more: object, types: tuple[Any, Any] = (None, None), convert: Any = None) -> Copy:
+        """`types` are those of a typed dict's keys and values, and `convert` makes a value fit for it."""
         before = [
             tuple(map(kind.cast, items) if kind else items)
             for items, kind in zip((given.keys(), given.values()), types, strict=True)
@@ -73,8 +66,9 @@ class Dict(Table):
 
         def update() -> None:
             if any(gaps) or not is_unchanged(keys, before[0]) or not is_unchanged(values, before[1]):
+                fitting = list(map(convert, values)) if convert else values
                 given.clear()
-                for key, value in without_gaps(zip(keys, values, strict=True), gaps):
+                for key, value in without_gaps(zip(keys, fitting, strict=True), gaps):
                     given[key] = value
 
         return Copy(cls, (keys, values, gaps, [0] * HEADER, *more), update)
@@ -98,10 +92,10 @@ class Dict(Table):
             raise KeyError(key)
 
     def __reversed__(self) -> Value:
-        return self._walk("keys", -1)
+        return self._walk(key_at, -1)
 
     def __eq__(self, other: Value) -> Value:
-        return _have_same_items(self, other)
+        return have_same_items(self, other)
 
     def __or__(self, other: Value) -> Value:
         return self.copy().__ior__(other) if _is_mapping(other) else NotImplemented
@@ -139,7 +133,7 @@ class Dict(Table):
         if len(self) == 0:
             raise KeyError("popitem(): dictionary is empty")
         entry = len(self.key_list) - 1 if last else item_at(self.slots, FIRST)
-        item = self._entry(entry, "items")
+        item = pair_at(self, entry)
         self._remove_entry(entry)
         return item
 
@@ -151,23 +145,23 @@ class Dict(Table):
             self._put(key, value)
         return self
 
-    def update(self, other: Value = ()) -> None:
-        self._assign_all(other)
+    def update(self, other: Value = (), /, **more: Value) -> None:
+        self._assign_all(other)._assign_all(more.items())
 
     def copy(self) -> Value:
         return self._empty()._assign_all(self)
 
     def keys(self) -> Value:
-        return View(self, "keys")
+        return View(self, key_at)
 
     def values(self) -> Value:
-        return View(self, "values")
+        return View(self, value_at)
 
     def items(self) -> Value:
-        return View(self, "items")
+        return View(self, pair_at)
 
 
-def _have_same_items(a: Value, b: Value) -> Value:
+def have_same_items(a: Value, b: Value) -> Value:
     if not _is_mapping(b) or len(a) != len(b):
         return False
     for key, value in a.items():  # noqa: SIM110
@@ -182,8 +176,8 @@ class View(Struct):
     what: Value
 
     @classmethod
-    def to_python(cls, table: object, what: str) -> object:
-        return getattr(table, what)()
+    def to_python(cls, table: object, what: object) -> object:
+        return getattr(table, "keys" if what is key_at else "values" if what is value_at else "items")()
 
     def __len__(self) -> Value:
         return len(self.table)
@@ -195,10 +189,10 @@ class View(Struct):
         return self.table._walk(self.what, -1)
 
     def __contains__(self, item: Value) -> Value:
-        return item in (self.table if self.what == "keys" else self.__iter__())
+        return item in (self.table if self.what is key_at else self.__iter__())
 
     def _as_set(self) -> Value:
-        return reject("the values of a dict are not a set") if self.what == "values" else set(self)
+        return reject("the values of a dict are not a set") if self.what is value_at else set(self)
 
     def __eq__(self, other: Value) -> Value:
         return self._as_set() == (other._as_set() if class_of(other) is View else other)
@@ -237,15 +231,18 @@ class OrderedDict(Dict):
     _title, python_class = "OrderedDict", collections.OrderedDict
 
     def __eq__(self, other: Value) -> Value:
-        return _have_same_items(self, other) and (class_of(other) is not OrderedDict or list(self) == list(other))
+        return have_same_items(self, other) and (class_of(other) is not OrderedDict or list(self) == list(other))
 
     def popitem(self, last: Value = True) -> Value:
         return self._pop_entry(last)
 
     def move_to_end(self, key: Value, last: Value = True) -> None:
-        if not is_constant(last) or not last:
-            refuse("move_to_end() can only move a key to the last place in compiled code")
-        self._put(key, self.pop(key))
+        value = self.pop(key)
+        others = [] if last else list(self.items())
+        if not last:
+            self.clear()
+        self._put(key, value)
+        self._assign_all(others)
 
 
 class Counter(Dict):
@@ -259,11 +256,53 @@ class Counter(Dict):
 
     def __eq__(self, other: Value) -> Value:
         if class_of(other) is not Counter:
-            return _have_same_items(self, other)
+            return have_same_items(self, other)
         return all([self[key] == other[key] for key in list(self) + list(other)])
 
+    def _combined(self, other: Value, combine: Value) -> Value:
+        """Only positive counts are kept."""
+        if class_of(other) is not Counter:
+            return NotImplemented
+        result = collections_Counter()
+        for key in list(self) + [key for key in other if key not in self]:
+            count = combine(self[key], other[key])
+            if count > 0:
+                result._put(key, count)
+        return result
+
+    def _update_to(self, result: Value) -> Value:
+        for key in [key for key in self if key not in result]:
+            self._discard(key)
+        return self._assign_all(result)
+
+    def __add__(self, other: Value) -> Value:
+        return self._combined(other, operator.add)
+
+    def __sub__(self, other: Value) -> Value:
+        return self._combined(other, operator.sub)
+
+    def __and__(self, other: Value) -> Value:
+        return self._combined(other, min)
+
+    def __or__(self, other: Value) -> Value:
+        return self._combined(other, max)
+
+    def __iadd__(self, other: Value) -> Value:
+        return self._update_to(self + other)
+
+    def __isub__(self, other: Value) -> Value:
+        return self._update_to(self - other)
+
+    def __iand__(self, other: Value) -> Value:
+        return self._update_to(self & other)
+
     def __ior__(self, other: Value) -> Value:
-        return refuse("the operators of Counter are not supported: use update() or subtract()")
+        return self._update_to(self | other)
+
+    def elements(self) -> Value:
+        for key, count in self.items():
+            for _ in range(count):
+                yield key
 
     def _tally(self, key: Value, change: Value) -> None:
         python_numbers()
@@ -281,11 +320,13 @@ class Counter(Dict):
             for key in other:
                 self._tally(key, sign)
 
-    def update(self, other: Value = ()) -> None:
+    def update(self, other: Value = (), /, **more: Value) -> None:
         self._tally_all(other, 1)
+        self._tally_all(more, 1)
 
-    def subtract(self, other: Value = ()) -> None:
+    def subtract(self, other: Value = (), /, **more: Value) -> None:
         self._tally_all(other, -1)
+        self._tally_all(more, -1)
 
     def total(self) -> Value:
         return sum(self.values())
@@ -295,108 +336,13 @@ class Counter(Dict):
         return ranked if n is None else ranked[: max(n, 0)]
 
 
-class FixedDict(Struct):
-    """A dict with constant strings as keys, and values of different types. This one was passed in."""
-
-    _title, python_class = "dict of mixed values", dict
-    names: Value
-    contents: Value
-
-    @classmethod
-    def to_python(cls, names: tuple[str, ...], contents: tuple[Any, ...]) -> object:
-        return dict(zip(names, contents, strict=True))
-
-    def _position(self, key: Value) -> Value:
-        position = -1
-        for k in tuple(range(len(self.names))):
-            position = k if self.names[k] == key else position
-        return position
-
-    def __len__(self) -> Value:
-        return len(self.names)
-
-    def __iter__(self) -> Value:
-        return self.names
-
-    def __contains__(self, key: Value) -> Value:
-        return self._position(key) >= 0
-
-    def __getitem__(self, key: Value) -> Value:
-        python_numbers()
-        if self._position(key) < 0:
-            raise KeyError(key)
-        return self.values()[self._position(key)]
-
-    def __setitem__(self, key: Value, value: Value) -> None:
-        refuse("a dict whose values have different types cannot be changed once it is passed in: use a dataclass")
-
-    def __eq__(self, other: Value) -> Value:
-        return _have_same_items(self, other)
-
-    def get(self, key: Value, default: Value = None) -> Value:
-        python_numbers()
-        return self[key] if key in self else default
-
-    def keys(self) -> Value:
-        return self.names
-
-    def values(self) -> Value:
-        return self.contents
-
-    def items(self) -> Value:
-        return tuple((self.names[k], self.values()[k]) for k in tuple(range(len(self.names))))
-
-
-class OwnFixedDict(FixedDict):
-    """One that compiled code has made. Each value is in a cell."""
-
-    @classmethod
-    def to_python(cls, names: tuple[str, ...], contents: tuple[Any, ...]) -> object:
-        return super().to_python(names, tuple(cell[0] for cell in contents))
-
-    def __setitem__(self, key: Value, value: Value) -> None:
-        if not is_constant(self._position(key)) or self._position(key) < 0:
-            refuse("a dict whose values have different types keeps its keys, and is assigned to with a constant one")
-        cell_set(self.contents[self._position(key)], value)
-
-    def values(self) -> Value:
-        return tuple(cell_get(cell) for cell in self.contents)
-
-
-def _rough_type(value: object) -> object:
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.ndim
-    return tuple(map(_rough_type, value)) if isinstance(value, tuple) else type(value)
-
-
-def passed_dict(given: dict[Any, Any], constant: Any) -> Copy:
-    """`constant` makes a value one that compiled code knows by its identity."""
-    is_small = len(given) <= MOST_FIXED_KEYS and all(type(key) is str for key in given)
-    if is_small and (len(set(map(_rough_type, given.values()))) > 1 or any(map(callable, given.values()))):
-        return Copy(FixedDict, (tuple(constant(sys.intern(key)) for key in given), tuple(given.values())))
-    return Dict.from_python(given)
-
-
-def _are_alike(a: Value, b: Value) -> Value:
-    if kind_of(a) == "scalar" and kind_of(b) == "scalar":
-        return result_type(a).kind == result_type(b).kind
-    return (kind_of(a) == kind_of(b) or (is_textual(a) and is_textual(b))) and have_one_type(a, b)
-
-
-def dict_display(*items: Value) -> Value:
-    """Stands for `{key: value, ...}`."""
-    names = tuple(key for key, _ in items if kind_of(key) == "string" and is_constant(key))
-    if len(names) == len(items) and len(tuple(0 for _, value in items if not _are_alike(items[0][1], value))):
-        return OwnFixedDict(names, tuple(new_cell(value) for _, value in items))
-    table = new_table(Dict, [])
-    if len(items) > 2:  # a loop needs far less code
-        return table._assign_all(list(items))
-    return table._assign_all(items)
+def new_dict() -> Value:
+    return new_table(Dict, [] if follows_numba() else allow_mixing([]))
 
 
 def dict_of_parts(*parts: Value) -> Value:
     """Stands for a display with `**` in it."""
-    table = new_table(Dict, [])
+    table = new_dict()
     for part in parts:
         table._assign_all(part)
     return table

@@ -1,10 +1,13 @@
 """Exceptions that compiled code catches. frontend/handlers.c does the catching."""
 
+import ast
 import builtins
 import functools
+import types
 from typing import Any
 
-from .intrinsics import OnHost, Static, Value, class_of, fields_of, present, refuse
+from .._compiler import source
+from .intrinsics import OnHost, Static, Value, class_of, fields_of, present, python_numbers, refuse
 from .structs import Struct
 
 
@@ -44,6 +47,41 @@ def _keeps_its_arguments(_: object, maker: Any) -> bool:
     )
 
 
+@Static
+def _class_of_maker(_: object, maker: object) -> object:
+    return _class_made_by(maker)
+
+
+@Static
+def _argument_kept_as(_: object, maker: Any, name: str) -> int:
+    """The position of the argument that a class's `__init__` stores as an attribute, or -1."""
+    function = maker.__init__ if isinstance(maker, type) else None  # type: ignore[misc]
+    if not isinstance(function, types.FunctionType):
+        return 0 if maker is StopIteration and name == "value" else -1
+    tree = source.tree_of(function)
+    names = [parameter.arg for parameter in tree.args.args]
+    stores = [ast.unparse(n) for n in ast.walk(tree) if isinstance(getattr(n, "ctx", None), ast.Store)]
+    statements = list(map(ast.unparse, tree.body if isinstance(tree, ast.FunctionDef) else ()))
+    target = f"{names[0]}.{name}"
+    kept = (k for k, given in enumerate(names[1:]) if f"{target} = {given}" in statements and given not in stores)
+    return next(kept, -1) if stores.count(target) == 1 else -1
+
+
+def _arguments(error: Value) -> Value:
+    if not _keeps_its_arguments(class_of(error)):
+        refuse("the args of this exception are not known in compiled code: use str(error)")
+    return fields_of(error)
+
+
+def _attribute(error: Value, name: Value) -> Value:
+    position = _argument_kept_as(class_of(error), name)
+    if class_of(error) is StopIteration and position == len(fields_of(error)):
+        return None
+    if not 0 <= position < len(fields_of(error)):
+        refuse("compiled code can read only those attributes of an exception that __init__ copies from its arguments")
+    return fields_of(error)[position]
+
+
 class Caught(Struct):
     """Has a field for each kind of exception that can arrive at a clause. All but one are None."""
 
@@ -60,14 +98,19 @@ class Caught(Struct):
             found |= error is not None and _makes(class_of(present(error)), wanted)
         return found
 
-    def _arguments_from(self, k: Value) -> Value:
+    def _apply(self, function: Value, k: Value) -> Value:
+        """To the exception that has arrived, which is in field `k` or a later one."""
+        python_numbers()
         error = fields_of(self)[k]
         if k + 1 < len(fields_of(self)) and error is None:
-            return self._arguments_from(k + 1)
-        error = present(error)
-        if not _keeps_its_arguments(class_of(error)):
-            refuse("the args of this exception are not known in compiled code: use str(error)")
-        return fields_of(error)
+            return self._apply(function, k + 1)
+        return function(present(error))
 
     def get_args(self) -> Value:
-        return self._arguments_from(0)
+        return self._apply(_arguments, 0)
+
+    def __type__(self) -> Value:
+        return self._apply(lambda error: _class_of_maker(class_of(error)), 0)
+
+    def __get_attribute__(self, name: Value) -> Value:
+        return self._apply(lambda error: _attribute(error, name), 0)

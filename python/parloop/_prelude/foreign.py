@@ -38,10 +38,10 @@ _C_NAMES |= {f"unsigned {name}": code.upper() for name, code in _C_NAMES.items()
 _C_NAMES |= {"size_t": "L", "_Bool": "?", "signed char": "b", "unsigned char": "B"}
 
 
-def _from_ctypes(kind: Any) -> object:
+def _from_ctypes(kind: Any, is_parameter: bool = True) -> object:
     if kind is None:
         return None
-    if issubclass(kind, ctypes._Pointer | ctypes.c_void_p):
+    if issubclass(kind, ctypes._Pointer | ctypes.c_void_p) or (kind is ctypes.c_char_p and is_parameter):
         return POINTER
     if getattr(kind, "_type_", None) not in tuple("?bBhHiIlLqQfd"):
         raise UnsupportedError(f"a C function can take and return numbers and pointers, but not {kind.__name__}")
@@ -69,7 +69,7 @@ def from_type(kind: Any) -> object:
 def _of_ctypes(function: Any) -> tuple[int, Types]:
     if function.argtypes is None or function.errcheck or function._flags_ & ctypes._FUNCFLAG_PYTHONAPI:  # type: ignore[attr-defined]
         raise UnsupportedError("a ctypes function must have argtypes, and neither errcheck nor a need for the GIL")
-    types = _from_ctypes(function.restype), tuple(map(_from_ctypes, function.argtypes))
+    types = _from_ctypes(function.restype, False), tuple(map(_from_ctypes, function.argtypes))
     return ctypes.cast(function, ctypes.c_void_p).value or 0, types
 
 
@@ -83,22 +83,24 @@ def _of_cffi(function: Any) -> tuple[int, Types]:
     return int(ffi.cast("uintptr_t", pointer)), types
 
 
-def _of_scipy(name: str) -> tuple[int, Types] | None:
-    """Of the versions of a special function, the one with the most doubles among those that take real numbers."""
+def cython_function(capsule: object) -> tuple[str, int]:
+    """Its C signature and its address."""
     api = ctypes.PyDLL(None)
     api.PyCapsule_GetName.argtypes, api.PyCapsule_GetName.restype = [ctypes.py_object], ctypes.c_char_p
     api.PyCapsule_GetPointer.argtypes = [ctypes.py_object, ctypes.c_char_p]
     api.PyCapsule_GetPointer.restype = ctypes.c_void_p
+    text = api.PyCapsule_GetName(capsule)
+    return text.decode(), api.PyCapsule_GetPointer(capsule, text)
+
+
+def _of_scipy(name: str) -> tuple[int, Types] | None:
+    """Of the versions of a special function, the one with the most doubles among those that take real numbers."""
     found = []
     for key, capsule in importlib.import_module("scipy.special.cython_special").__pyx_capi__.items():
         if re.fullmatch(rf"(__pyx_fuse_[0-9_]*\d)?{name}", key):
-            text = api.PyCapsule_GetName(capsule)
-            if match := re.fullmatch(
-                r"double \(((?:(?:double|long|Py_ssize_t), )+)int __pyx_skip_dispatch\)", text.decode()
-            ):
-                found.append(
-                    (match[1].count("double"), match[1].split(", ")[:-1], api.PyCapsule_GetPointer(capsule, text))
-                )
+            text, address = cython_function(capsule)
+            if match := re.fullmatch(r"double \(((?:(?:double|long|Py_ssize_t), )+)int __pyx_skip_dispatch\)", text):
+                found.append((match[1].count("double"), match[1].split(", ")[:-1], address))
     if not found:
         return None
     _, parameters, address = max(found)
@@ -140,6 +142,9 @@ class Address(Struct):
     def get_data(self) -> Value:
         return self
 
+    def __add__(self, count: Value) -> Value:
+        return Address(restride(self.array, np.uint8, (self.array.nbytes - count,), None, count))
+
     def data_as(self, _: Value) -> Value:
         return self
 
@@ -152,6 +157,8 @@ def _argument(x: Value, wanted: Value) -> Value:
     if kind_of(wanted) == "string":
         if x is None:
             return np.uint64(0)
+        if kind_of(x) == "bytes object":
+            return (x + bytes(1)).codes
         if class_of(x) is Address or kind_of(x) == "array":
             return x.array if class_of(x) is Address else x
         wanted = np.uint64

@@ -11,6 +11,8 @@ from .intrinsics import (
     bitcast,
     choose,
     convert,
+    fields_of,
+    identity_of,
     is_list,
     is_textual,
     kind_of,
@@ -56,14 +58,17 @@ def word_of(key: Value) -> Value:
         return word + GOLDEN * _word_of_real(convert(key.imag, np.float64)) if kind(key) == "c" else word
     if kind_of(key) == "scalar":
         return convert(key, np.uint64)
-    if kind_of(key) == "tuple" and not is_list(key):
+    if kind_of(key) == "tuple" and not is_list(key) and not has(key, "__hash__"):
         word = SCRAMBLER
         for item in key:
             word = mixed(word, word_of(item))
         return word
     if has(key, "__word__"):
         return key.__word__()
-    return convert(key.__hash__(), np.uint64) if has(key, "__hash__") else _unhashable(key)
+    if has(key, "__hash__"):
+        return convert(key.__hash__(), np.uint64)
+    is_only_itself = has(key, "__has_attribute__") and not has(key, "__eq__")
+    return convert(identity_of(fields_of(key)[0]), np.uint64) if is_only_itself else _unhashable(key)
 
 
 def tag_of(key: Value) -> Value:
@@ -110,7 +115,7 @@ def builtin_hash(value: Value, /) -> Value:
     value = present(value)
     if kind_of(value) == "scalar":
         return _hash_of_number(value)
-    if kind_of(value) == "tuple" and not is_list(value):
+    if kind_of(value) == "tuple" and not is_list(value) and not has(value, "__hash__"):
         total = XX_5
         for item in value:
             total += convert(builtin_hash(item), np.uint64) * XX_2

@@ -58,12 +58,16 @@ def _from_class(x: Value, owner: Value, name: Value, after: Value) -> Value:
     member = class_member(owner, name, after, "fget")
     if how == "property":
         return member(x)
+    if how == "cached":
+        value = member(x)
+        set_field(x, name, value)
+        return value
     return bound(member, x) if how == "method" else bound(member, owner) if how == "classmethod" else member
 
 
 def _may_lead_back(x: Value, value: Value) -> Value:
     """Whether an attribute could link instances of one class, as `next` does. Their type would then have no end."""
-    if kind_of(value) in ("none", "optional"):
+    if kind_of(value) in ("none", "optional", "choice"):
         return True
     return is_struct(value) and class_of(value).python_class is class_of(x).python_class
 
@@ -77,6 +81,8 @@ def set_field(x: Value, name: Value, value: Value) -> None:
     if position < 0:
         hold_attribute(owner, name, DIRECT)
     field = fields_of(x)[position]
+    if class_of(x).keeps_types and kind_of(value) == "scalar" and field is not UNSET:
+        value = convert(value, x.__get_attribute__(name).dtype)
     if holding == LATE:
         cell_set(field, (value,))
     elif field is not UNSET:
@@ -93,6 +99,7 @@ class Instance(Struct):
     """The base of the classes that _compiler/classes.py makes."""
 
     layout: ClassVar[tuple[tuple[str, int], ...]]
+    is_choosable = True
     to_python = classmethod(classes.instance_of)
 
     def __is__(self, other: Value) -> Value:
@@ -102,7 +109,7 @@ class Instance(Struct):
         """Cells come empty, so that their types can widen. Their first values are the one item of the identity."""
         fields, cells = fields_of(self), class_of(self).cells
         for k in tuple(range(len(cells))):
-            if len(fields[cells[k]]) == 0:
+            if fields[cells[k]] is not UNSET and len(fields[cells[k]]) == 0:
                 append(fields[cells[k]], item_at(fields[0], 0)[k + 1])
 
     def __get_attribute__(self, name: Value) -> Value:
@@ -111,7 +118,7 @@ class Instance(Struct):
         if name == "__class__":
             return owner
         position, holding = field_of(class_of(self), name)
-        if position < 0 and member_kind(owner, name, None) in ("missing", "value"):
+        if position < 0 and member_kind(owner, name, None) in ("missing", "value", "cached"):
             hold_attribute(owner, name, DIRECT)
         field = fields_of(self)[position] if position >= 0 else UNSET
         if field is UNSET:
@@ -122,6 +129,26 @@ class Instance(Struct):
             return field if holding == DIRECT else cell_get(field)
         boxed = cell_get(field)
         return _from_class(self, owner, name, None) if boxed is None else boxed[0]
+
+    def __has_attribute__(self, name: Value) -> Value:
+        owner = class_of(self).python_class
+        position, holding = field_of(class_of(self), name)
+        if member_kind(owner, name, None) != "missing":
+            return True
+        if position < 0:
+            hold_attribute(owner, name, DIRECT)
+        field = fields_of(self)[position]
+        return field is not UNSET and (holding != LATE or cell_get(field) is not None)
+
+    def __copied__(self) -> Value:
+        fields, layout = fields_of(self), class_of(self).layout
+        return class_of(self)(
+            new_cell(),
+            *(
+                fields[k + 1] if layout[k][1] == DIRECT or fields[k + 1] is UNSET else new_cell(cell_get(fields[k + 1]))
+                for k in tuple(range(len(layout)))
+            ),
+        )
 
     def __set_attribute__(self, name: Value, value: Value) -> None:
         owner = class_of(self).python_class
@@ -163,11 +190,14 @@ def callable_for(x: Value) -> Value:
         return prelude.as_half
     if listed_members(x, False) is not None:
         return bound(_member_with_value, x)
-    if host_value(x, "__func__") is not None and kind_of(host_value(x, "__func__")) == "object":
-        return bound(host_value(x, "__func__"), host_value(x, "__self__", True))
+    made = prelude.callable_like(x)
+    if made is not None:
+        return made
     foreign = prelude.foreign_function(x)
     if foreign is not None:
         return foreign
+    if host_value(x, "__func__") is not None and kind_of(host_value(x, "__func__")) == "object":
+        return bound(host_value(x, "__func__"), host_value(x, "__self__", True))
     pass_as_instance(x, "__call__")
     return refuse(x, " cannot be called in compiled code: call it outside and pass the result in, or use objmode")
 
@@ -223,6 +253,8 @@ def _member_with_value(owner: Value, value: Value) -> Value:
 
 
 def item_of_object(x: Value, index: Value) -> Value:
+    if host_value(x, "__class_getitem__") is not None and listed_members(x, False) is None and prelude.is_class(x):
+        return x  # list[int] makes what list does
     if listed_members(x, False) is None:
         pass_as_instance(x, "__getitem__")
         reject(x, " cannot be indexed")

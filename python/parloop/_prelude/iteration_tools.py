@@ -2,9 +2,22 @@
 
 from typing import NamedTuple
 
-from .intrinsics import Value, bound, item_at, iterable, kind_of, python_numbers, sequence
-from .iterators import NO_DEFAULT, Filtering, builtin_iter, mapped
+from .intrinsics import (
+    Value,
+    cell_get,
+    cell_set,
+    is_constant,
+    item_at,
+    iterable,
+    kind_of,
+    new_cell,
+    prelude,
+    python_numbers,
+    sequence,
+)
+from .iterators import NO_DEFAULT, Filtering, Iterator, builtin_iter, mapped
 from .lists import as_index
+from .operators import is_same_item
 
 
 def itertools_count(start: Value = 0, step: Value = 1) -> Value:
@@ -164,11 +177,37 @@ class Product(NamedTuple):
         return builtin_iter(self)
 
 
+def _long_product(pools: Value) -> Value:
+    picks = [0] * len(pools)
+    k = 0 if all([len(pool) for pool in pools]) else -1
+    while k >= 0:
+        yield prelude.LongTuple([pools[n][picks[n]] for n in range(len(pools))])
+        k = len(pools) - 1
+        while k >= 0 and picks[k] == len(pools[k]) - 1:
+            picks[k] = 0
+            k -= 1
+        if k >= 0:
+            picks[k] += 1
+
+
+def starred_itertools_product(*iterables: Value, repeat: Value = 1) -> Value:
+    pools = [list(items) for items in iterables[:-1]] + [list(items) for items in iterables[-1]]
+    return _long_product(pools * _checked_count(repeat))
+
+
+def starred_itertools_chain(parts: Value, /) -> Value:
+    return chained(list(parts))
+
+
 def itertools_product(*iterables: Value, repeat: Value = 1) -> Value:
+    if not is_constant(repeat):
+        return starred_itertools_product(*iterables, (), repeat=repeat)
     return Product(tuple(_pool(items) for items in iterables) * repeat)
 
 
 def _picked(pool: Value, picks: Value, count: Value) -> Value:
+    if not is_constant(count):
+        return prelude.LongTuple([item_at(pool, item_at(picks, k)) for k in range(count)])
     return tuple(item_at(pool, item_at(picks, k)) for k in tuple(range(count)))
 
 
@@ -222,7 +261,8 @@ def _permutations(pool: Value, count: Value) -> Value:
 
 
 def itertools_permutations(iterable: Value, r: Value = None) -> Value:
-    return _permutations(_pool(iterable), len(iterable) if r is None else _checked_count(r))
+    pool = _pool(iterable)
+    return _permutations(pool, len(pool) if r is None else _checked_count(r))
 
 
 def functools_reduce(function: Value, items: Value, initial: Value = NO_DEFAULT, /) -> Value:
@@ -238,7 +278,85 @@ def functools_reduce(function: Value, items: Value, initial: Value = NO_DEFAULT,
     return initial
 
 
-def functools_partial(function: Value, /, *arguments: Value) -> Value:
-    for argument in arguments:
-        function = bound(function, argument)
-    return function
+class Groups(Iterator):
+    source: Value
+    key: Value
+    current: Value  # the key and the item that were read last, unless a group has taken them
+    target: Value  # the latest group's key, in a tuple
+    number: Value  # of that group
+
+    def _fill(self) -> Value:
+        if cell_get(self.current) is None:
+            step = self.source.__step__()
+            if step is None:
+                return False
+            cell_set(self.current, (step[0] if self.key is None else self.key(step[0]), step[0]))
+        return True
+
+    def __step__(self) -> Value:
+        cell_set(self.number, cell_get(self.number) + 1)
+        while self._fill():
+            key, target = cell_get(self.current)[0], cell_get(self.target)
+            if target is None or not is_same_item(target[0], key):
+                cell_set(self.target, (key,))
+                return ((key, Group(self, key, cell_get(self.number))),)
+            cell_set(self.current, None)
+        return None
+
+
+class Group(Iterator):
+    groups: Value
+    key: Value
+    number: Value
+
+    def __step__(self) -> Value:
+        if self.number != cell_get(self.groups.number) or not self.groups._fill():
+            return None
+        key, item = cell_get(self.groups.current)
+        if not is_same_item(self.key, key):
+            return None
+        cell_set(self.groups.current, None)
+        return (item,)
+
+
+def itertools_groupby(iterable: Value, key: Value = None) -> Value:
+    return Groups(builtin_iter(iterable), key, new_cell(None), new_cell(None), new_cell(0))
+
+
+def _branch(source: Value, seen: Value) -> Value:
+    position = 0
+    while True:
+        if position == len(seen):
+            step = source.__step__()
+            if step is None:
+                return
+            seen.append(step[0])
+        yield seen[position]
+        position += 1
+
+
+def itertools_tee(items: Value, n: Value = 2, /) -> Value:
+    source, seen = builtin_iter(items), []  # type: ignore[var-annotated]
+    return tuple(_branch(source, seen) for _ in tuple(range(n)))
+
+
+def _merged(first: Value, second: Value, key: Value, reverse: Value) -> Value:
+    a, b = first.__step__(), second.__step__()
+    while a is not None or b is not None:
+        if a is None or (b is not None and _overtakes(b[0], a[0], key, reverse)):
+            yield b[0]
+            b = second.__step__()
+        else:
+            yield a[0]
+            a = first.__step__()
+
+
+def _overtakes(x: Value, y: Value, key: Value, reverse: Value) -> Value:
+    x, y = (x, y) if key is None else (key(x), key(y))
+    return bool(y < x if reverse else x < y)
+
+
+def heapq_merge(*parts: Value, key: Value = None, reverse: Value = False) -> Value:
+    if len(parts) < 2:
+        return itertools_chain(*parts)
+    return _merged(builtin_iter(parts[0]), heapq_merge(*parts[1:], key=key, reverse=reverse), key, reverse)

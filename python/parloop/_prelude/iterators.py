@@ -28,6 +28,7 @@ EXHAUSTED = 1 << 62
 
 class Iterator(Struct):
     _title = "iterator"
+    is_choosable = True
 
     def __iter__(self) -> Value:
         return self
@@ -84,7 +85,72 @@ class Generator(Iterator):
     variables: Value
 
     def __step__(self) -> Value:
-        return self.body(*self.variables)
+        return self.body(None, *self.variables)
+
+    def _step_with(self, value: Value) -> Value:
+        if value is not None and cell_get(self.variables[-1]) == 1:
+            raise TypeError("can't send non-None value to a just-started generator")
+        return self.body(value, *self.variables)
+
+    def send(self, value: Value) -> Value:
+        step = self._step_with(value)
+        return _stop(self) if step is None else step[0]
+
+    def close(self) -> None:
+        cell_set(self.variables[-1], 0)
+
+
+class GeneratorWithResult(Generator):
+    def _result(self) -> Value:
+        """It is given only once."""
+        result = cell_get(self.variables[-2])
+        cell_set(self.variables[-2], None)
+        return result
+
+
+def result_of(iterator: Value) -> Value:
+    return iterator._result() if has(iterator, "_result") else None
+
+
+def _stop(iterator: Value) -> Value:
+    result = result_of(iterator)
+    if result is None:
+        raise StopIteration
+    raise StopIteration(present(result))
+
+
+def item_of_step(step: Value) -> Value:
+    if step is None:  # for an iterator that is not yet known to give anything
+        raise RuntimeError("the iterator has ended")
+    return step[0]
+
+
+def step_with(iterator: Value, sent: Value) -> Value:
+    """For `yield from`."""
+    if has(iterator, "_step_with"):
+        return iterator._step_with(sent)
+    if sent is not None:
+        raise AttributeError("this iterator has no attribute 'send'")
+    return iterator.__step__()
+
+
+class Alternating(Iterator):
+    """Over a choice among iterators."""
+
+    source: Value
+
+    def __step__(self) -> Value:
+        return self.source.__step__()
+
+    def _step_with(self, value: Value) -> Value:
+        return step_with(self.source, value)
+
+    def _result(self) -> Value:
+        return result_of(self.source)
+
+
+def iterator_of_choice(x: Value) -> Value:
+    return Alternating(builtin_iter(x))
 
 
 def iterator_of(x: Value) -> Value:
@@ -101,7 +167,14 @@ def steps(x: Value) -> Value:
     return has(x, "__step__")
 
 
-def builtin_iter(items: Value, /) -> Value:
+def _until(function: Value, sentinel: Value) -> Value:
+    while (item := function()) != sentinel:
+        yield item
+
+
+def builtin_iter(items: Value, sentinel: Value = NO_DEFAULT, /) -> Value:
+    if sentinel is not NO_DEFAULT:
+        return _until(items, sentinel)
     source = iterable(items)
     if steps(source):
         return source
@@ -120,7 +193,7 @@ def builtin_next(iterator: Value, default: Value = NO_DEFAULT, /) -> Value:
     if step is not None:
         return step[0]
     if default is NO_DEFAULT:
-        raise StopIteration
+        _stop(iterator)
     return default
 
 

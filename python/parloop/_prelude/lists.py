@@ -5,12 +5,12 @@ from .intrinsics import (
     append,
     choose,
     item_at,
+    iterable,
     keep_items,
     kind_of,
     present,
     reject,
     resolve_slice,
-    sequence,
     truncate_list,
 )
 from .operators import is_same_item, kind
@@ -19,6 +19,7 @@ from .structs import has
 
 def as_index(n: Value) -> Value:
     n = present(n)
+    n = n.__index__() if has(n, "__index__") else n
     if kind_of(n) != "scalar" or kind(n) in ("f", "c"):
         reject("an integer is needed here, not ", n)
     return int(n)
@@ -54,6 +55,16 @@ def builtin_list(iterable: Value = ()) -> Value:
     return [item for item in iterable]  # noqa: C416
 
 
+def split_around_star(items: Value, before: Value, after: Value) -> Value:
+    """The values for `first, *rest, last = items`."""
+    items = builtin_list(items)
+    if len(items) < before + after:
+        raise ValueError(f"not enough values to unpack (expected at least {before + after}, got {len(items)})")
+    end = len(items) - after
+    head = tuple(item_at(items, k) for k in tuple(range(before)))
+    return (*head, items[before:end], *(item_at(items, end + k) for k in tuple(range(after))))
+
+
 def list_copy(items: Value) -> Value:
     return builtin_list(items)
 
@@ -63,7 +74,11 @@ def list_append(items: Value, item: Value) -> None:
 
 
 def list_extend(items: Value, more: Value) -> None:
-    more = sequence(more)
+    more = iterable(more)
+    if has(more, "__step__"):  # it may look at the list as that grows
+        for item in more:
+            append(items, item)
+        return
     for k in range(len(more)):
         append(items, item_at(more, k))
 

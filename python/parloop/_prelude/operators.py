@@ -102,7 +102,7 @@ def _number_from_struct(x: Value, dtype: Value) -> Value:
 def construct_number(dtype: Value, x: Value = 0, imag: Value = None) -> Value:
     """A call of int, float, np.float32 and the like."""
     x = present(x)
-    if is_textual(x) and dtype is not bool:
+    if (is_textual(x) or kind_of(x) == "bytes object") and dtype is not bool:
         if kind_of(x) == "string" and is_constant(x) and dtype.kind in ("f", "c") and x in NAMED_FLOATS:
             return convert(math.nan if x in ("nan", "NaN") else -math.inf if x in NAMED_FLOATS[:4] else math.inf, dtype)
         return prelude.number_in(x, dtype, imag)
@@ -141,11 +141,6 @@ def construct_numba_number(dtype: Value, x: Value = 0, imag: Value = None) -> Va
         if dtype is complex and (narrow or (x.dtype == np.complex64 and imag is None)):
             return construct_number(np.complex64, x, imag)
     return construct_number(dtype, x, imag)
-
-
-@OnHost
-def chosen_function(position: int, functions: tuple[object, ...]) -> object:
-    return functions[position]
 
 
 @OnHost
@@ -364,7 +359,9 @@ def cannot_change(x: Value) -> Value:
         return cannot_change(fields_of(x)[0])
     if kind_of(x) == "tuple":
         return len(tuple(0 for item in x if not cannot_change(item))) == 0
-    return is_textual(x) or not (kind_of(x) in ("array", "list") or (is_struct(x) and kind_of(x) != "exception"))
+    return is_textual(x) or not (
+        kind_of(x) in ("array", "list", "choice") or (is_struct(x) and kind_of(x) != "exception")
+    )
 
 
 def settled(text: Value, source: Value) -> Value:

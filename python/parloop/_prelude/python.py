@@ -7,6 +7,7 @@ from .intrinsics import (
     OnHost,
     Static,
     Value,
+    assign_attribute,
     attribute,
     checked_convert,
     choose,
@@ -43,18 +44,29 @@ def builtin_abs(x: Value) -> Value:
     return convert(x, int) if is_weak(x) and kind(x) == "b" else magnitude(x)
 
 
-def _pick(operation: Value, best: Value, other: Value, key: Value) -> Value:
+def _pick(operation: Value, best: Value, other: Value) -> Value:
     """The first of equals wins, and so does a NaN that comes first."""
     python_numbers()
-    if key is None and kind_of(present(best)) == "scalar" and kind_of(present(other)) == "scalar":
+    if kind_of(present(best)) == "scalar" and kind_of(present(other)) == "scalar":
         if follows_numba() and is_weak(present(best)) != is_weak(present(other)):
             dtype = result_type(best.dtype, other.dtype)
             best, other = convert(best, dtype), convert(other, dtype)
         if follows_numba():
             return primitive(operation, best, other)
         return either(other < best if operation == "lesser" else other > best, other, best)
-    a, b = (best, other) if key is None else (key(best), key(other))
-    return other if (b < a if operation == "lesser" else b > a) else best
+    return other if (other < best if operation == "lesser" else other > best) else best
+
+
+def _best_by_key(operation: Value, items: Value, key: Value) -> Value:
+    python_numbers()
+    best = item_at(items, 0)
+    best_rank = key(best)
+    for k in range(1, len(items)):
+        item = item_at(items, k)
+        rank = key(item)
+        if rank < best_rank if operation == "lesser" else rank > best_rank:
+            best, best_rank = item, rank
+    return best
 
 
 def _extreme(operation: Value, values: Value, key: Value, default: Value) -> Value:
@@ -64,9 +76,11 @@ def _extreme(operation: Value, values: Value, key: Value, default: Value) -> Val
         if default is NO_DEFAULT:
             raise ValueError("min() or max() of an empty sequence")
         return default
+    if key is not None:
+        return _best_by_key(operation, items, key)
     best = item_at(items, 0)
     for k in range(1, len(items)):
-        best = _pick(operation, best, item_at(items, k), key)
+        best = _pick(operation, best, item_at(items, k))
     return best
 
 
@@ -76,6 +90,14 @@ def builtin_min(*values: Value, key: Value = None, default: Value = NO_DEFAULT) 
 
 def builtin_max(*values: Value, key: Value = None, default: Value = NO_DEFAULT) -> Value:
     return _extreme("greater", values, key, default)
+
+
+def starred_builtin_min(*values: Value, key: Value = None) -> Value:
+    return _extreme("lesser", ([*values[:-1], *values[-1]],), key, NO_DEFAULT)
+
+
+def starred_builtin_max(*values: Value, key: Value = None) -> Value:
+    return _extreme("greater", ([*values[:-1], *values[-1]],), key, NO_DEFAULT)
 
 
 def _as_numba_widens(x: Value, other: Value) -> Value:
@@ -171,6 +193,8 @@ def _round_integer(n: Value, digits: Value) -> Value:
 
 def builtin_round(number: Value, ndigits: Value = None) -> Value:
     number = present(number)
+    if has(number, "__round__"):
+        return number.__round__() if ndigits is None else number.__round__(ndigits)
     if kind_of(number) != "scalar" or kind(number) == "c":
         reject("round() takes a real number, not ", number, ": use np.round")
     if ndigits is None:
@@ -201,12 +225,21 @@ def _representation(value: Value) -> str:
 
 
 @OnHost
-def _format(template: str, *values: Value) -> str:
-    return template.format(*values)
+def _format(template: str, values: Value, named: Value) -> str:
+    return template.format(*values, **dict(named))
+
+
+@OnHost
+def _print_more(values: Value, sep: Value, end: Value, flush: Value) -> None:
+    _print((*values[:-1], *values[-1]), sep, end, flush)
 
 
 def builtin_print(*values: Value, sep: Value = " ", end: Value = "\n", flush: Value = False) -> None:
     perform(_print(values, sep, end, flush))
+
+
+def starred_builtin_print(*values: Value, sep: Value = " ", end: Value = "\n", flush: Value = False) -> None:
+    perform(_print_more((*values[:-1], list(values[-1])), sep, end, flush))
 
 
 def builtin_str(value: Value = "") -> Value:
@@ -221,12 +254,17 @@ def builtin_format(value: Value, spec: Value = "", /) -> Value:
     return format_field(value, -1, spec)
 
 
-def string_format(template: Value, *values: Value) -> Value:
-    return settled(_format(template, *values), values)
+def string_format(template: Value, /, *values: Value, **named: Value) -> Value:
+    return settled(_format(template, values, named.items()), (values, named.values()))
 
 
-def builtin_getattr(value: Value, name: Value, /) -> Value:
-    return attribute(value, name)
+def builtin_getattr(value: Value, name: Value, default: Value = NO_DEFAULT, /) -> Value:
+    python_numbers()
+    return attribute(value, name) if default is NO_DEFAULT or hasattr(value, name) else default
+
+
+def builtin_setattr(value: Value, name: Value, new: Value, /) -> None:
+    assign_attribute(value, name, new)
 
 
 @Static

@@ -12,6 +12,9 @@ the front end knows these:
 | `__get_attribute__(name)`, `__set_attribute__(name, value)` | any other attribute |
 | `np_x(...)` | stands in for `np.x` if such a struct is among the arguments |
 | `__prepare_fields__()` | runs at the start of a call, if the struct came from Python |
+| `__fill__()` | runs before that, after which the struct's first field takes its place |
+| `__as_list__()` | what NumPy's functions get in its place |
+| `__keywords__()` | after `**`: pairs of constant names and values |
 
 Python runs the class method `to_python` on the fields of a struct that leaves compiled code.
 """
@@ -56,6 +59,12 @@ class Part(list[Any]):
     def __init__(self, original: object, items: Iterable[object] = (), item_type: object = None) -> None:
         super().__init__(items)
         self.original, self.item_type = original, item_type
+
+
+class WholeList(Part):
+    """Holds all the items of a list that was passed in. Where it is handed back, Python gets that list."""
+
+    __slots__ = ()
 
 
 def original_of(*lists: object) -> Any:

@@ -48,7 +48,7 @@ class Table(Struct):
         return self._find(key) >= 0
 
     def __iter__(self) -> Value:
-        return self._walk("keys", 1)
+        return self._walk(key_at, 1)
 
     def __prepare_fields__(self) -> None:
         keep_internal(self.slots)
@@ -127,11 +127,6 @@ class Table(Struct):
             place = (place + 1) & mask
         self._change(place)
 
-    def _entry(self, entry: Value, what: Value) -> Value:
-        if what == "items":
-            return item_at(self.key_list, entry), item_at(self.value_list, entry)
-        return item_at(self.key_list if what == "keys" else self.value_list, entry)
-
     def clear(self) -> None:
         resize_list(self.key_list, 0)
         if self.value_list is not None:
@@ -141,6 +136,18 @@ class Table(Struct):
         resize_list(self.slots, FIRST)
         resize_list(self.slots, HEADER + LEAST_SLOTS)
         set_item_at(self.slots, GAPS, 0)
+
+
+def key_at(table: Value, entry: Value) -> Value:
+    return item_at(table.key_list, entry)
+
+
+def value_at(table: Value, entry: Value) -> Value:
+    return item_at(table.value_list, entry)
+
+
+def pair_at(table: Value, entry: Value) -> Value:
+    return key_at(table, entry), value_at(table, entry)
 
 
 def new_table(kind: Value, values: Value, *more: Value) -> Value:
@@ -153,7 +160,7 @@ def new_table(kind: Value, values: Value, *more: Value) -> Value:
 
 class Entries(Iterator):
     table: Value
-    what: Value  # "keys", "values" or "items"
+    what: Value  # key_at, value_at or pair_at
     direction: Value
     position: Value
     changes: Value
@@ -165,7 +172,7 @@ class Entries(Iterator):
         while 0 <= entry < len(table.key_list):
             if not table._is_gap(entry):
                 cell_set(self.position, entry + self.direction)
-                return (table._entry(entry, self.what),)
+                return (self.what(table, entry),)
             entry += self.direction
         cell_set(self.position, -1)
         return None

@@ -428,8 +428,11 @@ class Text(Characters):
     def __item__(self, k: Value) -> Value:
         return Text(item_at(self.codes[:, None], k))
 
-    def format(self, *values: Value) -> Value:
-        return string_format(self, *values)
+    def format(self, /, *values: Value, **named: Value) -> Value:
+        return string_format(self, *values, **named)
+
+    def translate(self, table: Value) -> Value:
+        return self._by_python("translate", table)
 
     def encode(self, encoding: Value = "utf-8", errors: Value = "strict") -> Value:
         return Bytes(asked_codes(_method(self, "encode", encoding, errors), np.uint8))
@@ -447,6 +450,9 @@ class Bytes(Characters):
 
     def np_frombuffer(buffer: Value, dtype: Value = np.float64, count: Value = -1, offset: Value = 0) -> Value:
         return np_frombuffer(buffer.codes, dtype, count, offset)
+
+    def hex(self) -> Value:
+        return Text(asked_codes(_method(self, "hex"), np.uint32))
 
     def decode(self, encoding: Value = "utf-8", errors: Value = "strict") -> Value:
         return Text(asked_codes(_method(self, "decode", encoding, errors), np.uint32))
@@ -536,6 +542,13 @@ def np_frombuffer(buffer: Value, dtype: Value = np.float64, count: Value = -1, o
     return data[offset:end].view(dtype)
 
 
+def text_table(old: Value, new: Value, /) -> Value:
+    """Stands for str.maketrans."""
+    if len(old) != len(new):
+        raise ValueError("the first two maketrans arguments must have equal length")
+    return dict([(ord(old[k]), ord(new[k])) for k in range(len(old))])  # noqa: C404
+
+
 def builtin_bin(number: Value, /) -> Value:
     return format_field(as_index(number), -1, "#b")
 
@@ -558,7 +571,7 @@ def _parsed(text: str, kind: Any, *base: int) -> bytes:
 
 def number_in(text: Value, dtype: Value, base: Value) -> Value:
     """int(text), float(text) and the like."""
-    codes = as_text(text).codes
+    codes = (text if class_of(text) is Bytes else as_text(text)).codes
     wide: Value = int if dtype.kind in ("i", "u") else float if dtype.kind == "f" else complex
     if wide is int and base is None and 0 < len(codes) <= 18 and Text(codes)._all(_is_digit):
         number = 0

@@ -22,7 +22,7 @@ from .._compiler.source import Tree
 from .._errors import NoMatchError, TypingError
 from .._prelude import typed
 from .questions import Question, call, name, parameters, placed, with_body
-from .signatures import Array, BaseTuple, DictType, List, Optional, Scalar, Signature, Type, none, parse, string
+from .signatures import Array, BaseTuple, DictType, Exotic, List, Optional, Scalar, Signature, Type, none, parse, string
 
 # The cost of each kind of conversion. As in Numba, one conversion costs more than any number of milder ones.
 EXACT, PROMOTION, SAFE, UNSAFE = 0, 1, 1 << 10, 1 << 20
@@ -76,7 +76,9 @@ def _match(given: Type, wanted: Type) -> Match | None:
         return (EXACT, None) if given.name == "dict" else None
     if wanted.name.startswith("omitted("):
         return UNSAFE, None
-    both_opaque = type(given) is type(wanted) is Type and string not in (given, wanted)  # functions, for instance
+    both_opaque = (
+        type(given) is Type and type(wanted) in (Type, Exotic) and string not in (given, wanted)
+    )  # functions, for instance
     return (EXACT, None) if given == wanted or both_opaque else None
 
 

@@ -14,7 +14,7 @@ from .._errors import TypingError
 from .._prelude import typed
 from .._prelude.structs import Copy
 from .._runtime import threads
-from . import signatures
+from . import signatures, structrefs
 
 _BY_NAME = {
     "prange": threads.prange,
@@ -90,7 +90,11 @@ def _mirror(theirs: Any) -> type:
 
 
 def has_contents(value: object) -> bool:
-    return _is_a(value, "typed.typeddict", "Dict") or _is_a(value, "experimental.jitclass._box", "Box")
+    return (
+        structrefs.is_proxy(value)
+        or _is_a(value, "typed.typeddict", "Dict")
+        or _is_a(value, "experimental.jitclass._box", "Box")
+    )
 
 
 def copy_of(value: Any, passing: Passing) -> Copy | None:
@@ -100,7 +104,11 @@ def copy_of(value: Any, passing: Passing) -> Copy | None:
 
     if _is_a(value, "typed.typeddict", "Dict"):
         kind = signatures.as_type(value._numba_type_) if value._typed else None
-        return Dict.from_python(value, types=(getattr(kind, "key_type", None), getattr(kind, "value_type", None)))
+        types = getattr(kind, "key_type", None), getattr(kind, "value_type", None)
+        held = value._numba_type_.value_type if kind else None
+        return Dict.from_python(value, types=types, convert=lambda item: as_theirs(item, held))
+    if structrefs.is_proxy(value):
+        return structrefs.copy_of(value, passing)
     if not has_contents(value):
         return None
     owner: Any = _mirror(value._numba_type_.class_type)
@@ -109,7 +117,10 @@ def copy_of(value: Any, passing: Passing) -> Copy | None:
         kind = owner._parloop_spec.get(name)
         return classes.UNSET if kind is None else kind.cast(getattr(instance, name))
 
-    return classes.passed_instance(passing, value, owner, read)
+    def write(instance: object, name: str, new: object) -> None:
+        setattr(instance, name, as_theirs(new, value._numba_type_.struct[name]))
+
+    return classes.passed_instance(passing, value, owner, read, write)
 
 
 def counterpart(value: Any) -> object:
@@ -144,10 +155,30 @@ def counterpart(value: Any) -> object:
         return typed.empty_dict
     if _is_a(value, "experimental.jitclass.base", "JitClassType"):
         return _mirror(value.class_type)
+    if isinstance(value, type) and hasattr(value, "_numba_box_"):
+        return structrefs.mirror(value)
     name = getattr(value, "__name__", "")
     if name in ("carray", "farray", "set_parallel_chunksize", "get_parallel_chunksize"):
         return getattr(importlib.import_module("parloop.numba"), name)
     return _BY_NAME[name] if name in _BY_NAME and getattr(sys.modules["numba"], name, None) is value else value
+
+
+def as_theirs(value: Any, kind: Any) -> Any:
+    """A list or a dict that compiled code has made, for a place that holds Numba's type `kind`."""
+    theirs = sys.modules["numba.typed"]
+    if isinstance(value, BorrowedList):
+        return value.give_back()
+    if isinstance(value, list) and not _is_a(kind, "core.types", "List"):
+        items = theirs.List.empty_list(kind.item_type) if kind else theirs.List()
+        for item in value:
+            items.append(as_theirs(item, kind and kind.item_type))
+        return items
+    if isinstance(value, dict):
+        entries = theirs.Dict.empty(kind.key_type, kind.value_type) if kind else theirs.Dict()
+        for key, item in value.items():
+            entries[key] = as_theirs(item, kind and kind.value_type)
+        return entries
+    return value
 
 
 class BorrowedList(list[Any]):
@@ -167,7 +198,9 @@ class BorrowedList(list[Any]):
             if len(self.original):
                 self.original.clear()
             for item in self:
-                self.original.append(item.give_back() if isinstance(item, BorrowedList) else item)
+                self.original.append(
+                    as_theirs(item, self.original._numba_type_.item_type if self.original._typed else None)
+                )
         return self.original
 
     __del__ = give_back

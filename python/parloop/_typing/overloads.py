@@ -35,7 +35,7 @@ class Chooser(NamedTuple):
 REGISTERED: list[tuple[object, Chooser]] = []
 
 
-def _registered_with_numba(function: object) -> list[Chooser]:
+def choosers_in_numba(function: object) -> list[Chooser]:
     """The choosers registered with the real Numba, except its own, which depend on its internals."""
     templates = sys.modules.get("numba.core.typing.templates")
     kinds = [kind for value, kind in templates.builtin_registry.globals if value is function] if templates else []
@@ -148,7 +148,7 @@ def _accepts(function: Callable[..., object], positional: tuple[Any, ...], named
 def definition_for(function: object) -> Definition | None:
     """What to compile for a call of an overloaded function, or None if the function has no chooser."""
     ours = [chooser for known, chooser in REGISTERED if known is function]
-    choosers = ours or _registered_with_numba(function)
+    choosers = ours or choosers_in_numba(function)
     if not choosers:
         return None
     overloaded = _Overloaded(choosers, "parloop.numba.types" if ours else "numba.core.types")

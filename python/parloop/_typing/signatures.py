@@ -53,6 +53,9 @@ class Signature(NamedTuple):
     def return_type(self) -> Type | None:
         return self.result
 
+    def as_type(self) -> Type:
+        return Type(f"function({self})")
+
     def __repr__(self) -> str:
         return f"{self.result or ''}({', '.join(map(repr, self.arguments))})"
 
@@ -188,6 +191,14 @@ class CPointer(Type):
         super().__init__(name or f"{self.element}*")
 
 
+@stored
+class Exotic(Type):
+    """A record or a time, or an array of them. A signature takes any such value for it, as none can be cast."""
+
+    def __getitem__(self, axes: Any) -> Type:
+        return Type(f"array of {self}")
+
+
 _SCALAR_CLASSES = {"b": Boolean, "i": Integer, "u": Integer, "f": Float, "c": Complex}
 # NumPy's name for a type of numbers, then Numba's other names for it.
 _SPELLINGS = (
@@ -263,6 +274,8 @@ def as_type(value: Any) -> Type:
     numpys = isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic))
     if numpys and np.dtype(value).name in NUMBERS:
         return NUMBERS[np.dtype(value).name]
+    if numpys and np.dtype(value).kind in "mMVSU":
+        return Exotic(str(np.dtype(value)))
     raise TypeError(f"{value!r} is not a type: write one such as float64 or int32[:, ::1]")
 
 

@@ -20,6 +20,8 @@ def as_dtype(kind: Any) -> np.dtype[Any]:
 
 
 def typeof(value: Any) -> Type:
+    if isinstance(value, np.ndarray) and value.dtype.kind in "mMVSU":
+        return Type(f"array of {value.dtype}")
     if isinstance(value, np.ndarray):
         layout = "C" if value.flags.c_contiguous else "F" if value.flags.f_contiguous else "A"
         return Array(value.dtype, value.ndim, layout, readonly=not value.flags.writeable)

@@ -5,14 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from .. import _engine
 from .._typing.numba_objects import BorrowedList, is_typed_list
 from .typed import Dict, List
 
 
-def _as_typed(items: list[Any]) -> List[Any]:
-    typed: List[Any] = List()
-    list.extend(typed, (_as_typed(item) if type(item) is list else item for item in items))
-    return typed
+def _as_typed(value: Any) -> Any:
+    if type(value) is dict:
+        entries: Dict[Any, Any] = Dict()
+        dict.update(entries, {key: _as_typed(item) for key, item in value.items()})
+        return entries
+    if type(value) is not list:
+        return value
+    items: List[Any] = List()
+    list.extend(items, map(_as_typed, value))
+    return items
 
 
 def returned(value: Any, arguments: tuple[Any, ...]) -> Any:
@@ -22,13 +29,11 @@ def returned(value: Any, arguments: tuple[Any, ...]) -> Any:
     if isinstance(value, tuple):
         items = [returned(item, arguments) for item in value]
         return value._make(items) if hasattr(value, "_make") else tuple(items)
+    if isinstance(value, _engine.Generator):
+        return value._convert_with(lambda item: returned(item, ()))
     if type(value) is BorrowedList:
         return value.give_back()
-    if type(value) is dict and not any(value is given for given in arguments):
-        typed: Dict[Any, Any] = Dict()
-        dict.update(typed, value)
-        return typed
-    return _as_typed(value) if type(value) is list and not any(value is given for given in arguments) else value
+    return value if any(value is given for given in arguments) else _as_typed(value)
 
 
 def for_numba(value: Any, lent: list[tuple[Any, Any]]) -> Any:
@@ -50,7 +55,11 @@ def for_numba(value: Any, lent: list[tuple[Any, Any]]) -> Any:
 
 
 def _dict_for_numba(value: Dict[Any, Any], lent: list[tuple[Any, Any]]) -> Any:
-    copy = sys.modules["numba.typed"].Dict()
+    from .._typing.numba_objects import as_numbas
+
+    theirs, types = sys.modules["numba.typed"].Dict, value._parloop_types
+    is_known = all(kind and kind.sample is not None for kind in types)
+    copy = theirs.empty(*(as_numbas(kind) for kind in types if kind)) if is_known else theirs()
     for key, item in value.items():
         copy[key] = for_numba(item, lent)
     lent.append((value, copy))

@@ -1,6 +1,7 @@
 """The ways to extend compiled code that need only Python."""
 
 import functools
+import importlib
 import typing
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
@@ -44,6 +45,15 @@ class _Intrinsic:
 def intrinsic(function: Any = None, **options: Any) -> Any:
     """Lets a module that defines intrinsics be imported; calling one is an error."""
     return _Intrinsic(function) if function else functools.partial(intrinsic)
+
+
+def get_cython_function_address(module_name: str, function_name: str) -> int:
+    from .._prelude.foreign import cython_function
+
+    capsules = importlib.import_module(module_name).__pyx_capi__
+    if function_name not in capsules:
+        raise ValueError(f"No function '{function_name}' found in __pyx_capi__ of '{module_name}'")
+    return cython_function(capsules[function_name])[1]
 
 
 def is_jitted(function: object) -> bool:

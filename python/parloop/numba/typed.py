@@ -67,15 +67,20 @@ class Dict(dict[K, T]):
 
     @classmethod
     def empty(cls, key_type: Any, value_type: Any, n_keys: int = 0) -> "Dict[Any, Any]":
+        return cls._with_types((as_type(key_type), as_type(value_type)))
+
+    @classmethod
+    def _with_types(cls, types: tuple[Type | None, Type | None]) -> "Dict[Any, Any]":
         items = cls()
-        items._parloop_types = as_type(key_type), as_type(value_type)
+        items._parloop_types = types
         return items
 
     def __setitem__(self, key: K, value: T) -> None:
         key_type, value_type = self._parloop_types
         if key_type is None or value_type is None:
             first = next(iter(self.items()), (key, value))
-            key_type, value_type = (typeof(x) if isinstance(x, _CASTABLE) else Type("any") for x in first)
+            found = [typeof(x) if isinstance(x, _CASTABLE) else Type("any") for x in first]
+            key_type, value_type = key_type or found[0], value_type or found[1]
             self._parloop_types = key_type, value_type
         super().__setitem__(key_type.cast(key), value_type.cast(value))
 

@@ -3,7 +3,9 @@
 import abc
 from typing import TYPE_CHECKING
 
-from .._typing.signatures import NAMES
+import numpy as np
+
+from .._typing.signatures import NAMES, as_type
 from .._typing.signatures import Array as Array
 from .._typing.signatures import BaseTuple as BaseTuple
 from .._typing.signatures import Boolean as Boolean
@@ -27,6 +29,14 @@ from ._numbers import *  # noqa: F403
 
 bool = boolean  # noqa: F405
 void, optional, unicode_type, ListType = none, Optional, string, List
+
+
+def NPDatetime(unit: str) -> Type:
+    return as_type(np.dtype(f"M8[{unit}]"))
+
+
+def NPTimedelta(unit: str) -> Type:
+    return as_type(np.dtype(f"m8[{unit}]"))
 
 
 class Omitted(Type):
