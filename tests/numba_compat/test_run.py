@@ -146,7 +146,7 @@ def test_usage_errors(tmp_path, arguments, message):
 @needs_numba
 def test_later_calls_take_the_shortcut_and_behave_as_the_first(python):
     script = """
-        import warnings
+        import mmap
         import numpy as np, pytest
         import parloop.numba
 
@@ -173,7 +173,7 @@ def test_later_calls_take_the_shortcut_and_behave_as_the_first(python):
         size = njit(lambda x: len(x))
         assert size((1, 2)) == size((1, 2)) == 2
         with pytest.warns(parloop.FallbackWarning):
-            assert size(type("Own", (tuple,), {"count": lambda *_: 0})("abcd")) == 4
+            assert size(mmap.mmap(-1, 4)) == 4
         print(size((1, 2, 3)))
     """
     assert python(script) == "3\n"

@@ -1,0 +1,218 @@
+"""Values with no one type or length: objects of several classes, mixed lists, and tuples made of lists."""
+
+import collections
+import contextlib
+import copy
+import dataclasses
+import functools
+import heapq
+import itertools
+import typing
+
+import numpy as np
+import pytest
+
+from language.support import Programs
+from oracle import check
+from parloop import UnsupportedError, njit
+
+program = Programs()
+
+
+class Number:
+    def __init__(self, value):
+        self.value = value
+
+    def evaluate(self):
+        return self.value
+
+
+class Sum:
+    def __init__(self, left, right):
+        self.left, self.right = left, right
+
+    def evaluate(self):
+        return self.left.evaluate() + self.right.evaluate()
+
+
+class Negative:
+    def __init__(self, operand):
+        self.operand = operand
+
+    def evaluate(self):
+        return -self.operand.evaluate()
+
+
+def build(depth):
+    if depth <= 1:
+        return Number(depth)
+    return Negative(build(depth - 1)) if depth % 2 else Sum(build(depth - 1), build(depth - 2))
+
+
+def show(node):
+    match node:
+        case Number(value=value):
+            return str(value)
+        case Negative():
+            return "-" + show(node.operand)
+    return f"({show(node.left)}+{show(node.right)})"
+
+
+@program(5)
+def a_tree_of_several_classes(depth):
+    tree = build(depth)
+    return tree.evaluate(), show(tree), tree
+
+
+@program([Number(1), Negative(Number(2.5))])
+def a_list_of_several_classes_is_passed_in(nodes):
+    return [(node.evaluate(), isinstance(node, Number), hasattr(node, "operand")) for node in nodes]
+
+
+@program([0, 0.5, 1], [(0, 1), (0.5, 2)], {1: 1, 2: 2.5})
+def ints_and_floats_are_passed_in_together(items, heap, table):
+    items.append(2)
+    items[0] += 1
+    heapq.heappush(heap, (0.25, 3))
+    table[1] += 1
+    return items, heapq.heappop(heap)
+
+
+@program([1, None, 3], [np.ones(2), np.arange(2)])
+def other_mixed_lists(gappy, arrays):
+    for a in arrays:
+        a[0] = 7
+    return [x for x in gappy if x is not None]
+
+
+@program(np.arange(3.0))
+def a_dict_of_results(a):
+    results = {}
+    results["mean"], results["count"], results["twice"] = a.mean(), len(a), a * 2
+    return results, [{"id": k, "name": f"n{k}"} for k in range(2)]
+
+
+@program(5)
+def results_of_different_types(n):
+    if n > 3:
+        return "big"
+    return [n]
+
+
+@program([[1, 2], [3, 4]])
+def tuples_of_any_length(grid):
+    state = tuple(tuple(row) for row in grid)
+    turned = tuple(zip(*state))
+    return {state: 0, turned: 1}, state < turned, (1, 2) in state, (*state[0], 5), state[1][::-1] + (0,)
+
+
+@program(3)
+def combinations_of_any_length(n):
+    picks = [sum(c) for k in range(n) for c in itertools.combinations(range(n), k)]
+    return picks, list(itertools.product((0, 1), repeat=n))
+
+
+@program("aaabccdd", [1, 4], [2, 3])
+def groups_branches_and_merges(text, first, second):
+    ahead, behind = itertools.tee(first)
+    next(ahead)
+    runs = [(key, len(list(group))) for key, group in itertools.groupby(text)]
+    return runs, list(zip(behind, ahead)), list(heapq.merge(first, second))
+
+
+@program("aab", "abb")
+def counters_combine(first, second):
+    a, b = collections.Counter(first), collections.Counter(second)
+    b.update(c=2)
+    return a - b, a & b, list(a.elements())
+
+
+class Pair(typing.NamedTuple):
+    x: float
+    y: float = 0.0
+
+    @property
+    def total(self):
+        return self.x + self.y
+
+    def __add__(self, other):
+        return Pair(self.x + other.x, self.y + other.y)
+
+
+@program(Pair(1.0, 2.0))
+def a_named_tuple_has_methods(pair):
+    return (pair + pair).total, pair._replace(x=5.0), pair._asdict()
+
+
+@dataclasses.dataclass
+class Cell:
+    value: int
+    next: object = None
+
+    @functools.cached_property
+    def square(self):
+        return self.value**2
+
+
+@program(3)
+def objects_are_copied(n):
+    first = Cell(n)
+    second = copy.copy(first)
+    second.value += 1
+    second.next = first
+    square = first.square
+    first.value = 0
+    return first.next is None, second.value, square, first.square, dataclasses.replace(first, value=9).value
+
+
+@program(3)
+def none_has_no_attributes(n):
+    return Cell(n).next.value
+
+
+class Context:
+    def __init__(self, log, swallows):
+        self.log, self.swallows = log, swallows
+
+    def __enter__(self):
+        self.log.append("in")
+        return 5
+
+    def __exit__(self, kind, error, traceback):
+        self.log.append("ok" if kind is None else kind.__name__)
+        return self.swallows and kind is not None and issubclass(kind, LookupError)
+
+
+@program(3)
+def contexts_see_every_way_out(n):
+    log = []
+    for k in range(4):
+        with contextlib.suppress(IndexError, ZeroDivisionError), Context(log, k < 2) as five:
+            if k == 0:
+                continue
+            n = [five][n] if k % 2 else 1 // (k - 2)
+    with Context(log, True):
+        return log
+
+
+@pytest.mark.parametrize(("function", "arguments"), program)
+def test_as_in_python(function, arguments):
+    check(function, *arguments)
+
+
+def test_a_cycle_cannot_cross_the_boundary():
+    def ring():
+        cell = Cell(1)
+        cell.next = cell
+        return cell
+
+    with pytest.raises(RecursionError, match="cycle"):
+        njit(ring)()
+    with pytest.raises(UnsupportedError, match="cycle"):
+        njit(lambda cell: cell.next.value)(ring())
+
+
+@pytest.mark.parametrize(("base", "value"), [(list, [1]), (tuple, (1,)), (str, "a"), (int, 1)])
+def test_a_subclass_that_redefines_a_method_is_refused(base, value):
+    with pytest.raises(UnsupportedError, match="its own __mul__"):
+        njit(lambda x: x * 2)(type("Own", (base,), {"__mul__": lambda *_: 0})(value))
