@@ -2,6 +2,7 @@
 
 import numba
 import numba.experimental
+import numba.experimental.structref
 import numba.extending
 import numba.typed
 import numpy as np
@@ -61,6 +62,44 @@ def test_a_jitclass(module):
     if module is numba:
         with pytest.raises(UnsupportedError, match="only Numba"):
             njit(lambda: Tally(1))()
+
+
+def test_a_structref():
+    structref = numba.experimental.structref
+
+    @structref.register
+    class TotalType(numba.types.StructRef):
+        pass
+
+    class Total(structref.StructRefProxy):
+        pass
+
+    structref.define_proxy(Total, TotalType, ["terms", "value"])
+
+    @njit
+    def add(total):
+        total.value += total.terms[2]
+        return total.value
+
+    total = njit(lambda terms: Total(terms, 1.0))(np.arange(3.0))
+    assert type(total) is Total and (add(total), add(total)) == (3, 5)
+
+
+def test_an_objmode_block_gives_containers():
+    @njit
+    def summary(a):
+        weights = [1.0, 2.0]
+        with parloop.objmode(pair="UniTuple(float64, 2)", items="List(float64)"):
+            pair, items = (a.sum(), len(weights)), weights[::-1]
+        return pair, items
+
+    assert summary(np.ones(3)) == ((3, 2), [2, 1])
+
+
+def test_signatures_with_records_and_times():
+    records, days = np.ones(2, [("a", "i4"), ("b", "f8")]), np.arange(2).astype("M8[D]")
+    assert njit(types.float64(parloop.numba.from_dtype(records.dtype)[:]))(lambda r: r[0].a + r[0].b)(records) == 2
+    assert njit(types.NPTimedelta("D")(types.NPDatetime("D")[:]))(lambda d: d[1] - d[0])(days) == np.timedelta64(1, "D")
 
 
 def test_scipy_calls_a_cfunc():

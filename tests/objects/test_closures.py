@@ -90,7 +90,7 @@ def remembering(function):
     return wrapper
 
 
-@functools.cache
+@functools.lru_cache(4)
 def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 
@@ -101,7 +101,8 @@ def memoised_recursion(n):
     def own(k):
         return k if k < 2 else own(k - 1) + own(k - 2)
 
-    return own(n), fibonacci(n)
+    square = functools.cache(lambda k: k * k)
+    return own(n), fibonacci(n), square(n) + square(n)
 
 
 def affine(a, b=1, c=2):
@@ -122,6 +123,12 @@ twice_affine, four_times, second = doubled(affine), functools.partial(affine, 1,
 @program(3)
 def keywords_pass_through(n):
     return twice_affine(n, c=1), affine(n, **{"b": 2}), functools.partial(affine, c=n)(1), four_times(n), second((n, 2))
+
+
+@program(["b", "C", "a"])
+def keys_made_from_functions(words):
+    backwards = functools.cmp_to_key(lambda a, b: ord(b) - ord(a))
+    return sorted(words, key=operator.methodcaller("upper")), sorted(words, key=backwards), max(words, key=str.lower)
 
 
 def three(a, b, c):
