@@ -9,7 +9,7 @@ import numpy as np
 
 from .._errors import TypingError
 from .intrinsics import Value, allow_mixing, append, item_at, set_item_at
-from .structs import Copy, Part, WholeList, Struct, prepare
+from .structs import Copy, Part, Struct, WholeList, prepare
 
 MOST_TYPES = 32
 
