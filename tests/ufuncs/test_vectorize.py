@@ -252,3 +252,21 @@ def test_a_kernel_that_draws_repeats_no_number():
 def test_a_ufunc_still_runs_when_errstate_would_raise():
     with np.errstate(all="raise"), pytest.warns(RuntimeWarning, match="errstate"):
         assert vectorize(lambda x: 1 / x)(np.full(3, 2.0)).tolist() == [0.5] * 3
+
+
+def test_reduceat():
+    minus = vectorize(lambda x, y: x - y)
+    inside = njit(lambda a, starts, axis: minus.reduceat(a, starts, axis))
+    a, starts = np.arange(20).reshape(4, 5) ** 2, np.array([0, 3, 1, 1])
+    for reduceat in (minus.reduceat, inside):
+        for axis in (0, -1):
+            assert_same(reduceat(a, starts, axis), np.subtract.reduceat(a, starts, axis))
+        for outside in (-1, 4):
+            with pytest.raises(IndexError, match=f"index {outside} out-of-bounds"):
+                reduceat(a, np.array([0, outside]), 0)
+    assert_same(minus.reduceat(a, []), np.subtract.reduceat(a, []))
+    out = np.zeros((2, 5))
+    assert minus.reduceat(a, [0, 2], out=out) is out
+    assert_same(out, np.subtract.reduceat(a, [0, 2], dtype=float))
+    with pytest.raises(TypeError, match="integers"):
+        minus.reduceat(a, np.array([0.5]))

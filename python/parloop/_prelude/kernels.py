@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from .._runtime.threads import pndindex
-from .axes import broadcast_peek, constant, other_axes, unboxed, with_axes, with_axis
+from .axes import broadcast_peek, constant, other_axes, replaced, unboxed, with_axes, with_axis
 from .indexing import _plan
 from .intrinsics import (
     OnHost,
@@ -265,6 +265,34 @@ def inline_accumulate(question: Value) -> Value:
     def call(a: Value, axis: Value = 0) -> Value:
         a = np.asarray(a)
         return with_axis(axis, a.ndim, lambda k: accumulate(_loop_for(question, (a,)), k, a))
+
+    return call
+
+
+def reduceat(loop: Value, axis: Value, a: Value, starts: Value) -> Value:
+    """Each segment is folded from the left. One that would run backwards is its first element alone."""
+    if starts.ndim != 1 or kind(starts) not in ("i", "u"):
+        reject("reduceat takes a vector of integers, not ", starts)
+    length, dtype = a.shape[axis], _total_dtype(loop, a)
+    for start in starts:
+        if not 0 <= start < length:
+            raise IndexError(f"index {start} out-of-bounds in {loop.name}.reduceat [0, {length})")
+
+    def segment(index: Value) -> Value:
+        k = index[axis]
+        first, stop = int(starts[k]), int(starts[k + 1]) if k + 1 < len(starts) else length
+        total = convert(peek(a, replaced(index, axis, first)), dtype)
+        for j in range(first + 1, stop):
+            total = _step(loop, total, peek(a, replaced(index, axis, j)))
+        return total
+
+    return fill(loop, replaced(a.shape, axis, len(starts)), dtype, segment)
+
+
+def inline_reduceat(question: Value) -> Value:
+    def call(a: Value, indices: Value, axis: Value = 0) -> Value:
+        a, starts = np.asarray(a), np.asarray(indices)
+        return with_axis(axis, a.ndim, lambda k: reduceat(_loop_for(question, (a,)), k, a, starts))
 
     return call
 

@@ -45,6 +45,16 @@ def _index_item(item: Any) -> Any:
     return array if array.ndim else operator.index(array[()])
 
 
+def _only_axis(method: str, a: Any, keywords: dict[str, Any]) -> int:
+    if not a.ndim:
+        raise TypeError(f"cannot {method} on a scalar")
+    axis = keywords.get("axis", 0)
+    axes = tuple(range(a.ndim)) if axis is None else axis if isinstance(axis, tuple) else (axis,)
+    if len(axes) != 1:
+        raise ValueError(f"{method} does not allow multiple axes")
+    return normalize_axis_index(axes[0], a.ndim)
+
+
 class Method:
     """A method that compiled code can call too."""
 
@@ -221,13 +231,22 @@ class ElementwiseUFunc(UFunc):
         if (answer := self._delegate("accumulate", (array,), (out,), keywords)) is not NotImplemented:
             return answer
         loop, a = self._folded(array, keywords.get("dtype"), operands.as_output(out))
-        if not a.ndim:
-            raise TypeError("cannot accumulate on a scalar")
-        axis = keywords.get("axis", 0)
-        axes = tuple(range(a.ndim)) if axis is None else axis if isinstance(axis, tuple) else (axis,)
-        if len(axes) != 1:
-            raise ValueError("accumulate does not allow multiple axes")
-        call = self._plan(_routines().accumulate, (loop, normalize_axis_index(axes[0], a.ndim)), (a,))
+        call = self._plan(_routines().accumulate, (loop, _only_axis("accumulate", a, keywords)), (a,))
+        return self._deliver(self._run(*call), array, out)
+
+    def _reduceat(self, array: Any, indices: Any, axis: Any = _UNSET, dtype: Any = _UNSET, out: Any = None) -> Any:
+        """Folds each segment of one axis, from an index up to the next."""
+        self._require_two_inputs("reduceat")
+        keywords, (out,) = _named(axis=axis, dtype=dtype), self._outputs(out)
+        if (answer := self._delegate("reduceat", (array, indices), (out,), keywords)) is not NotImplemented:
+            return answer
+        loop, a = self._folded(array, keywords.get("dtype"), operands.as_output(out))
+        starts = operands.readable(operands.as_array(indices), None)
+        if isinstance(indices, list | tuple) and not starts.size:
+            starts = starts.astype(np.intp)
+        if starts.ndim != 1:
+            raise ValueError("the indices of reduceat must be a vector")
+        call = self._plan(_routines().reduceat, (loop, _only_axis("reduceat", a, keywords)), (a, starts))
         return self._deliver(self._run(*call), array, out)
 
     def _outer(self, a: Any, b: Any, /, **keywords: Any) -> Any:
@@ -269,6 +288,10 @@ class ElementwiseUFunc(UFunc):
     @functools.cached_property
     def accumulate(self) -> Method:
         return Method(self, self._accumulate, lambda: _routines().inline_accumulate(self._folding_question()))
+
+    @functools.cached_property
+    def reduceat(self) -> Method:
+        return Method(self, self._reduceat, lambda: _routines().inline_reduceat(self._folding_question()))
 
     @functools.cached_property
     def outer(self) -> Method:
