@@ -130,6 +130,26 @@ def test_strict_makes_falling_back_an_error(tmp_path):
     assert done.returncode == 1 and re.search("UnsupportedError: .*Polynomial", done.stderr) and not done.stdout
 
 
+@needs_numba
+def test_under_strict_a_mistake_is_numbas_error_too_but_a_gap_is_not(python):
+    script = """
+        import pickle, pytest, parloop.numba
+        parloop.numba.install(strict=True)
+        import numba
+        from parloop.numba import _ledger
+
+        with pytest.raises(numba.TypingError, match="cannot be indexed") as mistake:
+            numba.njit(lambda x: x[0])(1)
+        assert isinstance(mistake.value, parloop.TypingError)
+        assert str(pickle.loads(pickle.dumps(mistake.value))) == str(mistake.value)
+        with pytest.raises(parloop.UnsupportedError) as gap:
+            numba.njit(lambda x: open(x))(1)
+        assert not isinstance(gap.value, numba.TypingError)
+        print(_ledger.report())
+    """
+    assert "0 of 2 functions compiled" in python(script)
+
+
 def test_a_wrong_call_is_an_error_and_no_reason_to_fall_back(tmp_path):
     source = "import parloop.numba\nparloop.numba.install()\nimport numba\nnumba.njit('f8(f8)')(lambda x: x)('a')\n"
     (tmp_path / "notebook.py").write_text(source)

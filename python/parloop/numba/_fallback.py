@@ -1,9 +1,12 @@
 """What runs a function that parloop cannot compile: the real Numba if it is installed, or else the interpreter."""
 
+import functools
+import sys
 import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .._errors import UnsupportedError
 from .._stored import stored
 
 # Numba's own decorators by name, once `install` has put ours in their place.
@@ -66,6 +69,20 @@ def offers(attribute: str) -> bool:
     return bool(real) and (
         attribute in _NUMBAS_ATTRIBUTES + _NUMBAS_PRIVATE + _NUMBAS_OTHERS or attribute.startswith("inspect_")
     )
+
+
+@functools.cache
+def _joint_class(ours: type[Exception]) -> Any:
+    members = {"__module__": ours.__module__, "__reduce__": lambda self: (ours, self.args)}
+    return type(ours.__name__, (sys.modules["numba.core.errors"].TypingError, ours), members)
+
+
+def also_numbas(error: Exception) -> Exception:
+    """The error in a form that `except numba.TypingError` catches too, unless it only says what parloop lacks."""
+    if not real or isinstance(error, UnsupportedError):
+        return error
+    joint: Exception = _joint_class(type(error))(str(error), highlighting=False)
+    return joint.with_traceback(error.__traceback__)
 
 
 def type_in_numba(twin: Any) -> Any:

@@ -6,6 +6,7 @@ import warnings
 from typing import Any
 
 from .._errors import FallbackWarning
+from . import _fallback
 
 PARLOOP, NUMBA, INTERPRETER = "parloop", "Numba", "interpreter"
 is_kept = may_fall_back = False  # until `install`
@@ -43,7 +44,8 @@ class Entry:
 
     def fall_back(self, error: Exception, place: str) -> None:
         if not may_fall_back:
-            raise error
+            self.refusal = self.refusal or str(error)
+            raise _fallback.also_numbas(error) from None
         self.places.add(place)
         if self.refusal is None:
             self.refusal = str(error)
@@ -59,11 +61,11 @@ def entry_for(function: Any, kind: str) -> Entry:
 
 
 def reached() -> list[Entry]:
-    return [entry for entry in _entries.values() if entry.places]
+    return [entry for entry in _entries.values() if entry.places or entry.refusal]
 
 
 def _row(entry: Entry) -> tuple[str, ...]:
-    usage = (str(entry.calls), f"{entry.seconds:.3f}") if entry.calls else ("helper", "")
+    usage = (str(entry.calls), f"{entry.seconds:.3f}") if entry.calls else ("helper" if entry.places else "0", "")
     reason = (entry.refusal or "").partition("\n")[0]
     return (entry.name, entry.kind, " and ".join(sorted(entry.places, reverse=True)), *usage, reason)
 
@@ -73,5 +75,5 @@ def report() -> str:
     rows = [("function", "kind", "ran with", "calls", "seconds", "why not parloop"), *map(_row, entries)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    ours = sum(entry.places == {PARLOOP} for entry in entries)
+    ours = sum(entry.places == {PARLOOP} and not entry.refusal for entry in entries)
     return "\n".join([*lines, f"{ours} of {len(entries)} functions compiled by parloop; seconds include compiling"])
