@@ -6,6 +6,7 @@ import pytest
 from language.support import Programs, check_parallel, floats
 from oracle import check
 from parloop import njit, prange, stencil
+from tables import agree
 
 program = Programs()
 POINT = np.dtype([("x", "f4"), ("y", "f4")])
@@ -160,3 +161,32 @@ def test_a_stencil_made_inside():
         return stencil(lambda s: (s[1] - s[-1]) * scale)(a), stencil(mean, cval=1.0)(a)
 
     assert [part.tolist() for part in slope(np.arange(4.0) * 3, 0.5)] == [[0, 3, 3, 0], [1, 3, 6, 1]]
+
+
+REARRANGING = """
+    np.ascontiguousarray(a), np.ascontiguousarray(a.T), np.asarray(a, a.dtype), np.ravel(a), np.reshape(a, (3, 2))
+    a.transpose(1, 0), np.transpose(a), a.swapaxes(0, -1), np.moveaxis(a, 0, -1), np.flip(a), np.flip(a, -1)
+    np.expand_dims(a, -1), np.squeeze(a[:1], 0), np.concatenate((a, a), -1), np.concatenate((a, a), None)
+    a.take([4, 0]), np.take(a, [2, 1], -1), np.repeat(a, 2), np.roll(a, 1, -1), np.tile(a, 2), np.delete(a, 1, 1)
+    np.take(a, [6])
+    np.concatenate((a, a), 2)
+    np.ascontiguousarray(a).view(np.uint8), np.ascontiguousarray(a)[::-1].view(np.uint32), a.view(np.uint64)
+    a.T.view(np.uint8)
+"""
+
+
+@pytest.mark.parametrize("dtype", ["U2", "m8[s]", [("x", "f4"), ("n", "i4")]], ids=["strings", "times", "records"])
+def test_rearranging_and_viewing_as_numbers(dtype):
+    a = np.arange(8, 20).reshape(2, 6).astype(dtype)
+    agree(REARRANGING, {"a": a[::-1, ::2]})
+
+
+def test_rearranged_strings_share_their_memory():
+    @njit
+    def write(a):
+        np.flip(a.transpose(), 0)[0, 1] = "x"
+        np.ascontiguousarray(a).view(np.uint32)[0, 0] = ord("y")
+
+    a = np.array([["ab", "c"], ["d", "ef"]])
+    write(a)
+    assert a.tolist() == [["yb", "c"], ["d", "x"]]

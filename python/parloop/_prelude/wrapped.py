@@ -19,7 +19,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from .._compiler.adapting import STRUCT, is_wrapped
-from .creation import as_shape
+from .axes import checked_axis
+from .creation import as_shape, wrapper_of
 from .intrinsics import (
     Static,
     Value,
@@ -44,6 +45,7 @@ from .intrinsics import (
     restride,
     tabulate,
 )
+from .operators import as_dtype
 from .structs import Struct, has
 
 Array = np.ndarray[Any, Any]
@@ -76,6 +78,11 @@ def wrapper_for(_: object, dtype: Any) -> Any:
     except TypeError:
         return None
     return class_for(dtype) if is_wrapped(dtype) and dtype.itemsize else None
+
+
+@Static
+def _is_stored_as_given(_: object, kind: Any) -> bool:
+    return bool(kind.stored == kind.exotic)
 
 
 def passed_array(array: Array, converted: Callable[[np.dtype[Any]], Array]) -> tuple[object, ...]:
@@ -237,7 +244,20 @@ class Wrapped(Struct):
         return self.copy().ravel()
 
     def view(self, dtype: Value) -> Value:
-        return refuse(self, " cannot be viewed as another dtype") if class_of(self).width else self.data.view(dtype)
+        if not class_of(self).width:
+            return self.data.view(dtype)
+        if wrapper_of(dtype) is not None or not _is_stored_as_given(class_of(self)):
+            refuse(self, " cannot be viewed as this dtype in compiled code: view it before the call")
+        numbers = self._numbers()
+        if as_dtype(dtype).itemsize == self.itemsize:
+            return numbers.view(dtype)[..., 0]
+        if self.ndim == 0:
+            raise ValueError("Changing the dtype of a 0d array is only supported if the itemsize is unchanged")
+        steps, width = element_strides(numbers), class_of(self).width
+        if self.size and self.shape[-1] != 1 and steps[-2] != width:
+            raise ValueError("To change to a dtype of a different size, the last axis must be contiguous")
+        strides = None if layout_of(numbers) == "C" else (*steps[:-2], 1)
+        return restride(numbers, numbers.dtype, (*self.shape[:-1], self.shape[-1] * width), strides, 0).view(dtype)
 
     def astype(self, dtype: Value) -> Value:
         kind = None if kind_of(dtype) == "dtype" else wrapper_for(dtype)
@@ -259,8 +279,75 @@ class Wrapped(Struct):
         self[...] = result
         return self
 
-    def np_asarray(a: Value) -> Value:
-        return a if is_wrapped_value(a) and a.ndim else np.array(a)
+    def _viewed(self, move: Value) -> Value:
+        """The view that `move` would make of an array of numbers."""
+        numbers = self._numbers()
+        if not class_of(self).width:
+            return self._like(move(numbers))
+        firsts = move(numbers[..., 0])
+        strides = (*element_strides(firsts), 1)
+        return self._like(restride(firsts, numbers.dtype, firsts.shape + self._extra(), strides, 0))
+
+    def _picked(self, pick: Value) -> Value:
+        """The new array that `pick` would make from the elements of an array of numbers."""
+        if not class_of(self).width:
+            return self._like(pick(self.data))
+        return self.ravel()[pick(np.arange(self.size).reshape(self.shape))]
+
+    def transpose(self, *axes: Value) -> Value:
+        return self._viewed(lambda a: a.transpose(*axes))
+
+    def np_transpose(a: Value, axes: Value = None) -> Value:
+        return a._viewed(lambda x: np.transpose(x, axes))
+
+    def np_swapaxes(a: Value, axis1: Value, axis2: Value) -> Value:
+        return a._viewed(lambda x: np.swapaxes(x, axis1, axis2))
+
+    def np_moveaxis(a: Value, source: Value, destination: Value) -> Value:
+        return a._viewed(lambda x: np.moveaxis(x, source, destination))
+
+    def np_expand_dims(a: Value, axis: Value) -> Value:
+        return a._viewed(lambda x: np.expand_dims(x, axis))
+
+    def np_squeeze(a: Value, axis: Value = None) -> Value:
+        return a._viewed(lambda x: np.squeeze(x, axis))
+
+    def np_flip(m: Value, axis: Value = None) -> Value:
+        return m._viewed(lambda x: np.flip(x, axis))
+
+    def np_take(a: Value, indices: Value, axis: Value = None) -> Value:
+        return a._picked(lambda x: np.take(x, indices, axis))
+
+    def np_repeat(a: Value, repeats: Value, axis: Value = None) -> Value:
+        return a._picked(lambda x: np.repeat(x, repeats, axis))
+
+    def np_roll(a: Value, shift: Value, axis: Value = None) -> Value:
+        return a._picked(lambda x: np.roll(x, shift, axis))
+
+    def np_tile(A: Value, reps: Value) -> Value:
+        return A._picked(lambda x: np.tile(x, reps))
+
+    def np_delete(arr: Value, obj: Value, axis: Value = None) -> Value:
+        return arr._picked(lambda x: np.delete(x, obj, axis))
+
+    swapaxes, squeeze, take, repeat = np_swapaxes, np_squeeze, np_take, np_repeat
+
+    def np_ravel(a: Value) -> Value:
+        return a.ravel()
+
+    def np_reshape(a: Value, shape: Value) -> Value:
+        return a.reshape(shape)
+
+    def np_asarray(a: Value, dtype: Value = None) -> Value:
+        if is_wrapped_value(a) and a.ndim and (dtype is None or wrapper_of(dtype) is class_of(a)):
+            return a
+        return np.array(a, dtype)
+
+    def np_ascontiguousarray(a: Value, dtype: Value = None) -> Value:
+        array = np.asarray(a, dtype) if not is_wrapped_value(a) or a.ndim else np.array([a], dtype)
+        if not is_wrapped_value(array):
+            return np.ascontiguousarray(array)
+        return array._like(np.ascontiguousarray(array._numbers()))
 
     def np_array(items: Value, dtype: Value = None) -> Value:
         if dtype is not None:
@@ -282,11 +369,14 @@ class Wrapped(Struct):
     def np_full(shape: Value, fill_value: Value, dtype: Value = None) -> Value:
         return full_wrapped(class_of(fill_value) if dtype is None else wrapper_for(dtype), shape, fill_value)
 
-    def np_concatenate(arrays: Value) -> Value:
+    def np_concatenate(arrays: Value, axis: Value = 0) -> Value:
         for other in arrays:
             if class_of(other) is not class_of(arrays[0]):
                 refuse("these arrays must have one dtype to be joined in compiled code: use astype()")
-        return arrays[0]._like(np.concatenate([part._numbers() for part in arrays]))
+        if axis is None:
+            return arrays[0]._like(np.concatenate([part.ravel()._numbers() for part in arrays]))
+        parts = [part._numbers() for part in arrays]
+        return arrays[0]._like(np.concatenate(parts, checked_axis(axis, arrays[0].ndim)))
 
     def np_where(condition: Value, x: Value, y: Value) -> Value:
         if class_of(x) is not class_of(y) or class_of(x).width:
