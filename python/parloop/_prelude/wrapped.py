@@ -344,7 +344,7 @@ class Wrapped(Struct):
         return np.array(a, dtype)
 
     def np_ascontiguousarray(a: Value, dtype: Value = None) -> Value:
-        array = np.asarray(a, dtype) if not is_wrapped_value(a) or a.ndim else np.array([a], dtype)
+        array: Value = np.asarray(a, dtype) if not is_wrapped_value(a) or a.ndim else np.array([a], dtype)
         if not is_wrapped_value(array):
             return np.ascontiguousarray(array)
         return array._like(np.ascontiguousarray(array._numbers()))

@@ -72,7 +72,7 @@ def offers(attribute: str) -> bool:
 
 
 @functools.cache
-def _joint_class(ours: type[Exception]) -> Any:
+def _joint_class(ours: type) -> Any:
     members = {"__module__": ours.__module__, "__reduce__": lambda self: (ours, self.args)}
     return type(ours.__name__, (sys.modules["numba.core.errors"].TypingError, ours), members)
 
@@ -81,7 +81,8 @@ def also_numbas(error: Exception) -> Exception:
     """The error in a form that `except numba.TypingError` catches too, unless it only says what parloop lacks."""
     if not real or isinstance(error, UnsupportedError):
         return error
-    joint: Exception = _joint_class(type(error))(str(error), highlighting=False)
+    ours: type = type(error)
+    joint: Exception = _joint_class(ours)(str(error), highlighting=False)
     return joint.with_traceback(error.__traceback__)
 
 
