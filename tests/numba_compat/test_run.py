@@ -150,6 +150,25 @@ def test_under_strict_a_mistake_is_numbas_error_too_but_a_gap_is_not(python):
     assert "0 of 2 functions compiled" in python(script)
 
 
+@needs_numba
+def test_a_served_function_passes_for_numbas_dispatcher(python):
+    script = """
+        import copy, pickle, parloop.numba
+        parloop.numba.install(strict=True)
+        import numba
+        from numba.core.registry import CPUDispatcher
+
+        double = numba.njit(lambda x: 2 * x)
+        for function in (double, copy.copy(double), pickle.loads(pickle.dumps(double))):
+            assert isinstance(function, CPUDispatcher) and numba.njit(lambda f: f(3))(function) == 6
+        assert not isinstance(numba.vectorize(lambda x: x), CPUDispatcher)
+        pointer = numba.types.FunctionType(numba.float64(numba.float64))
+        assert numba.njit(numba.float64(pointer))(lambda f: f(1.5))(double) == 3
+        print(len(double._twin().overloads))
+    """
+    assert python(script).strip() == "0"  # Numba compiled nothing
+
+
 def test_a_wrong_call_is_an_error_and_no_reason_to_fall_back(tmp_path):
     source = "import parloop.numba\nparloop.numba.install()\nimport numba\nnumba.njit('f8(f8)')(lambda x: x)('a')\n"
     (tmp_path / "notebook.py").write_text(source)

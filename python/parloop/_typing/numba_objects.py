@@ -28,7 +28,8 @@ _BY_NAME = {
 
 
 def _is_a(value: object, module: str, name: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get(f"numba.{module}"), name, ()))
+    """By its true class, as the functions that `parloop.numba` serves pass for Numba's."""
+    return issubclass(type(value), getattr(sys.modules.get(f"numba.{module}"), name, ()))
 
 
 def is_typed_list(value: object) -> bool:

@@ -13,7 +13,16 @@ from .._stored import stored
 real: dict[str, Any] | None = None
 _NUMBAS_ATTRIBUTES = ("compile", "disable_compile", "get_call_template", "nopython_signatures", "overloads", "stats")
 _NUMBAS_PRIVATE = ("_compile_for_argtys", "_compile_for_args", "_can_compile", "_dispatcher", "_cache", "_type")
-_NUMBAS_OTHERS = ("get_overload", "get_metadata", "typeof_pyval", "enable_caching", "add", "ufunc", "build_ufunc")
+_NUMBAS_OTHERS = (
+    "get_overload",
+    "get_compile_result",
+    "get_metadata",
+    "typeof_pyval",
+    "enable_caching",
+    "add",
+    "ufunc",
+    "build_ufunc",
+)
 
 
 @stored

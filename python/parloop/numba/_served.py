@@ -43,6 +43,11 @@ class Served(_engine.Served):
             _fallback.make(self._request, self._ours, functools.partial(setattr, self, "_other"))
         return self._other
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
+        """Libraries ask `isinstance(f, Dispatcher)` to learn whether compiled code can call a function."""
+        return sys.modules["numba.core.registry"].CPUDispatcher if _fallback.real and self._is_plain else type(self)
+
     @property
     def _numba_type_(self) -> Any:
         """Numba asks for this when a function that it compiles calls this one."""
