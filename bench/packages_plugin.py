@@ -3,6 +3,7 @@
 import collections
 import json
 import random
+import re
 import sys
 import zlib
 from pathlib import Path
@@ -54,6 +55,8 @@ def pytest_runtest_logreport(report: pytest.TestReport) -> None:
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
     ledger = sys.modules.get("parloop.numba._ledger")
-    functions = [(entry.name, entry.refusal) for entry in ledger.reached()] if ledger else []
+    reached = ledger.reached() if ledger else []
+    # Functions that the tests define are left out, as many are meant to be refused.
+    functions = [(entry.name, entry.refusal) for entry in reached if not re.search(r"\btest_", entry.name)]
     notes = {"passed": len(passed - failed.keys()), "failed": failed, "functions": functions}
     session.config.option.notes.write_text(json.dumps(notes))

@@ -49,10 +49,11 @@ SUITES = {
         [
             "numpy_groupies/tests/kernels",
             "numpy_groupies/tests/labeling",
-            *files("numpy_groupies/tests", "callable complex funcs mode nan nunique quantile topk"),
+            *files("numpy_groupies/tests", "callable complex funcs gather mode nan nunique quantile strings topk"),
+            *files("numpy_groupies/tests/mt", "callable groups moments ordered positions"),
         ],
         1,
-        ("-k", "not purepy"),
+        ("-k", "not purepy and not [numpy"),
     ),
     "pandas": Suite(
         [
