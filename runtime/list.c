@@ -79,6 +79,24 @@ void pl_list_keep(pl_frame *frame, pl_buffer *list, int64_t first, int64_t lengt
     list->written = true;
 }
 
+static void take_items(pl_buffer *list, const pl_buffer *from)
+{
+    list->host = from->host;
+    list->length = from->length;
+    list->bytes = from->bytes;
+    list->capacity = from->capacity;
+    list->dropped = from->dropped;
+    list->written = true;
+}
+
+void pl_list_swap(pl_buffer *a, pl_buffer *b)
+{
+    pl_buffer held = {0};
+    take_items(&held, a);
+    take_items(a, b);
+    take_items(b, &held);
+}
+
 void pl_list_release_escaped(const pl_buffer *list)
 {
     int64_t width = pl_list_width(list->format);

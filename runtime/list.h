@@ -28,6 +28,8 @@ pl_buffer *pl_list_new(pl_frame *frame);
 int pl_list_resize(pl_frame *frame, pl_buffer *list, int64_t length, int64_t format);
 /* Drops all but `length` items from `first` on. The others do not move, so a list is a good queue. */
 void pl_list_keep(pl_frame *frame, pl_buffer *list, int64_t first, int64_t length);
+/* Exchanges the items of two lists of one format. */
+void pl_list_swap(pl_buffer *a, pl_buffer *b);
 /* For a list that is about to be destroyed with its frame: releases the items that have been handed to the host. */
 void pl_list_release_escaped(const pl_buffer *list);
 /* Takes a reference to a buffer that is about to be stored in a list. Returns as above. */

@@ -1,11 +1,10 @@
 #include "runtime/table.h"
 
-#include <string.h>
-
 #include "runtime/list.h"
 
 /* The counters that come before the slots. */
-enum { GAPS, CHANGES, FIRST, HEADER };
+enum { GAPS, CHANGES, FIRST, MORE_ROOM, HEADER };
+enum { SPARSE_FROM = 1 << 8, SPARSE_BELOW = 1 << 18 };
 enum { LEAST_SLOTS = 8, ONE_WORD = 1 /* the format of a list of ints */ };
 static const int64_t MOST_SLOTS = (int64_t)1 << 31, ENTRY_BITS = ((int64_t)1 << 32) - 1;
 
@@ -57,29 +56,53 @@ static void place_slot(int64_t *slots, int64_t size, int64_t slot)
     slots[place] = slot;
 }
 
-/* The new slots are built behind the old ones, so that nothing has changed if there is no memory for them. */
+/* How many entries a table with so many slots takes. A collision costs a mispredicted branch, so a table that is
+ * neither tiny nor too large for the processor's cache stays a quarter full, and others half. */
+static int64_t room_in(int64_t size)
+{
+    return size >= SPARSE_FROM && size < SPARSE_BELOW ? size / 4 : size / 2;
+}
+
+/* Moves the slots in use to the front, and counts them. A branch here would be mispredicted at every other slot. */
+static int64_t gather(int64_t *slots, int64_t size)
+{
+    int64_t count = 0;
+    for (int64_t k = 0; k < size; k++) {
+        slots[count] = slots[k];
+        count += slots[k] != 0;
+    }
+    return count;
+}
+
+/* `fresh` is all zeros, and has the new size. */
+static void move_slots(pl_table table, pl_buffer *fresh)
+{
+    int64_t *header = words_of(table.slots), *old = header + HEADER, size = fresh->length - HEADER;
+    for (int64_t k = 0, count = gather(old, table.slots->length - HEADER); k < count; k++) {
+        int64_t entry = (old[k] & ENTRY_BITS) - 1;
+        place_slot(words_of(fresh) + HEADER, size, header[GAPS] ? old[k] - entry + words_of(table.gaps)[entry] : old[k]);
+    }
+    words_of(fresh)[CHANGES] = header[CHANGES];
+    words_of(fresh)[MORE_ROOM] = room_in(size) - room_in(LEAST_SLOTS);
+    pl_list_swap(table.slots, fresh);
+}
+
+/* The memory for the new slots comes first, so that nothing has changed if there is none. */
 int pl_table_grow(pl_frame *frame, pl_table table)
 {
-    int64_t gap_count = words_of(table.slots)[GAPS], old_size = table.slots->length - HEADER, size = LEAST_SLOTS;
-    while (size < 3 * (table.keys->length - gap_count))
+    int64_t gap_count = words_of(table.slots)[GAPS], size = LEAST_SLOTS;
+    while (2 * room_in(size) < 3 * (table.keys->length - gap_count))
         size *= 2;
     if (size > MOST_SLOTS)
         return pl_frame_fail(frame, PL_FAILED_MEMORY);
-    if (pl_list_resize(frame, table.slots, HEADER + old_size + size, ONE_WORD) ||
-        (gap_count && close_gaps(frame, table)))
-        return 1;
-    int64_t *header = words_of(table.slots), *old = header + HEADER;
-    for (int64_t k = 0; k < old_size; k++) {
-        int64_t entry = (old[k] & ENTRY_BITS) - 1;
-        if (old[k])
-            place_slot(old + old_size, size, gap_count ? old[k] - entry + words_of(table.gaps)[entry] : old[k]);
-    }
-    memmove(old, old + old_size, sizeof *old * (size_t)size);
-    header[GAPS] = header[FIRST] = 0;
-    pl_list_keep(frame, table.slots, 0, HEADER + size);
-    if (gap_count)
+    pl_buffer *fresh = pl_list_new(frame);
+    bool failed = !fresh || pl_list_resize(frame, fresh, HEADER + size, ONE_WORD) || (gap_count && close_gaps(frame, table));
+    if (!failed)
+        move_slots(table, fresh);
+    if (!failed && gap_count)
         pl_list_keep(frame, table.gaps, 0, 0);
-    return 0;
+    pl_rt_release(frame, fresh);
+    return failed;
 }
 
 /* Moves back the slots that a probe could no longer reach. */

@@ -116,7 +116,7 @@ def converted(array: np.ndarray[Any, Any], dtype: np.dtype[Any], adapted: Adapte
 def _adapt_array(array: np.ndarray[Any, Any], adapted: Adapted) -> Any:
     if array.ndim > codes.MAX_RANK:
         raise UnsupportedError(f"arrays may have up to {codes.MAX_RANK} dimensions")
-    if max(array.shape, default=0) > codes.MAX_EXTENT:
+    if array.ndim and max(array.shape) > codes.MAX_EXTENT:
         raise UnsupportedError("an axis of an array may have up to 2**48 elements")
     if is_wrapped(array.dtype):
         return _library("passed_array")(array, lambda dtype: converted(array, dtype, adapted))
@@ -273,10 +273,11 @@ def adapt(value: Any, adapted: Adapted, dispatcher: Any, in_list: int) -> Answer
         return _adapt_string(value, dispatcher._passing, bool(in_list))
     if id(value) in adapted:
         return adapted[id(value)][0]
-    if not isinstance(value, np.ndarray) and (layout := layout_of(value)) is not None:
-        return ON_DEVICE if isinstance(layout, Layout) else MIRRORED, layout
-    if answer := _adapt_value(value):
-        return answer
+    if not isinstance(value, np.ndarray):
+        if (layout := layout_of(value)) is not None:
+            return ON_DEVICE if isinstance(layout, Layout) else MIRRORED, layout
+        if answer := _adapt_value(value):
+            return answer
     found = _adapt_object(value, adapted, dispatcher._passing)
     answer = found if isinstance(found, tuple) else (STRUCT, found.kind, found.fields)
     if answer[0] != BY_IDENTITY:

@@ -26,8 +26,9 @@ from .iterators import Iterator
 from .operators import is_same_item
 from .structs import Struct
 
-# The counters: how many gaps there are, how often a key has come or gone, and the first entry that is no gap.
-GAPS, CHANGES, FIRST, HEADER = range(4)
+# The counters: how many gaps there are, how often a key has come or gone, the first entry that is no gap, and how many
+# more entries the slots are meant for than those of a new table.
+GAPS, CHANGES, FIRST, MORE_ROOM, HEADER = range(5)
 LEAST_SLOTS = 8
 ENTRY_BITS = (1 << 32) - 1
 
@@ -105,7 +106,7 @@ class Table(Struct):
             append(self.value_list, value)
         set_item_at(self.slots, HEADER + place, tag << 32 | len(self.key_list))
         self._count(CHANGES, 1)
-        if 2 * len(self.key_list) > len(self.slots) - HEADER:
+        if len(self.key_list) > LEAST_SLOTS // 2 + item_at(self.slots, MORE_ROOM):
             self._change()
 
     def _change(self, *place: Value) -> None:

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from .._compiler.adapting import STRUCT, is_wrapped
+from .._compiler.adapting import STRUCT, is_usable, is_wrapped
 from .axes import checked_axis
 from .creation import as_shape, wrapper_of
 from .intrinsics import (
@@ -50,7 +50,8 @@ from .structs import Struct, has
 
 Array = np.ndarray[Any, Any]
 _FAMILIES = {"m": "times.Time", "M": "times.Time", "f": "halves.Half", "V": "records.Records"}
-_ORIGINALS: dict[int, Array] = {}  # by the id of the numbers that stand for an argument
+# By the id of the numbers that stand for an argument: that argument, and a weak reference that removes the entry.
+_ORIGINALS: dict[int, tuple[Array, object]] = {}
 
 
 @functools.cache
@@ -85,16 +86,18 @@ def _is_stored_as_given(_: object, kind: Any) -> bool:
     return bool(kind.stored == kind.exotic)
 
 
+def _as_words(array: Array, kind: Any) -> Array:
+    return (array[..., None] if kind.width else array).view(kind.word)  # type: ignore[no-any-return]
+
+
 def passed_array(array: Array, converted: Callable[[np.dtype[Any]], Array]) -> tuple[object, ...]:
     """`converted` makes an aligned copy, whose changes go back to the array."""
     kind = class_for(array.dtype)
-    size = kind.word.itemsize
-    usable = np.asarray(array)
-    if usable.dtype != kind.stored or usable.ctypes.data % min(size, 8) or any(step % size for step in usable.strides):
-        usable = converted(kind.stored)
-    numbers = (usable[..., None] if kind.width else usable).view(kind.word)
-    _ORIGINALS[id(numbers)] = array
-    weakref.finalize(numbers, _ORIGINALS.pop, id(numbers))
+    numbers = _as_words(np.asarray(array), kind) if array.dtype == kind.stored else None
+    if numbers is None or not is_usable(numbers):
+        numbers = _as_words(converted(kind.stored), kind)
+    key = id(numbers)
+    _ORIGINALS[key] = array, weakref.ref(numbers, lambda _, forget=_ORIGINALS.pop: forget(key))  # type: ignore[misc]
     return STRUCT, kind, (numbers,)
 
 
@@ -150,7 +153,7 @@ class Wrapped(Struct):
     @classmethod
     def to_python(cls, data: Any) -> object:
         if id(data) in _ORIGINALS:
-            return _ORIGINALS[id(data)]
+            return _ORIGINALS[id(data)][0]
         if not isinstance(data, np.ndarray):
             return np.asarray(data, cls.word).view(cls.stored)[()]
         whole = (data if data.strides[-1:] in ((), (data.itemsize,)) or not cls.width else data.copy()).view(cls.stored)
