@@ -67,19 +67,24 @@ static bool may_take_long(pl_ir *ir, pl_value *loop, int depth)
     return !(pl_is_const(high) && high->imm < 1 << 24) && !pl_contains_loop(loop) && !walks_through_memory(ir, loop);
 }
 
-static void poll_in(pl_ir *ir, pl_region *region, int depth)
+/* Returns whether every outermost loop of the region has a poll. All of a function's polls count down together, so a
+ * loop around such loops need not allow for their iterations. */
+static bool poll_in(pl_ir *ir, pl_region *region, int depth)
 {
     pl_guard_stack(ir->cx);
+    bool all_count = true;
     PL_EACH (inst, region) {
-        if (pl_is_loop(inst) && may_take_long(ir, inst, depth)) {
+        bool polls = pl_is_loop(inst) && may_take_long(ir, inst, depth), inner_count = true;
+        for (int k = 0; k < pl_ops[inst->op].regions; k++)
+            inner_count &= poll_in(ir, inst->regions[k], depth + (pl_is_loop(inst) && !(inst->flags & PL_FLAG_SOLO)));
+        if (polls) {
             pl_at(ir, inst->regions[0]->first);
-            bool brief =
-                !pl_contains_loop(inst) && !pl_contains_op(inst, PL_OP_LAUNCH) && !pl_contains_op(inst, PL_OP_CALL);
+            bool brief = inner_count && !pl_contains_op(inst, PL_OP_LAUNCH) && !pl_contains_op(inst, PL_OP_CALL);
             pl_emit(ir, PL_OP_POLL, PL_VOID, brief ? 1 : PL_POLL_INTERVAL / 16, 0, NULL);
         }
-        for (int k = 0; k < pl_ops[inst->op].regions; k++)
-            poll_in(ir, inst->regions[k], depth + (pl_is_loop(inst) && !(inst->flags & PL_FLAG_SOLO)));
+        all_count &= pl_is_loop(inst) ? polls : inner_count;
     }
+    return all_count;
 }
 
 void pl_pass_add_polls(pl_ir *ir, pl_value *func)
