@@ -87,9 +87,11 @@ static void add_open_sequence(pl_fe *fe, call_site *site, pl_val *rest, int keyw
         given++;
     bool is_function = callee->kind == PL_VAL_OBJECT && callee->object.kind == PL_OBJECT_FUNCTION;
     const pl_function *function = is_function ? pl_fe_function(fe, callee->object.handle) : callee->function;
-    pl_val *starred = is_built_in(fe, site->callee)
-                          ? pl_fe_find_library(fe, pl_format(fe->cx, "starred_%s", function->tree->kids[2]->text))
-                          : NULL;
+    bool is_library = function && function->options & PL_OPTION_LIBRARY && !function->outer;
+    const char *name = is_library ? pl_format(fe->cx, "starred_%s", function->tree->kids[2]->text) : NULL;
+    pl_val *starred = !name                    ? NULL
+                      : callee == site->callee ? pl_fe_find_library(fe, name)
+                                               : pl_fe_special_method(fe, site->callee->items[1], name);
     if (starred) {
         site->callee = starred;
         PL_PUSH(fe->cx, site->args.values, rest);

@@ -57,8 +57,7 @@ pl_val *pl_fe_variable(pl_fe *fe, const pl_node *name)
     }
     if (v->kind != PL_VAL_CONFLICT)
         return v;
-    bool grows = v->items[0]->kind == PL_VAL_TUPLE && v->items[1]->kind == PL_VAL_TUPLE &&
-                 v->items[0]->count != v->items[1]->count;
+    bool grows = pl_val_lengths_differ(v->items[0], v->items[1]);
     PL_TYPE_ERROR(fe, "'%s' is %s: %s", pl_node_name(name), pl_val_describe(fe, v),
                   grows ? "for a length that changes, use a list, or start with tuple([...])"
                         : "give it one type, or use two names");

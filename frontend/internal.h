@@ -270,6 +270,8 @@ pl_val *pl_val_rebuild(pl_fe *fe, pl_val *type, pl_value ***leaves);
 pl_list_type *pl_list_type_of(const pl_val *list);
 /* Whether two values are of one kind, class or function, whatever their items. */
 bool pl_val_same_identity(const pl_val *a, const pl_val *b);
+/* Whether two tuples, or tuples at one place in them, have different lengths. */
+bool pl_val_lengths_differ(const pl_val *a, const pl_val *b);
 
 /* cases.c */
 pl_val *pl_join_cases(pl_fe *fe, pl_val *a, pl_val *b);

@@ -1,6 +1,8 @@
 /* Where paths meet: the common type of two values, and values taken apart into IR and put together again. */
 #include "frontend/internal.h"
 
+enum { MAX_TUPLE_LEVELS = 4 };
+
 pl_list_type *pl_list_type_of(const pl_val *list)
 {
     pl_list_type *type = list->list;
@@ -29,6 +31,16 @@ bool pl_val_same_type(pl_val *a, pl_val *b)
         if (a->items[k] != b->items[k] && (!a->items[k] || !b->items[k] || !pl_val_same_type(a->items[k], b->items[k])))
             return false;
     return true;
+}
+
+bool pl_val_lengths_differ(const pl_val *a, const pl_val *b)
+{
+    if (a->kind != PL_VAL_TUPLE || b->kind != PL_VAL_TUPLE)
+        return false;
+    bool differ = a->count != b->count;
+    for (int k = 0; !differ && k < a->count; k++)
+        differ = pl_val_lengths_differ(a->items[k], b->items[k]);
+    return differ;
 }
 
 static pl_val *conflict(pl_fe *fe, pl_val *a, pl_val *b)
@@ -106,6 +118,17 @@ static pl_val *join_lists(pl_fe *fe, pl_val *a, pl_val *b)
     return a;
 }
 
+/* How many optional tuples of one kind lie inside each other in a type. */
+static int levels_of(const pl_val *tuple, const pl_val *type)
+{
+    int most = 0;
+    for (int k = 0; (type->kind == PL_VAL_TUPLE || type->kind == PL_VAL_OPTIONAL) && k < type->count; k++) {
+        int levels = levels_of(tuple, type->items[k]);
+        most = PL_MAX(most, levels);
+    }
+    return most + (type->kind == PL_VAL_OPTIONAL && pl_val_same_identity(type->items[0], tuple));
+}
+
 /* Joins where either side may be absent: None for an optional value, unbound for a variable. */
 static pl_val *join_absent(pl_fe *fe, pl_val *a, pl_val *b, pl_val_kind absent, pl_val_kind wrapper)
 {
@@ -113,6 +136,8 @@ static pl_val *join_absent(pl_fe *fe, pl_val *a, pl_val *b, pl_val_kind absent, 
     if (x->kind == absent && y->kind == absent)
         return b->may_widen ? b : a;
     pl_val *inner = pl_val_join(fe, x->kind == absent ? y : x, y->kind == absent ? x : y);
+    if (inner->kind == PL_VAL_TUPLE && levels_of(inner, inner) >= MAX_TUPLE_LEVELS)
+        PL_UNSUPPORTED(fe, "a tree or a chain of tuples has no fixed type: make its nodes instances of a class");
     return inner->kind == PL_VAL_CONFLICT ? inner : pl_val_new(fe, wrapper, 1, &inner);
 }
 
@@ -150,6 +175,13 @@ static bool either(const pl_val *a, const pl_val *b, pl_val_kind one, pl_val_kin
     return a->kind == one || a->kind == other || b->kind == one || b->kind == other;
 }
 
+/* As in `table.get(key, ())`. */
+static bool stands_for_no_items(const pl_val *empty, const pl_val *container)
+{
+    return empty->kind == PL_VAL_TUPLE && !empty->count &&
+           (container->kind == PL_VAL_LIST || (container->kind == PL_VAL_STRUCT && !pl_is_textual(container)));
+}
+
 pl_val *pl_val_join(pl_fe *fe, pl_val *a, pl_val *b)
 {
     pl_guard_stack(fe->cx);
@@ -168,7 +200,8 @@ pl_val *pl_val_join(pl_fe *fe, pl_val *a, pl_val *b)
     if (a->kind == PL_VAL_CHOICE || b->kind == PL_VAL_CHOICE)
         return pl_join_choices(fe, a, b) ?: conflict(fe, a, b);
     if (!pl_same_alternative(a, b)) {
-        bool choosable = fe->mixes || (pl_fe_is_choosable(fe, a) && pl_fe_is_choosable(fe, b));
+        bool choosable = fe->mixes || stands_for_no_items(a, b) || stands_for_no_items(b, a) ||
+                         (pl_fe_is_choosable(fe, a) && pl_fe_is_choosable(fe, b));
         return (choosable ? pl_join_choices(fe, a, b) : NULL) ?: conflict(fe, a, b);
     }
     switch (a->kind) {

@@ -103,8 +103,10 @@ static _Noreturn void refuse_item(pl_fe *fe, const pl_list_type *type, pl_val *v
                       "a list, dict or set of %s cannot also hold %s: one that is passed in keeps its type, so give it "
                       "the wider one first",
                       known, added);
-    PL_TYPE_ERROR(fe, "a list, dict or set of %s cannot also hold %s: use a tuple for items of different types", known,
-                  added);
+    PL_TYPE_ERROR(fe, "a list, dict or set of %s cannot also hold %s: %s", known, added,
+                  type->item && pl_val_lengths_differ(type->item, value)
+                      ? "for a length that changes, use a list, or start with tuple([...])"
+                      : "use a tuple for items of different types");
 }
 
 void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value)

@@ -190,3 +190,10 @@ def test_rearranged_strings_share_their_memory():
     a = np.array([["ab", "c"], ["d", "ef"]])
     write(a)
     assert a.tolist() == [["yb", "c"], ["d", "x"]]
+
+
+@pytest.mark.parametrize(
+    "values", [np.array(["b", "ab", "b"]), np.array([3, "NaT", 3, "NaT", 1], "m8[s]"), np.zeros(0, "M8[D]")]
+)
+def test_unique(values):
+    check(lambda a: np.unique(a, return_counts=True), values)

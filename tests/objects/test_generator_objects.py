@@ -42,7 +42,17 @@ def samples(rng):
     return rows, items, rng.permutation(5), picks, rng.choice(20, 15, replace=False), rng.choice(20000, 900, False)
 
 
-@pytest.mark.parametrize("function", [uniform, standard, continuous, discrete, samples])
+def narrow(rng):
+    whole = rng.integers(0, 256, 5, np.uint8), rng.integers(-5, 20000, 9, np.int16), rng.integers(0, 2, 35, bool)
+    return whole, rng.integers(0, [1, 200, 3], (4, 3), np.uint8), rng.integers(-7, 7, dtype=np.int8)
+
+
+def vectors(rng):
+    counts = rng.multinomial(40, [0.2, 0.5, 0.3], 3), rng.multinomial(2, np.array([1.0, 0, 0]))
+    return counts, rng.dirichlet([1, 2, 0.5]), rng.dirichlet(np.array([0.05, 0.02, 0]), (2, 2))
+
+
+@pytest.mark.parametrize("function", [uniform, standard, continuous, discrete, samples, narrow, vectors])
 def test_the_draws_and_the_state_are_numpys(function):
     compiled = check(function, np.random.default_rng(3), rtol=0, parallel=False)
     check(compiled, np.random.Generator(np.random.MT19937(1)), rtol=0)

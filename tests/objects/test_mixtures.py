@@ -14,7 +14,7 @@ import pytest
 
 from language.support import Programs
 from oracle import check
-from parloop import UnsupportedError, njit
+from parloop import TypingError, UnsupportedError, njit
 
 program = Programs()
 
@@ -162,7 +162,14 @@ def objects_are_copied(n):
     second.next = first
     square = first.square
     first.value = 0
-    return first.next is None, second.value, square, first.square, dataclasses.replace(first, value=9).value
+    return (
+        copy.deepcopy([n]),
+        first.next is None,
+        second.value,
+        square,
+        first.square,
+        dataclasses.replace(first, value=9).value,
+    )
 
 
 @program(3)
@@ -195,9 +202,38 @@ def contexts_see_every_way_out(n):
         return log
 
 
+@program({1: [2, 3]}, [{1}, {1, 2}])
+def an_empty_tuple_stands_for_no_items(links, groups):
+    return (
+        [x for k in range(2) for x in links.get(k, ())],
+        set().union(*groups),
+        groups[1].intersection(*groups),
+        int(*[1]),
+    )
+
+
 @pytest.mark.parametrize(("function", "arguments"), program)
 def test_as_in_python(function, arguments):
     check(function, *arguments)
+
+
+def halves(n):
+    return (n, halves(n - 1), halves(n - 2)) if n > 0 else None
+
+
+def paths(n):
+    found = [(0,)]
+    for k in range(n):
+        found.append((*found[-1], k))
+
+
+@pytest.mark.parametrize(
+    ("function", "advice"),
+    [(halves, "instances of a class"), (paths, "start with tuple"), (lambda n: copy.deepcopy([[n]]), "each level")],
+)
+def test_what_has_no_fixed_type_is_refused_with_advice(function, advice):
+    with pytest.raises(TypingError, match=advice):
+        njit(function)(3)
 
 
 def test_a_cycle_cannot_cross_the_boundary():

@@ -137,7 +137,8 @@ def _call(step: Step, stack: list[Any]) -> Any:
 
 
 def _extended(step: Step, display: Any, more: Any) -> Any:
-    is_constant = isinstance(more, ast.Constant) and not display.elts
+    is_constant = step.op != "LIST_APPEND" and isinstance(more, ast.Constant) and not display.elts
+    is_constant = is_constant and len(more.value) > 2  # Python builds shorter displays item by item
     display.elts += (
         [more] if step.op == "LIST_APPEND" else _items(more) if is_constant else [ast.Starred(more, ast.Load())]
     )

@@ -33,6 +33,7 @@ _CONTAINERS: dict[type, str] = {
     set: "Set",
     frozenset: "FrozenSet",
     collections.deque: "Deque",
+    bytearray: "ByteArray",
     collections.Counter: "Counter",
     collections.OrderedDict: "OrderedDict",
 }

@@ -266,22 +266,31 @@ def instance_of(kind: Any, identity: list[object], *fields: Any) -> object:
 
 
 def is_enumeration(owner: object) -> bool:
-    """Flags are left out, since their members can be combined."""
-    return isinstance(owner, enum.EnumType) and not issubclass(owner, enum.Flag | str)
+    """Compiled code takes the members of an IntFlag or of an enumeration of strings for their values."""
+    if not isinstance(owner, enum.EnumType) or issubclass(owner, str):
+        return False
+    is_strict = getattr(owner, "_boundary_", None) in (enum.STRICT, enum.CONFORM)
+    return not issubclass(owner, enum.Flag) or (is_strict and not issubclass(owner, int))
 
 
 @functools.lru_cache(maxsize=1024)
 def _member_class(owner: type[enum.Enum]) -> Any:
-    from .._prelude.instances import Member
+    from .._prelude.instances import Flags, Member
 
     members = tuple(owner)
     names = {"_title": f"member of {owner.__name__}", "python_class": owner, "members": members, "__module__": __name__}
+    if issubclass(owner, enum.Flag):
+        return type(owner.__name__, (Flags,), names | {"every_bit": (~owner(0)).value})
     return type(owner.__name__, (Member,), names | {"positions": {id(m): k for k, m in enumerate(members)}})
 
 
 def passed_member(member: enum.Enum) -> Copy:
     kind = _member_class(type(member))
-    return Copy(kind, (kind.positions[id(member)],))
+    return Copy(kind, (member.value if isinstance(member, enum.Flag) else kind.positions[id(member)],))
+
+
+def flags_class(_: object, owner: type[enum.Enum]) -> Any:
+    return _member_class(owner) if issubclass(owner, enum.Flag) else None
 
 
 def member_at(kind: Any, position: int) -> object:
@@ -291,7 +300,7 @@ def member_at(kind: Any, position: int) -> object:
 def listed_members(_: object, owner: Any, by_value: int) -> tuple[object, ...] | None:
     if not is_enumeration(owner):
         return None
-    if by_value and _definer(owner, "_missing_") is not enum.Enum:
+    if by_value and _definer(owner, "_missing_") not in (enum.Enum, enum.Flag):
         raise UnsupportedError(
             f"{owner.__name__} has _missing_(), so compiled code cannot look up its members by value"
         )

@@ -64,6 +64,7 @@ MODULES = (
     "mixed_lists",
     "callables",
     "resuming",
+    "binary",
     "sets",
     "deques",
     "asking",
@@ -109,6 +110,7 @@ _CLASS_METHODS = {("dict", "fromkeys"): "dict_fromkeys", ("chain", "from_iterabl
 _OTHERS = {
     ("None", "maketrans"): "text_table",
     ("copy", "copy"): "shallow_copy",
+    ("copy", "deepcopy"): "deep_copy",
     ("dataclasses", "replace"): "replaced_fields",
     ("dataclasses", "astuple"): "field_values",
     ("dataclasses", "asdict"): "fields_by_name",

@@ -26,6 +26,7 @@ from .intrinsics import (
     perform,
     present,
     refuse,
+    sample_item,
 )
 from .operators import cannot_change
 from .structs import Struct, has
@@ -197,6 +198,12 @@ def shallow_copy(x: Value) -> Value:
     if has(x, "__copied__"):
         return x.__copy__() if has(x, "__copy__") else x.__copied__()
     return x if kind_of(x) == "tuple" else x.copy("K") if kind_of(x) == "array" else x.copy()
+
+
+def deep_copy(x: Value) -> Value:
+    if kind_of(x) != "array" and not cannot_change(sample_item(x) if kind_of(x) == "list" else x):
+        refuse("compiled code cannot make a deep copy of ", x, ": copy each level, as [row[:] for row in rows] does")
+    return shallow_copy(x)
 
 
 @Static

@@ -14,6 +14,8 @@ from .intrinsics import (
     allocate,
     answer_bytes,
     broadcast_shapes,
+    cell_get,
+    cell_set,
     class_of,
     convert,
     is_constant,
@@ -257,12 +259,27 @@ class RandomGenerator(Struct):
     def _up_to(self, highest: Value) -> Value:
         return self._one("up_to", int, convert(highest, int))
 
+    def _narrow_up_to(self, highest: Value, bits: Value, spare: Value) -> Value:
+        """Lemire's method, on so many bits. `spare` holds what is left of a 32-bit draw, and how many bits that is."""
+        mask = (1 << bits) - 1
+        while highest:
+            word, left = cell_get(spare)
+            if left == 0:
+                word, left = self._up_to((1 << 32) - 1), 32
+            cell_set(spare, (word >> bits, left - bits))
+            scaled = (word & mask) * (highest + 1)
+            if scaled & mask >= (mask - highest) % (highest + 1):
+                return scaled >> bits
+        return 0
+
     def integers(
         self, low: Value, high: Value = None, size: Value = None, dtype: Value = np.int64, endpoint: Value = False
     ) -> Value:
         dtype = as_dtype(dtype)
-        if dtype.kind not in ("i", "u") or dtype.itemsize < 4:
-            refuse("Generator.integers makes integers of 32 or 64 bits in compiled code")
+        if dtype.kind not in ("i", "u", "b"):
+            reject("the dtype must be one of integers, not ", dtype)
+        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        spare = new_cell((0, 0)) if dtype.itemsize < 4 else None
 
         def whole(x: Value) -> Value:
             return int(x) if kind(x) == "f" else x
@@ -270,14 +287,57 @@ class RandomGenerator(Struct):
         def check(a: Value, b: Value) -> None:
             _require(whole(a) < whole(b) or (endpoint and whole(a) == whole(b)), "low >= high")
             highest = whole(b) if endpoint else whole(b) - 1
-            _require(
-                whole(a) >= np.iinfo(dtype).min and highest <= np.iinfo(dtype).max, "the bounds do not fit the dtype"
-            )
+            _require(whole(a) >= least and highest <= most, "the bounds do not fit the dtype")
 
         def draw(a: Value, b: Value) -> Value:
-            return convert(a, int) + self._up_to(convert(b, int) - convert(a, int) - (not endpoint))
+            span = convert(b, int) - convert(a, int) - (not endpoint)
+            if spare is None:
+                return convert(a, int) + self._up_to(span)
+            return convert(a, int) + self._narrow_up_to(span, 1 if dtype.kind == "b" else 8 * dtype.itemsize, spare)
 
         return _each(size, dtype, check, draw, (0, low) if high is None else (low, high))
+
+    def multinomial(self, n: Value, pvals: Value, size: Value = None) -> Value:
+        chances = _vector(pvals)
+        _require(n >= 0, "n < 0")
+        _require(len(chances) > 0 and ((chances >= 0) & (chances <= 1)).all(), "pvals must be probabilities")
+        _require(chances[:-1].sum() <= 1 + 1e-12, "sum(pvals[:-1]) > 1.0")
+        draws = np.zeros((*_shape_for(size, ())[1], len(chances)), np.int64)
+        for index in np.ndindex(draws.shape[:-1]):
+            left, rest = int(n), 1.0
+            for k in range(len(chances) - 1):
+                count = self._one("binomial", int, left, float(chances[k] / rest))
+                draws[(*index, k)] = count
+                left, rest = left - count, rest - chances[k]
+                if left <= 0:
+                    break
+            draws[(*index, -1)] = max(left, 0)
+        return draws
+
+    def _break_stick(self, alpha: Value, out: Value) -> None:
+        tails, rest = np.cumsum(alpha[::-1])[::-1], 1.0
+        for k in range(len(alpha) - 1):
+            share = self._one("beta", float, float(alpha[k]), float(tails[k + 1]))
+            out[k], rest = rest * share, rest * (1 - share)
+            if tails[k + 1] == 0:
+                break
+        out[-1] = rest
+
+    def dirichlet(self, alpha: Value, size: Value = None) -> Value:
+        weights = _vector(alpha)
+        _require(not (weights < 0).any(), "alpha < 0")
+        draws = np.zeros((*_shape_for(size, ())[1], len(weights)))
+        for index in np.ndindex(draws.shape[:-1]):
+            row, total = draws[index], np.float64(0)
+            if (weights < 0.1).all():  # all the gamma draws might be zero
+                if weights.any():
+                    self._break_stick(weights, row)
+                continue
+            for k in range(len(weights)):
+                row[k] = self._one("standard_gamma", float, float(weights[k]))
+                total += row[k]
+            row *= 1 / total
+        return draws
 
     def shuffle(self, x: Value, axis: Value = 0) -> None:
         x = np.swapaxes(x, 0, axis) if kind_of(x) == "array" else x
@@ -350,6 +410,11 @@ class RandomGenerator(Struct):
         if kind_of(a) == "scalar":
             return int(picks) if size is None else picks
         return np.take(a, picks, axis)
+
+
+def _vector(given: Value) -> Value:
+    values = np.asarray(given, np.float64)
+    return values if values.ndim == 1 else refuse("this parameter must be a vector in compiled code")
 
 
 def _is_negative_binomial(n: Value, p: Value) -> None:

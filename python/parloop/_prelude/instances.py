@@ -5,6 +5,7 @@ is learnt while compiling: see _compiler/classes.py, which also answers the ques
 """
 
 import dataclasses
+import operator
 from typing import ClassVar
 
 import numpy as np
@@ -45,6 +46,7 @@ class_member = Static(classes.class_member)
 declared_type = Static(classes.declared_type)
 listed_members = Static(classes.listed_members)
 of_each_member = Static(classes.of_each_member)
+flags_class = Static(classes.flags_class)
 named_members = Static(classes.named_members)
 
 
@@ -224,6 +226,49 @@ class Member(Struct):
         return _attribute_of_member(self, class_of(self).python_class, self._position, name)
 
 
+class Flags(Struct):
+    """The base of the classes for the members of an enum.Flag, and for their combinations."""
+
+    every_bit: ClassVar[int]
+    value: Value
+
+    @classmethod
+    def to_python(cls, value: int) -> object:
+        return cls.python_class(value)  # type: ignore[call-arg]
+
+    def _combined(self, other: Value, combine: Value) -> Value:
+        return class_of(self)(combine(self.value, other.value)) if class_of(other) is class_of(self) else NotImplemented
+
+    def __is__(self, other: Value) -> Value:
+        return self.value == other.value
+
+    def __word__(self) -> Value:
+        return prelude.word_of(self.value)
+
+    def __bool__(self) -> Value:
+        return self.value != 0
+
+    def __contains__(self, other: Value) -> Value:
+        return self & other is other
+
+    def __or__(self, other: Value) -> Value:
+        return self._combined(other, operator.or_)
+
+    def __and__(self, other: Value) -> Value:
+        return self._combined(other, operator.and_)
+
+    def __xor__(self, other: Value) -> Value:
+        return self._combined(other, operator.xor)
+
+    def __invert__(self) -> Value:
+        return class_of(self)(class_of(self).every_bit & ~self.value)
+
+    def __get_attribute__(self, name: Value) -> Value:
+        if name == "name":
+            refuse("a flag has no name in compiled code, as it may be a combination: compare it with the members")
+        return self.value if name == "value" else _from_class(self, class_of(self).python_class, name, None)
+
+
 def _attribute_of_member(x: Value, owner: Value, position: Value, name: Value) -> Value:
     python_numbers()
     values = of_each_member(owner, name)
@@ -249,6 +294,9 @@ def _member_with_value(owner: Value, value: Value) -> Value:
     for member in listed_members(owner, True):
         if member is value if is_struct(value) and class_of(value) is class_of(member) else member.value == value:
             return member
+    flags = flags_class(owner)
+    if flags is not None and value & ~flags.every_bit == 0:
+        return flags(int(value))
     raise ValueError(f"{value!r} is not a valid {owner.__name__}")
 
 

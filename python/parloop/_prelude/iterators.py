@@ -149,8 +149,17 @@ class Alternating(Iterator):
         return result_of(self.source)
 
 
+class NoItems(Iterator):
+    def __step__(self) -> Value:
+        return None
+
+
+def _iterator_of_alternative(x: Value) -> Value:
+    return NoItems() if kind_of(x) == "tuple" and len(x) == 0 else builtin_iter(x)
+
+
 def iterator_of_choice(x: Value) -> Value:
-    return Alternating(builtin_iter(x))
+    return Alternating(_iterator_of_alternative(x))
 
 
 def iterator_of(x: Value) -> Value:

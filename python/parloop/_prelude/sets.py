@@ -64,6 +64,18 @@ class AnySet(Table):
             result = self._like(_common(result, other))
         return result
 
+    def starred_union(self, *others: Value) -> Value:
+        result = self.union(*others[:-1])
+        for other in others[-1]:
+            result._add_all(other)
+        return result
+
+    def starred_intersection(self, *others: Value) -> Value:
+        result = self.intersection(*others[:-1])
+        for other in others[-1]:
+            result = result.intersection(other)
+        return result
+
     def difference(self, *others: Value) -> Value:
         result = self if len(others) else self.copy()
         for other in others:

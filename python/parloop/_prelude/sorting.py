@@ -350,6 +350,10 @@ def np_digitize(x: Value, bins: Value, right: Value = False) -> Value:
 
 
 def _starts_of_runs(ordered: Value) -> Value:
+    if kind_of(ordered) != "array":  # of times, strings or float16
+        later, earlier = ordered[1:], ordered[:-1]
+        return np.concatenate((np.ones(min(len(ordered), 1), bool), (later != earlier) & (earlier == earlier)))
+
     def starts(index: Value) -> Value:
         x, before = peek(ordered, index), peek(ordered, (max(index[0] - 1, 0),))
         return (index[0] == 0) | ((x != before) & (before == before))
