@@ -129,6 +129,7 @@ pl_val *pl_fe_inline(pl_fe *fe, pl_function *function, pl_activation *lexical, p
     fe->mixes = false;
     fe->frame = caller;
     if (result->kind == PL_VAL_CONFLICT) {
+        pl_fe_try_long_tuples(fe, result->items[0], result->items[1]);
         fe->ir->loc = frame->returns->edges.items[frame->returns->edges.count - 1].exit->loc;
         PL_TYPE_ERROR(fe, "%s() returns %s", function_name(function), pl_val_describe(fe, result));
     }

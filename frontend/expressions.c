@@ -57,10 +57,8 @@ pl_val *pl_fe_variable(pl_fe *fe, const pl_node *name)
     }
     if (v->kind != PL_VAL_CONFLICT)
         return v;
-    bool grows = pl_val_lengths_differ(v->items[0], v->items[1]);
-    PL_TYPE_ERROR(fe, "'%s' is %s: %s", pl_node_name(name), pl_val_describe(fe, v),
-                  grows ? "for a length that changes, use a list, or start with tuple([...])"
-                        : "give it one type, or use two names");
+    pl_fe_try_long_tuples(fe, v->items[0], v->items[1]);
+    PL_TYPE_ERROR(fe, "'%s' is %s: give it one type, or use two names", pl_node_name(name), pl_val_describe(fe, v));
 }
 
 static pl_val *eval_name(pl_fe *fe, const pl_node *node)

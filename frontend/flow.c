@@ -201,6 +201,8 @@ pl_val *pl_fe_branch(pl_fe *fe, pl_value *condition, pl_arm *arm, void *data, co
     }
     pl_val *value = pl_merge_close(fe, b.merge, live);
     if (value && value->kind == PL_VAL_CONFLICT)
+        pl_fe_try_long_tuples(fe, value->items[0], value->items[1]);
+    if (value && value->kind == PL_VAL_CONFLICT)
         PL_TYPE_ERROR(fe, "this expression is %s", pl_val_describe(fe, value));
     return value;
 }

@@ -192,8 +192,9 @@ typedef struct {
     jmp_buf *stop;
     int nesting;
     int64_t steps;
-    bool again;  /* a type has widened, so this translation is provisional */
-    bool afresh; /* so is all that the memos hold */
+    bool again;           /* a type has widened, so this translation is provisional */
+    bool afresh;          /* so is all that the memos hold */
+    bool has_long_tuples; /* see long_tuples.c */
     pl_vals list_arguments;
     pl_vals globals;     /* the values of the inputs */
     pl_vals unset_reads; /* the unbound values that were read */
@@ -270,8 +271,14 @@ pl_val *pl_val_rebuild(pl_fe *fe, pl_val *type, pl_value ***leaves);
 pl_list_type *pl_list_type_of(const pl_val *list);
 /* Whether two values are of one kind, class or function, whatever their items. */
 bool pl_val_same_identity(const pl_val *a, const pl_val *b);
-/* Whether two tuples, or tuples at one place in them, have different lengths. */
-bool pl_val_lengths_differ(const pl_val *a, const pl_val *b);
+
+/* long_tuples.c */
+bool pl_is_long_tuple(const pl_val *v);
+/* For two types that conflict. If long tuples may cure that, it ends this path, and the translation starts again. */
+void pl_fe_try_long_tuples(pl_fe *fe, const pl_val *a, const pl_val *b);
+/* NULL unless they are tuples that can be one long tuple. */
+pl_val *pl_join_long_tuples(pl_fe *fe, pl_val *a, pl_val *b);
+pl_val *pl_fe_as_long_tuple(pl_fe *fe, const pl_val *tuple, const pl_val *type);
 
 /* cases.c */
 pl_val *pl_join_cases(pl_fe *fe, pl_val *a, pl_val *b);

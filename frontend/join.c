@@ -33,16 +33,6 @@ bool pl_val_same_type(pl_val *a, pl_val *b)
     return true;
 }
 
-bool pl_val_lengths_differ(const pl_val *a, const pl_val *b)
-{
-    if (a->kind != PL_VAL_TUPLE || b->kind != PL_VAL_TUPLE)
-        return false;
-    bool differ = a->count != b->count;
-    for (int k = 0; !differ && k < a->count; k++)
-        differ = pl_val_lengths_differ(a->items[k], b->items[k]);
-    return differ;
-}
-
 static pl_val *conflict(pl_fe *fe, pl_val *a, pl_val *b)
 {
     return pl_val_new(fe, PL_VAL_CONFLICT, PL_VALS(a, b));
@@ -178,7 +168,7 @@ static bool either(const pl_val *a, const pl_val *b, pl_val_kind one, pl_val_kin
 /* As in `table.get(key, ())`. */
 static bool stands_for_no_items(const pl_val *empty, const pl_val *container)
 {
-    return empty->kind == PL_VAL_TUPLE && !empty->count &&
+    return empty->kind == PL_VAL_TUPLE && !empty->count && !pl_is_long_tuple(container) &&
            (container->kind == PL_VAL_LIST || (container->kind == PL_VAL_STRUCT && !pl_is_textual(container)));
 }
 
@@ -200,6 +190,9 @@ pl_val *pl_val_join(pl_fe *fe, pl_val *a, pl_val *b)
     if (a->kind == PL_VAL_CHOICE || b->kind == PL_VAL_CHOICE)
         return pl_join_choices(fe, a, b) ?: conflict(fe, a, b);
     if (!pl_same_alternative(a, b)) {
+        pl_val *tuple = pl_join_long_tuples(fe, a, b);
+        if (tuple)
+            return tuple;
         bool choosable = fe->mixes || stands_for_no_items(a, b) || stands_for_no_items(b, a) ||
                          (pl_fe_is_choosable(fe, a) && pl_fe_is_choosable(fe, b));
         return (choosable ? pl_join_choices(fe, a, b) : NULL) ?: conflict(fe, a, b);
@@ -274,7 +267,8 @@ void pl_val_flatten(pl_fe *fe, pl_val *v, pl_val *type, pl_values *leaves)
         flatten_flagged(fe, v, type, leaves);
         return;
     default:
-        v = v && type->kind == PL_VAL_STRUCT && v->kind != PL_VAL_STRUCT ? pl_fe_as_text(fe, v) : v;
+        if (v && type->kind == PL_VAL_STRUCT && v->kind != PL_VAL_STRUCT)
+            v = pl_is_long_tuple(type) ? pl_fe_as_long_tuple(fe, v, type) : pl_fe_as_text(fe, v);
         for (int k = 0; k < type->count && type->kind != PL_VAL_CONFLICT; k++)
             if (type->items[k])
                 pl_val_flatten(fe, v ? v->items[k] : NULL, type->items[k], leaves);

@@ -103,10 +103,8 @@ static _Noreturn void refuse_item(pl_fe *fe, const pl_list_type *type, pl_val *v
                       "a list, dict or set of %s cannot also hold %s: one that is passed in keeps its type, so give it "
                       "the wider one first",
                       known, added);
-    PL_TYPE_ERROR(fe, "a list, dict or set of %s cannot also hold %s: %s", known, added,
-                  type->item && pl_val_lengths_differ(type->item, value)
-                      ? "for a length that changes, use a list, or start with tuple([...])"
-                      : "use a tuple for items of different types");
+    PL_TYPE_ERROR(fe, "a list, dict or set of %s cannot also hold %s: use a tuple for items of different types", known,
+                  added);
 }
 
 void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value)
@@ -120,6 +118,8 @@ void pl_fe_list_admit(pl_fe *fe, pl_list_type *type, pl_val *value)
     if (type->item && (pl_val_same_type(wider, type->item) ||
                        (type->fixed && wider->kind == PL_VAL_SCALAR && wider->type == type->item->type)))
         return;
+    if (wider->kind == PL_VAL_CONFLICT && !type->fixed)
+        pl_fe_try_long_tuples(fe, type->item, value);
     if (wider->kind == PL_VAL_CONFLICT || type->fixed)
         refuse_item(fe, type, value);
     type->item = wider;

@@ -6,7 +6,7 @@
  * or a later one for each kind of exception. Its caller raises that. */
 #include "frontend/internal.h"
 
-enum { MAX_INSTANCES = 64, LIST_LEVELS_COMPARED = 4 };
+enum { MAX_INSTANCES = 64, LIST_LEVELS_COMPARED = 4, MOST_GROWING_CALLS = 8 };
 
 struct pl_instance {
     pl_function *function;
@@ -164,6 +164,8 @@ static void run_instance(pl_fe *fe, void *data)
     pl_val *value = instance->catches ? run_catching(fe, instance, given) : run_function(fe, instance, given);
     pl_val *type = pl_val_join(fe, instance->result ? instance->result : value, value);
     if (type->kind == PL_VAL_CONFLICT)
+        pl_fe_try_long_tuples(fe, type->items[0], type->items[1]);
+    if (type->kind == PL_VAL_CONFLICT)
         PL_TYPE_ERROR(fe, "this recursive function returns %s", pl_val_describe(fe, type));
     fe->again |= !instance->result || !pl_val_same_type(type, instance->result);
     instance->result = type;
@@ -216,9 +218,24 @@ static pl_val *call_instance(pl_fe *fe, pl_function *function, pl_val *callee, p
     pl_fe_stop(fe);
 }
 
+/* A tuple that is longer at each level would never give the same types twice. Some growth is how shapes are built. */
+static void lengthen_tuples(pl_fe *fe, const pl_val *earlier, pl_val *parameters, int levels)
+{
+    for (int k = 0; k < parameters->count; k++) {
+        pl_val *before = earlier->items[k], *now = parameters->items[k];
+        if (before->kind != PL_VAL_TUPLE || now->kind != PL_VAL_TUPLE || now->count <= before->count)
+            continue;
+        if (levels >= MOST_GROWING_CALLS)
+            pl_fe_try_long_tuples(fe, before, now);
+        const pl_val *type = pl_join_long_tuples(fe, before, now);
+        parameters->items[k] = type ? pl_fe_as_long_tuple(fe, now, type) : now;
+    }
+}
+
 /* A function that is already running on arguments of the same types would be inlined for ever. */
 pl_val *pl_fe_call_if_recursive(pl_fe *fe, pl_function *function, pl_val *callee, pl_val *parameters)
 {
+    int levels = 0;
     for (const pl_activation *frame = fe->frame; frame && !(function->options & PL_OPTION_LIBRARY);
          frame = frame->caller) {
         if (frame->function != function)
@@ -226,6 +243,7 @@ pl_val *pl_fe_call_if_recursive(pl_fe *fe, pl_function *function, pl_val *callee
         for (int k = 0; k < parameters->count; k++) /* or else `text + "a"` would be a longer call at each level */
             if (parameters->items[k]->kind == PL_VAL_DEFERRED && pl_is_textual(parameters->items[k]))
                 parameters->items[k] = pl_fe_as_text(fe, parameters->items[k]);
+        lengthen_tuples(fe, frame->parameters, parameters, ++levels);
         if (are_alike(fe, type_of(fe, frame->parameters), type_of(fe, parameters), 0))
             return call_instance(fe, function, callee, parameters);
     }

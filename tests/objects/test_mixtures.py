@@ -107,6 +107,42 @@ def tuples_of_any_length(grid):
 
 
 @program(3)
+def a_path_grows_in_a_search(goal):
+    waiting, found, seen = collections.deque([(0, (0,))]), [], {(): 0}
+    while waiting:
+        node, path = waiting.popleft()
+        seen[path] = len(seen)
+        if node >= goal:
+            found.append(path)
+            continue
+        for step in (1, 2):
+            waiting.append((node + step, (*path, node + step)))
+    return found, seen, seen[0, 1]
+
+
+@program(3)
+def a_tuple_grows_in_a_loop(n):
+    numbers, words = (), ("a",)
+    for k in range(n):
+        numbers += (k, k / 2)
+        words = (str(k), *words) if k % 2 else words
+    return numbers, words
+
+
+def codes(n, prefix):
+    return [prefix] if n == 0 else codes(n - 1, (*prefix, 0)) + codes(n - 1, (*prefix, 1))
+
+
+def digits(n):
+    return (*digits(n // 10), n % 10) if n else ()
+
+
+@program(2)
+def a_tuple_grows_in_recursion(n):
+    return codes(n, ()), digits(1000 + n)
+
+
+@program(3)
 def combinations_of_any_length(n):
     picks = [sum(c) for k in range(n) for c in itertools.combinations(range(n), k)]
     return picks, list(itertools.product((0, 1), repeat=n))
@@ -221,15 +257,9 @@ def halves(n):
     return (n, halves(n - 1), halves(n - 2)) if n > 0 else None
 
 
-def paths(n):
-    found = [(0,)]
-    for k in range(n):
-        found.append((*found[-1], k))
-
-
 @pytest.mark.parametrize(
     ("function", "advice"),
-    [(halves, "instances of a class"), (paths, "start with tuple"), (lambda n: copy.deepcopy([[n]]), "each level")],
+    [(halves, "instances of a class"), (lambda n: copy.deepcopy([[n]]), "each level")],
 )
 def test_what_has_no_fixed_type_is_refused_with_advice(function, advice):
     with pytest.raises(TypingError, match=advice):
