@@ -192,6 +192,17 @@ static pl_val *call_static(pl_fe *fe, const pl_val *callee, pl_vals values)
         fe, fe->host->evaluate(fe->host, fe->cx, fe->ir->loc, callee->object.handle, values.count, arguments));
 }
 
+/* For an exception's class: a function of the host that takes all of these arguments by position. */
+static pl_val *without_keywords(pl_fe *fe, pl_val *class, pl_call_args args)
+{
+    pl_vals given = {0};
+    PL_PUSH(fe->cx, given, class);
+    PL_PUSH(fe->cx, given, pl_val_int(fe, args.values.count - args.names.count));
+    for (int k = 0; k < args.names.count; k++)
+        PL_PUSH(fe->cx, given, pl_val_string(fe, args.names.items[k]));
+    return pl_fe_library(fe, "keyword_error_maker", given.count, given.items);
+}
+
 static pl_val *call_object(pl_fe *fe, pl_val *callee, pl_call_args args)
 {
     pl_val *deferred;
@@ -208,8 +219,7 @@ static pl_val *call_object(pl_fe *fe, pl_val *callee, pl_call_args args)
     case PL_OBJECT_STATIC:
         return call_static(fe, callee, args.values);
     case PL_OBJECT_DEFERRED:
-        if (args.names.count)
-            PL_UNSUPPORTED(fe, "%s() takes no keyword arguments in compiled code", callee->object.text);
+        callee = args.names.count ? without_keywords(fe, callee, args) : callee;
         deferred = pl_val_new(fe, PL_VAL_DEFERRED, args.values.count, args.values.items);
         deferred->object = callee->object;
         return deferred;

@@ -82,8 +82,10 @@ typedef struct {
     bool advanced;
 } subscript;
 
-static subscript read_subscript(pl_fe *fe, pl_val *index)
+static subscript read_subscript(pl_fe *fe, const pl_val *array, pl_val *index)
 {
+    if (pl_is_long_tuple(index))
+        index = pl_fe_library(fe, "index_of_rank", PL_VALS(index, pl_val_int(fe, array->count)));
     subscript s = {.items = index->kind == PL_VAL_TUPLE && !index->display ? index
                                                                            : pl_val_new(fe, PL_VAL_TUPLE, 1, &index)};
     for (int k = 0; k < s.items->count; k++) {
@@ -166,7 +168,7 @@ static pl_value *sequence_position(pl_fe *fe, pl_val *v, pl_val *index)
 
 pl_val *pl_fe_selection(pl_fe *fe, const pl_val *v, pl_val *index)
 {
-    subscript s = v->kind == PL_VAL_ARRAY ? read_subscript(fe, index) : (subscript){0};
+    subscript s = v->kind == PL_VAL_ARRAY ? read_subscript(fe, v, index) : (subscript){0};
     return s.advanced ? s.items : NULL;
 }
 
@@ -196,7 +198,7 @@ pl_val *pl_fe_get_item(pl_fe *fe, pl_val *v, pl_val *index)
         return pl_fe_item(fe, v, sequence_position(fe, v, index));
     if (v->kind != PL_VAL_ARRAY)
         return pl_fe_library(fe, "other_get_item", PL_VALS(v, index));
-    subscript s = read_subscript(fe, index);
+    subscript s = read_subscript(fe, v, index);
     if (s.advanced)
         return pl_fe_library(fe, "gather", PL_VALS(v, s.items));
     pl_val *view = basic_view(fe, v, &s);
@@ -216,7 +218,7 @@ void pl_fe_set_item(pl_fe *fe, pl_val *v, pl_val *index, pl_val *value)
     } else if (v->kind != PL_VAL_ARRAY) {
         pl_fe_library(fe, "other_set_item", PL_VALS(v, index, value));
     } else {
-        subscript s = read_subscript(fe, index);
+        subscript s = read_subscript(fe, v, index);
         pl_fe_check_writable(fe, v);
         if (s.advanced)
             pl_fe_library(fe, "scatter", PL_VALS(v, s.items, value));

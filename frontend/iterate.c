@@ -170,7 +170,8 @@ pl_vals pl_fe_items(pl_fe *fe, pl_val *sequence)
     sequence = pl_fe_sequence(fe, sequence);
     pl_value *length = pl_fe_length(fe, sequence);
     if (!pl_is_const(length) || length->imm > PL_MAX_TUPLE_VALUES)
-        PL_UNSUPPORTED(fe, "the length of %s must be known at compile time here: use a tuple",
+        PL_UNSUPPORTED(fe,
+                       "the length of %s must be known at compile time here: write the items out, as in (x[0], x[1])",
                        pl_val_describe(fe, sequence));
     pl_vals items = {0};
     for (int k = 0; k < length->imm; k++)

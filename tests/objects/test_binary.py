@@ -53,7 +53,14 @@ class Access(enum.Flag):
 def flags_combine(given, bits):
     made = Access(bits)
     tests = Access.READ in given, Access.EDIT in given, given.is_harmless(), given == made, ~given is Access.WRITE
-    return tests, given ^ made, {given & made: given.value}, [flag in given for flag in Access]
+    return (
+        tests,
+        given ^ made,
+        {given & made: given.value},
+        [flag in given for flag in Access],
+        list(given),
+        len(Access(-1)),
+    )
 
 
 @program(8)

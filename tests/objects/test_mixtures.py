@@ -4,6 +4,7 @@ import collections
 import contextlib
 import copy
 import dataclasses
+import enum
 import functools
 import heapq
 import itertools
@@ -211,6 +212,37 @@ def objects_are_copied(n):
 @program(3)
 def none_has_no_attributes(n):
     return Cell(n).next.value
+
+
+class Speed(str, enum.Enum):  # noqa: UP042
+    FAST = "fast"
+    SLOW = "slow"
+
+
+@program(Speed.FAST, {"fast": 1})
+def members_that_are_strings(speed, table):
+    tests = speed is Speed.FAST, speed == "slow", speed in ("fast", "slow"), speed != Speed.SLOW
+    return tests, table[speed], f"{speed} {Speed.SLOW.value}", Speed("slow"), speed.name
+
+
+class Failure(Exception):
+    def __init__(self, message, *, code=0):
+        super().__init__(message)
+        self.code = code
+
+
+@program(3)
+def an_exception_takes_keywords(n):
+    try:
+        raise Failure("first", code=n)
+    except Failure as error:
+        return error.code, str(error)
+
+
+@program(np.arange(12).reshape(3, 4), [1, 2], np.array([[0, 2], [1, 3]]))
+def a_long_tuple_is_an_index(a, point, rows):
+    a[tuple(point)] += 100
+    return a[tuple(point)], a[tuple(rows)]
 
 
 class Context:

@@ -269,7 +269,7 @@ def adapt(value: Any, adapted: Adapted, dispatcher: Any, in_list: int) -> Answer
         return BY_IDENTITY, value.value
     if type(value) is ListItems:
         return LIST_ITEMS, None
-    if isinstance(value, str):
+    if isinstance(value, str) and not isinstance(value, enum.Enum):
         check_subclass(value)
         return _adapt_string(value, dispatcher._passing, bool(in_list))
     if id(value) in adapted:

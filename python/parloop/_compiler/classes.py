@@ -266,8 +266,8 @@ def instance_of(kind: Any, identity: list[object], *fields: Any) -> object:
 
 
 def is_enumeration(owner: object) -> bool:
-    """Compiled code takes the members of an IntFlag or of an enumeration of strings for their values."""
-    if not isinstance(owner, enum.EnumType) or issubclass(owner, str):
+    """Compiled code takes the members of an IntFlag for plain ints."""
+    if not isinstance(owner, enum.EnumType):
         return False
     is_strict = getattr(owner, "_boundary_", None) in (enum.STRICT, enum.CONFORM)
     return not issubclass(owner, enum.Flag) or (is_strict and not issubclass(owner, int))
@@ -275,13 +275,14 @@ def is_enumeration(owner: object) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def _member_class(owner: type[enum.Enum]) -> Any:
-    from .._prelude.instances import Flags, Member
+    from .._prelude.instances import Flags, Member, TextMember
 
     members = tuple(owner)
     names = {"_title": f"member of {owner.__name__}", "python_class": owner, "members": members, "__module__": __name__}
     if issubclass(owner, enum.Flag):
         return type(owner.__name__, (Flags,), names | {"every_bit": (~owner(0)).value})
-    return type(owner.__name__, (Member,), names | {"positions": {id(m): k for k, m in enumerate(members)}})
+    base = TextMember if issubclass(owner, str) else Member
+    return type(owner.__name__, (base,), names | {"positions": {id(m): k for k, m in enumerate(members)}})
 
 
 def passed_member(member: enum.Enum) -> Copy:

@@ -6,6 +6,7 @@ value there (`constant`), to say what kind of thing an object is (`describe`), a
 """
 
 import ast
+import enum
 import inspect
 import sys
 import types
@@ -328,7 +329,7 @@ class Resolver:
 
     def describe(self, value: Any) -> Description:
         """Classifies an object as (kind, name, handle, dtype number, whether the dtype is a Python number type)."""
-        if isinstance(value, str):
+        if isinstance(value, str) and not isinstance(value, enum.Enum):
             if "\0" in value:
                 raise UnsupportedError("a constant string cannot hold a zero character: use chr(0)")
             return (codes.STRING, value, value, 0, False)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .intrinsics import Value, admit, append, class_of, is_textual, item_at, kind_of, reject, set_item_at
+from .intrinsics import Value, admit, append, class_of, is_textual, is_weak, item_at, kind_of, reject, set_item_at
 from .lists import as_index, existing_position
 from .structs import Copy, Part, Struct, original_of
 from .texts import Bytes, builtin_bytes
@@ -146,6 +146,8 @@ def dtype_from_bytes(kind: Value, source: Value, /, byteorder: Value = "big", *,
 
 
 def scalar_to_bytes(x: Value, length: Value = 1, byteorder: Value = "big", *, signed: Value = False) -> Value:
+    if not is_weak(x):
+        reject(x, " has no to_bytes(): convert it with int()")
     if length < 0:
         raise ValueError("length argument must be non-negative")
     rest, is_big, codes, top = as_index(x), _is_big_endian(byteorder), np.empty(length, np.uint8), 0

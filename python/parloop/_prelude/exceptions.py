@@ -10,6 +10,8 @@ from .._compiler import source
 from .intrinsics import OnHost, Static, Value, class_of, fields_of, present, python_numbers, refuse
 from .structs import Struct
 
+_KEYWORDS: dict[object, tuple[int, tuple[str, ...]]] = {}  # by maker: how many arguments have no name, and the names
+
 
 @functools.cache
 def _maker(kind: type[BaseException]) -> OnHost:
@@ -24,6 +26,23 @@ def _maker(kind: type[BaseException]) -> OnHost:
 def error_maker(_: object, name: str) -> OnHost:
     """For a check of the front end's: the function that makes its exception from a format and values."""
     return _maker(getattr(builtins, name))
+
+
+@functools.cache
+def _keyword_maker(kind: type[BaseException], positional: int, names: tuple[str, ...]) -> OnHost:
+    def error(*values: object) -> BaseException:
+        return kind(*values[:positional], **dict(zip(names, values[positional:], strict=True)))
+
+    error.__annotations__["return"] = kind
+    maker = OnHost(error)
+    _KEYWORDS[maker] = positional, names
+    return maker
+
+
+@Static
+def keyword_error_maker(_: object, kind: type[BaseException], positional: int, *names: str) -> OnHost:
+    """For a call of an exception's class with keywords: the function that takes their values by position."""
+    return _keyword_maker(kind, positional, names)
 
 
 def _class_made_by(maker: Any) -> Any:
@@ -55,11 +74,13 @@ def _class_of_maker(_: object, maker: object) -> object:
 @Static
 def _argument_kept_as(_: object, maker: Any, name: str) -> int:
     """The position of the argument that a class's `__init__` stores as an attribute, or -1."""
-    function = maker.__init__ if isinstance(maker, type) else None  # type: ignore[misc]
+    function = _class_made_by(maker).__init__
     if not isinstance(function, types.FunctionType):
         return 0 if maker is StopIteration and name == "value" else -1
     tree = source.tree_of(function)
-    names = [parameter.arg for parameter in tree.args.args]
+    positional, keywords = _KEYWORDS.get(maker, (len(tree.args.args), ()))
+    names = [parameter.arg for parameter in tree.args.args][: positional + 1]
+    names += keywords if len(names) == positional + 1 else ()
     stores = [ast.unparse(n) for n in ast.walk(tree) if isinstance(getattr(n, "ctx", None), ast.Store)]
     statements = list(map(ast.unparse, tree.body if isinstance(tree, ast.FunctionDef) else ()))
     target = f"{names[0]}.{name}"

@@ -226,6 +226,25 @@ class Member(Struct):
         return _attribute_of_member(self, class_of(self).python_class, self._position, name)
 
 
+class TextMember(Member):
+    """Of an enumeration whose members are strings too."""
+
+    def _text(self) -> Value:
+        return self.__get_attribute__("value")
+
+    def __word__(self) -> Value:
+        return prelude.word_of(self._text())
+
+    def __bool__(self) -> Value:
+        return len(self._text()) > 0
+
+    def __eq__(self, other: Value) -> Value:
+        return self is other if class_of(other) is class_of(self) else other == self._text()
+
+    def __ne__(self, other: Value) -> Value:
+        return not self.__eq__(other)
+
+
 class Flags(Struct):
     """The base of the classes for the members of an enum.Flag, and for their combinations."""
 
@@ -247,6 +266,12 @@ class Flags(Struct):
 
     def __bool__(self) -> Value:
         return self.value != 0
+
+    def __iter__(self) -> Value:
+        return [member for member in members_of(class_of(self).python_class) if member in self]
+
+    def __len__(self) -> Value:
+        return self.value.bit_count()
 
     def __contains__(self, other: Value) -> Value:
         return self & other is other
@@ -295,8 +320,11 @@ def _member_with_value(owner: Value, value: Value) -> Value:
         if member is value if is_struct(value) and class_of(value) is class_of(member) else member.value == value:
             return member
     flags = flags_class(owner)
-    if flags is not None and value & ~flags.every_bit == 0:
-        return flags(int(value))
+    if flags is not None:
+        span = 1 << flags.every_bit.bit_length()
+        bits = int(value + span if -span <= value < 0 else value)
+        if bits & ~flags.every_bit == 0:
+            return flags(bits)
     raise ValueError(f"{value!r} is not a valid {owner.__name__}")
 
 

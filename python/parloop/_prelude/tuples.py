@@ -101,6 +101,15 @@ def long_tuple(items: Value) -> Value:
     return items if class_of(items) is LongTuple else LongTuple(list(items))
 
 
+def index_of_rank(index: Value, rank: Value) -> Value:
+    """For `a[tuple(items)]`, whose result needs a known number of axes."""
+    if len(index) > rank:
+        raise IndexError("too many indices for array")
+    if len(index) < rank:
+        raise ValueError("an index whose length is known only at run time needs an item for each axis")
+    return tuple(item_at(index, k) for k in tuple(range(rank)))
+
+
 def starred_builtin_zip(rows: Value, strict: Value = False) -> Value:
     """`zip(*rows)`. Rows that are tuples of one length give a tuple of columns, each with its own type."""
     rows = list(rows)
