@@ -8,7 +8,7 @@ import pytest
 
 from language.support import Programs
 from oracle import check
-from parloop import njit
+from parloop import UnsupportedError, njit
 
 program = Programs()
 
@@ -84,3 +84,14 @@ def test_integers_as_bytes():
         check(there_and_back, *arguments)
     with pytest.raises(OverflowError):
         njit(lambda data: int.from_bytes(data))(b"\xff" * 8)
+
+
+def test_a_flag_with_operators_of_its_own_is_refused():
+    class Odd(enum.Flag):
+        ONE = 1
+
+        def __or__(self, other):
+            return 0
+
+    with pytest.raises(UnsupportedError, match="its own __or__"):
+        njit(lambda flag: flag | flag)(Odd.ONE)

@@ -279,9 +279,12 @@ def _member_class(owner: type[enum.Enum]) -> Any:
 
     members = tuple(owner)
     names = {"_title": f"member of {owner.__name__}", "python_class": owner, "members": members, "__module__": __name__}
+    base = Flags if issubclass(owner, enum.Flag) else TextMember if issubclass(owner, str) else Member
+    for name in (name for name, member in vars(base).items() if name.startswith("__") and callable(member)):
+        if getattr(getattr(owner, name, None), "__module__", "enum") != "enum":
+            raise UnsupportedError(f"{owner.__name__} has its own {name}(), which compiled code lacks: use its value")
     if issubclass(owner, enum.Flag):
-        return type(owner.__name__, (Flags,), names | {"every_bit": (~owner(0)).value})
-    base = TextMember if issubclass(owner, str) else Member
+        return type(owner.__name__, (base,), names | {"every_bit": (~owner(0)).value})
     return type(owner.__name__, (base,), names | {"positions": {id(m): k for k, m in enumerate(members)}})
 
 

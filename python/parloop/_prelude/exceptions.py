@@ -40,7 +40,7 @@ def _keyword_maker(kind: type[BaseException], positional: int, names: tuple[str,
 
 
 @Static
-def keyword_error_maker(_: object, kind: type[BaseException], positional: int, *names: str) -> OnHost:
+def keyword_error_maker(_: object, kind: Any, positional: int, *names: str) -> OnHost:
     """For a call of an exception's class with keywords: the function that takes their values by position."""
     return _keyword_maker(kind, positional, names)
 

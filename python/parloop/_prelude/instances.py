@@ -253,7 +253,7 @@ class Flags(Struct):
 
     @classmethod
     def to_python(cls, value: int) -> object:
-        return cls.python_class(value)  # type: ignore[call-arg]
+        return cls.python_class(value)
 
     def _combined(self, other: Value, combine: Value) -> Value:
         return class_of(self)(combine(self.value, other.value)) if class_of(other) is class_of(self) else NotImplemented
