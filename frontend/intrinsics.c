@@ -359,6 +359,16 @@ INTRINSIC(poke)
     return none(fe);
 }
 
+INTRINSIC(take_number)
+{
+    pl_ir *ir = fe->ir;
+    const pl_value *counters = pl_fe_descriptor(fe, of_kind(fe, args[0], PL_VAL_ARRAY));
+    PL_ASSERT(fe->cx, counters->type == PL_I32);
+    pl_value *bytes = pl_mul(ir, pl_fe_index_value(fe, args[1], "a position"), pl_int(ir, pl_type_size(PL_I32)));
+    pl_value *place[] = {pl_arg(counters, 0), pl_add(ir, pl_arg(counters, 1), bytes)};
+    return pl_val_scalar(fe, pl_emit(ir, PL_OP_SERVICE, PL_I32, PL_SERVICE_TAKE_NUMBER, 2, place), false);
+}
+
 INTRINSIC(permute)
 {
     const pl_val *array = of_kind(fe, args[0], PL_VAL_ARRAY);
@@ -814,6 +824,7 @@ static const intrinsic intrinsics[] = {
     ROW(checked_index, 3, 3),
     ROW(peek, 2, 2),
     ROW(poke, 3, 3),
+    ROW(take_number, 2, 2),
     ROW(permute, 2, 2),
     ROW(element_strides, 1, 1),
     ROW(restride, 5, 5),

@@ -31,6 +31,9 @@ static bool has_inner_parfor_that_raises(const pl_value *loop)
 /* A thread that raises within a shared loop would leave the rest of its team to reach the next barrier without it. */
 bool pl_teams_are_allowed(const pl_machine *machine, pl_value *loop)
 {
+    PL_WALK (inst, loop)
+        if (pl_takes_number(inst)) /* each of them would take one */
+            return false;
     return !machine->needs_whole_warps || !has_inner_parfor_that_raises(loop);
 }
 

@@ -6,6 +6,8 @@ import pytest
 from offload import ON_GPU, ONLY_CUDA, TARGET, moved, numbers, offloaded
 from oracle import assert_same
 from parloop import _engine, to_device
+from parloop._devices import routines
+from parloop._prelude import sampling
 
 pytestmark = ON_GPU
 
@@ -33,6 +35,47 @@ def test_argsort_is_stable_at_every_length(dtype):
         a = awkward(dtype, n)
         np.testing.assert_array_equal(on_device(argsort, a), np.argsort(a, stable=True))
     assert [loop.target for loop in argsort.last_run.other_loops if "NumPy" in loop.reason and loop.seconds] == [TARGET]
+
+
+@pytest.fixture
+def short_lanes_are_sampled(monkeypatch):
+    """Counts the lanes whose samples served, and those that had to be merged after all."""
+    outcomes, call = [], routines._call
+
+    def noting(function, *arguments):
+        result = call(function, *arguments)
+        outcomes.extend([result] * (function is sampling.order_by_samples))
+        assert all(
+            loop.target == TARGET for loop in routines._compiled(function, TARGET).last_run.loops if loop.seconds
+        )
+        return result
+
+    monkeypatch.setattr(routines, "_LONG_LANE", 300)
+    monkeypatch.setattr(routines, "_call", noting)
+    return outcomes
+
+
+@pytest.mark.parametrize("dtype", ["float64", "int8"])
+def test_long_lanes_are_sorted_through_samples(dtype, short_lanes_are_sampled):
+    argsort = offloaded(lambda a: np.argsort(a, stable=True))
+    mixed = awkward(dtype, 70_001)
+    for a in (mixed, np.sort(mixed)[::-1].copy(), np.zeros(3000, dtype), np.resize(mixed[:16], 3000), mixed[:300]):
+        np.testing.assert_array_equal(on_device(argsort, a), np.argsort(a, stable=True))
+    assert short_lanes_are_sampled == [True] * 7
+
+
+def test_long_lanes_along_an_axis(short_lanes_are_sampled):
+    a = awkward("float64", 900, 2)
+    np.testing.assert_array_equal(on_device(offloaded(lambda a: np.sort(a, axis=0)), a), np.sort(a, axis=0))
+    assert short_lanes_are_sampled == [True] * 2
+
+
+def test_a_lane_whose_samples_are_its_least_elements_is_merged(short_lanes_are_sampled):
+    a = numbers(4000) + 100
+    a[np.asarray(routines._call(sampling.samples_of, to_device(np.arange(len(a)))))] = 0
+    argsort = offloaded(lambda a: np.argsort(a, stable=True))
+    np.testing.assert_array_equal(on_device(argsort, a), np.argsort(a, stable=True))
+    assert short_lanes_are_sampled == [False]
 
 
 def test_sorting_along_an_axis():

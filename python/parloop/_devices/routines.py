@@ -12,14 +12,18 @@ import numpy as np
 
 from .. import _engine
 from .._compiler.dispatcher import Dispatcher
-from .._prelude.merging import merge_order, sorted_lanes
+from .._prelude.intrinsics import elementwise
+from .._prelude.merging import merge_order, sort_key, sorted_lanes
 from .._prelude.products import product_in_loops
+from .._prelude.sampling import order_by_samples, samples_of
 from .._runtime.threads import pndindex
 from .array import DeviceArray
 from .layout import dense_strides
 
 # One thread solves a system of up to this many unknowns, or of up to the second if there are many such systems.
 _SMALL_SYSTEM, _MEDIUM_SYSTEM, _MANY_SYSTEMS = 16, 128, 256
+# A lane of this length is sorted by itself, through samples. Shorter ones are merged, all at once.
+_LONG_LANE = 1 << 19
 
 
 class QuietDispatcher(Dispatcher[..., Any]):
@@ -44,16 +48,51 @@ def _sort(lanes: Any) -> None:
     lanes[...] = sorted_lanes(lanes)
 
 
-def sort(lanes: DeviceArray, *_: DeviceArray) -> bool:
-    return _is_sortable(lanes) and _call(_sort, lanes) is None
-
-
 def _argsort(lanes: Any, order: Any) -> None:
     order[...] = merge_order(lanes).reshape(lanes.shape)
 
 
+def _keys(lane: Any) -> Any:
+    return elementwise(sort_key, lane)
+
+
+def _blank_order(keys: Any) -> Any:
+    return np.empty(len(keys), np.intp)
+
+
+def _arrange(lane: Any, order: Any) -> None:
+    lane[:] = lane[order]
+
+
+def _order_of(keys: DeviceArray, order: DeviceArray | None = None) -> DeviceArray:
+    """The order that sorts one lane's keys, in the given array or in a new one."""
+    result: DeviceArray = _call(_blank_order, keys) if order is None else order
+    if len(keys) >= _LONG_LANE:
+        samples = _call(samples_of, keys)
+        if _call(order_by_samples, keys, samples, _order_of(samples), result):
+            return result
+    _call(_argsort, keys, result)
+    return result
+
+
+def sort(lanes: DeviceArray, *_: DeviceArray) -> bool:
+    if not _is_sortable(lanes):
+        return False
+    if lanes.shape[-1] < _LONG_LANE:
+        return _call(_sort, lanes) is None
+    for index in np.ndindex(lanes.shape[:-1]):
+        _call(_arrange, lanes[index], _order_of(_call(_keys, lanes[index])))
+    return True
+
+
 def argsort(lanes: DeviceArray, order: DeviceArray, _: DeviceArray) -> bool:
-    return _is_sortable(lanes) and _call(_argsort, lanes, order) is None
+    if not _is_sortable(lanes):
+        return False
+    if lanes.shape[-1] < _LONG_LANE:
+        return _call(_argsort, lanes, order) is None
+    for index in np.ndindex(lanes.shape[:-1]):
+        _order_of(_call(_keys, lanes[index]), order[index])
+    return True
 
 
 def _multiply_in_loops(a: Any, b: Any, out: Any) -> None:

@@ -99,6 +99,7 @@ stretch = Intrinsic("stretch")  # (i, extent): 0 if the extent is 1, else i
 checked_index = Intrinsic("checked_index")  # (i, extent, axis): counted from the start; raises IndexError
 peek = Intrinsic("peek")  # (array, index), unchecked; a scalar is its own element
 poke = Intrinsic("poke")  # (array, index, value), unchecked, converting as astype does
+take_number = Intrinsic("take_number")  # (dense int32 counters, position): its count so far, to which it adds 1
 permute = Intrinsic("permute")  # (array, constant axes): a view
 element_strides = Intrinsic("element_strides")
 restride = Intrinsic("restride")  # (array, dtype, shape, strides in elements or None for C order, byte offset)

@@ -16,7 +16,7 @@ WAY_BITS = 2
 WAYS = 1 << WAY_BITS
 
 
-def _key(x: Value) -> Value:
+def sort_key(x: Value) -> Value:
     """An integer in NumPy's order for sorting: NaNs last, and the two zeros equal."""
     if x.dtype.kind != "f":
         return convert(x, np.uint8) if x.dtype.kind == "b" else x
@@ -85,7 +85,7 @@ def _merge(keys: Value, order: Value, new_keys: Value, new_order: Value, counts:
 def merge_order(lanes: Value) -> Value:
     """The order that sorts each lane, with a row for each. A lane has fewer than 2 ** 31 elements."""
     n = lanes.shape[-1]
-    new_keys = elementwise(_key, lanes).copy().reshape(lanes.size // n, n)
+    new_keys = elementwise(sort_key, lanes).copy().reshape(lanes.size // n, n)
     keys = allocate(new_keys.shape, new_keys.dtype, False)
     order, new_order = allocate(keys.shape, np.int32, False), allocate(keys.shape, np.int32, False)
     counts = allocate((len(keys), WAYS - 1, (n + BLOCK - 1) >> BLOCK_BITS), np.int32, False)
