@@ -358,7 +358,8 @@ static void count_temporaries(outliner *o, pl_value *func)
     PL_WALK (inst, func) {
         if (inst->op == PL_OP_SERVICE && inst->imm == PL_SERVICE_ASK && inst->reason)
             PL_PUSH(o->ir->cx, o->plan.notes, inst->reason);
-        if (inst->op != PL_OP_ALLOC || pl_map_get(&returned, inst) || is_in_sequence(inst))
+        if (inst->op != PL_OP_ALLOC || inst->flags & PL_FLAG_SPARE || pl_map_get(&returned, inst) ||
+            is_in_sequence(inst))
             continue;
         o->plan.temporaries++;
         if (inst->reason)

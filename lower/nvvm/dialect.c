@@ -80,13 +80,22 @@ static const char *emit_special(pl_emitter *e, const pl_value *inst)
     }
 }
 
+/* The bytes of the reads just before a loop, which hoisting has put there for the loop to keep. */
+static int hoisted_bytes(const pl_value *loop)
+{
+    int bytes = 0;
+    for (const pl_value *read = loop->prev; read && read->op == PL_OP_READ; read = read->prev)
+        bytes += pl_type_size(read->type);
+    return bytes;
+}
+
 /* Told of no minimum, the assembler saves registers at the price of having few reads under way. Four groups on a unit
  * leave each thread 64 registers, and two leave it 128. */
 static int least_resident_groups(const pl_value *entry)
 {
-    enum { MANY_CARRIED = 12 };
+    enum { MANY_CARRIED = 12, MANY_HOISTED_BYTES = 128 };
     PL_WALK (inst, entry)
-        if (inst->op == PL_OP_FOR && pl_carried_count(inst) >= MANY_CARRIED)
+        if (pl_is_loop(inst) && (pl_carried_count(inst) >= MANY_CARRIED || hoisted_bytes(inst) > MANY_HOISTED_BYTES))
             return 2;
     return 4;
 }

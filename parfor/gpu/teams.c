@@ -1,7 +1,7 @@
 /* Teams: threads that share one iteration of a loop. They divide its inner parfors among them, and run everything else
  * in step, with one of them doing the writes.
  *
- * A whole group divides an inner parfor among smaller teams in turn, if that has inner parfors of its own.
+ * A warp or a group divides an inner parfor among smaller teams in turn, if that has inner parfors of its own.
  * Safe because barriers stand between each write and whatever another thread of the team does to that memory. */
 #include "parfor/gpu/teams.h"
 
@@ -51,6 +51,13 @@ bool pl_suits_a_group(pl_ir *ir, const pl_machine *machine, pl_value *loop, doub
     return workers * machine->warp_lanes < BUSY_THREADS && shared_loops(ir, loop).count && pl_group_can_share(loop);
 }
 
+/* How many of a warp's threads would best share each iteration of a loop that the warp shares. */
+static int part_of_warp(pl_ir *ir, const pl_machine *machine, pl_value *loop)
+{
+    int size = pl_choose_team(ir, machine, loop, BUSY_THREADS);
+    return size < machine->warp_lanes ? size : 1;
+}
+
 /* Costs are for whole warps, and count for more while too few threads are there to fill the device. */
 int pl_choose_team(pl_ir *ir, const pl_machine *machine, pl_value *loop, double workers)
 {
@@ -70,6 +77,8 @@ int pl_choose_team(pl_ir *ir, const pl_machine *machine, pl_value *loop, double 
             choice = team;
         }
     }
+    for (int k = 0; k < inner.count && choice > 1; k++)
+        choice = part_of_warp(ir, machine, inner.items[k]) > 1 ? lanes : choice;
     return choice;
 }
 
@@ -192,13 +201,13 @@ void pl_leave_partials(const pl_team *t, const pl_value *loop, pl_value **values
     pl_close(ir, first, 0, NULL);
 }
 
-/* Whether the rest of the team may read what a loop writes. Nothing reads what the kernel only accumulates into. */
-static bool must_be_seen(const pl_value *loop)
+/* Whether the rest of the team may read what this writes. Nothing reads what the kernel only accumulates into. */
+static bool must_be_seen(const pl_value *inst)
 {
-    const pl_value *kernel = loop;
+    const pl_value *kernel = inst;
     while (!(kernel->flags & PL_FLAG_KERNEL))
         kernel = pl_enclosing(kernel);
-    PL_WALK (write, loop) {
+    for (const pl_value *write = inst; write; write = pl_walk_next(inst, write)) {
         if (write->op == PL_OP_WRITE)
             return true;
         for (const pl_value *other = kernel; write->op == PL_OP_UPDATE && other; other = pl_walk_next(kernel, other))
@@ -213,7 +222,9 @@ static bool must_be_seen(const pl_value *loop)
 static pl_team members_for(const pl_team *t, pl_value *loop)
 {
     double filled = pl_expected_trips(t->ir, t->machine, loop, 0) / PL_GROUP_SIZE;
-    int size = is_group(t) ? pl_choose_team(t->ir, t->machine, loop, filled * BUSY_THREADS) : 1;
+    int size = is_group(t)                         ? pl_choose_team(t->ir, t->machine, loop, filled * BUSY_THREADS)
+               : t->size == t->machine->warp_lanes ? part_of_warp(t->ir, t->machine, loop)
+                                                   : 1;
     return pl_team_of(t->ir, t->machine, size);
 }
 
@@ -263,10 +274,13 @@ int pl_form_team(const pl_team *t, pl_value *loop)
         inst = pl_values_find(&inner, inst) >= 0 ? pl_walk_skip(loop, inst) : pl_walk_next(loop, inst);
     }
     for (int k = 0; k < writes.count; k++) { /* one lane writes, once all have read what was there */
+        bool waits = !(writes.items[k]->flags & PL_FLAG_CONTENDED) || must_be_seen(writes.items[k]);
         pl_at(ir, writes.items[k]);
-        barrier(t);
+        if (waits)
+            barrier(t);
         pl_wrap_in_if(ir, writes.items[k], is_first(t), NULL);
-        barrier(t);
+        if (waits)
+            barrier(t);
     }
     for (int k = 0; k < inner.count; k++) {
         if (is_group(t))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from offload import ON_GPU, check, notes, numbers, offloaded
+from offload import ON_GPU, ONLY_CUDA, check, notes, numbers, offloaded
 from parloop import prange
 
 pytestmark = ON_GPU
@@ -36,6 +36,23 @@ def test_a_group_divides_a_nest_among_its_warps():
         return out
 
     assert GROUP in notes(check(conjugate, numbers(3, 37, 37), numbers(37, 37)))
+
+
+@ONLY_CUDA
+def test_a_warp_divides_a_nest_among_its_parts():
+    def totals(points, labels, chunk):
+        chunks = -(-len(points) // chunk)
+        sums, counts = np.zeros((chunks, 5, points.shape[1])), np.zeros((chunks, 5), np.int64)
+        for c in prange(chunks):
+            for i in range(c * chunk, min((c + 1) * chunk, len(points))):
+                counts[c, labels[i]] += 1
+                for f in range(points.shape[1]):
+                    sums[c, labels[i], f] += points[i, f]
+        return sums, counts
+
+    labels = np.random.default_rng(0).integers(0, 5, 9001)
+    for features in (7, 8):
+        assert "32 GPU threads share each iteration" in notes(check(totals, numbers(9001, features), labels, 45))
 
 
 def test_an_inner_loop_that_may_raise_gets_no_group():
@@ -75,6 +92,45 @@ def test_register_tiles_end_at_every_edge(rows, columns):
     a, b, out = numbers(rows, 33), numbers(33, columns), numbers(rows + 1, 7)
     np.testing.assert_array_equal(offloaded(shortest)(a, b), np.minimum((a[:, :, None] + b).min(axis=1), 0.4))
     check(windows, numbers(rows + 3, 8), numbers(3, 2), out)
+
+
+def test_rows_that_each_thread_would_read_alone_are_transposed():
+    def distances(a, b):
+        out, largest = np.empty((len(a), len(b))), 0.0
+        for i in prange(len(a)):
+            for j in range(len(b)):
+                out[i, j] = np.abs(a[i] - b[j]).sum() + b[j, 0]
+                largest = max(largest, out[i, j])
+        return out, largest
+
+    def scores(queries, keys):
+        out = np.zeros((len(keys), queries.shape[1], keys.shape[1]), keys.dtype)
+        for h in prange(len(keys)):
+            for i in range(queries.shape[1]):
+                for j in range(keys.shape[1]):
+                    for k in range(keys.shape[2]):
+                        out[h, i, j] += queries[h, i, k] * keys[h, j, k]
+        return out
+
+    def is_transposed(*arguments):
+        return any("reads a transposed copy" in note for note in notes(check(*arguments)))
+
+    assert is_transposed(distances, numbers(70, 35), numbers(90, 40)[::-2, 5:])
+    assert is_transposed(scores, numbers(2, 65, 33), numbers(2, 9, 33))
+    assert not is_transposed(distances, numbers(70, 32), numbers(45, 32))
+    assert not is_transposed(distances, numbers(5, 35), numbers(45, 35))
+
+
+def test_a_loop_that_writes_its_operand_reads_no_copy():
+    def mix(a, b):
+        for i in prange(len(a)):
+            for j in range(b.shape[1]):
+                for k in range(b.shape[2]):
+                    for _ in range(64):
+                        a[i, j] += b[i, j, k]
+                        b[i, j, k] *= 0.5
+
+    assert not any("transposed" in note for note in notes(check(mix, numbers(3, 4), numbers(3, 4, 33))))
 
 
 def test_a_wavefront_runs_on_the_device():

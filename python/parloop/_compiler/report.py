@@ -5,6 +5,7 @@ The engine gives a `Plan` when it compiles a function and a `Run` after each cal
 
 import linecache
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -186,8 +187,8 @@ def _ran(plan: LoopPlan, run: Run) -> bool:
 
 def _without_replaced(plans: list[LoopPlan], run: Run | None) -> list[LoopPlan]:
     """A prange may also exist as part of a schedule for the loop around it. If that ran, it stands for both."""
-    if not run:  # a loop that is also kept "as one kernel" for a GPU is listed as it was written
-        return [plan for plan in plans if "as one kernel" not in " ".join(plan.notes)]
+    if not run:  # a loop that has a second version for a GPU is listed as it was written
+        return [plan for plan in plans if not re.search("as one kernel|a transposed copy", " ".join(plan.notes))]
     done = [place for plan in plans if _ran(plan, run) for place in plan.places]
     return [plan for plan in plans if plan.kernel < 0 or _ran(plan, run) or plan.chain not in done]
 
