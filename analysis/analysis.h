@@ -133,6 +133,8 @@ typedef struct {
     bool checked;         /* whether it raises depends on the element's value */
 } pl_update;
 bool pl_match_update(const pl_uses *uses, pl_aliases *aliases, pl_value *store, pl_update *update);
+/* Whether a second run would take the same paths: what the loop writes, it reads only to accumulate into. */
+bool pl_is_replayable(pl_aliases *aliases, pl_value *loop, const pl_accesses *accesses);
 
 /* divergence.c: what differs between neighbouring iterations of a loop that run side by side in lanes. */
 typedef struct {

@@ -294,12 +294,43 @@ static void refine(direction_search *s, pl_formula meet, pl_direction so_far)
     }
 }
 
+/* Whether both accesses have this index plus a constant on one axis. `distance` is then b's iteration less a's. */
+static bool has_fixed_distance(pl_ir *ir, pl_value *index, const pl_value *a, const pl_value *b, int64_t *distance)
+{
+    for (int k = 1; k <= pl_array_rank(pl_arg(a, 0)); k++) {
+        pl_linear x = pl_linear_of(ir, pl_sub(ir, pl_arg(a, k), index)),
+                  y = pl_linear_of(ir, pl_sub(ir, pl_arg(b, k), index));
+        if (!x.terms.count && !y.terms.count && x.constant == (int32_t)x.constant &&
+            y.constant == (int32_t)y.constant) {
+            *distance = x.constant - y.constant;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The one direction that a stencil's accesses can have needs no solver. */
+static bool add_fixed_direction(direction_search *s, const pl_value *a, const pl_value *b)
+{
+    pl_ir *ir = s->model.nest->ir;
+    pl_direction direction = {0};
+    for (int64_t distance; direction.depth < PL_MIN(s->indices.count, PL_MAX_DIRECTION_DEPTH); direction.depth++) {
+        pl_value *index = s->indices.items[direction.depth];
+        if (!has_fixed_distance(ir, index, a, b, &distance) || !pl_require_size(&s->model.ranger, index, 61))
+            return false;
+        direction.signs[direction.depth] = (int8_t)((distance > 0) - (distance < 0));
+    }
+    PL_PUSH(ir->cx, s->found, direction);
+    return true;
+}
+
 pl_directions pl_directions_of(pl_nest *nest, const pl_value *a, const pl_value *b, pl_value **valid)
 {
     direction_search s = {0};
     if (pl_affine_open(&s.model, nest) && !pl_may_overlap_itself(pl_arg(a, 0))) {
         add_common_indices(&s, pl_enclosing(a), b);
-        refine(&s, same_row_and_column(&s.model, a, b), (pl_direction){0});
+        if (is_guarded(nest, a) || is_guarded(nest, b) || !add_fixed_direction(&s, a, b))
+            refine(&s, same_row_and_column(&s.model, a, b), (pl_direction){0});
     } else {
         PL_PUSH(nest->ir->cx, s.found, (pl_direction){0});
     }

@@ -235,3 +235,19 @@ bool pl_match_update(const pl_uses *uses, pl_aliases *aliases, pl_value *store, 
     }
     return false;
 }
+
+bool pl_is_replayable(pl_aliases *aliases, pl_value *loop, const pl_accesses *accesses)
+{
+    pl_uses uses = pl_uses_within(aliases->ir, loop);
+    pl_values accumulated = {0};
+    for (int k = accesses->count - 1; k >= 0; k--) {
+        const pl_access *a = &accesses->items[k];
+        pl_update update;
+        if (a->inst->op == PL_OP_STORE && pl_match_update(&uses, aliases, a->inst, &update) && !update.checked)
+            PL_PUSH(aliases->ir->cx, accumulated, update.load);
+        if (a->reads && a->inst->op != PL_OP_ACCUM && pl_values_find(&accumulated, a->inst) < 0 &&
+            pl_may_write(aliases, accesses, a->buffer))
+            return false;
+    }
+    return !pl_acts_outside(loop);
+}

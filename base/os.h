@@ -33,6 +33,8 @@ void pl_os_semaphore_wait(pl_semaphore *semaphore);
 bool pl_os_stack(uintptr_t *low, size_t *bytes);
 /* A clock that never goes back, with an arbitrary start. */
 double pl_os_seconds(void);
+/* The same to within a hundredth of a second, at a fraction of the cost. */
+double pl_os_rough_seconds(void);
 void pl_os_sleep(double seconds);
 void pl_os_yield(void);
 

@@ -149,11 +149,21 @@ bool pl_os_stack(uintptr_t *low, size_t *bytes)
     return true;
 }
 
-double pl_os_seconds(void)
+static double seconds_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double pl_os_seconds(void)
+{
+    return seconds_on(CLOCK_MONOTONIC);
+}
+
+double pl_os_rough_seconds(void)
+{
+    return seconds_on(CLOCK_MONOTONIC_COARSE);
 }
 
 void pl_os_sleep(double seconds)

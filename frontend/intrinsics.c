@@ -433,6 +433,13 @@ INTRINSIC(foreign)
                          true);
 }
 
+INTRINSIC(foreign_rarely)
+{
+    pl_val *status = foreign(fe, count, args);
+    status->ir->flags |= PL_FLAG_RARE;
+    return status;
+}
+
 /* Sequences. */
 
 INTRINSIC(length)
@@ -832,6 +839,7 @@ static const intrinsic intrinsics[] = {
     ROW(read_only, 1, 1),
     ROW(check_writable, 1, 1),
     ROW(foreign, 2, ANY),
+    ROW(foreign_rarely, 2, ANY),
     ROW(item_at, 2, 2),
     ROW(resolve_slice, 2, 2),
     ROW(append, 2, 2),

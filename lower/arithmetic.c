@@ -297,12 +297,16 @@ static const char *wrap(pl_emitter *e, pl_shape s, const char **x)
 
 /* Nearly every index is in range as it is. LLVM merges this branch with the check that follows, and a load that
  * depends on another then waits for nothing in between. */
-static const char *wrap_by_branching(pl_emitter *e, pl_shape s, const char **x)
+static const char *wrap_by_branching(pl_emitter *e, const pl_value *v, const char **x)
 {
+    pl_shape s = PL_SHAPE(v);
     const char *is_inside = apply(e, "icmp ult", s, x[0], x[1]), *before = e->block;
     const char *done = pl_emit_unlikely(e, is_inside, true), *wrapped = wrap(e, s, x), *rare = e->block;
+    const char *is_inside_now = apply(e, "icmp ult", s, wrapped, x[1]);
     pl_emit_line(e, "br label %%%s", done);
     pl_emit_block(e, done);
+    pl_map_put(e->cx, &e->wrapped_inside, v,
+               pl_emit_value(e, "phi i1 [true, %%%s], [%s, %%%s]", before, is_inside_now, rare));
     return pl_emit_value(e, "phi %s [%s, %%%s], [%s, %%%s]", pl_emit_type(e, s), x[0], before, wrapped, rare);
 }
 
@@ -357,7 +361,11 @@ static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
     case PL_OP_MATH:
         return e->dialect->math(e, (pl_math)v->imm, s, x);
     case PL_OP_WRAP:
-        return s.lanes == 1 && e->in_scalar_loop ? wrap_by_branching(e, s, x) : wrap(e, s, x);
+        pl_map_put(e->cx, &e->wrapped_inside, v, NULL); /* it may have been emitted on another path */
+        return s.lanes == 1 && e->in_scalar_loop ? wrap_by_branching(e, v, x) : wrap(e, s, x);
+    case PL_OP_INSIDE:
+        t = pl_map_get(&e->wrapped_inside, pl_arg(v, 0));
+        return t && pl_arg(pl_arg(v, 0), 1) == pl_arg(v, 1) ? t : pl_emit_binary(e, v->op, from, x[0], x[1]);
     case PL_OP_STRETCH:
         return choose(e, s, apply(e, "icmp eq", s, x[1], integer(e, s, 1)), integer(e, s, 0), x[0]);
     case PL_OP_COMMON:

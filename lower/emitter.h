@@ -48,6 +48,7 @@ struct pl_emitter {
     pl_strings declarations;
     const char *block;
     const char *after_raise; /* the label that a raise goes to under `raise_leaves_loop`, while such a loop is open */
+    pl_map wrapped_inside;   /* for an index that was wrapped by a branch, the name of whether it is in range */
     bool in_scalar_loop;     /* the innermost open loop is the host's, is not cold and has no lanes */
     int temporaries, classes;
 };

@@ -6,7 +6,7 @@
  * - in a prange it is left to the user's promise, unless the search for races finds one. */
 #include "parfor/conflicts.h"
 
-enum { MAX_PIVOTS = 4, MANY_USES = 32 };
+enum { MAX_PIVOTS = 4, MANY_USES = 32, MAX_TESTED_PAIRS = 8 };
 
 typedef struct {
     pl_access access;
@@ -35,6 +35,7 @@ typedef struct {
     PL_VEC(overlap_test) overlaps;
     PL_VEC(pl_listed) listed;
     pl_values nested_lists; /* lists whose inner lists change length, and so must all differ */
+    int tested_pairs;       /* of a plain loop, that are apart only if a test says so */
     pl_verdict verdict;
 } judge;
 
@@ -178,11 +179,12 @@ static void judge_same_array(judge *j, const use *write, const use *other)
         judge_updates(j, write, other);
     } else if (!j->promised) {
         pl_value *apart = proved_apart(j, write, other);
-        if (!pl_is(apart, 1) && !(may_split(j) && split_around(j, x, y)))
-            require_order(j, pl_not(j->ir, apart), x,
-                          pl_format(j->ir->cx, "one iteration may %s an element of %s that another one writes",
-                                    other->access.reads || write->combine ? "read" : "write",
-                                    name_of(j, write, other)));
+        if (pl_is(apart, 1) || (may_split(j) && !j->tested_pairs && split_around(j, x, y)))
+            return;
+        /* So many tests would hardly all pass, and each takes the solver's time. */
+        require_order(j, ++j->tested_pairs > MAX_TESTED_PAIRS ? pl_bool(j->ir, true) : pl_not(j->ir, apart), x,
+                      pl_format(j->ir->cx, "one iteration may %s an element of %s that another one writes",
+                                other->access.reads || write->combine ? "read" : "write", name_of(j, write, other)));
     } else if (j->searched) {
         pl_race race = pl_find_race(&j->nest, j->aliases, x, y, write->combine);
         if (!pl_is(race.when, 0) && split_around(j, x, y))

@@ -259,23 +259,6 @@ static const char *kernel_text(const capturer *c, pl_aliases *aliases, pl_value 
     return pl_text_string(&text);
 }
 
-/* Whether a second run would take the same paths: what the loop writes, it reads only to accumulate into. */
-static bool is_replayable(pl_aliases *aliases, pl_value *loop, const pl_accesses *accesses)
-{
-    pl_uses uses = pl_uses_within(aliases->ir, loop);
-    pl_values accumulated = {0};
-    for (int k = accesses->count - 1; k >= 0; k--) {
-        const pl_access *a = &accesses->items[k];
-        pl_update update;
-        if (a->inst->op == PL_OP_STORE && pl_match_update(&uses, aliases, a->inst, &update) && !update.checked)
-            PL_PUSH(aliases->ir->cx, accumulated, update.load);
-        if (a->reads && a->inst->op != PL_OP_ACCUM && pl_values_find(&accumulated, a->inst) < 0 &&
-            pl_may_write(aliases, accesses, a->buffer))
-            return false;
-    }
-    return !pl_acts_outside(loop);
-}
-
 static void outline(outliner *o, pl_value *loop)
 {
     pl_ir *ir = o->ir;
@@ -291,7 +274,7 @@ static void outline(outliner *o, pl_value *loop)
     c.plan.sized = pl_find_sizes(ir, loop, &c.slots, PL_SLOT_CARRIED + c.plan.carried.count);
     int captured = c.slots.count;
     pl_accesses accesses = pl_accesses_of(&o->aliases, fast);
-    c.plan.replayable = !(loop->flags & PL_FLAG_SOLO) && is_replayable(&o->aliases, fast, &accesses);
+    c.plan.replayable = !(loop->flags & PL_FLAG_SOLO) && pl_is_replayable(&o->aliases, fast, &accesses);
     for (int slot = PL_SLOT_CARRIED; slot < captured; slot++)
         if (c.slots.items[slot]->type == PL_BUF)
             describe_buffer(&c, &o->aliases, fast, &accesses, slot);

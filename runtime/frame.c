@@ -72,7 +72,7 @@ int pl_frame_fail_with(pl_frame *frame, const char *message)
 /* The first poll of a call only starts the clock. */
 static void look_for_interrupt(pl_call *call)
 {
-    double now = pl_os_seconds();
+    double now = pl_os_rough_seconds();
     if (now <= call->next_poll)
         return;
     bool due = call->next_poll > 0;

@@ -29,13 +29,18 @@ static const char *plain_obstacle(pl_ir *ir, pl_value *loop)
 {
     if (pl_effects(loop) & PL_FX_ESCAPE)
         return "a break or return may leave it early";
+    bool has_routines = false;
     PL_WALK (inst, loop) {
         if (inst->op == PL_OP_CALL)
             return "it calls a recursive function";
-        if (inst->op == PL_OP_SERVICE && inst->imm != PL_SERVICE_LIST_LENGTH && inst->imm != PL_SERVICE_LIST_TAKE)
+        if (pl_is_routine(inst))
+            has_routines = true;
+        else if (inst->op == PL_OP_SERVICE && inst->imm != PL_SERVICE_LIST_LENGTH && inst->imm != PL_SERVICE_LIST_TAKE)
             return pl_services[inst->imm].host_only;
     }
-    return pl_body_cost(ir, loop) > MAX_BODY_COST ? "its body is too large to analyse" : NULL;
+    if (pl_body_cost(ir, loop) > MAX_BODY_COST)
+        return "its body is too large to analyse";
+    return has_routines && !pl_can_avoid_routines(ir, loop) ? pl_services[PL_SERVICE_FOREIGN].host_only : NULL;
 }
 
 /* Sums of a parfor inside another need no protection from other threads. A product has a replay, which must stay. */
@@ -73,12 +78,22 @@ static bool has_threads_inside(const pl_value *loop)
     return false;
 }
 
-/* After an exception, nobody can look at an array that the function made and has not yet handed out. */
-static bool may_raise_out_of_order(pl_ir *ir, pl_value *loop)
+/* After an exception, nobody can look at an array that the function made and has not yet handed out. Of several
+ * errors, the first is found if the launch is replayed. */
+static bool may_raise_out_of_order(pl_ir *ir, pl_value *loop, bool is_replayed)
 {
     pl_aliases aliases = pl_aliases_of(ir, loop);
     pl_accesses accesses = pl_accesses_of(&aliases, loop);
-    return !pl_writes_visibly(&aliases, &accesses) && pl_raise_alike(ir, loop, loop);
+    return !pl_writes_visibly(&aliases, &accesses) &&
+           (pl_raise_alike(ir, loop, loop) || (is_replayed && pl_is_replayable(&aliases, loop, &accesses)));
+}
+
+static bool raises_as_python(const pl_value *loop)
+{
+    PL_WALK (inst, loop)
+        if (pl_own_effects(inst) & PL_FX_RAISE && !(inst->flags & PL_FLAG_OVERFLOW))
+            return true;
+    return false;
 }
 
 /* Returns NULL, or why the loop has no schedule. */
@@ -88,13 +103,16 @@ static const char *find_schedule(pl_trial *trial)
     pl_value *loop = trial->loop;
     bool threaded = loop->flags & PL_FLAG_THREADED, marked_inside = has_threads_inside(loop);
     const char *why = "the prange inside it has the threads";
+    if (trial->gave_up) /* a later iteration's error must not come before that of one which gave up */
+        return marked_inside || raises_as_python(loop) ? pl_services[PL_SERVICE_FOREIGN].host_only
+                                                       : pl_trial_form(trial, loop, PL_FORM_IN_ONE_PART);
     if (pl_effects(loop) & PL_FX_RAISE) {
         if (marked_inside)
             return why;
         why = pl_form_parfor(ir, loop, PL_FORM_ONLY_ASK);
         if (why)
             return threaded && pl_schedule_distributed(trial) ? NULL : why;
-        if (!may_raise_out_of_order(ir, loop) && !pl_check_beforehand(trial))
+        if (!may_raise_out_of_order(ir, loop, true) && !pl_check_beforehand(trial))
             return "it can raise an exception after writing to an array, which must then hold what Python would leave";
         return pl_trial_form(trial, loop, PL_FORM_IN_ONE_PART);
     }
@@ -180,7 +198,13 @@ static void adopt(const scheduler *s, pl_value *loop, pl_value *branch, const pl
     pl_insert(ir, branch);
     pl_insert(ir, loop);
     pl_emit_exit(ir, block, loop->results.count, loop->results.items);
-    enter_trial(s, trial);
+    pl_value *tried = enter_trial(s, trial);
+    if (trial->gave_up) {
+        pl_unlink(trial->gave_up);
+        pl_insert(ir, trial->gave_up);
+        pl_at(ir, pl_emit_exit(ir, tried, 0, NULL));
+        pl_open_if(ir, pl_not(ir, trial->gave_up));
+    }
     pl_emit_exit(ir, block, loop->results.count, trial->loop->results.items);
 }
 
@@ -218,20 +242,28 @@ static void schedule_loop(const scheduler *s, pl_value *loop)
     pl_trial trial = {ir, pl_clone_inst(&(pl_cloner){.ir = ir}, loop), pl_bool(ir, true), s->machine,
                       pl_binary(ir, PL_OP_LE, s->least_work, pl_real(ir, PL_F64, 0))};
     pl_close(ir, branch, 0, NULL);
+    pl_value *avoided = pl_avoid_routines(&trial);
+    if (!avoided) {
+        loop->reason = pl_services[PL_SERVICE_FOREIGN].host_only;
+        pl_unlink(branch);
+        schedule_in(s, loop->regions[0]);
+        return;
+    }
     pl_trial_pair_swaps(&trial);
     pl_assume_equal_extents(&trial);
     /* The schedule's own tests may read memory, so they come after those of the ranges. */
-    pl_value *in_range = pl_and(ir, trial.condition, pl_remove_checks(ir, trial.loop));
+    pl_value *in_range = pl_and(ir, pl_and(ir, avoided, trial.condition), pl_remove_checks(ir, trial.loop));
     trial.condition = pl_bool(ir, true);
     pl_trial_tidy(&trial);
     bool is_settled = settle_inner_parfors(&trial);
     if (is_settled && loop == s->outermost)
         pl_give_own_workspaces(&trial, loop);
     loop->reason = is_settled ? find_schedule(&trial) : "a loop inside it may have to run in order";
-    bool may_be_passed_over = !pl_is(has_enough_trips(s, trial.loop), 1);
+    bool may_be_passed_over = !pl_is(has_enough_trips(s, trial.loop), 1) || !pl_is(avoided, 1);
     if (loop->reason || trial.helps_only_caches || trial.leaves_from || may_be_passed_over)
         schedule_in(s, loop->regions[0]);
-    if (loop->reason && !(is_settled && can_be_solo(trial.loop) && pl_contains_op(loop, PL_OP_PARFOR))) {
+    if (loop->reason &&
+        !(is_settled && !trial.gave_up && can_be_solo(trial.loop) && pl_contains_op(loop, PL_OP_PARFOR))) {
         pl_unlink(branch);
         return;
     }
@@ -239,7 +271,7 @@ static void schedule_loop(const scheduler *s, pl_value *loop)
     if (loop->reason) {
         branch->args.items[0] = solo_test;
         trial.loop->reason = NULL;
-        int unseen = may_raise_out_of_order(ir, trial.loop) ? PL_FLAG_UNSEEN : 0;
+        int unseen = may_raise_out_of_order(ir, trial.loop, false) ? PL_FLAG_UNSEEN : 0;
         trial.loop = pl_wrap_in_kernel(ir, trial.loop, PL_FLAG_SOLO | unseen | (loop->flags & PL_FLAG_THREADED));
     }
     branch->args.items[0] = pl_and(ir, pl_arg(branch, 0), in_range);

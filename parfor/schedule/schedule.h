@@ -15,6 +15,7 @@ typedef struct {
     const pl_machine *machine;
     pl_value *is_eager;     /* the settings ask for even the smallest loop to be cut up for the threads */
     pl_value *leaves_from;  /* the first iteration that it leaves to the untouched loop, or NULL for none */
+    pl_value *gave_up;      /* a load after it, of whether the untouched loop must run after all; or NULL */
     bool helps_only_caches; /* so the untouched loop may well run large, and needs schedules inside it */
 } pl_trial;
 
@@ -34,6 +35,12 @@ bool pl_check_beforehand(pl_trial *trial);
 /* workspaces.c. Gives each iteration its own copy of the arrays that it uses only for scratch. The trial is a copy of
  * `original`, which no loop is around. */
 void pl_give_own_workspaces(pl_trial *trial, pl_value *original);
+
+/* routines.c */
+bool pl_is_routine(const pl_value *inst);
+bool pl_can_avoid_routines(pl_ir *ir, pl_value *loop);
+/* Takes the host's routines out of the trial. Returns the test that this needs, or NULL if some are left. */
+pl_value *pl_avoid_routines(pl_trial *trial);
 
 /* extents.c. Takes the extents that broadcast together to be equal, which lets more of the loops inside fuse. */
 void pl_assume_equal_extents(pl_trial *trial);

@@ -127,6 +127,79 @@ def test_schedule(function, note):
     assert any(note in each for loop in compiled.last_run.loops for each in loop.notes)
 
 
+def solutions(m):
+    out = np.empty(m.shape[:2])
+    for i in range(len(m)):
+        out[i] = np.linalg.solve(m[i], m[i, 0]) * np.linalg.det(m[i])
+    return out
+
+
+def traces(m):
+    total = 0.0
+    for i in range(len(m)):
+        total += np.trace(np.linalg.inv(m[i]) @ np.linalg.cholesky(m[i] @ m[i].T))
+    return total
+
+
+def medians(m):
+    out = np.empty(len(m))
+    for i in range(len(m)):
+        out[i] = np.median(m[i] @ m[i])
+    return out
+
+
+def matrices(count, order):
+    return np.random.default_rng(0).random((count, order, order)) + order * np.eye(order)
+
+
+@pytest.mark.parametrize("function", [solutions, traces, medians])
+def test_small_matrices_need_no_library_and_so_get_threads(function):
+    with launch_policy("eager"):
+        compiled = check(function, matrices(50, 3), target="cpu")
+        assert [loop.lines[0] for loop in compiled.last_run.loops] == [function.__code__.co_firstlineno + 2]
+        large = matrices(3, 70)
+        np.testing.assert_allclose(compiled(large), function(large), rtol=1e-9, atol=1e110 * (function is solutions))
+
+
+def test_a_threaded_loop_leaves_a_nearly_singular_matrix_to_lapack():
+    m = matrices(50, 3)
+    m[20] = np.diag([1.0, 1e-200, 1.0]) + np.triu(m[20], 1)
+    with launch_policy("eager"):
+        compiled = check(solutions, m, target="cpu")
+        m[30] = 1
+        with pytest.raises(np.linalg.LinAlgError, match="Singular"):
+            compiled(m)
+
+
+def test_a_singular_matrix_stops_the_writes_to_an_argument():
+    def invert(m, out):
+        for i in range(len(m)):
+            out[i] = np.linalg.inv(m[i])
+
+    m, out = matrices(50, 3), np.zeros((50, 3, 3))
+    m[30] = 1
+    with launch_policy("eager"), pytest.raises(np.linalg.LinAlgError):
+        njit(parallel=True)(invert)(m, out)
+    assert out[:30].all() and not out[30:].any()
+
+
+@pytest.mark.parametrize(("nan", "large", "error"), [(10, 200, ValueError), (200, 10, IndexError)])
+def test_of_two_kinds_of_error_in_a_threaded_loop_the_earlier_is_raised(nan, large, error):
+    def count(x):
+        bins = np.zeros(10, np.int64)
+        for i in range(len(x)):
+            bins[int(x[i])] += 1
+        return bins
+
+    x = np.ones(300)
+    with launch_policy("eager"):
+        compiled = check(count, x, target="cpu")
+        assert len(compiled.last_run.loops) == 1
+        x[nan], x[large] = np.nan, 99
+        with pytest.raises(error):
+            compiled(x)
+
+
 def test_a_workspace_that_keeps_a_value_stays_shared():
     def f(a):
         work = np.zeros(a.shape[1], np.int64)

@@ -109,6 +109,7 @@ read_only = Intrinsic("read_only")
 overlaps = Intrinsic("overlaps")  # (array, array): whether they may share elements
 check_writable = Intrinsic("check_writable")
 foreign = Intrinsic("foreign")  # (OnHost routine, *up to six arrays); it may write only those the prelude allocated
+foreign_rarely = Intrinsic("foreign_rarely")  # the same, for an odd case that our own loops have declined
 
 # Sequences.
 parallel_if_proved = Intrinsic("parallel_if_proved")  # (an ndindex): a loop over it has threads if that is safe

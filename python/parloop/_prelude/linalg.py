@@ -22,6 +22,7 @@ from .intrinsics import (
     convert,
     elementwise,
     foreign,
+    foreign_rarely,
     in_parallel_loop,
     kind_of,
     peek,
@@ -37,6 +38,7 @@ from .statistics import squared_size
 
 # Up to this many elements in all, calling NumPy would take longer than the work.
 TINY = 16 * 16
+NO_DETERMINANT = "the determinant could not be computed"
 # A matrix is taken to be nearly singular if a pivot is this much smaller than its largest element.
 LEAST_PIVOT = 1e-7
 
@@ -78,9 +80,9 @@ _SOLVE.offload("solver", "solve")
 _CHOLESKY.offload("solver", "cholesky")
 
 
-def _run(routine: Value, complaint: Value, *arrays: Value) -> None:
+def _run(routine: Value, complaint: Value, *arrays: Value, call: Value = foreign) -> None:
     failed = allocate((), np.bool_, True)
-    foreign(routine, failed, *arrays)
+    call(routine, failed, *arrays)
     if failed[()]:
         raise np.linalg.LinAlgError(complaint)
 
@@ -139,7 +141,7 @@ def _swap_rows(m: Value, i: Value, j: Value) -> None:
 
 
 def _subtract_row(m: Value, target: Value, source: Value, factor: Value, first: Value) -> None:
-    for (step,) in np.ndindex(m.shape[1] - first):
+    for (step,) in np.ndindex(max(m.shape[1] - first, 0)):
         k = first + step
         poke(m, (target, k), peek(m, (target, k)) - factor * peek(m, (source, k)))
 
@@ -154,11 +156,11 @@ def _pivot_row(m: Value, column: Value) -> Value:
 
 def _eliminate(m: Value, rhs: Value) -> Value:
     """Makes `m` upper triangular with row pivoting, and treats `rhs` alike. Returns the permutation's sign, or 0."""
-    sign, floor = 1, _pivot_floor(m)
+    sign, floor = np.int64(1), _pivot_floor(m)
     for (column,) in np.ndindex(len(m)):
         best = _pivot_row(m, column)
         if _is_too_small(_size(peek(m, (best, column))), floor):
-            return 0
+            return np.int64(0)
         if best != column:
             sign = -sign
             _swap_rows(m, best, column)
@@ -196,10 +198,13 @@ def _is_tiny(a: Value) -> Value:
     return True if in_parallel_loop() else a.size <= TINY
 
 
-def _otherwise(routine: Value, complaint: Value, *arrays: Value) -> None:
-    if in_parallel_loop():
-        raise np.linalg.LinAlgError(complaint)
-    _run(routine, complaint, *arrays)
+def _here_or_in_lapack(is_tiny: Value, attempt: Value, routine: Value, complaint: Value, *arrays: Value) -> None:
+    if not is_tiny:
+        _run(routine, complaint, *arrays)
+    elif not attempt():
+        if in_parallel_loop():
+            raise np.linalg.LinAlgError(complaint)
+        _run(routine, complaint, *arrays, call=foreign_rarely)
 
 
 def linalg_solve(a: Value, b: Value) -> Value:
@@ -210,8 +215,8 @@ def linalg_solve(a: Value, b: Value) -> Value:
         raise ValueError(f"solve: a right-hand side of shape {b.shape} does not fit matrices of shape {a.shape}")
     dtype = _result_dtype(a, b)
     x = allocate(broadcast_shapes(a.shape[:-2], b.shape[:-2]) + b.shape[-2:], result_type(dtype, np.float64), False)
-    if not (_is_tiny(a) and _is_tiny(x) and _solve_here(a, _copy_into(x, b))):
-        _otherwise(_SOLVE, "Singular matrix", a, b, x)
+    is_tiny = _is_tiny(a) and _is_tiny(x)
+    _here_or_in_lapack(is_tiny, lambda: _solve_here(a, _copy_into(x, b)), _SOLVE, "Singular matrix", a, b, x)
     return x.astype(dtype, copy=False)
 
 
@@ -224,8 +229,9 @@ def _make_identity(x: Value) -> Value:
 def linalg_inv(a: Value) -> Value:
     a = _square(a)
     inverse = allocate(a.shape, result_type(_result_dtype(a), np.float64), False)
-    if not (_is_tiny(a) and _solve_here(a, _make_identity(inverse))):
-        _otherwise(_INV, "Singular matrix", a, inverse)
+    _here_or_in_lapack(
+        _is_tiny(a), lambda: _solve_here(a, _make_identity(inverse)), _INV, "Singular matrix", a, inverse
+    )
     return inverse.astype(_result_dtype(a), copy=False)
 
 
@@ -253,8 +259,7 @@ def _from_pivots(a: Value, signs: Value, logarithms: Value) -> Value:
 def linalg_det(a: Value) -> Value:
     a = _square(a)
     determinants = allocate(a.shape[:-2], _result_dtype(a), False)
-    if not (_is_tiny(a) and _from_pivots(a, determinants, None)):
-        _run(_DET, "the determinant could not be computed", a, determinants)
+    _here_or_in_lapack(_is_tiny(a), lambda: _from_pivots(a, determinants, None), _DET, NO_DETERMINANT, a, determinants)
     return unboxed(determinants)
 
 
@@ -262,8 +267,8 @@ def linalg_slogdet(a: Value) -> Value:
     a = _square(a)
     signs = allocate(a.shape[:-2], _result_dtype(a), False)
     logarithms = allocate(a.shape[:-2], real_dtype(signs.dtype), False)
-    if not (_is_tiny(a) and _from_pivots(a, signs, logarithms)):
-        _run(_SLOGDET, "the determinant could not be computed", a, signs, logarithms)
+    arrays = a, signs, logarithms
+    _here_or_in_lapack(_is_tiny(a), lambda: _from_pivots(*arrays), _SLOGDET, NO_DETERMINANT, *arrays)
     return SlogdetResult(unboxed(signs), unboxed(logarithms))
 
 
@@ -294,8 +299,8 @@ def linalg_cholesky(a: Value, *, upper: Value = False) -> Value:
     if upper:
         return linalg_cholesky(a.mT).mT
     lower = allocate(a.shape, result_type(_result_dtype(a), np.float64), False)
-    if not (_is_tiny(a) and _factor_here(_copy_into(lower, a))):
-        _otherwise(_CHOLESKY, "Matrix is not positive definite", a, lower)
+    complaint = "Matrix is not positive definite"
+    _here_or_in_lapack(_is_tiny(a), lambda: _factor_here(_copy_into(lower, a)), _CHOLESKY, complaint, a, lower)
     return lower.astype(_result_dtype(a), copy=False)
 
 

@@ -1,5 +1,5 @@
-"""Sequential loops of short steps, which may become solo kernels, and loops that share a workspace, which sometimes
-carries a value from one iteration to the next. All values are integers."""
+"""Sequential loops of short steps, which may become solo kernels; loops that call the host's routines; and loops that
+share a workspace, which sometimes carries a value from one iteration to the next. All values are integers."""
 
 INTEGERS = ("np.int64", "np.int64", "np.int32", "np.uint32")
 SIZES = [(3, 2), (4, 5), (7, 7), (8, 3), (11, 33), (12, 12), (19, 4), (20, 70), (35, 9), (36, 36), (131, 17)]
@@ -82,10 +82,31 @@ def state(d, dtype):
     d.exact += d.pick(["s"], ["s", "u"], ["u", "old"])
 
 
+def routines(d, dtype):
+    """Each iteration calls what may be a routine of the host's, for an array whose size decides that."""
+    x = d.array(dtype, "n, m", prefix="x")
+    out = d.array("np.int64", "n", prefix="out") if d.chance(0.3) else "np.zeros(n, np.int64)"
+    d.emit(f"o, s = {out}, np.int64(0)")
+    with d.loop("i", d.pick("n", "1, n"), 0):
+        row = d.pick(f"{x}[i]", f"{x}[i]", f"{x}[i, : i % m + 1]", f"{x}[i - 1]")
+        d.emit(
+            f"t = np.int64({d.pick(f'np.sort({row})[0]', f'np.partition({row}, 0)[0]', f'np.argsort({row}, stable=True)[-1]')})"
+        )
+        if d.chance(0.7):  # triangular, with a diagonal of powers of two or zeros, so that the results are exact
+            diagonal = d.pick("2.0", f"2.0 * ({x}[i, 0] % {d.pick(2, 16, 64)} != 1)", "2.0 * (i != 10)")
+            d.emit(f"q = np.array([[1.0, float({x}[i, 0] % 8)], [0.0, {diagonal}]])")
+            result = d.pick("np.linalg.inv(q).sum()", "np.linalg.solve(q, q[0]).sum()", "np.linalg.det(q @ q)")
+            with d.guard(d.pick(None, None, "i % 3")):
+                d.emit(f"t += np.int64(np.rint(2 * {result}))")
+        d.emit(d.pick("o[i] = t", "o[i] = t", "o[i] += t", "s += t", "o[i] = o[i - 1] + t", "s = s * 3 + t"))
+    d.exact += ["o", "s"]
+    d.keeps_order()
+
+
 def write(d):
     d.rank = 2
     d.declare(PARALLEL=d.chance(0.85))
-    d.pick(workspace, workspace, workspace, triangle, trellis, state, state)(d, d.pick(*INTEGERS))
+    d.pick(workspace, workspace, workspace, triangle, trellis, state, state, routines, routines)(d, d.pick(*INTEGERS))
     d.sizes = d.random.sample(SIZES, 7)
     if d.policy == "default" and d.chance(0.3):
         d.sizes.append(d.pick((4000, 24), (2500, 33)))
