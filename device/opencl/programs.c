@@ -7,7 +7,7 @@
 
 /* From the SPIR-V specification. A module's header is followed by its capabilities, each an instruction of two words.
  */
-enum { HEADER_WORDS = 5, OP_CAPABILITY = 2 << 16 | 17 };
+enum { HEADER_WORDS = 5, OP_CAPABILITY = 2 << 16 | 17, OP_CONTROL_BARRIER = 224, OP_SHUFFLE_XOR = 5574 };
 enum { FLOAT64 = 10, INT64_ATOMICS = 12, SUBGROUP_SHUFFLE = 5568 };
 
 static const struct {
@@ -35,16 +35,41 @@ static const char *check_capabilities(const pl_opencl_device *d, pl_bytes code)
     return NULL;
 }
 
-static const char *build(pl_opencl_device *d, void *program)
+static bool has_teams(pl_bytes code)
+{
+    uint32_t word;
+    for (size_t at = HEADER_WORDS * sizeof word; at + sizeof word <= code.size;
+         at += PL_MAX(word >> 16, 1) * sizeof word) {
+        memcpy(&word, (const char *)code.data + at, sizeof word);
+        if ((uint16_t)word == OP_CONTROL_BARRIER || (uint16_t)word == OP_SHUFFLE_XOR)
+            return true;
+    }
+    return false;
+}
+
+/* The caller frees it. NULL if there is none. */
+static char *build_log(const pl_opencl_device *d, void *program)
+{
+    size_t bytes = 0;
+    if (pl_cl.clGetProgramBuildInfo(program, d->handle, PL_CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes))
+        return NULL;
+    char *log = pl_memory_zeroed(bytes + 1);
+    if (log)
+        pl_cl.clGetProgramBuildInfo(program, d->handle, PL_CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
+    return log;
+}
+
+/* Where Intel's runtime for CPUs cannot vectorise a kernel, it gives each thread a sub-group of its own. Only its log
+ * says so. */
+static const char *build(pl_opencl_device *d, void *program, pl_bytes code)
 {
     const char *options = d->rounds_division ? "-cl-fp32-correctly-rounded-divide-sqrt" : "";
     const char *why = PL_OPENCL_CALL(clBuildProgram, program, 1, &d->handle, options, NULL, NULL);
-    size_t bytes = 0;
-    if (!why || pl_cl.clGetProgramBuildInfo(program, d->handle, PL_CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes))
-        return why;
-    char *log = pl_memory_zeroed(bytes + 1);
-    if (log && !pl_cl.clGetProgramBuildInfo(program, d->handle, PL_CL_PROGRAM_BUILD_LOG, bytes, log, NULL))
+    char *log = build_log(d, program);
+    if (why && log)
         why = pl_lasting_message("%s: %.400s", why, log);
+    else if (log && strstr(log, "was not vectorized") && has_teams(code))
+        why = "the OpenCL driver could not give the kernel its sub-groups";
     pl_memory_free(log);
     return why;
 }
@@ -84,7 +109,7 @@ const char *pl_opencl_load(pl_device *device, pl_bytes code, const char *name, v
     void *program = pl_cl.clCreateProgramWithIL(d->context, code.data, code.size, &status);
     if (status)
         return pl_opencl_describe(status, "clCreateProgramWithIL");
-    why = build(d, program) ?: make_kernel(program, name, kernel);
+    why = build(d, program, code) ?: make_kernel(program, name, kernel);
     pl_cl.clReleaseProgram(program); /* the kernel keeps it */
     return why;
 }

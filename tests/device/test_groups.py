@@ -55,6 +55,21 @@ def test_a_warp_divides_a_nest_among_its_parts():
         assert "32 GPU threads share each iteration" in notes(check(totals, numbers(9001, features), labels, 45))
 
 
+@pytest.mark.filterwarnings("ignore::parloop.FallbackWarning")
+def test_a_team_in_a_kernel_that_intels_runtime_for_cpus_does_not_vectorise():
+    def shift_and_add(x, a):
+        total, m = np.int16(0), x.shape[1]
+        for i in prange(1, len(x)):
+            for j in prange(m):
+                total += x[i, j]
+            for j in prange(min(i + 1, m)):
+                a[i, j] = a[i, (j + 1) % m] + 1
+        return total
+
+    x = np.arange(85, dtype=np.int16).reshape(17, 5)
+    assert offloaded(shift_and_add)(x, x.copy()) == x[1:].sum()
+
+
 def test_an_inner_loop_that_may_raise_gets_no_group():
     @offloaded
     def row_sums(a, where):

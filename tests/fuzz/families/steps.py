@@ -89,9 +89,8 @@ def routines(d, dtype):
     d.emit(f"o, s = {out}, np.int64(0)")
     with d.loop("i", d.pick("n", "1, n"), 0):
         row = d.pick(f"{x}[i]", f"{x}[i]", f"{x}[i, : i % m + 1]", f"{x}[i - 1]")
-        d.emit(
-            f"t = np.int64({d.pick(f'np.sort({row})[0]', f'np.partition({row}, 0)[0]', f'np.argsort({row}, stable=True)[-1]')})"
-        )
+        found = d.pick(f"np.sort({row})[0]", f"np.partition({row}, 0)[0]", f"np.argsort({row}, stable=True)[-1]")
+        d.emit(f"t = np.int64({found})")
         if d.chance(0.7):  # triangular, with a diagonal of powers of two or zeros, so that the results are exact
             diagonal = d.pick("2.0", f"2.0 * ({x}[i, 0] % {d.pick(2, 16, 64)} != 1)", "2.0 * (i != 10)")
             d.emit(f"q = np.array([[1.0, float({x}[i, 0] % 8)], [0.0, {diagonal}]])")
