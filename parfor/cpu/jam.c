@@ -102,6 +102,35 @@ static void repeat(jammer *j, pl_value *inst)
     }
 }
 
+/* Whether all the iterations add to one element, which no other iteration of the loop around does. */
+static bool is_shared_sum(jammer *j, const pl_value *inst)
+{
+    const pl_value *columns = pl_enclosing(inst);
+    bool is_shared = inst->op == PL_OP_ACCUM && inst->combine == PL_OP_ADD && !(inst->flags & PL_FLAG_CONTENDED) &&
+                     pl_last_arg(inst)->type != PL_BOOL && columns->op == PL_OP_PARFOR && columns->rank == 1 &&
+                     pl_enclosing(columns) == j->divergence.loop &&
+                     pl_values_find(&inst->args, columns->params.items[0]) == inst->args.count - 2;
+    for (int k = 0; is_shared && k < inst->args.count - 1; k++)
+        is_shared = copies_of(j, pl_arg(inst, k)) == 1;
+    return is_shared;
+}
+
+/* One load and one store serve all the iterations, which still add in their order. */
+static void add_together(jammer *j, pl_value *accum)
+{
+    pl_ir *ir = j->ir;
+    pl_value *args[PL_MAX_RANK + 2], *term = pl_last_arg(accum), *nothing = pl_identity(ir, PL_OP_ADD, term->type);
+    int last = accum->args.count - 1;
+    for (int k = 0; k < last; k++)
+        args[k] = pl_clone_value(&j->copies[0], pl_arg(accum, k));
+    args[last] = pl_emit(ir, PL_OP_LOAD, term->type, 0, last, args);
+    for (int u = 0; u < j->count; u++) {
+        pl_value *own = pl_clone_value(&j->copies[u], term);
+        args[last] = pl_add(ir, args[last], u ? pl_select(ir, j->exists[u], own, nothing) : own);
+    }
+    pl_emit(ir, PL_OP_STORE, PL_VOID, 0, last + 1, args);
+}
+
 static void jam_region(jammer *j, const pl_region *region)
 {
     pl_guard_stack(j->ir->cx);
@@ -112,6 +141,8 @@ static void jam_region(jammer *j, const pl_region *region)
             jam_construct(j, inst);
         else if (inst->op == PL_OP_LOAD && copies_of(j, inst) == 1)
             bind(j, inst, 0, pl_clone_inst(&j->copies[0], inst));
+        else if (is_shared_sum(j, inst))
+            add_together(j, inst);
         else
             repeat(j, inst);
     }

@@ -5,6 +5,9 @@
  * Several rows go through the inner loops together (jam.c), and the lanes then go to j, so a block of results stays in
  * registers. If the table is large, its columns are taken a strip at a time, for all the rows of a chunk.
  *
+ * Long rows that are all added into one, as in a transposed product, also go together: the totals are then read and
+ * written once for several rows.
+ *
  * Needs:  inner parfors formed, in a kernel that is not yet cut into chunks.
  * Safe because only the iterations of parfors change their order, and nothing in them can raise. */
 #include "parfor/cpu/passes.h"
@@ -15,6 +18,8 @@ enum {
     LONGEST_SHORT_SUM = 32,
     STRIP_COLUMNS = 64,
     STRIP_ROWS = 32,
+    SUMMED_ROWS = 4,
+    SUMMED_ROW_BYTES = 7000, /* shorter rows are fetched faster as one stream */
     WIDEST_VECTOR = 64
 };
 
@@ -118,13 +123,55 @@ static void tile(nest *n, pl_tiling *tiling)
     pl_jam(ir, n->rows, count);
 }
 
+/* The accum by which each iteration adds a row of its own to the same row of totals, or NULL. */
+static pl_value *sum_of_rows(pl_ir *ir, const pl_machine *machine, pl_value *loop)
+{
+    const pl_value *row = loop->params.items[0];
+    pl_scope scope = {.ir = ir, .root = loop};
+    if (loop->rank != 1 || pl_body_cost(ir, loop) > 4 * MAX_INNER_COST)
+        return NULL;
+    PL_WALK (inst, loop) {
+        pl_value *columns = pl_enclosing(inst);
+        if (inst->op != PL_OP_ACCUM || inst->flags & PL_FLAG_CONTENDED || columns->op != PL_OP_PARFOR ||
+            columns->parent->owner != loop || columns->rank != 1 || pl_contains_loop(columns) ||
+            pl_varies(&scope, pl_loop_low(columns, 0)) || pl_varies(&scope, pl_loop_high(columns, 0)))
+            continue;
+        bool is_shared = pl_moves_along_rows(ir, inst, columns->params.items[0]);
+        for (int k = 0; k < inst->args.count - 1; k++)
+            is_shared &= !pl_mentions(ir, pl_arg(inst, k), row);
+        if (is_shared && pl_expected_trips(ir, machine, columns, 0) >= machine->long_trips)
+            return pl_can_jam(ir, loop) ? inst : NULL;
+    }
+    return NULL;
+}
+
+static void add_long_rows_together(pl_ir *ir, pl_value *loop, const pl_value *accum)
+{
+    pl_value *least = pl_int(ir, SUMMED_ROW_BYTES / pl_type_size(pl_last_arg(accum)->type));
+    pl_value *is_long = pl_binary(ir, PL_OP_LE, least, pl_loop_trips(ir, pl_enclosing(accum), 0));
+    pl_at(ir, loop);
+    pl_value *plain = pl_clone_inst(&(pl_cloner){.ir = ir}, loop);
+    pl_unlink(plain);
+    pl_jam(ir, loop, SUMMED_ROWS);
+    pl_value *choice = pl_wrap_in_if(ir, loop->regions[0]->first, is_long, NULL);
+    pl_cloner cloner = {.ir = ir};
+    pl_clone_bind(&cloner, plain->params.items[0], loop->params.items[0]);
+    pl_at(ir, choice->regions[1]->last);
+    pl_clone_body(&cloner, plain);
+}
+
 void pl_pass_tile(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_tiling *tiling)
 {
     for (pl_value *inst = pl_walk_next(func, func), *next; inst; inst = next) {
         nest n = {ir, machine};
         bool tiles = inst->op == PL_OP_PARFOR && !(inst->flags & PL_FLAG_COLD) && find_nest(&n, inst);
-        next = tiles || inst->flags & PL_FLAG_COLD ? pl_walk_skip(func, inst) : pl_walk_next(func, inst);
+        const pl_value *sums = !tiles && inst->flags & PL_FLAG_KERNEL ? sum_of_rows(ir, machine, inst) : NULL;
+        next = tiles || sums || inst->flags & PL_FLAG_COLD ? pl_walk_skip(func, inst) : pl_walk_next(func, inst);
         if (tiles)
             tile(&n, tiling);
+        if (sums) {
+            tiling->least_trips = SUMMED_ROWS;
+            add_long_rows_together(ir, inst, sums);
+        }
     }
 }

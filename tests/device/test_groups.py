@@ -1,10 +1,12 @@
 """Kernels in which many threads share an iteration, or one thread takes several."""
 
+import warnings
+
 import numpy as np
 import pytest
 
 from offload import ON_GPU, ONLY_CUDA, check, notes, numbers, offloaded
-from parloop import prange
+from parloop import FallbackWarning, prange
 
 pytestmark = ON_GPU
 GROUP = "256 GPU threads share each iteration"
@@ -55,7 +57,6 @@ def test_a_warp_divides_a_nest_among_its_parts():
         assert "32 GPU threads share each iteration" in notes(check(totals, numbers(9001, features), labels, 45))
 
 
-@pytest.mark.filterwarnings("ignore::parloop.FallbackWarning")
 def test_a_team_in_a_kernel_that_intels_runtime_for_cpus_does_not_vectorise():
     def shift_and_add(x, a):
         total, m = np.int16(0), x.shape[1]
@@ -67,7 +68,9 @@ def test_a_team_in_a_kernel_that_intels_runtime_for_cpus_does_not_vectorise():
         return total
 
     x = np.arange(85, dtype=np.int16).reshape(17, 5)
-    assert offloaded(shift_and_add)(x, x.copy()) == x[1:].sum()
+    compiled = offloaded(shift_and_add)
+    with warnings.catch_warnings(action="ignore", category=FallbackWarning):
+        assert compiled(x, x.copy()) == x[1:].sum()
 
 
 def test_an_inner_loop_that_may_raise_gets_no_group():

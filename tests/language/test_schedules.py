@@ -200,6 +200,23 @@ def test_of_two_kinds_of_error_in_a_threaded_loop_the_earlier_is_raised(nan, lar
             compiled(x)
 
 
+@pytest.mark.parametrize("parallel", [True, False])
+def test_long_rows_are_added_several_at_a_time(parallel):
+    def f(a, x):
+        totals = np.zeros(a.shape[1], a.dtype)
+        for i in range(1, len(a)):
+            if i != 6:
+                for j in range(a.shape[1]):
+                    totals[j] += a[i, j] * i
+        return totals, a.T @ (a @ x), a.sum(axis=0)
+
+    compiled = njit(parallel=parallel, target="cpu")(f)
+    for rows, columns in (203, 900), (101, 1777), (402, 300), (30, 1900):
+        a = table(rows, columns)
+        for got, want in zip(compiled(a, a[0]), f(a, a[0]), strict=True):
+            np.testing.assert_array_equal(got, want)
+
+
 def test_a_workspace_that_keeps_a_value_stays_shared():
     def f(a):
         work = np.zeros(a.shape[1], np.int64)
