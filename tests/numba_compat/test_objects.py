@@ -1,5 +1,8 @@
 """Numba's containers, classes and callbacks, both ours and the real ones."""
 
+import ctypes
+
+import llvmlite.binding
 import numba
 import numba.experimental
 import numba.experimental.structref
@@ -146,3 +149,13 @@ def test_a_lowered_function_is_not_compiled_from_its_body():
     numba.extending.lower_builtin(one)(lambda context, builder, signature, arguments: None)
     with pytest.raises(UnsupportedError, match="lower_builtin"):
         njit(lambda: one())()
+
+
+def test_a_c_function_that_numba_knows_by_name():
+    llvmlite.binding.add_symbol("split_for_a_test", ctypes.cast(ctypes.CDLL("libm.so.6").modf, ctypes.c_void_p).value)
+    signature = numba.float64(numba.float64, numba.types.CPointer(numba.float64))
+    split, absent = (numba.types.ExternalFunction(name, signature) for name in ("split_for_a_test", "no_such_name"))
+    whole = np.zeros(1)
+    assert njit(lambda x, out: split(x, out.ctypes))(2.25, whole) == 0.25 and whole[0] == 2
+    with pytest.raises(UnsupportedError, match="no C function no_such_name"):
+        njit(lambda x, out: absent(x, out.ctypes))(2.25, whole)

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._compiler import decorators
 from .._compiler.passing import Passing
-from .._errors import TypingError
+from .._errors import TypingError, UnsupportedError
 from .._prelude import typed
 from .._prelude.structs import Copy
 from .._runtime import threads
@@ -124,6 +124,23 @@ def copy_of(value: Any, passing: Passing) -> Copy | None:
     return classes.passed_instance(passing, value, owner, read, write)
 
 
+class _External:
+    """Numba's `ExternalFunction`, a C function that its LLVM knows by name, under the WrapperAddressProtocol."""
+
+    def __init__(self, theirs: Any) -> None:
+        self._theirs = theirs
+
+    def signature(self) -> Any:
+        return self._theirs.sig
+
+    def __wrapper_address__(self) -> int:
+        importlib.import_module("numba.core.registry").cpu_target.target_context.refresh()  # names Numba's own
+        address: int | None = importlib.import_module("llvmlite.binding").address_of_symbol(self._theirs.symbol)
+        if not address:
+            raise UnsupportedError(f"there is no C function {self._theirs.symbol}: load its library before the call")
+        return address
+
+
 def counterpart(value: Any) -> object:
     """Our version of one of Numba's objects, or else the object itself."""
     if _is_a(value, "core.dispatcher", "Dispatcher"):
@@ -140,6 +157,8 @@ def counterpart(value: Any) -> object:
         from .numba_intrinsics import translated
 
         return translated(value)
+    if _is_a(value, "core.types", "ExternalFunction"):
+        return _External(value)
     if _is_a(value, "core.types", "Type"):
         return signatures.as_type(value)
     if value is (list_class := getattr(sys.modules.get("numba.typed.typedlist"), "List", typed)):
