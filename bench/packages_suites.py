@@ -32,7 +32,7 @@ def files(folder: str, names: str) -> list[str]:
     return [f"{folder}/test_{name}.py" for name in names.split()]
 
 
-# What is left out downloads data, starts a cluster, needs a GPU or spends its time in plain Python.
+# The files that reach most compiled code, in a few minutes each. None downloads data, starts a cluster or needs a GPU.
 SUITES = {
     "galois": Suite(
         [
