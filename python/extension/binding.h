@@ -247,6 +247,10 @@ PyObject *pl_py_dispatcher_call(PyObject *self, PyObject *args, PyObject *keywor
 /* Runs a program that fits a call, and keeps the run for reports. */
 PyObject *pl_py_dispatcher_run(PyObject *self, pl_py_specialisation *s, pl_py_call *call);
 
+/* words.c */
+/* A view of an array as plain numbers, and in `class` its struct. NULL without an exception if Python must make it. */
+PyObject *pl_py_words_of(PyArrayObject *array, PyObject **class);
+
 /* generator.c */
 /* Starts a resumable program that fits `call`, and gives the object that runs it for each item. */
 PyObject *pl_py_generator_new(PyObject *dispatcher, pl_py_specialisation *s, const pl_py_call *call);

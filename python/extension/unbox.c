@@ -475,10 +475,21 @@ static bool read_adapted(pl_py_values *v, PyObject *object)
     }
 }
 
+static bool read_other_array(pl_py_values *v, PyObject *array)
+{
+    PyObject *class = NULL, *words = pl_py_words_of((PyArrayObject *)array, &class);
+    if (!words)
+        return !PyErr_Occurred() && read_adapted(v, array);
+    add(v, (pl_sig){.kind = PL_SIG_TUPLE, .count = 1, .object = class}, 0);
+    return keep(v, words) && read_value(v, words);
+}
+
 static bool read_any(pl_py_values *v, PyObject *object)
 {
     if (PyTuple_CheckExact(object))
         return read_tuple(v, object, NULL, false);
+    if (PyArray_CheckExact(object))
+        return read_other_array(v, object);
     if (PyBool_Check(object))
         add_scalar(v, PL_BOOL, true)->i64 = object == Py_True;
     else if (object == Py_None)

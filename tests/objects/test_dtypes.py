@@ -197,3 +197,13 @@ def test_rearranged_strings_share_their_memory():
 )
 def test_unique(values):
     check(lambda a: np.unique(a, return_counts=True), values)
+
+
+@pytest.mark.parametrize("dtype", ["i4,i4,f8", "M8[s]", "U3", "f2"])
+def test_every_call_hands_the_same_array_back(dtype):
+    both, whole = njit(lambda a: (a, a[::-1])), np.arange(6).astype(dtype).reshape(2, 3).copy("F")
+    frozen = whole.copy()
+    frozen.flags.writeable = False
+    for a in (whole, whole, whole[:], whole[1], frozen):
+        same, turned = both(a)
+        assert same is a and turned.tobytes() == a[::-1].tobytes() and turned.flags.writeable == a.flags.writeable

@@ -40,6 +40,7 @@ _CONTAINERS: dict[type, str] = {
 _GENERATORS = {"Generator": "RandomGenerator", "RandomState": "LegacyGenerator"}
 _TRUSTED = ("builtins", "enum", "numpy", "parloop", "torch")
 _HARMLESS = ("__new__", "__init__", "__repr__", "__getnewargs__", "__class_getitem__", "__sizeof__")
+WORD_LAYOUTS: dict[np.dtype[Any], tuple[type, np.dtype[Any], int]] = {}  # see extension/words.c
 _DTYPES = {dtype: dtype for dtype in codes.DTYPES}
 
 

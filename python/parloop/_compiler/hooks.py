@@ -19,7 +19,7 @@ from .definition import Definition
 
 # The extension calls these too.
 adapt, check_subclass, update_originals = adapting.adapt, adapting.check_subclass, adapting.update_originals
-WholeList = structs.WholeList
+WholeList, word_layouts = structs.WholeList, adapting.WORD_LAYOUTS
 current_errstate = np._core.umath._extobj_contextvar.get  # type: ignore[attr-defined]
 
 

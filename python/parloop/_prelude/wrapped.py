@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from .._compiler.adapting import STRUCT, is_usable, is_wrapped
+from .._compiler.adapting import STRUCT, WORD_LAYOUTS, is_usable, is_wrapped
 from .axes import checked_axis
 from .creation import as_shape, wrapper_of
 from .intrinsics import (
@@ -96,9 +96,18 @@ def passed_array(array: Array, converted: Callable[[np.dtype[Any]], Array]) -> t
     numbers = _as_words(np.asarray(array), kind) if array.dtype == kind.stored else None
     if numbers is None or not is_usable(numbers):
         numbers = _as_words(converted(kind.stored), kind)
+    elif kind.word.kind != "c":
+        WORD_LAYOUTS[kind.stored] = kind, kind.word, kind.width
     key = id(numbers)
     _ORIGINALS[key] = array, weakref.ref(numbers, lambda _, forget=_ORIGINALS.pop: forget(key))  # type: ignore[misc]
     return STRUCT, kind, (numbers,)
+
+
+def _is_all_of(view: Array, owner: object) -> bool:
+    """An argument that owns its memory may have come by way of extension/words.c, and is then not in _ORIGINALS."""
+    if type(owner) is not np.ndarray or not owner.flags.owndata or view.flags.writeable != owner.flags.writeable:
+        return False
+    return view.base is owner and (view.dtype, view.shape, view.strides) == (owner.dtype, owner.shape, owner.strides)
 
 
 def passed_scalar(value: np.generic) -> tuple[object, ...]:
@@ -157,7 +166,8 @@ class Wrapped(Struct):
         if not isinstance(data, np.ndarray):
             return np.asarray(data, cls.word).view(cls.stored)[()]
         whole = (data if data.strides[-1:] in ((), (data.itemsize,)) or not cls.width else data.copy()).view(cls.stored)
-        return (whole[..., 0] if cls.width else whole).astype(cls.exotic, copy=False)
+        result = (whole[..., 0] if cls.width else whole).astype(cls.exotic, copy=False)
+        return data.base if _is_all_of(result, data.base) else result
 
     def _like(self, data: Value) -> Value:
         return class_of(self)(data)
