@@ -1,5 +1,6 @@
 """Times programs that use containers, classes and records, under Numba and parloop, in processor time."""
 
+import functools
 import heapq
 import time
 import timeit
@@ -77,9 +78,13 @@ def record_loop(bodies: np.ndarray) -> float:
     return energy
 
 
-def milliseconds(function: Any, argument: np.ndarray) -> float:
-    function(argument)
-    return 1e3 * min(timeit.repeat(lambda: function(argument), number=1, repeat=15, timer=time.thread_time))
+def milliseconds(functions: tuple[Any, ...], argument: np.ndarray) -> list[float]:
+    """Each one's best time. They take turns, so that a busy moment slows them alike."""
+    calls = [functools.partial(function, argument) for function in functions]
+    rounds = [
+        [min(timeit.repeat(call, number=1, repeat=4, timer=time.thread_time)) for call in calls] for _ in range(10)
+    ]
+    return [1e3 * min(times) for times in zip(*rounds, strict=True)]
 
 
 def main() -> None:
@@ -95,8 +100,8 @@ def main() -> None:
     ]
     print("| Program | Numba, ms | parloop, ms |\n|---|--:|--:|")
     for theirs, ours, argument in cases:
-        times = milliseconds(numba.njit(theirs), argument), milliseconds(parloop.njit(ours), argument)
-        print(f"| {ours.__name__} | {times[0]:.2f} | {times[1]:.2f} |")
+        times = milliseconds((numba.njit(theirs), parloop.njit(ours)), argument)
+        print(f"| {ours.__name__} | {times[0]:.3f} | {times[1]:.3f} |")
 
 
 if __name__ == "__main__":
