@@ -80,7 +80,8 @@ static void move_slots(pl_table table, pl_buffer *fresh)
     int64_t *header = words_of(table.slots), *old = header + HEADER, size = fresh->length - HEADER;
     for (int64_t k = 0, count = gather(old, table.slots->length - HEADER); k < count; k++) {
         int64_t entry = (old[k] & ENTRY_BITS) - 1;
-        place_slot(words_of(fresh) + HEADER, size, header[GAPS] ? old[k] - entry + words_of(table.gaps)[entry] : old[k]);
+        place_slot(words_of(fresh) + HEADER, size,
+                   header[GAPS] ? old[k] - entry + words_of(table.gaps)[entry] : old[k]);
     }
     words_of(fresh)[CHANGES] = header[CHANGES];
     words_of(fresh)[MORE_ROOM] = room_in(size) - room_in(LEAST_SLOTS);
@@ -96,7 +97,8 @@ int pl_table_grow(pl_frame *frame, pl_table table)
     if (size > MOST_SLOTS)
         return pl_frame_fail(frame, PL_FAILED_MEMORY);
     pl_buffer *fresh = pl_list_new(frame);
-    bool failed = !fresh || pl_list_resize(frame, fresh, HEADER + size, ONE_WORD) || (gap_count && close_gaps(frame, table));
+    bool failed =
+        !fresh || pl_list_resize(frame, fresh, HEADER + size, ONE_WORD) || (gap_count && close_gaps(frame, table));
     if (!failed)
         move_slots(table, fresh);
     if (!failed && gap_count)
