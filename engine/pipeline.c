@@ -207,6 +207,7 @@ static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *mac
     if (!options.copy_count && !options.tiled_axes && !has_own_team &&
         pl_teams_are_allowed(machine, pl_kernel_loop(func)))
         RUN(share_rows);
+    options.is_stencil = key->large && pl_suits_patches(ir, machine, pl_kernel_loop(func));
     RUN(flatten);
     RUN(unnest);
     pl_grid grid = pl_pass_grid(ir, func, machine, options);
@@ -216,6 +217,8 @@ static pl_grid lower_for_device(pl_ir *ir, pl_value *func, const pl_machine *mac
     RUN(sink_updates);
     RUN(hoist_reads);
     TIDY();
+    if (key->large && machine->branches_in_division)
+        RUN(overlap_quotients);
     if (key->large && key->fast)
         RUN(batch_reads, !plan->is_unchecked);
     return grid;

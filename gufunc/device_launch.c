@@ -12,8 +12,8 @@
 enum {
     MAX_COPY_BYTES = 40 << 10,
     WORK_PER_COPY_BYTE = 64, /* the least that repays clearing and merging a copy in every group */
-    RESIDENT_GROUPS = 8,     /* on each of the device's units at once */
-    WAVES = 8,               /* more groups than are resident, so that uneven ones balance out */
+    RESIDENT_GROUPS = 4,     /* on each of the device's units at once */
+    WAVES = 48,              /* more groups than are resident, so that uneven ones balance out */
     MAX_SLAB_BYTES = 1 << 30,
     MAX_SHARED_SCRATCH_BYTES = 32 << 10,
     LARGE_ITERATION_WORK = 1 << 15,
@@ -97,7 +97,12 @@ static int64_t extent(const pl_launch *launch, int axis)
 {
     const pl_grid *grid = &launch->variant->grid;
     int64_t whole = operand_value(launch->slots, grid->highs[axis]) - operand_value(launch->slots, grid->lows[axis]);
-    return divide_up(PL_MAX(whole, 1), grid->tiled_axes >> axis & 1 ? PL_REGISTER_TILE : 1);
+    int side = !grid->patch_width       ? 1
+               : axis == grid->rank - 1 ? grid->patch_width
+               : axis == grid->rank - 2 ? PL_GROUP_SIZE / grid->patch_width
+                                        : 1;
+    whole += axis == grid->rank - 1 ? operand_value(launch->slots, grid->lows[axis]) & (side - 1) : 0;
+    return divide_up(PL_MAX(whole, 1), grid->tiled_axes >> axis & 1 ? PL_REGISTER_TILE : side) * side;
 }
 
 static int64_t slab_share(const pl_launch *launch)
@@ -115,8 +120,9 @@ static int shared_bytes(const pl_launch *launch)
 static int64_t most_groups(const pl_launch *launch, const pl_device *device, int64_t workers_per_group)
 {
     int64_t scratch = slab_share(launch);
-    bool groups_cost = launch->plan->carried.count || scratch || launch->variant->key.shared;
-    int64_t groups = (int64_t)device->units * RESIDENT_GROUPS * (groups_cost ? 1 : WAVES);
+    /* Each group's sums, scratch memory or copies cost something. */
+    int waves = launch->plan->carried.count ? 1 : scratch || launch->variant->key.shared ? 2 : WAVES;
+    int64_t groups = (int64_t)device->units * RESIDENT_GROUPS * waves;
     return scratch ? PL_MAX(PL_MIN(groups, MAX_SLAB_BYTES / scratch / workers_per_group), 1) : groups;
 }
 

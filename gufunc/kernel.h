@@ -20,6 +20,7 @@ enum {
     PL_TRIPS_HUNDREDS = 8,
     PL_TRIPS_THOUSANDS = 12,
     PL_TRIPS_MANY = 16,
+    PL_TRIPS_MILLIONS = 19,
 };
 
 /* Whether a group's shared memory can hold scratch memory for each of its warps, or else for one worker. */

@@ -60,6 +60,8 @@ static uint8_t trip_class_on_cpu(int64_t trips)
 
 static uint8_t trip_class_on_device(int64_t trips)
 {
+    if (trips >= 1 << PL_TRIPS_MILLIONS)
+        return PL_TRIPS_MILLIONS;
     if (trips >= 1 << PL_TRIPS_MANY)
         return PL_TRIPS_MANY;
     if (trips >= 1 << PL_TRIPS_THOUSANDS)

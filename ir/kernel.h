@@ -95,7 +95,8 @@ typedef struct {
     int shared_bytes;
     bool shares_scratch; /* its workers' scratch memory follows those bytes, and the slab is not used */
     int rank;
-    int tiled_axes; /* a bit for each axis with only one iteration for every PL_REGISTER_TILE of its extent */
+    int patch_width; /* unless 0, each group takes a patch of the last two axes, which are padded: see grid.c */
+    int tiled_axes;  /* a bit for each axis with only one iteration for every PL_REGISTER_TILE of its extent */
     pl_operand lows[PL_MAX_RANK], highs[PL_MAX_RANK];
 } pl_grid;
 

@@ -386,6 +386,8 @@ static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
     case PL_OP_LOWEST:
     case PL_OP_GRID:
     case PL_OP_SHARED:
+    case PL_OP_QUICK_DIV:
+    case PL_OP_QUICK_SQRT:
         return e->dialect->special(e, v);
     case PL_OP_DIV:
     case PL_OP_MOD:

@@ -1,4 +1,5 @@
 /* libNVVM's dialect. An error ends the thread, and barriers do not wait for threads that have ended. */
+#include "analysis/cost/cost.h"
 #include "device/cuda/cuda.h"
 #include "lower/emitter.h"
 #include "lower/nvvm/nvvm.h"
@@ -64,6 +65,9 @@ static const char *emit_special(pl_emitter *e, const pl_value *inst)
         pl_emit_declare(e, "@shared = external addrspace(3) global [0 x i8], align 16");
         return pl_emit_value(e, "addrspacecast i8 addrspace(3)* %s to i8*",
                              pl_emit_value(e, "bitcast [0 x i8] addrspace(3)* @shared to i8 addrspace(3)*"));
+    case PL_OP_QUICK_DIV:
+    case PL_OP_QUICK_SQRT:
+        return pl_nvvm_emit_quick(e, inst);
     case PL_OP_SHUFFLE:
         return pl_emit_value(
             e,
@@ -89,19 +93,48 @@ static int hoisted_bytes(const pl_value *loop)
     return bytes;
 }
 
+/* What a loop keeps in registers from one iteration to the next. */
+static int kept_bytes(const pl_value *loop)
+{
+    int bytes = hoisted_bytes(loop);
+    for (int k = 0; k < pl_carried_count(loop); k++)
+        bytes += pl_type_size(pl_carried(loop, k)->type);
+    return bytes;
+}
+
+/* Whether it is a light sum of elements that other elements pick, which mostly waits for memory. */
+static bool only_gathers(pl_ir *ir, pl_value *loop)
+{
+    enum { LIGHT_COST = 80 };
+    if (!(loop->flags & PL_FLAG_VECTOR) || !pl_carried_count(loop) || pl_body_cost(ir, loop) > LIGHT_COST)
+        return false;
+    PL_EACH (picked, loop->regions[0])
+        for (const pl_value *read = picked->prev; picked->op == PL_OP_READ && read; read = read->prev)
+            if (read->op == PL_OP_READ && pl_mentions(ir, pl_arg(picked, 1), read))
+                return true;
+    return false;
+}
+
 /* Told of no minimum, the assembler saves registers at the price of having few reads under way. Four groups on a unit
  * leave each thread 64 registers, and two leave it 128. */
-static int least_resident_groups(const pl_value *entry)
+static int least_resident_groups(pl_ir *ir, pl_value *entry)
 {
-    enum { MANY_CARRIED = 12, MANY_HOISTED_BYTES = 128 };
-    PL_WALK (inst, entry)
-        if (pl_is_loop(inst) && (pl_carried_count(inst) >= MANY_CARRIED || hoisted_bytes(inst) > MANY_HOISTED_BYTES))
+    enum { MANY_CARRIED = 12, MANY_BYTES = 160, SOME_BYTES = 44 };
+    int groups = 4;
+    bool gathers = false;
+    PL_WALK (inst, entry) {
+        if (!pl_is_loop(inst))
+            continue;
+        if (pl_carried_count(inst) >= MANY_CARRIED || kept_bytes(inst) > MANY_BYTES)
             return 2;
-    return 4;
+        groups = kept_bytes(inst) > SOME_BYTES ? 3 : groups;
+        gathers |= only_gathers(ir, inst);
+    }
+    return gathers && groups == 4 ? 6 : groups;
 }
 
 /* Marks the function as a kernel, with the size of its groups. */
-static void annotate_kernel(pl_emitter *e, const pl_value *entry)
+static void annotate_kernel(pl_emitter *e, pl_value *entry)
 {
     pl_text types = {0};
     for (int k = 0; k < entry->params.count; k++)
@@ -110,7 +143,7 @@ static void annotate_kernel(pl_emitter *e, const pl_value *entry)
                     "!nvvm.annotations = !{!7}\n!nvvmir.version = !{!8}\n!8 = !{i32 2, i32 0}\n"
                     "!7 = !{void (i64%s)* @" PL_ENTRY_NAME
                     ", !\"kernel\", i32 1, !\"maxntidx\", i32 %d, !\"minctasm\", i32 %d}",
-                    pl_text_string(&types), PL_GROUP_SIZE, least_resident_groups(entry));
+                    pl_text_string(&types), PL_GROUP_SIZE, least_resident_groups(e->ir, entry));
 }
 
 const char *pl_nvvm_emit(pl_ir *ir, pl_value *entry, const pl_device *device, int fastmath)

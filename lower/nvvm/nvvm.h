@@ -1,6 +1,7 @@
 /* Code for NVIDIA's GPUs: dialect.c writes NVVM text, libraries.c finds a libNVVM that suits the GPU, and compiler.c
  * has it turn the text into PTX. */
 #pragma once
+#include "lower/emitter.h"
 #include "lower/lower.h"
 
 extern const pl_backend pl_nvvm_backend;
@@ -30,6 +31,7 @@ typedef struct {
     "f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64\"\n"                                               \
     "target triple = \"nvptx64-nvidia-cuda\"\n"
 
+const char *pl_nvvm_emit_quick(pl_emitter *e, const pl_value *v);
 const char *pl_nvvm_emit(pl_ir *ir, pl_value *entry, const pl_device *device, int fastmath);
 
 /* libraries.c */

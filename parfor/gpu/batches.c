@@ -6,9 +6,9 @@
  * A device's compiler does this for straight code, but moves no read past a branch or a check. Each iteration then
  * waits for memory by itself. Needs:  flattened IR, after the grid. Safe because nothing writes what those reads reach,
  * and no check guards them: they are in range for every iteration. */
-#include "parfor/gpu/passes.h"
+#include "parfor/gpu/teams.h"
 
-enum { BATCH = 4, MAX_BODY_COST = 80, MAX_EARLY_READS = 4 };
+enum { MAX_BODY_COST = 80, TINY_BODY_COST = 20, MAX_EARLY_READS = 4 };
 
 static bool is_known_early(pl_scope *scope, const pl_values *early, const pl_value *v)
 {
@@ -36,21 +36,31 @@ static pl_values early_reads(pl_ir *ir, pl_value *loop)
     return early.count <= MAX_EARLY_READS ? early : (pl_values){0}; /* more are a batch already */
 }
 
-static void batch(pl_ir *ir, pl_value *loop, const pl_values *early, int size)
+pl_value *pl_open_batches(pl_ir *ir, pl_value *loop, int size, pl_value **first)
 {
-    int count = pl_carried_count(loop);
-    pl_value *low = pl_loop_low(loop, 0), **running = loop->args.items + 2;
+    pl_value *low = pl_loop_low(loop, 0);
     pl_value *trips = pl_binary(ir, PL_OP_DIV, pl_loop_trips(ir, loop, 0), pl_int(ir, size));
     trips = pl_select(ir, pl_binary(ir, PL_OP_INSIDE, trips, pl_int(ir, INT64_MAX)), trips,
                       pl_int(ir, 0)); /* it may have wrapped */
     pl_at(ir, loop);
     pl_value *batches = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &trips);
-    for (int k = 0; k < count; k++)
-        pl_add_carried(ir, batches, running[k]);
-    running = batches->params.items + 1;
-    pl_value *first = pl_add(ir, low, pl_mul(ir, batches->params.items[0], pl_int(ir, size)));
-    pl_values reads = {0};
+    loop->args.items[0] = pl_add(ir, low, pl_mul(ir, trips, pl_int(ir, size)));
+    for (int k = 0; k < pl_carried_count(loop); k++) {
+        pl_add_carried(ir, batches, loop->args.items[2 + k]);
+        loop->args.items[2 + k] = batches->results.items[k];
+    }
+    batches->flags = PL_FLAG_VECTOR; /* neither is to be unrolled further */
+    loop->flags |= PL_FLAG_COLD;
+    *first = pl_add(ir, low, pl_mul(ir, batches->params.items[0], pl_int(ir, size)));
     pl_at_end(ir, batches->regions[0]);
+    return batches;
+}
+
+static void batch(pl_ir *ir, pl_value *loop, const pl_values *early, int size)
+{
+    int count = pl_carried_count(loop);
+    pl_value *first, *batches = pl_open_batches(ir, loop, size, &first), **running = batches->params.items + 1;
+    pl_values reads = {0};
     for (int u = 0; u < size; u++) {
         pl_cloner cloner = {.ir = ir};
         for (int k = 0; k <= count; k++)
@@ -65,11 +75,6 @@ static void batch(pl_ir *ir, pl_value *loop, const pl_values *early, int size)
         pl_at(ir, batches->regions[0]->first);
         pl_insert(ir, reads.items[k]);
     }
-    loop->args.items[0] = pl_add(ir, low, pl_mul(ir, trips, pl_int(ir, size)));
-    for (int k = 0; k < count; k++)
-        loop->args.items[2 + k] = batches->results.items[k];
-    batches->flags = PL_FLAG_VECTOR; /* neither is to be unrolled further */
-    loop->flags |= PL_FLAG_COLD;
 }
 
 /* A division or a root that is rounded correctly has a branch inside. */
@@ -112,7 +117,8 @@ void pl_pass_batch_reads(pl_ir *ir, pl_value *func, bool indices_are_checked)
              may_stop = leaves || (!indices_are_checked && pl_effects(loop) & PL_FX_RAISE);
         pl_values early = may_stop ? (pl_values){0} : early_reads(ir, loop);
         if (early.count || leaves) /* a short loop that is left early still gains from counting less often */
-            batch(ir, loop, &early, early.count ? BATCH : 2 * BATCH);
+            batch(ir, loop, &early,
+                  early.count ? PL_BATCH : (pl_body_cost(ir, loop) <= TINY_BODY_COST ? 4 : 2) * PL_BATCH);
     }
     pl_resolve_all(ir, func);
 }

@@ -4,38 +4,82 @@
  * first. A worker is one thread, or a team (teams.c). Carried values are combined within each group of threads, and the
  * launcher combines the groups'.
  *
+ * In a stencil of three or more axes, a group takes a *patch* of the last two, so that its threads read the same rows.
+ *
  * The launcher cuts the first axis into `shares` (slot END) and gives the distance between the first rows of
  * neighbouring shares (slot BEGIN): 1 deals rows out in turn, and more gives each share a run of that many. */
 #include "parfor/gpu/teams.h"
 
+enum { PATCH_WIDTH = 32, LEAST_PATCHED_TRIPS = 100 };
+
+/* Takes an axis's index from a worker's place, and leaves the rest of that. */
+static pl_value *take_digit(pl_ir *ir, pl_value **place, pl_value *base)
+{
+    pl_value *whole = *place;
+    *place = pl_quotient(ir, whole, base);
+    return pl_sub(ir, whole, pl_mul(ir, *place, base));
+}
+
+/* The last two axes, cut into patches. Those along the last start at multiples of their width. */
+typedef struct {
+    pl_value *sides[2], *starts[2], *counts[2];
+} patches;
+
+static patches patches_of(pl_ir *ir, const pl_value *loop, int width)
+{
+    patches p = {.sides = {pl_int(ir, PL_GROUP_SIZE / width), pl_int(ir, width)}};
+    for (int k = 0, axis = loop->rank - 2; k < 2; k++, axis++) {
+        p.starts[k] = k ? pl_and(ir, pl_loop_low(loop, axis), pl_int(ir, -width)) : pl_loop_low(loop, axis);
+        p.counts[k] = pl_divide_up(ir, pl_sub(ir, pl_loop_high(loop, axis), p.starts[k]), p.sides[k]);
+    }
+    return p;
+}
+
+/* Returns whether the place lies inside the loop's space. */
+static pl_value *place_in_patch(pl_ir *ir, const pl_value *loop, const patches *p, pl_value **place, pl_value **indices)
+{
+    pl_value *within[2], *inside = pl_bool(ir, true);
+    for (int k = 1; k >= 0; k--)
+        within[k] = take_digit(ir, place, p->sides[k]);
+    for (int k = 1, axis = loop->rank - 1; k >= 0; k--, axis--) {
+        pl_value *corner = pl_add(ir, p->starts[k], pl_mul(ir, take_digit(ir, place, p->counts[k]), p->sides[k]));
+        indices[axis] = pl_add(ir, corner, within[k]);
+        pl_value *offset = pl_sub(ir, indices[axis], pl_loop_low(loop, axis));
+        inside = pl_and(ir, inside, pl_binary(ir, PL_OP_INSIDE, offset, pl_loop_trips(ir, loop, axis)));
+    }
+    return inside;
+}
+
 /* Unless it is NULL, `shared_slabs` is where the group's workers have their scratch memory. */
-static void deal_out(const pl_team *t, pl_value *func, pl_value *loop, pl_value *shared_slabs)
+static void deal_out(const pl_team *t, pl_value *func, pl_value *loop, pl_value *shared_slabs, int patch_width)
 {
     pl_ir *ir = t->ir;
     pl_value **slots = func->params.items, *one = pl_int(ir, 1), *team = pl_int(ir, t->size),
              *size = pl_int(ir, PL_GROUP_SIZE);
     pl_value *worker = pl_quotient(ir, pl_add(ir, pl_mul(ir, pl_grid_value(ir, PL_GRID_GROUP), size), t->thread), team);
     pl_value *workers = pl_quotient(ir, pl_mul(ir, pl_grid_value(ir, PL_GRID_GROUPS), size), team);
-    pl_value *places = one, *indices[PL_MAX_RANK], **running = pl_identities(ir, loop), *place, *row;
+    pl_value *places, *indices[PL_MAX_RANK], **running = pl_identities(ir, loop), *place, *row;
     pl_cloner own_slab = {.ir = ir};
     pl_value *slab_start = pl_mul(ir, shared_slabs ? pl_quotient(ir, t->thread, team) : worker, slots[PL_SLOT_SCRATCH]);
     pl_clone_bind(&own_slab, slots[PL_SLOT_SLAB],
                   pl_binary(ir, PL_OP_OFFSET, shared_slabs ?: slots[PL_SLOT_SLAB], slab_start));
     pl_substitute(&own_slab, loop);
-    for (int axis = 1; axis < loop->rank; axis++)
+    patches p = patch_width ? patches_of(ir, loop, patch_width) : (patches){0};
+    int plain_axes = loop->rank - (patch_width ? 2 : 0);
+    places = patch_width ? pl_mul(ir, pl_mul(ir, p.counts[0], p.counts[1]), size) : one;
+    for (int axis = 1; axis < plain_axes; axis++)
         places = pl_mul(ir, places, pl_loop_trips(ir, loop, axis));
     int count = pl_carried_count(loop);
     pl_at(ir, loop);
     pl_value *across =
         pl_open_strided(ir, worker, pl_mul(ir, places, slots[PL_SLOT_END]), workers, count, running, &place);
-    for (int axis = loop->rank - 1; axis > 0; axis--) {
-        pl_value *extent = pl_loop_trips(ir, loop, axis), *next = pl_quotient(ir, place, extent);
-        indices[axis] = pl_add(ir, pl_loop_low(loop, axis), pl_sub(ir, place, pl_mul(ir, next, extent)));
-        place = next;
-    }
+    pl_value *inside = patch_width ? place_in_patch(ir, loop, &p, &place, indices) : pl_bool(ir, true);
+    for (int axis = plain_axes - 1; axis > 0; axis--)
+        indices[axis] = pl_add(ir, pl_loop_low(loop, axis), take_digit(ir, &place, pl_loop_trips(ir, loop, axis)));
     pl_value *run = loop->rank > 1 ? slots[PL_SLOT_BEGIN] : one, *in_turn = pl_binary(ir, PL_OP_EQ, run, one);
     pl_value *first = pl_add(ir, pl_loop_low(loop, 0), pl_mul(ir, place, run)), *high = pl_loop_high(loop, 0);
     pl_value *end = pl_select(ir, in_turn, high, pl_binary(ir, PL_OP_MIN, pl_add(ir, first, run), high));
+    end = pl_select(ir, inside, end, first);
     pl_value *along =
         pl_open_strided(ir, first, end, pl_select(ir, in_turn, slots[PL_SLOT_END], one), count, running, &row);
     indices[0] = row;
@@ -144,6 +188,26 @@ static int team_size(pl_ir *ir, const pl_machine *machine, pl_value *loop, const
                : size;
 }
 
+bool pl_suits_patches(pl_ir *ir, const pl_machine *machine, pl_value *loop)
+{
+    int axis = loop->rank - 2;
+    if (axis < 1 || pl_expected_trips(ir, machine, loop, axis) < LEAST_PATCHED_TRIPS ||
+        pl_expected_trips(ir, machine, loop, axis + 1) < LEAST_PATCHED_TRIPS)
+        return false;
+    pl_map rows = {0}; /* for each array, an index with which it is read */
+    PL_WALK (inst, loop) {
+        for (int k = 1; inst->op == PL_OP_LOAD && k < inst->args.count; k++) {
+            if (!pl_mentions(ir, pl_arg(inst, k), loop->params.items[axis]))
+                continue;
+            const pl_value *other = pl_map_get(&rows, pl_arg(inst, 0));
+            if (other && other != pl_arg(inst, k))
+                return true;
+            pl_map_put(ir->cx, &rows, pl_arg(inst, 0), pl_arg(inst, k));
+        }
+    }
+    return false;
+}
+
 pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_grid_options options)
 {
     pl_value *loop = pl_kernel_loop(func);
@@ -155,6 +219,7 @@ pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_gr
     pl_grid grid = {.team = team.size,
                     .shared_bytes = pl_partials_bytes(machine, loop),
                     .rank = loop->rank,
+                    .patch_width = options.is_stencil && team.size == 1 && !options.tiled_axes ? PATCH_WIDTH : 0,
                     .tiled_axes = options.tiled_axes};
     for (int axis = 0; axis < loop->rank; axis++) {
         grid.lows[axis] = operand_of(pl_loop_low(loop, axis));
@@ -173,7 +238,8 @@ pl_grid pl_pass_grid(pl_ir *ir, pl_value *func, const pl_machine *machine, pl_gr
         use_shared_copies(&team, func, loop, &options, grid.shared_bytes);
     grid.shares_scratch =
         options.team_for_scratch && team.size >= options.team_for_scratch && !rows.count && !options.copy_count;
-    deal_out(&team, func, loop, grid.shares_scratch ? pl_shared_memory(ir, pl_int(ir, grid.shared_bytes)) : NULL);
+    deal_out(&team, func, loop, grid.shares_scratch ? pl_shared_memory(ir, pl_int(ir, grid.shared_bytes)) : NULL,
+             grid.patch_width);
     pl_resolve_all(ir, func);
     return grid;
 }

@@ -12,6 +12,7 @@ void pl_pass_reach_elements(pl_ir *ir, pl_value *func);
 void pl_pass_walk_diagonals(pl_ir *ir, pl_value *func);
 /* Returns a bit for each axis that it has tiled. `trips` are those of the first. */
 int pl_pass_tile_registers(pl_ir *ir, pl_value *func, const pl_machine *machine, double trips);
+void pl_pass_overlap_quotients(pl_ir *ir, pl_value *func);
 void pl_pass_batch_reads(pl_ir *ir, pl_value *func, bool indices_are_checked);
 void pl_pass_share_rows(pl_ir *ir, pl_value *func);
 void pl_pass_collapse(pl_ir *ir, pl_value *func);
@@ -29,9 +30,12 @@ typedef struct {
     const pl_shared_copy *copies;
     int tiled_axes; /* see pl_grid */
     bool has_few_large_iterations;
+    bool is_stencil;      /* see pl_suits_patches */
     int team_for_scratch; /* the smallest team with which a group's scratch memory fits in shared memory, or 0 */
 } pl_grid_options;
 
+/* Whether a loop of three or more long axes, not yet flattened, seems to read the rows beside its own. */
+bool pl_suits_patches(pl_ir *ir, const pl_machine *machine, pl_value *kernel_loop);
 bool pl_teams_are_allowed(const pl_machine *machine, pl_value *kernel_loop);
 /* Whether a whole group may be one team. */
 bool pl_group_can_share(pl_value *loop);

@@ -11,6 +11,8 @@
 #include "parfor/gpu/passes.h"
 
 enum { TILE = PL_REGISTER_TILE, LEAST_TRIPS = 100, MAX_BODY_COST = 40 };
+/* A thread keeps a row of up to this many elements in registers. With one axis, tiles must leave threads enough. */
+enum { SHORT_ROW = 8, LEAST_TRIPS_ON_ONE_AXIS = 1000000 };
 
 /* How a load in an inner loop depends on the kernel's last two indices. */
 typedef enum { SAME_FOR_ALL_ROWS = 1, SAME_FOR_ALL_COLUMNS = 2, SLIDES_DOWN = 4 } reuse;
@@ -34,6 +36,35 @@ static bool slides(pl_ir *ir, const pl_value *load, const pl_value *kernel, cons
     return false;
 }
 
+/* Hoisting keeps the row that an unrolled loop reads. A tile does better with a longer one, unless its threads would
+ * then read far apart. */
+static bool stays_in_registers(pl_ir *ir, const pl_value *load, pl_value *loop, const pl_value *column)
+{
+    return pl_unrolls(ir, loop) &&
+           (pl_loop_trips(ir, loop, 0)->imm <= SHORT_ROW || (column && !pl_moves_along_rows(ir, load, column)));
+}
+
+/* Whether each iteration takes a short row of its own through a table that all of them read. */
+static bool walks_a_table(pl_ir *ir, pl_value *kernel)
+{
+    int64_t own = 0;
+    bool has_table = false;
+    PL_WALK (inst, kernel) {
+        pl_value *row = pl_enclosing(inst), *walk = pl_enclosing(row);
+        if (inst->op != PL_OP_LOAD || row == kernel)
+            continue;
+        if (!pl_is_loop(row) || !pl_unrolls(ir, row) || !pl_is_loop(walk) || pl_enclosing(walk) != kernel ||
+            !walk->rank)
+            return false;
+        bool is_own = uses(ir, inst, kernel->params.items[0]);
+        if (is_own == uses(ir, inst, walk->params.items[0]))
+            return false;
+        own += is_own ? pl_loop_trips(ir, row, 0)->imm : 0;
+        has_table |= !is_own;
+    }
+    return has_table && own <= SHORT_ROW;
+}
+
 static int reuse_in(pl_ir *ir, pl_value *kernel)
 {
     const pl_value *row = kernel->params.items[kernel->rank - 2], *column = kernel->params.items[kernel->rank - 1];
@@ -45,7 +76,7 @@ static int reuse_in(pl_ir *ir, pl_value *kernel)
         bool by_row = uses(ir, inst, row), by_column = uses(ir, inst, column);
         if (by_row && by_column)
             found |= slides(ir, inst, kernel, row) ? SLIDES_DOWN : 0;
-        else if (!pl_unrolls(ir, loop)) /* or else hoisting keeps it in registers */
+        else if (!stays_in_registers(ir, inst, loop, by_column ? column : NULL))
             found |= by_column ? SAME_FOR_ALL_ROWS : by_row ? SAME_FOR_ALL_COLUMNS : 0;
     }
     return found;
@@ -131,8 +162,15 @@ static void tile_axis(pl_ir *ir, pl_value *kernel, int axis, bool is_window)
 int pl_pass_tile_registers(pl_ir *ir, pl_value *func, const pl_machine *machine, double trips)
 {
     pl_value *kernel = pl_kernel_loop(func);
-    if (kernel->rank < 2 || pl_carried_count(kernel) || pl_body_cost(ir, kernel) > MAX_BODY_COST)
+    if (pl_carried_count(kernel) || pl_body_cost(ir, kernel) > MAX_BODY_COST)
         return 0;
+    if (kernel->rank == 1) {
+        if (trips < LEAST_TRIPS_ON_ONE_AXIS || !walks_a_table(ir, kernel) || !pl_can_jam(ir, kernel))
+            return 0;
+        tile_axis(ir, kernel, 0, false);
+        pl_resolve_all(ir, func);
+        return 1;
+    }
     int row = kernel->rank - 2, column = kernel->rank - 1, found = reuse_in(ir, kernel), tiled = 0;
     bool has_rows = (row ? pl_expected_trips(ir, machine, kernel, row) : trips) >= LEAST_TRIPS;
     bool is_window = found & SLIDES_DOWN && !(found & SAME_FOR_ALL_ROWS);

@@ -113,9 +113,7 @@ static void consider(pl_aliases *aliases, pl_value *loop)
             rows[count++].accum = a->inst;
         looked_up |= fresh && pl_varies(&inner, pl_arg(a->inst, 2)) && !pl_is_index(pl_arg(a->inst, 2));
     }
-    /* A further loop, along the row, would put all lanes in the same few banks of the fast memory. */
-    if (looked_up && !pl_contains_loop(loop))
-
+    if (looked_up)
         use_copies(ir, loop, rows, count);
 }
 

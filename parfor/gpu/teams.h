@@ -1,4 +1,4 @@
-/* What grid.c and teams.c share. */
+/* What the passes for a device share among themselves. */
 #pragma once
 #include "parfor/gpu/passes.h"
 
@@ -23,6 +23,12 @@ int pl_form_team(const pl_team *team, pl_value *loop);
 void pl_leave_partials(const pl_team *team, const pl_value *loop, pl_value **values, pl_value *partials);
 /* The shared memory that combining a loop's carried values across a group takes. */
 int pl_partials_bytes(const pl_machine *machine, const pl_value *loop);
+
+/* batches.c */
+enum { PL_BATCH = 4 };
+/* Opens a loop before `loop`, which takes `size` of its iterations at a time, from `first` on, and leaves it the rest.
+ */
+pl_value *pl_open_batches(pl_ir *ir, pl_value *loop, int size, pl_value **first);
 
 /* strided.c */
 pl_value *pl_grid_value(pl_ir *ir, pl_grid_query query);

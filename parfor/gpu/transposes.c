@@ -9,8 +9,8 @@
  * Safe because the loop does not write that array, so the copy has the same elements throughout. */
 #include "parfor/gpu/passes.h"
 
-/* Shorter rows are unrolled, and stay in registers. */
-enum { LEAST_ROW = 33, LEAST_READS = 64, MOST_BYTES = 1 << 30 };
+/* Shorter rows stay in registers. */
+enum { LEAST_ROW = 9, LEAST_READS = 64, MOST_BYTES = 1 << 30 };
 
 static pl_value *index_on(const pl_value *access, int axis)
 {

@@ -106,6 +106,7 @@ static const struct {
     PASS(add_polls),
     PASS(delay_writes),
     PASS(form_sequences),
+    PASS(overlap_quotients),
     PASS(transpose_operands),
     PASS(reach_elements),
     PASS(walk_diagonals),

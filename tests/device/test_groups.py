@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from offload import ON_GPU, ONLY_CUDA, check, notes, numbers, offloaded
-from parloop import FallbackWarning, prange
+from parloop import FallbackWarning, njit, prange
 
 pytestmark = ON_GPU
 GROUP = "256 GPU threads share each iteration"
@@ -135,7 +135,7 @@ def test_rows_that_each_thread_would_read_alone_are_transposed():
 
     assert is_transposed(distances, numbers(70, 35), numbers(90, 40)[::-2, 5:])
     assert is_transposed(scores, numbers(2, 65, 33), numbers(2, 9, 33))
-    assert not is_transposed(distances, numbers(70, 32), numbers(45, 32))
+    assert not is_transposed(distances, numbers(70, 8), numbers(45, 8))
     assert not is_transposed(distances, numbers(5, 35), numbers(45, 35))
 
 
@@ -149,6 +149,73 @@ def test_a_loop_that_writes_its_operand_reads_no_copy():
                         b[i, j, k] *= 0.5
 
     assert not any("transposed" in note for note in notes(check(mix, numbers(3, 4), numbers(3, 4, 33))))
+
+
+def hard_operands(count):
+    """Mantissas that are random, nearly all ones, nearly a power of two or nearly a square; and some unusual sizes."""
+    rng = np.random.default_rng(count)
+    near = rng.integers(-3, 4, count) * 2.0**-52
+    kinds = [1 + rng.random(count), 1 + near, 2 + near, (1 + rng.integers(0, 2**26, count) * 2.0**-26) ** 2 + near]
+    values = np.ldexp(np.choose(rng.integers(0, 4, count), kinds), rng.integers(-405, 406, count))
+    odd = rng.choice([0.0, -0.0, np.inf, np.nan, 5e-324, 1e-300, 1e300, -1.5], count)
+    return np.where(rng.random(count) < 0.01, odd, values)
+
+
+@pytest.mark.parametrize("rows", [500, pytest.param(300_000, marks=pytest.mark.slow)])
+def test_overlapped_quotients_and_roots_have_numpys_bits(rows):
+    def mixed_bits(a, b):
+        out = np.empty((len(a), 4), np.int64)
+        for i in prange(len(a)):
+            p = q = r = s = np.int64(0)
+            for j in range(a.shape[1]):
+                x, y = a[i, j], b[i, j]
+                p, q = p * 3 + bits(-x / y), q * 3 + bits(1 / y)
+                r, s = r * 3 + bits(np.sqrt(x)), s * 3 + bits(x / np.sqrt(y))
+            out[i] = p, q, r, s
+        return out
+
+    @njit
+    def bits(x):
+        return np.float64(x if x == x else 0.0).view(np.int64)
+
+    a, b = hard_operands(rows * 70).reshape(rows, 70), hard_operands(rows * 70 + 1)[1:].reshape(rows, 70)
+    with np.errstate(all="ignore"):
+        results = np.stack([-a / b, 1 / b, np.sqrt(a), a / np.sqrt(b)], axis=1)
+    want = np.where(np.isnan(results), 0.0, results).view(np.int64) @ np.int64(3) ** np.arange(69, -1, -1)
+    np.testing.assert_array_equal(offloaded(mixed_bits)(a, b), want)
+
+
+@pytest.mark.parametrize("shape", [(4, 131, 163), (3, 140, 129)])
+def test_a_stencils_patches_end_at_every_edge(shape):
+    def smooth(a, out, first):
+        total = 0.0
+        for i in prange(1, len(a)):
+            for j in range(1, a.shape[1] - 1):
+                for k in range(first, a.shape[2] - 1):
+                    out[i, j, k] += a[i - 1, j, k] + a[i, j - 1, k + 1] - a[i, j + 1, k - 1]
+                    total += 1.0
+        return total
+
+    for first in (1, 33, -3):
+        check(smooth, numbers(*shape) // 0.25, np.zeros((*shape[:2], shape[2] + 3)), first)
+
+
+def test_a_thread_takes_several_points_through_a_table():
+    def nearest(points, centres):
+        labels = np.empty(len(points), np.int64)
+        for i in prange(len(points)):
+            best, least = 0, np.inf
+            for c in range(len(centres)):
+                distance = 0.0
+                for k in range(points.shape[1]):
+                    distance += abs(points[i, k] - centres[c, k])
+                if distance < least:
+                    best, least = c, distance
+            labels[i] = best
+        return labels
+
+    points, centres = numbers(2**19 + 3, 2), numbers(5, 2)[::-1].copy()
+    np.testing.assert_array_equal(offloaded(nearest)(points, centres), abs(points[:, None] - centres).sum(2).argmin(1))
 
 
 def test_a_wavefront_runs_on_the_device():

@@ -53,7 +53,9 @@ def environment(real_folder=None):
     """
     if "STAND_IN_LLC" in os.environ:  # this process uses it already
         return {}
-    driver = libraries.build("libcuda.so.1", ["cuda/driver.c", "cuda/threads.c"], "-Wl,-soname,libcuda.so.1", "-ldl")
+    driver = libraries.build(
+        "libcuda.so.1", ["cuda/driver.c", "cuda/threads.c"], "-Wl,-soname,libcuda.so.1", "-ldl", "-lm"
+    )
     name = real_folder.name if real_folder else "usual"
     toolkit = libraries.build(f"{name}/lib/libnvvm.so.4", ["cuda/nvvm.c"], "-ldl").parents[1]
     libraries.build(f"{name}/lib/libcublas.so.13", ["cuda/cublas.c"])

@@ -269,3 +269,23 @@ double stand_in_add_f64(double *total, double value)
     *total += value;
     return old;
 }
+
+/* The hardware's estimates read and give only the upper word. */
+static double upper_word(double x)
+{
+    uint64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    bits &= ~(uint64_t)UINT32_MAX;
+    memcpy(&x, &bits, sizeof bits);
+    return x;
+}
+
+double stand_in_rough_reciprocal(double x)
+{
+    return upper_word(1 / upper_word(x));
+}
+
+double stand_in_rough_reciprocal_root(double x)
+{
+    return upper_word(1 / sqrt(upper_word(x)));
+}

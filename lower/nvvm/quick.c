@@ -1,0 +1,73 @@
+/* Quotients and square roots of float64 without a branch, for operands of ordinary size.
+ *
+ * The hardware estimates a reciprocal from the upper word of its operand. Newton's method refines that, and a last step
+ * corrects the result by its exact remainder. These are the steps that NVIDIA's assembler makes for such operands, down
+ * to the estimates' lower words, so the results are rounded correctly. */
+#include "lower/emitter.h"
+#include "lower/nvvm/nvvm.h"
+
+static const char *multiply_add(pl_emitter *e, const char *a, const char *b, const char *c)
+{
+    pl_emit_declare(e, "declare double @llvm.fma.f64(double, double, double)");
+    return pl_emit_value(e, "call double @llvm.fma.f64(double %s, double %s, double %s)", a, b, c);
+}
+
+/* c - a * b, rounded once. */
+static const char *remainder_of(pl_emitter *e, const char *c, const char *a, const char *b)
+{
+    return multiply_add(e, pl_emit_value(e, "fsub double -0.0, %s", a), b, c);
+}
+
+static const char *multiply(pl_emitter *e, const char *a, const char *b)
+{
+    return pl_emit_value(e, "fmul double %s, %s", a, b);
+}
+
+static const char *bits_of(pl_emitter *e, const char *x)
+{
+    return pl_emit_value(e, "bitcast double %s to i64", x);
+}
+
+static const char *upper_word_plus(pl_emitter *e, const char *x, int32_t more)
+{
+    const char *upper = pl_emit_value(e, "trunc i64 %s to i32", pl_emit_value(e, "lshr i64 %s, 32", bits_of(e, x)));
+    return pl_emit_value(e, "add i32 %s, %d", upper, more);
+}
+
+static const char *estimate(pl_emitter *e, const char *instruction, const char *x, const char *lower_word)
+{
+    const char *rough =
+        pl_emit_value(e, "call double asm \"%s.approx.ftz.f64 $0, $1;\", \"=d,d\"(double %s)", instruction, x);
+    const char *upper = pl_emit_value(e, "and i64 %s, -4294967296", bits_of(e, rough));
+    const char *whole = pl_emit_value(e, "or i64 %s, %s", upper, pl_emit_value(e, "zext i32 %s to i64", lower_word));
+    return pl_emit_value(e, "bitcast i64 %s to double", whole);
+}
+
+static const char *reciprocal(pl_emitter *e, const char *x, const char *lower_word)
+{
+    const char *r = estimate(e, "rcp", x, lower_word), *error = remainder_of(e, "1.0", x, r);
+    r = multiply_add(e, r, multiply_add(e, error, error, error), r);
+    return multiply_add(e, r, remainder_of(e, "1.0", x, r), r);
+}
+
+static const char *square_root(pl_emitter *e, const char *x)
+{
+    const char *r = estimate(e, "rsqrt", x, upper_word_plus(e, x, -0x3500000));
+    const char *error = remainder_of(e, "1.0", multiply(e, r, r), x), *factor = multiply_add(e, error, "0.375", "0.5");
+    r = multiply_add(e, factor, multiply(e, r, error), r);
+    const char *root = multiply(e, x, r), *half = pl_emit_value(e, "sub i64 %s, 4503599627370496", bits_of(e, r));
+    half = pl_emit_value(e, "bitcast i64 %s to double", half); /* of r, by lowering its exponent */
+    return multiply_add(e, remainder_of(e, x, root, root), half, root);
+}
+
+const char *pl_nvvm_emit_quick(pl_emitter *e, const pl_value *v)
+{
+    const pl_value *first = pl_arg(v, 0);
+    const char *a = pl_emit_name(e, first), *b = pl_emit_name(e, pl_last_arg(v));
+    if (v->op == PL_OP_QUICK_SQRT)
+        return square_root(e, a);
+    if (pl_is_const(first) && pl_real_value(first) == 1)
+        return reciprocal(e, b, upper_word_plus(e, b, 0x300402));
+    const char *r = reciprocal(e, b, "1"), *quotient = multiply(e, a, r);
+    return multiply_add(e, r, remainder_of(e, a, b, quotient), quotient);
+}
