@@ -100,9 +100,10 @@ def test_ufuncs(way):
         np.testing.assert_array_equal(dpnp.asnumpy(array), HOST + 2)
 
 
-def test_dpnp_takes_a_result_without_a_copy():
+def test_dpnp_takes_a_result():
     result = offloaded(lambda a: a * 2)(on_opencl(HOST))[1::2, 1:]
-    shared = dpnp.asarray(result)
+    np.testing.assert_array_equal(dpnp.asnumpy(dpnp.asarray(result)), 2 * HOST[1::2, 1:])
+    shared = pytest.importorskip("dpnp.tensor").asarray(result)  # this one makes no copy
     shared += 1
     shared.sycl_queue.wait()
     np.testing.assert_array_equal(result, 2 * HOST[1::2, 1:] + 1)

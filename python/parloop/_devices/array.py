@@ -150,7 +150,7 @@ class DeviceArray:
         layout = self._layout
         below = self._bytes_below()  # SYCL wants the lowest address, and the first element's distance from it
         own = {"version": 1, "strides": layout.strides, "offset": below // self.dtype.itemsize}
-        data = {"data": (layout.address - below, layout.writable), "syclobj": sycl.queues[layout.place]}
+        data = {"data": (layout.address - below, not layout.writable), "syclobj": sycl.queues[layout.place]}
         return self._interface(layout.address) | own | data
 
     def __dlpack_device__(self) -> tuple[int, int]:
