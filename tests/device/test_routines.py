@@ -64,6 +64,14 @@ def test_long_lanes_are_sorted_through_samples(dtype, short_lanes_are_sampled):
     assert short_lanes_are_sampled == [True] * 7
 
 
+def test_lanes_too_long_for_the_cache_are_dealt_twice(short_lanes_are_sampled, monkeypatch):
+    monkeypatch.setattr(sampling, "CACHED_LENGTH", 1000)
+    argsort = offloaded(lambda a: np.argsort(a, stable=True))
+    for a in (awkward("float32", 140_001), awkward("float32", 2001), np.zeros(70_000, "float32")):
+        np.testing.assert_array_equal(on_device(argsort, a), np.argsort(a, stable=True))
+    assert all(short_lanes_are_sampled)
+
+
 def test_long_lanes_along_an_axis(short_lanes_are_sampled):
     a = awkward("float64", 900, 2)
     np.testing.assert_array_equal(on_device(offloaded(lambda a: np.sort(a, axis=0)), a), np.sort(a, axis=0))

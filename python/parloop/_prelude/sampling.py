@@ -14,6 +14,10 @@ SPACING_BITS = 4
 SPACING = 1 << SPACING_BITS
 # Elements are first dealt among this many buckets, so that those which are then dealt together share the cache.
 COARSE_BUCKETS = 4096
+# Up to this length, all the elements share the cache anyway.
+CACHED_LENGTH = 1 << 21
+# The counters of so few buckets are kept this far apart, as a device updates neighbouring ones in turn.
+COARSE_SPREAD = 8
 # Counting takes a bucket's size squared. By chance, a bucket is this large with odds of less than 1 in 10 ** 20.
 LARGEST_BUCKET = 80 * SPACING
 
@@ -29,61 +33,80 @@ def samples_of(keys: Value) -> Value:
     return tabulate((len(keys) >> SPACING_BITS,), lambda k: peek(keys, (_sampled_position(k[0]),)))
 
 
-def _goes_first(items: Value, k: Value, key: Value, position: Value) -> Value:
-    """Items are an array of keys and one of their first positions."""
+def _tag(position: Value, bucket: Value) -> Value:
+    return (np.int64(position) << 32) | np.int64(bucket)
+
+
+def _position_in(tag: Value) -> Value:
+    return np.int32(tag >> 32)
+
+
+def _bucket_in(tag: Value) -> Value:
+    return int(np.int32(tag))
+
+
+def _goes_first(items: Value, k: Value, key: Value, tag: Value) -> Value:
+    """Items are an array of keys and one of tags. A tag holds an element's first position, and its bucket so far."""
     other = peek(items[0], (int(k),))
     if other == key:
-        return peek(items[1], (int(k),)) < position
+        return _position_in(peek(items[1], (int(k),))) < _position_in(tag)
     return other < key
 
 
-def _bucket(borders: Value, key: Value, position: Value) -> Value:
-    low, high = np.uint32(0), np.uint32(len(borders[0]))
+def _bucket(borders: Value, stride: Value, key: Value, tag: Value) -> Value:
+    """The element's bucket, which is one of the `stride` into which its bucket so far is cut."""
+    first = _bucket_in(tag) * stride
+    low, high = np.uint32(first), np.uint32(min(first + stride - 1, len(borders[0])))
     while low < high:
         middle = (low + high) >> np.uint32(1)
-        beyond = _goes_first(borders, middle, key, position)
+        beyond = _goes_first(borders, middle, key, tag)
         low, high = choose(beyond, middle + np.uint32(1), low), choose(beyond, high, middle)
     return int(low)
 
 
-def _deal(items: Value, borders: Value) -> Value:
-    """The items bucket by bucket, and where each bucket starts and the last ends."""
-    keys, positions = items
+def _deal(items: Value, borders: Value, stride: Value, spread: Value) -> Value:
+    """The items bucket by bucket, and at every `spread` places, where a bucket starts or the last ends."""
+    keys, tags = items
     buckets, turns = allocate(keys.shape, np.int32, False), allocate(keys.shape, np.int32, False)
-    sizes = allocate((len(borders[0]) + 2,), np.int32, True)
+    sizes = allocate(((len(borders[0]) + 2) * spread,), np.int32, True)
     for i in prange(len(keys)):
-        bucket = _bucket(borders, peek(keys, (i,)), peek(positions, (i,)))
+        bucket = _bucket(borders, stride, peek(keys, (i,)), peek(tags, (i,)))
         poke(buckets, (i,), bucket)
-        poke(turns, (i,), take_number(sizes, bucket + 1))
+        poke(turns, (i,), take_number(sizes, bucket * spread + 1))
     starts = np.cumsum(sizes, dtype=np.int32)
-    new_keys, new_positions = allocate(keys.shape, keys.dtype, False), allocate(keys.shape, np.int32, False)
+    new_keys, new_tags = allocate(keys.shape, keys.dtype, False), allocate(keys.shape, np.int64, False)
     for i in prange(len(keys)):
-        place = int(peek(starts, (int(peek(buckets, (i,))),)) + peek(turns, (i,)))
+        bucket = int(peek(buckets, (i,)))
+        place = int(peek(starts, (bucket * spread,)) + peek(turns, (i,)))
         poke(new_keys, (place,), peek(keys, (i,)))
-        poke(new_positions, (place,), peek(positions, (i,)))
-    return (new_keys, new_positions), starts
+        poke(new_tags, (place,), _tag(_position_in(peek(tags, (i,))), bucket))
+    return (new_keys, new_tags), starts
 
 
 def _borders(samples: Value, order: Value) -> Value:
     keys = tabulate(order.shape, lambda k: peek(samples, (int(peek(order, k)),)))
-    return keys.copy(), tabulate(order.shape, lambda k: np.int32(_sampled_position(int(peek(order, k))))).copy()
+    return keys.copy(), tabulate(order.shape, lambda k: _tag(_sampled_position(int(peek(order, k))), 0)).copy()
 
 
 def order_by_samples(keys: Value, samples: Value, sample_order: Value, order: Value) -> bool:
     """Fills in the order that sorts the keys, unless the samples are so unlucky that it would take too long."""
-    items = keys, tabulate(keys.shape, lambda i: np.int32(i[0]))
-    items, _ = _deal(items, _borders(samples, sample_order[:: len(samples) // COARSE_BUCKETS + 1]))
+    given = keys, tabulate(keys.shape, lambda i: _tag(i[0], 0))
     borders = _borders(samples, sample_order)
-    items, starts = _deal(items, borders)
+    if len(keys) <= CACHED_LENGTH:
+        items, starts = _deal(given, borders, len(samples) + 1, 1)
+    else:
+        stride = len(samples) // COARSE_BUCKETS + 1
+        coarse_borders = _borders(samples, sample_order[stride - 1 :: stride])
+        items, _ = _deal(given, coarse_borders, COARSE_BUCKETS + 1, COARSE_SPREAD)
+        items, starts = _deal(items, borders, stride, 1)
     if (starts[1:] - starts[:-1]).max() > LARGEST_BUCKET:
         return False
     for i in prange(len(keys)):
-        key, position = peek(items[0], (i,)), peek(items[1], (i,))
-        bucket = _bucket(borders, key, position)
-        k = place = peek(starts, (bucket,))
-        end = peek(starts, (bucket + 1,))
+        key, tag = peek(items[0], (i,)), peek(items[1], (i,))
+        k = place = peek(starts, (_bucket_in(tag),))
+        end = peek(starts, (_bucket_in(tag) + 1,))
         while k < end:
-            place += np.int32(_goes_first(items, k, key, position))
+            place += np.int32(_goes_first(items, k, key, tag))
             k += np.int32(1)
-        poke(order, (int(place),), position)
+        poke(order, (int(place),), _position_in(tag))
     return True
