@@ -1,9 +1,9 @@
 """Exceptions and warnings, and how they point at the user's source."""
 
 import linecache
-import sys
 import types
 import warnings
+from collections.abc import Iterator
 from typing import NamedTuple
 
 MAX_CALLERS = 3
@@ -74,11 +74,16 @@ def without_columns(code: types.CodeType, line: int) -> types.CodeType:
     return code.replace(co_firstlineno=line, co_linetable=no_columns)
 
 
+def _never_started() -> Iterator[None]:
+    yield
+
+
 def _frame_at(place: Place) -> types.FrameType:
-    """A frame that claims to be at a place."""
-    code = compile("frame()", place.file, "eval").replace(co_name=place.function, co_qualname=place.function)
-    code = without_columns(code, place.line)
-    frame: types.FrameType = eval(code, {"frame": sys._getframe, "__name__": place.function})
+    """A frame that claims to be at a place. It is a generator's, because one that had run would refer to its callers,
+    which hold the error: that cycle would keep their arrays alive until the next garbage collection."""
+    code = _never_started.__code__.replace(co_filename=place.file, co_name=place.function, co_qualname=place.function)
+    generator = types.FunctionType(without_columns(code, place.line), {"__name__": place.function})()
+    frame: types.FrameType = generator.gi_frame
     return frame
 
 

@@ -1,6 +1,9 @@
 """Exceptions at run time: their types, messages and tracebacks, and what has been written by then."""
 
+import contextlib
+import gc
 import traceback
+import weakref
 
 import numpy as np
 import pytest
@@ -213,3 +216,17 @@ def test_earlier_writes_reach_the_caller_and_later_ones_do_not_happen():
     with pytest.raises(IndexError):
         njit(parallel=True)(writes_then_fails)(a, np.zeros(N), 1)
     assert a[0] == 5 and (a[1:] == 1).all()
+
+
+def test_an_error_keeps_no_array_alive_until_the_next_collection():
+    def fails_with_an_array():
+        a = np.zeros(3)
+        with contextlib.suppress(IndexError):
+            njit(lambda a: a[5])(a)
+        return weakref.ref(a)
+
+    gc.disable()
+    try:
+        assert fails_with_an_array()() is None
+    finally:
+        gc.enable()
