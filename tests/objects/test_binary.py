@@ -68,6 +68,33 @@ def a_bit_is_no_flag(bits):
     return Access(bits)
 
 
+class Quality(enum.IntFlag):
+    HOT = 1
+    DEAD = 2
+    EDGE = 8
+
+
+@program(Quality.HOT | Quality.EDGE, 6)
+def int_flags_keep_their_class(given, bits):
+    made = Quality(bits) | 32
+    flags = ~given, given & ~Quality.HOT, 3 ^ given, made, Quality(-2), given | Quality.DEAD
+    numbers = given + 1, 2 * given, int(made), given << 2, -given, float(given), [5, 6][Quality.HOT]
+    return flags, numbers, (given == 9, 9 == given, given < made, bool(given & 2), Quality.HOT in given), f"{given}"  # noqa: SIM300
+
+
+@program(np.arange(12, dtype=np.uint8))
+def int_flags_meet_arrays(masks):
+    masks[0] = Quality.EDGE
+    masks[1] |= Quality.DEAD
+    return masks & ~Quality.HOT, Quality.DEAD | masks, masks == Quality.DEAD, sum(1 for m in masks if m & Quality.EDGE)
+
+
+@program(np.arange(12, dtype=np.uint8))
+def int_flags_become_arrays(masks):
+    masks[masks > 9] = Quality.HOT
+    return np.array([Quality.HOT, Quality.EDGE]), np.bitwise_and(masks, Quality.EDGE), np.full(2, Quality.DEAD)
+
+
 @pytest.mark.parametrize(("function", "arguments"), program)
 def test_as_in_python(function, arguments):
     check(function, *arguments)

@@ -230,7 +230,7 @@ def _adapt_value(value: Any) -> Answer | None:
         return STRUCT, _library("Bytes"), (np.frombuffer(value, np.uint8),)
     if isinstance(value, int) and isinstance(value, enum.Enum) and not isinstance(value, enum.Flag):
         return MEMBER, type(value)
-    if isinstance(value, int | float | complex):
+    if isinstance(value, int | float | complex) and not isinstance(value, enum.Flag):
         plain: type = next(number for number in (int, float, complex) if isinstance(value, number))
         return READ_INSTEAD, plain(value)
     if isinstance(value, np.dtype):

@@ -266,16 +266,15 @@ def instance_of(kind: Any, identity: list[object], *fields: Any) -> object:
 
 
 def is_enumeration(owner: object) -> bool:
-    """Compiled code takes the members of an IntFlag for plain ints."""
     if not isinstance(owner, enum.EnumType):
         return False
     is_strict = getattr(owner, "_boundary_", None) in (enum.STRICT, enum.CONFORM)
-    return not issubclass(owner, enum.Flag) or (is_strict and not issubclass(owner, int))
+    return not issubclass(owner, enum.Flag) or is_strict != issubclass(owner, enum.IntFlag)
 
 
 @functools.lru_cache(maxsize=1024)
 def _member_class(owner: type[enum.Enum]) -> Any:
-    from .._prelude.instances import Flags, Member, TextMember
+    from .._prelude.instances import Flags, IntFlags, Member, TextMember
 
     members = tuple(owner)
     names = {"_title": f"member of {owner.__name__}", "python_class": owner, "members": members, "__module__": __name__}
@@ -284,6 +283,7 @@ def _member_class(owner: type[enum.Enum]) -> Any:
         if getattr(getattr(owner, name, None), "__module__", "enum") != "enum":
             raise UnsupportedError(f"{owner.__name__} has its own {name}(), which compiled code lacks: use its value")
     if issubclass(owner, enum.Flag):
+        base = IntFlags if issubclass(owner, int) else base
         return type(owner.__name__, (base,), names | {"every_bit": (~owner(0)).value})
     return type(owner.__name__, (base,), names | {"positions": {id(m): k for k, m in enumerate(members)}})
 
@@ -295,6 +295,10 @@ def passed_member(member: enum.Enum) -> Copy:
 
 def flags_class(_: object, owner: type[enum.Enum]) -> Any:
     return _member_class(owner) if issubclass(owner, enum.Flag) else None
+
+
+def has_int_flags(_: object, owner: type[enum.Enum]) -> bool:
+    return issubclass(owner, enum.IntFlag)
 
 
 def member_at(kind: Any, position: int) -> object:

@@ -133,8 +133,7 @@ class Values:
 
     def _constant(self, value: object) -> object:
         value = str(value) if isinstance(value, np.str_) else value
-        is_member = isinstance(value, enum.Enum) and not isinstance(value, enum.IntFlag)
-        if is_member or isinstance(value, np.generic | int | float | complex | slice | range | None):
+        if isinstance(value, enum.Enum | np.generic | int | float | complex | slice | range | None):
             return value
         self.object_counts[type(value)] += 1
         return Opaque(value)

@@ -30,6 +30,7 @@ from .intrinsics import (
     tabulate,
 )
 from .operators import as_dtype, kind
+from .structs import has
 
 
 def as_shape(shape: Value) -> Value:
@@ -138,7 +139,7 @@ def _nested_dtype(x: Value) -> Value:
     """None for a sequence that holds nothing."""
     if kind_of(x) in ("scalar", "array"):
         return result_type(x).type
-    if kind_of(x) == "range":
+    if kind_of(x) == "range" or has(x, "_is_int_flag"):
         return np.int64
     if kind_of(x) == "list":
         return None if sample_item(x) is None else _nested_dtype(sample_item(x))
@@ -154,13 +155,16 @@ def _nested_dtype(x: Value) -> Value:
 def _nested_shape(x: Value) -> Value:
     if kind_of(x) in ("scalar", "array"):
         return () if kind_of(x) == "scalar" else x.shape
+    if has(x, "_is_int_flag"):
+        return ()
     if kind_of(x) == "list" and sample_item(x) is not None:
         inner = _nested_shape(sample_item(x)) if kind_of(sample_item(x)) != "list" else _nested_shape(x[0])
         return (len(x), *(_nested_shape(x[0]) if len(x) else inner))
     return (len(x), *(_nested_shape(x[0]) if kind_of(x) == "tuple" and len(x) else ()))
 
 
-def _fill_from(array: Value, index: Value, x: Value) -> None:
+def _fill_from(array: Value, index: Value, item: Value) -> None:
+    x = item.value if has(item, "_is_int_flag") else item
     if (kind_of(x) == "scalar") != (len(index) == array.ndim) and kind_of(x) != "array":
         reject("the items have different numbers of dimensions, so they do not form an array")
     if kind_of(x) == "scalar":

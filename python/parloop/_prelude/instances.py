@@ -25,6 +25,7 @@ from .intrinsics import (
     host_value,
     initialise_field,
     is_struct,
+    is_weak,
     item_at,
     kind_of,
     new_cell,
@@ -41,6 +42,7 @@ field_of = Static(classes.field_of)
 hold_attribute = Static(classes.hold_attribute)
 settle_field = Static(classes.settle_field)
 pass_as_instance = Static(classes.pass_as_instance)
+has_int_flags = Static(classes.has_int_flags)
 member_kind = Static(classes.member_kind)
 class_member = Static(classes.class_member)
 declared_type = Static(classes.declared_type)
@@ -294,6 +296,49 @@ class Flags(Struct):
         return self.value if name == "value" else _from_class(self, class_of(self).python_class, name, None)
 
 
+def _int_of(x: Value) -> Value:
+    return x.value if has(x, "_is_int_flag") else x
+
+
+def _as_int(operation: Value, *, mirrored: bool = False, keeps_class: bool = False) -> Value:
+    def method(flag: Value, other: Value) -> Value:
+        python_numbers()
+        is_pythons = is_struct(other) or is_weak(other)
+        own = flag.value if is_pythons else np.int64(flag.value)  # to NumPy, a subclass of int is no weak number
+        result = operation(_int_of(other), own) if mirrored else operation(own, _int_of(other))
+        return _member_with_value(class_of(flag).python_class, result) if keeps_class and is_pythons else result
+
+    return method
+
+
+class IntFlags(Flags):
+    """The same for an enum.IntFlag, whose members are ints too, and may have bits that have no name."""
+
+    def _is_int_flag(self) -> None:
+        """Marks this class."""
+
+    def __int__(self) -> Value:
+        return self.value
+
+    __index__ = __float__ = __numbers__ = __int__
+
+    def __neg__(self) -> Value:
+        return -self.value
+
+    def __invert__(self) -> Value:
+        if self.value & ~class_of(self).every_bit:
+            raise ValueError("compiled code cannot invert a flag that has bits without a name: use ~ on its value")
+        return class_of(self)(class_of(self).every_bit & ~self.value)
+
+
+for _name in "and or xor add sub mul truediv floordiv mod pow lshift rshift".split():
+    _operation, _keeps = getattr(operator, f"__{_name}__"), _name in ("and", "or", "xor")
+    setattr(IntFlags, f"__{_name}__", _as_int(_operation, keeps_class=_keeps))
+    setattr(IntFlags, f"__r{_name}__", _as_int(_operation, mirrored=True, keeps_class=_keeps))
+for _name in "eq ne lt le gt ge".split():
+    setattr(IntFlags, f"__{_name}__", _as_int(getattr(operator, _name)))
+
+
 def _attribute_of_member(x: Value, owner: Value, position: Value, name: Value) -> Value:
     python_numbers()
     values = of_each_member(owner, name)
@@ -316,6 +361,8 @@ def members_of(x: Value) -> Value:
 
 
 def _member_with_value(owner: Value, value: Value) -> Value:
+    if has_int_flags(owner) and _int_of(value) >= 0:
+        return flags_class(owner)(int(_int_of(value)))
     for member in listed_members(owner, True):
         if member is value if is_struct(value) and class_of(value) is class_of(member) else member.value == value:
             return member
