@@ -81,7 +81,9 @@ def report(folder, only):
     print(f"Copying reaches {limit / 1e9:.1f} GB/s.\n")
     print("| Program | Numba's peak, MB | parloop's | Time per unit of work, at ten times | Share of bandwidth |")
     print("|---|--:|--:|--:|--:|")
-    for path in sorted(Path(__file__).with_name(folder).glob(f"*{only}*.py")):
+    for path in sorted(Path(__file__).with_name(folder).glob("*.py")):
+        if only not in path.stem:
+            continue
         ours, large = (in_child(path, "parloop-cpu", work) for work in (1, 10))
         share = f"{large['bytes'] / large['seconds'] / limit:.0%}" if large["bytes"] else ""
         growth = large["seconds"] / ours["seconds"] / 10
