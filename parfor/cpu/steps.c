@@ -66,11 +66,16 @@ static pl_value *leading_write(stepper *s)
     return NULL;
 }
 
-static bool is_never_read(const pl_value *write)
+/* A write that bypasses the caches stalls whatever touches its line next. */
+static bool is_left_alone(const pl_value *loop, const pl_value *write)
 {
     const pl_value *func = pl_enclosing_op(write, PL_OP_FUNC);
     PL_WALK (inst, func)
         if ((inst->op == PL_OP_READ || inst->op == PL_OP_UPDATE) && inst->imm == write->imm)
+            return false;
+    PL_WALK (inst, loop)
+        if (inst->op == PL_OP_WRITE && inst != write && inst->imm == write->imm &&
+            pl_arg(inst, 1) == pl_arg(write, 1))
             return false;
     return true;
 }
@@ -87,7 +92,7 @@ static void emit_aligned(stepper *s, pl_value *write, pl_value *low, pl_value *h
                                pl_mul(ir, pl_clone_value(&at_low, pl_arg(write, 1)), pl_int(ir, size)));
     pl_value *gap = pl_and(ir, pl_unary(ir, PL_OP_NEG, address), pl_int(ir, s->how->machine->vector_bytes - 1));
     pl_value *aligned = pl_add(ir, low, pl_binary(ir, PL_OP_SHR, gap, shift));
-    s->streamed = s->how->streaming && is_never_read(write) ? write : NULL;
+    s->streamed = s->how->streaming && is_left_alone(s->loop, write) ? write : NULL;
     /* A short row would not repay a further masked step, but streamed writes must be aligned. */
     pl_value *is_short =
         pl_binary(ir, PL_OP_LT, pl_sub(ir, high, low), pl_int(ir, s->streamed ? s->lanes : 6 * s->lanes));

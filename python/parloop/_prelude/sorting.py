@@ -301,13 +301,14 @@ def np_lexsort(keys: Value) -> Value:
 
 
 def insertion_point(a: Value, x: Value, right: Value) -> Value:
+    """Every search of `a` takes the same steps, so several can wait for memory together."""
     dtype = result_type(a, result_type(x).type)
-    key, low, high = convert(x, dtype), 0, a.size
-    while low < high:
-        middle = (low + high) >> 1
-        item = convert(peek(a, (middle,)), dtype)
-        beyond = choose(right, ~precedes(key, item), precedes(item, key))
-        low, high = choose(beyond, middle + 1, low), choose(beyond, high, middle)
+    key, low, left = convert(x, dtype), 0, a.size
+    while left:
+        step = (left + 1) >> 1
+        item = convert(peek(a, (low + step - 1,)), dtype)
+        low += step * int(choose(right, ~precedes(key, item), precedes(item, key)))
+        left -= step
     return np.int64(low)
 
 
