@@ -80,6 +80,16 @@ static const char *strided(const access *a, const char *first, int stride)
     return result;
 }
 
+/* `level` is the cache that receives the lines, 1 or 2. */
+static void prefetch_lines(pl_emitter *e, const char *pointer, pl_shape shape, int level)
+{
+    enum { LINE_BYTES = 64 };
+    pl_emit_declare(e, "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)");
+    for (int offset = 0; offset < shape.lanes * pl_type_size(shape.type); offset += LINE_BYTES)
+        pl_emit_line(e, "call void @llvm.prefetch.p0(ptr %s, i32 0, i32 %d, i32 1)",
+                     pl_emit_field(e, pointer, (size_t)offset, "i8"), 4 - level);
+}
+
 const char *pl_emit_vector_access(pl_emitter *e, const pl_value *inst, pl_shape shape, const char *pointer)
 {
     const pl_value *mask = pl_last_arg(inst);
@@ -91,17 +101,19 @@ const char *pl_emit_vector_access(pl_emitter *e, const pl_value *inst, pl_shape 
         return masked(&a, true, pointer, pl_emit_name(e, mask), value);
     if (stride != 1)
         return strided(&a, pointer, stride);
-    return full ? whole(&a, pointer, value) : masked(&a, false, pointer, a.mask, value);
+    if (full)
+        return whole(&a, pointer, value);
+    /* AMD's processors fetch ahead of prefetches, but not of masked accesses. That matters under a condition, where a
+     * loop may have no other kind, and not under the mask that only ends a loop. */
+    bool ends_loop = mask->op == PL_OP_LT && pl_arg(mask, 0)->op == PL_OP_IOTA;
+    if (!ends_loop)
+        prefetch_lines(e, pointer, shape, 1);
+    return masked(&a, false, pointer, a.mask, value);
 }
 
 /* Into the second-level cache, since the data is not needed soon. Only whole lines in a row are worth it. */
 void pl_emit_vector_prefetch(pl_emitter *e, const pl_value *inst, const char *pointer)
 {
-    enum { LINE_BYTES = 64 };
-    if (!pl_is(pl_arg(inst, inst->args.count - 2), 1))
-        return;
-    pl_emit_declare(e, "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)");
-    for (int offset = 0; offset < inst->lanes * pl_type_size(inst->type); offset += LINE_BYTES)
-        pl_emit_line(e, "call void @llvm.prefetch.p0(ptr %s, i32 0, i32 2, i32 1)",
-                     pl_emit_field(e, pointer, (size_t)offset, "i8"));
+    if (pl_is(pl_arg(inst, inst->args.count - 2), 1))
+        prefetch_lines(e, pointer, (pl_shape){inst->type, inst->lanes}, 2);
 }
