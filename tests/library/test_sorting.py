@@ -130,3 +130,14 @@ def test_large_sorts_on_threads(dtype, shape, values):
     if a.dtype.kind in "fc":
         a[::1000], a[1::999] = np.nan, np.inf
     check(f, a, rtol=0)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "u1", "c16"])
+def test_searches_of_every_length(dtype):
+    def f(a, keys):
+        return np.searchsorted(a, keys), np.searchsorted(a, keys, "right")
+
+    keys, compiled = with_nans(np.arange(40).astype(dtype)), njit(parallel=True)(f)
+    for n in range(70):
+        a = np.sort(with_nans(np.random.default_rng(n).integers(1, 30, n).astype(dtype)))
+        np.testing.assert_array_equal(compiled(a, keys), f(a, keys))

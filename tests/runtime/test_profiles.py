@@ -61,6 +61,17 @@ def test_time_by_function_loop_and_line():
     assert "total = (b * scale).sum()" in str(times)
 
 
+def test_a_large_sort_counts_once_and_in_the_users_line():
+    @cpu
+    def ranked(a):
+        return np.argsort(a)
+
+    with parloop.profile() as times:
+        ranked(np.random.default_rng(0).random(600_000))
+    assert [row.name for row in times.functions] == ["ranked"]
+    assert {row.file for row in times.lines} == {__file__} and all(x.startswith("ranked") for x in times.hints)
+
+
 def test_profiles_nest_and_an_empty_one_prints():
     function = njit(doubled)
     with parloop.profile() as outer:

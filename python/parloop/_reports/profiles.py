@@ -10,7 +10,7 @@ import time
 import types
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from .. import _engine
+from .. import _engine, _prelude
 from .._compiler import report
 from .._errors import Chain
 from . import times
@@ -255,9 +255,14 @@ def profile() -> Profile:
     return Profile()
 
 
+def _is_internal(dispatcher: "Dispatcher[..., Any]") -> bool:
+    """parloop's own compiled routines, such as the large sort, count in the line that called them."""
+    return _prelude.holds(dispatcher._shown_function())
+
+
 def _note_call(dispatcher: "Dispatcher[..., Any]", start: float, end: float, spans: bytes) -> None:
     """The extension calls this after each call. The times are those of time.monotonic."""
-    if not (last := dispatcher._last_times()):
+    if _is_internal(dispatcher) or not (last := dispatcher._last_times()):
         return
     record, run, measured = last
     with _lock:
@@ -275,7 +280,7 @@ def _note_call(dispatcher: "Dispatcher[..., Any]", start: float, end: float, spa
 
 
 def note_compiling(dispatcher: "Dispatcher[..., Any]", record: "Record", start: float, end: float) -> None:
-    if not _active:
+    if not _active or _is_internal(dispatcher):
         return
     with _lock:
         for each in _active:
