@@ -113,6 +113,7 @@ static pl_lane_outcome lower_for_cpu(pl_ir *ir, pl_value *func, const pl_machine
                                      bool is_entry)
 {
     pl_lane_outcome outcome = {.grain = 1};
+    RUN(drop_guarded_checks);
     RUN(count_references);
     if (is_entry)
         RUN(reach_elements);
@@ -131,7 +132,8 @@ static pl_lane_outcome lower_for_cpu(pl_ir *ir, pl_value *func, const pl_machine
     TIDY();
     RUN(narrow);
     RUN(add_polls);
-    RUN(delay_writes);
+    if (machine->vector_registers >= 32)
+        RUN(delay_writes);
     return outcome;
 }
 

@@ -27,11 +27,13 @@ static void check_fits(pl_fe *fe, pl_val *v, pl_type type)
 static void check_truncates(pl_fe *fe, pl_val *v, pl_type type)
 {
     pl_ir *ir = fe->ir;
-    pl_value *x = pl_convert(ir, v->ir, PL_F64);
+    pl_type real = type == PL_I64 && v->ir->type == PL_F32 ? PL_F32 : PL_F64; /* one that holds both limits */
+    pl_value *x = pl_convert(ir, v->ir, real);
     double above = ldexp(1, 8 * pl_type_size(type) - pl_is_signed(type));
-    double below = type == PL_I64 ? nextafter(-above, -INFINITY) : (double)pl_type_lowest(type) - 1;
-    pl_value *fits = pl_and(ir, pl_binary(ir, PL_OP_LT, pl_real(ir, PL_F64, below), x),
-                            pl_binary(ir, PL_OP_LT, x, pl_real(ir, PL_F64, above)));
+    double under_lowest = real == PL_F32 ? nextafterf(-0x1p63F, -INFINITY) : nextafter(-0x1p63, -INFINITY);
+    double below = type == PL_I64 ? under_lowest : (double)pl_type_lowest(type) - 1;
+    pl_value *fits = pl_and(ir, pl_binary(ir, PL_OP_LT, pl_real(ir, real, below), x),
+                            pl_binary(ir, PL_OP_LT, x, pl_real(ir, real, above)));
     if (fe->handler) /* a handler must know the class of what it catches */
         pl_fe_check(fe, pl_binary(ir, PL_OP_EQ, x, x), "ValueError", "cannot convert float NaN to integer", PL_NO_VALS);
     if (!pl_is(fits, 1))

@@ -217,10 +217,18 @@ static const char *whole_number(pl_emitter *e, pl_shape s, int64_t value)
     return pl_emit_constant(e, s, pl_format(e->cx, "%" PRId64, value));
 }
 
+/* From a float to a signed integer, or the reverse. Only the host has vectors. */
+static const char *cast_signed(pl_emitter *e, pl_shape from, const char *a, pl_type to)
+{
+    if (from.lanes > 1 && (from.type == PL_I64 || to == PL_I64) && !pl_host_machine()->has_wide_integers)
+        return pl_emit_conversion_by_halves(e, from, a, to);
+    return cast(e, pl_is_float(to) ? "sitofp" : "fptosi", from, a, to);
+}
+
 /* Out of range, NumPy gives what the host's instruction does. A device has to imitate that. */
 static const char *to_signed(pl_emitter *e, pl_shape from, const char *a, pl_shape to)
 {
-    const char *whole = frozen(e, to, cast(e, "fptosi", from, a, to.type));
+    const char *whole = frozen(e, to, cast_signed(e, from, a, to.type));
     if (!e->dialect->is_device)
         return whole;
     const char *size = e->dialect->math(e, PL_MATH_FABS, from, &a);
@@ -258,7 +266,7 @@ static const char *convert(pl_emitter *e, pl_shape from, const char *a, pl_type 
         return pl_is_float(to) ? cast(e, to == PL_F64 ? "fpext" : "fptrunc", from, a, to)
                                : truncate_float(e, from, a, to);
     if (pl_is_float(to))
-        return cast(e, pl_is_signed(from.type) ? "sitofp" : "uitofp", from, a, to);
+        return pl_is_signed(from.type) ? cast_signed(e, from, a, to) : cast(e, "uitofp", from, a, to);
     return pl_emit_resize(e, from, a, to);
 }
 

@@ -94,6 +94,9 @@ const char *pl_emit_suffix(pl_emitter *e, pl_shape shape);
 /* division.c */
 const char *pl_emit_division(pl_emitter *e, const pl_value *v);
 
+/* vector_convert.c */
+const char *pl_emit_conversion_by_halves(pl_emitter *e, pl_shape from, const char *a, pl_type to);
+
 /* vector_memory.c */
 const char *pl_emit_vector_access(pl_emitter *e, const pl_value *inst, pl_shape shape, const char *pointer);
 void pl_emit_vector_prefetch(pl_emitter *e, const pl_value *inst, const char *pointer);

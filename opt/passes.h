@@ -12,6 +12,7 @@ void pl_pass_remove_dead(pl_ir *ir, pl_value *func);
 void pl_pass_reuse_loads(pl_ir *ir, pl_value *func);
 void pl_pass_forward_stores(pl_ir *ir, pl_value *func);
 void pl_pass_version_loops(pl_ir *ir, pl_value *func);
+void pl_pass_drop_guarded_checks(pl_ir *ir, pl_value *func);
 void pl_pass_count_references(pl_ir *ir, pl_value *func);
 void pl_pass_flatten(pl_ir *ir, pl_value *func);
 void pl_pass_unnest(pl_ir *ir, pl_value *func);

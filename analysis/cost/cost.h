@@ -20,9 +20,11 @@ bool pl_walks_better(pl_ir *ir, const pl_value *loop, const pl_value *index, con
 
 /* lanes.c */
 typedef struct {
-    int vector_bytes;       /* 0 on a device, where a lane is a thread */
+    int vector_bytes; /* 0 on a device, where a lane is a thread */
+    int vector_registers;
     bool has_masks;         /* masked accesses cost no more than plain ones */
     bool has_gathers;       /* its gather instruction beats separate reads */
+    bool has_wide_integers; /* its lanes convert, multiply and compare 64-bit integers as they do shorter ones */
     double gather;          /* the cost of a scattered access, for each lane */
     double long_trips;      /* what to assume of a trip count that is fixed but not constant */
     int warp_lanes;         /* on a device: the threads that can exchange values without going through memory */

@@ -5,7 +5,7 @@
 
 #include "analysis/cost/cost.h"
 
-enum { UNKNOWN_TRIPS = 20, FEW_STREAMS = 4, MAX_UNROLLED_TRIPS = 32, MAX_UNROLLED_COST = 320 };
+enum { UNKNOWN_TRIPS = 20, FEW_STREAMS = 4, MAX_UNROLLED_TRIPS = 32, MAX_UNROLLED_COST = 320, WRONG_BRANCH = 30 };
 
 /* A likely value for a trip count. */
 static double guessed_value(const pl_machine *machine, const pl_value *v, int reach)
@@ -20,13 +20,19 @@ static double guessed_value(const pl_machine *machine, const pl_value *v, int re
     return v->op == PL_OP_MIN ? PL_MIN(a, b) : PL_MAX(a, b);
 }
 
-double pl_expected_trips(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis)
+/* NULL if the data decide it. */
+static pl_value *most_trips(pl_ir *ir, pl_value *loop, int axis)
 {
     pl_value *outermost = loop;
     while (pl_enclosing(outermost)->parent)
         outermost = pl_enclosing(outermost);
     pl_ranger ranger = pl_estimator_for(ir, outermost);
-    pl_value *most = pl_bound(&ranger, pl_sub(ir, pl_loop_high(loop, axis), pl_loop_low(loop, axis)), true);
+    return pl_bound(&ranger, pl_sub(ir, pl_loop_high(loop, axis), pl_loop_low(loop, axis)), true);
+}
+
+double pl_expected_trips(pl_ir *ir, const pl_machine *machine, pl_value *loop, int axis)
+{
+    pl_value *most = most_trips(ir, loop, axis);
     return most ? fmax(guessed_value(machine, most, 4), 1) : UNKNOWN_TRIPS;
 }
 
@@ -89,14 +95,48 @@ static double registers(const model *m, pl_type type)
     return bytes ? ceil((double)m->lanes * PL_MAX(pl_type_size(pl_real_type(type)), 2) / bytes) : 1;
 }
 
+/* How many instructions one register's worth of an operation takes, where the processor lacks one for it. */
+static double instructions(const pl_machine *machine, const pl_value *v)
+{
+    pl_type operand = pl_last_arg(v)->type;
+    if (!machine->vector_bytes || machine->has_wide_integers || (operand != PL_I64 && v->type != PL_I64))
+        return 1;
+    switch (v->op) {
+    case PL_OP_MUL:
+        return pl_is_const(pl_last_arg(v)) ? 3 : 6;
+    case PL_OP_CONVERT:
+        return pl_is_float(operand) || pl_is_float(v->type) ? 5 : 1;
+    case PL_OP_WRAP:
+    case PL_OP_INSIDE:
+        return 3;
+    default:
+        return 1;
+    }
+}
+
 /* How many scalar operations one on vectors costs. A CPU's divider is narrower than its registers. */
 static double repeats(const model *m, const pl_value *v)
 {
     bool divides = m->machine->vector_bytes && (v->op == PL_OP_DIV || v->op == PL_OP_MOD) && pl_op_cost(v) > 1;
     if (divides && pl_is_integer(v->type))
         return 0.6 * m->lanes;
-    return PL_MAX(registers(m, pl_last_arg(v)->type),
+    return PL_MAX(registers(m, pl_last_arg(v)->type) * instructions(m->machine, v),
                   divides ? m->lanes * pl_type_size(pl_real_type(v->type)) / 24.0 : 1);
+}
+
+static bool follows_a_loop(const pl_value *v, int reach)
+{
+    for (int k = 0; reach && pl_is_pure(v) && k < v->args.count; k++)
+        if (follows_a_loop(pl_arg(v, k), reach - 1))
+            return true;
+    return v->op == PL_OP_RESULT && pl_is_loop(v->owner);
+}
+
+/* A CPU overlaps nothing with a call of the math library that waits for an inner loop's result. */
+static double lone_repeats(const model *m, const pl_value *v)
+{
+    bool calls = m->machine->vector_bytes && v->op == PL_OP_MATH && pl_op_cost(v) >= pl_maths[PL_MATH_EXP].cost;
+    return calls && follows_a_loop(v, 3) ? 4 : 1;
 }
 
 /* Of a value and all that it needs, but for what is already counted or does not change in the loop. */
@@ -106,7 +146,7 @@ static double pure_cost(model *m, pl_value *v)
         return 0;
     pl_guard_stack(m->ir->cx);
     pl_map_put(m->ir->cx, &m->counted, v, v);
-    double cost = pl_op_cost(v) * (is_wide(m, v) ? repeats(m, v) : 1);
+    double cost = pl_op_cost(v) * (is_wide(m, v) ? repeats(m, v) : lone_repeats(m, v));
     for (int k = 0; k < v->args.count; k++)
         cost += pure_cost(m, pl_arg(v, k));
     return cost;
@@ -252,6 +292,9 @@ static double loop_cost(model m, pl_value *loop, int axis)
     for (int k = 0; k < loop->rank; k++)
         cost *=
             k == axis ? ceil(pl_expected_trips(ir, machine, loop, k) / lanes) : pl_expected_trips(ir, machine, loop, k);
+    /* Without masks the last step is a loop of its own, whose count is as hard to foresee as the first one's. */
+    if (lanes > 1 && machine->vector_bytes && !machine->has_masks && !most_trips(ir, loop, axis))
+        cost += WRONG_BRANCH;
     return cost + (lanes > 1 ? 4 + pl_carried_count(loop) * 3 * log2(lanes) : 0);
 }
 

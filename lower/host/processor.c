@@ -66,13 +66,15 @@ bool pl_host_choose_level(const char *name)
 
 static pl_machine machine_with(const char *features)
 {
-    bool avx512 = has_features(features, AVX512);
+    bool avx512 = has_features(features, AVX512), is_older_x86 = !avx512 && strstr(features, "+sse");
     /* Gathers are slow on AMD's processors and, by a microcode fix, on Intel's from before this instruction. */
     bool gathers = has_features(features, "+serialize");
     int narrow_bytes = has_features(features, "+avx2") ? AVX2_BYTES : SSE_BYTES;
     return (pl_machine){.vector_bytes = avx512 ? AVX512_BYTES : narrow_bytes,
+                        .vector_registers = is_older_x86 ? 16 : 32,
                         .has_masks = avx512,
                         .has_gathers = gathers,
+                        .has_wide_integers = !is_older_x86,
                         .gather = gathers ? GATHER_COST : SEPARATE_READ_COST,
                         .long_trips = PL_ASSUMED_TRIPS,
                         .own_cache_bytes = pl_os_cache_bytes(2) ?: USUAL_OWN_CACHE,

@@ -2,7 +2,8 @@
  *
  * A heavy body is emitted once, under a mask. A light one is emitted twice: whole steps run without a mask, and
  * start where the first array that they write is aligned. A loop that carries values is never shifted like that,
- * because the bits of a sum must not depend on an address. */
+ * because the bits of a sum must not depend on an address. Where masks are slow, the steps at either end overlap
+ * their neighbours instead, if running an iteration twice does no harm. */
 #include "parfor/cpu/passes.h"
 
 typedef struct {
@@ -74,37 +75,98 @@ static bool is_left_alone(const pl_value *loop, const pl_value *write)
         if ((inst->op == PL_OP_READ || inst->op == PL_OP_UPDATE) && inst->imm == write->imm)
             return false;
     PL_WALK (inst, loop)
-        if (inst->op == PL_OP_WRITE && inst != write && inst->imm == write->imm &&
-            pl_arg(inst, 1) == pl_arg(write, 1))
+        if (inst->op == PL_OP_WRITE && inst != write && inst->imm == write->imm && pl_arg(inst, 1) == pl_arg(write, 1))
             return false;
     return true;
 }
 
-/* The masked steps before and after the aligned ones are two rounds of one loop, which saves a copy of the body. */
-static void emit_aligned(stepper *s, pl_value *write, pl_value *low, pl_value *high)
+/* The first iteration from `low` on whose write is aligned. */
+static pl_value *first_aligned(const stepper *s, pl_value *write, pl_value *low)
 {
     pl_ir *ir = s->ir;
     pl_cloner at_low = {.ir = ir};
     pl_clone_bind(&at_low, s->divergence.index, low);
     int size = pl_type_size(pl_arg(write, 2)->type);
-    pl_value *shift = pl_int(ir, __builtin_ctz((unsigned)size)), *two = pl_int(ir, 2);
     pl_value *address = pl_add(ir, pl_bitcast(ir, pl_arg(write, 0), PL_I64),
                                pl_mul(ir, pl_clone_value(&at_low, pl_arg(write, 1)), pl_int(ir, size)));
     pl_value *gap = pl_and(ir, pl_unary(ir, PL_OP_NEG, address), pl_int(ir, s->how->machine->vector_bytes - 1));
-    pl_value *aligned = pl_add(ir, low, pl_binary(ir, PL_OP_SHR, gap, shift));
-    s->streamed = s->how->streaming && is_left_alone(s->loop, write) ? write : NULL;
-    /* A short row would not repay a further masked step, but streamed writes must be aligned. */
-    pl_value *is_short =
-        pl_binary(ir, PL_OP_LT, pl_sub(ir, high, low), pl_int(ir, s->streamed ? s->lanes : 6 * s->lanes));
-    aligned = pl_select(ir, is_short, s->streamed ? high : low, aligned);
-    pl_value *end = end_of_whole_steps(s, aligned, high);
-    pl_value *rounds = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &two),
-             *last = pl_convert(ir, rounds->params.items[0], PL_BOOL);
+    return pl_add(ir, low, pl_binary(ir, PL_OP_SHR, gap, pl_int(ir, __builtin_ctz((unsigned)size))));
+}
+
+/* Too short to repay a further step that aligns the others. */
+static pl_value *is_short_row(const stepper *s, pl_value *low, pl_value *high)
+{
+    return pl_binary(s->ir, PL_OP_LT, pl_sub(s->ir, high, low), pl_int(s->ir, 6 * s->lanes));
+}
+
+static pl_value *lacks_whole_step(const stepper *s, pl_value *low, pl_value *high)
+{
+    return pl_binary(s->ir, PL_OP_LT, pl_sub(s->ir, high, low), pl_int(s->ir, s->lanes));
+}
+
+/* Opens a loop whose rounds share one copy of the body. */
+static pl_value *open_rounds(pl_ir *ir, int count)
+{
+    pl_value *trips = pl_int(ir, count), *rounds = pl_emit_loop(ir, PL_OP_FOR, 1, NULL, &trips);
     rounds->flags = PL_FLAG_VECTOR;
     pl_at_end(ir, rounds->regions[0]);
+    return rounds;
+}
+
+/* Masked steps, aligned whole ones, and masked ones again. Streamed writes must be aligned in short rows too. */
+static void emit_aligned(stepper *s, pl_value *write, pl_value *low, pl_value *high)
+{
+    pl_ir *ir = s->ir;
+    pl_value *aligned = first_aligned(s, write, low);
+    aligned = s->streamed ? pl_select(ir, lacks_whole_step(s, low, high), high, aligned)
+                          : pl_select(ir, is_short_row(s, low, high), low, aligned);
+    pl_value *end = end_of_whole_steps(s, aligned, high);
+    pl_value *rounds = open_rounds(ir, 2), *last = pl_convert(ir, rounds->params.items[0], PL_BOOL);
     emit_steps(s, pl_select(ir, last, end, low), pl_select(ir, last, high, aligned), true);
     emit_steps(s, aligned, pl_select(ir, last, aligned, end), false);
     pl_close(ir, rounds, 0, NULL);
+}
+
+/* Whether an iteration that runs again writes what it wrote before. Different alias classes share no memory. */
+static bool can_repeat(pl_ir *ir, const pl_value *loop)
+{
+    pl_map written = {0};
+    PL_WALK (inst, loop) {
+        bool is_access = inst->op == PL_OP_READ || inst->op == PL_OP_WRITE;
+        if (inst->op == PL_OP_UPDATE || (is_access && !inst->imm))
+            return false;
+        if (inst->op == PL_OP_WRITE)
+            pl_map_put(ir->cx, &written, pl_int(ir, inst->imm), inst);
+    }
+    PL_WALK (inst, loop)
+        if (inst->op == PL_OP_READ && pl_map_get(&written, pl_int(ir, inst->imm)))
+            return false;
+    return !pl_carried_count(loop);
+}
+
+/* Three rounds of whole steps: one at `low`, the aligned ones, and one that ends at `high`. Only a loop too short for
+ * a whole step needs a mask. `write` is the one to align, if any. */
+static void emit_overlapping(stepper *s, pl_value *write, pl_value *low, pl_value *high)
+{
+    pl_ir *ir = s->ir;
+    pl_value *width = pl_int(ir, s->lanes), *is_short = lacks_whole_step(s, low, high);
+    pl_value *choice = pl_emit(ir, PL_OP_IF, PL_VOID, 0, 1, &is_short);
+    choice->flags = PL_FLAG_VECTOR;
+    pl_at_end(ir, choice->regions[0]);
+    emit_steps(s, low, high, true);
+    pl_close(ir, choice, 0, NULL);
+    pl_at_end(ir, choice->regions[1]);
+    pl_value *aligned = write ? pl_select(ir, is_short_row(s, low, high), low, first_aligned(s, write, low)) : low;
+    pl_value *end = end_of_whole_steps(s, aligned, high);
+    pl_value *head_end = pl_select(ir, pl_binary(ir, PL_OP_EQ, aligned, low), low, pl_add(ir, low, width));
+    pl_value *tail = pl_select(ir, pl_binary(ir, PL_OP_EQ, end, high), high, pl_sub(ir, high, width));
+    pl_value *rounds = open_rounds(ir, write ? 3 : 2), *round = rounds->params.items[0];
+    pl_value *is_head = write ? pl_binary(ir, PL_OP_EQ, round, pl_int(ir, 0)) : pl_bool(ir, false);
+    pl_value *is_tail = pl_binary(ir, PL_OP_EQ, round, pl_int(ir, write ? 2 : 1));
+    emit_steps(s, pl_select(ir, is_head, low, pl_select(ir, is_tail, tail, aligned)),
+               pl_select(ir, is_head, head_end, pl_select(ir, is_tail, high, end)), false);
+    pl_close(ir, rounds, 0, NULL);
+    pl_close(ir, choice, 0, NULL);
 }
 
 static void gather_lanes(pl_ir *ir, pl_value *loop, pl_value **running, int lanes)
@@ -135,8 +197,13 @@ void pl_widen_loop(pl_ir *ir, pl_value *loop, int lanes, const pl_widening *how)
     pl_value *end = end_of_whole_steps(&s, low, high);
     bool light = pl_body_cost(ir, loop) < PL_LIGHT_BODY && !pl_contains_loop(loop);
     pl_value *write = light ? leading_write(&s) : NULL;
+    s.streamed = write && how->streaming && is_left_alone(loop, write) ? write : NULL;
+    bool overlaps = !how->machine->has_masks && !s.streamed && end != high &&
+                    !pl_is_const(pl_loop_trips(ir, loop, 0)) && can_repeat(ir, loop);
     pl_at(ir, loop);
-    if (write) {
+    if (overlaps) {
+        emit_overlapping(&s, write, low, high);
+    } else if (write) {
         emit_aligned(&s, write, low, high);
     } else if (light || end == high || !how->machine->has_masks) {
         emit_steps(&s, low, end, false);
@@ -146,47 +213,4 @@ void pl_widen_loop(pl_ir *ir, pl_value *loop, int lanes, const pl_widening *how)
     }
     gather_lanes(ir, loop, s.running, lanes);
     pl_unlink(loop);
-}
-
-static bool reads_neighbours(const pl_value *loop, const pl_value *write)
-{
-    bool twice = false;
-    PL_EACH (inst, loop->regions[0]) {
-        if (inst != write && inst->next && (inst->op != PL_OP_READ || inst->imm == write->imm))
-            return false;
-        for (const pl_value *other = inst->prev; other && inst->op == PL_OP_READ; other = other->prev)
-            twice |= pl_arg(other, 0) == pl_arg(inst, 0);
-    }
-    return twice;
-}
-
-static void delay_write(pl_ir *ir, pl_value *loop, pl_value *write)
-{
-    pl_after(ir, loop);
-    pl_value *exit = write->next, *last = pl_clone_inst(&(pl_cloner){.ir = ir}, write);
-    for (int k = 1; k <= 2; k++) {
-        const pl_value *operand = pl_arg(write, k);
-        PL_PUSH(ir->cx, exit->args, pl_arg(write, k));
-        write->args.items[k] =
-            pl_add_carried(ir, loop, pl_splat(ir, pl_constant(ir, operand->type, 0), operand->lanes));
-        last->args.items[k] = loop->results.items[loop->results.count - 1];
-    }
-    pl_wrap_in_if(ir, write, pl_binary(ir, PL_OP_LT, pl_loop_low(loop, 0), loop->params.items[0]), NULL);
-    pl_wrap_in_if(ir, last, pl_binary(ir, PL_OP_LT, pl_loop_low(loop, 0), pl_loop_high(loop, 0)), NULL);
-}
-
-/* A stencil's two arrays usually start at the same place within a page. A processor then takes the read of the left
- * neighbour for one of the element just written, and waits. So each step's write follows the next step's reads,
- * which is safe as the loop reads nothing that it writes. */
-void pl_pass_delay_writes(pl_ir *ir, pl_value *func)
-{
-    pl_values loops = pl_collect(ir, func, PL_OP_FOR);
-    for (int k = 0; k < loops.count; k++) {
-        pl_value *loop = loops.items[k], *exit = loop->regions[0]->last, *write = exit->prev;
-        pl_scope scope = {.ir = ir, .root = loop};
-        if (loop->flags & PL_FLAG_VECTOR && exit->op == PL_OP_EXIT && exit->owner == loop && write &&
-            write->op == PL_OP_WRITE && pl_arg(write, 2)->lanes > 1 && !pl_varies(&scope, pl_arg(write, 0)) &&
-            !pl_varies(&scope, pl_last_arg(write)) && reads_neighbours(loop, write))
-            delay_write(ir, loop, write);
-    }
 }

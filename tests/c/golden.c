@@ -88,6 +88,7 @@ static const struct {
     PASS(rotate_buffers),
     PASS(use_stack),
     PASS(version_loops),
+    PASS(drop_guarded_checks),
     PASS(form_inner_parfors),
     PASS(promote_accums),
     PASS(keep_in_registers),

@@ -99,3 +99,36 @@ def test_fetching_the_next_row_reads_nothing_outside_the_array(dtype):
     m, b = (floats(70, 70) / 70 + np.eye(70)).astype(dtype), floats(70).astype(dtype)
     compiled = check(solve_both_ways, m, b, rtol=1e-4, target="cpu")
     assert compiled.inspect("ir", m, b).count("load.then_") >= 2
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_conversions_on_both_sides_of_32_bits(dtype):
+    def convert(reals, integers):
+        whole = np.empty(len(reals), np.int64)
+        for i in prange(len(reals)):
+            whole[i] = int(reals[i])
+        return whole, integers.astype(reals.dtype)
+
+    edges = [sign * (2**bits + step) for sign in (1, -1) for bits in (24, 31, 32, 53, 62) for step in (-129, -1, 0, 1)]
+    integers = np.arange(-100_000, 100_000)
+    integers[:: 97 * 50][: len(edges) + 1] = [*edges, -(2**63)]
+    check(convert, (integers + 0.75).astype(dtype), integers, rtol=0, target="cpu")
+
+
+@pytest.mark.parametrize("far", [2**63 - 1, -(2**63)])
+def test_a_guard_whose_sum_wraps_keeps_its_index_check(far):
+    def look_up(table, keys):
+        out = np.zeros(len(keys))
+        for i in prange(len(keys)):
+            k = keys[i]
+            if k >= 0 and k + 1 < len(table):
+                out[i] = table[k]
+            if k - 1 >= 0 and k < len(table):
+                out[i] = table[k - 1]
+        return out
+
+    keys = np.arange(100_000) % 12 - 1
+    compiled = check(look_up, floats(9), keys, target="cpu")
+    keys[70_000] = far
+    with pytest.raises(IndexError):
+        compiled(floats(9), keys)

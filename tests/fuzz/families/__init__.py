@@ -19,6 +19,7 @@ FAMILIES = {
     "fusion": 5,
     "general": 3,
     "guarded": 2,
+    "lookups": 2,
     "history": 1,
     "indices": 5,
     "integers": 5,
