@@ -52,9 +52,14 @@ static bool depends_on_data(pl_affine *m, const pl_value *v, int reach)
 /* A value that is not looked into. */
 static pl_formula opaque(pl_affine *m, pl_value *v)
 {
-    if (!pl_varies(&m->nest->scope, v))
-        return pl_formula_parameter(&m->problem, v);
-    return new_variable(m, depends_on_data(m, v, 6) ? &m->data : &m->curved);
+    if (pl_varies(&m->nest->scope, v))
+        return new_variable(m, depends_on_data(m, v, 6) ? &m->data : &m->curved);
+    pl_formula parameter = pl_formula_parameter(&m->problem, v);
+    /* A schedule that needs an argument's axis to have one element would stand in the way of better ones. */
+    bool is_extent = v->op == PL_OP_PARAM && pl_is_natural(v) && pl_magnitude_of(v) == PL_EXTENT_BITS;
+    if (is_extent && m->nest->loop->flags & PL_FLAG_PLAIN)
+        m->usual = AND(m, m->usual, OF(m, AT_MOST, constant(m, 2), parameter));
+    return parameter;
 }
 
 static pl_formula condition_of(pl_affine *m, int side, pl_value *v);

@@ -112,6 +112,18 @@ static void find_passed(splitter *s, pl_value *v)
             find_passed(s, pl_arg(v, k));
 }
 
+/* Whether the work is in inner loops, and all of them would stay behind. */
+static bool leaves_the_work(const splitter *s)
+{
+    for (int k = 0; k < s->moved.count; k++)
+        if (pl_is_loop(s->moved.items[k]) || pl_contains_loop(s->moved.items[k]))
+            return false;
+    PL_WALK (inst, s->loop)
+        if (pl_is_loop(inst) && !(inst->rank && pl_is_short_loop(s->ir, inst)))
+            return true;
+    return false;
+}
+
 /* Emits the parallel loop before the sequential one, which then loads what that stored. */
 static void split(pl_trial *trial, splitter *s, pl_value **rows)
 {
@@ -153,7 +165,7 @@ bool pl_schedule_distributed(pl_trial *trial)
     PL_EACH (inst, loop->regions[0])
         for (int k = 0; pl_map_get(&s.early, inst) != inst && k < inst->args.count; k++)
             find_passed(&s, pl_arg(inst, k));
-    if (!s.passed.count || s.passed.count > MAX_PASSED)
+    if (!s.passed.count || s.passed.count > MAX_PASSED || leaves_the_work(&s))
         return false;
     pl_at(ir, loop);
     if (pl_contains_op(loop, PL_OP_PARFOR)) { /* its arrays may be on a device, where the early part would not run */
