@@ -301,14 +301,15 @@ def np_lexsort(keys: Value) -> Value:
 
 
 def insertion_point(a: Value, x: Value, right: Value) -> Value:
-    """Every search of `a` takes the same steps, so several can wait for memory together."""
+    """Every search of `a` takes as many steps as the longest, so that several can run in lanes. It looks at the
+    elements that NumPy would, which shows in an array that is not sorted."""
     dtype = result_type(a, result_type(x).type)
-    key, low, left = convert(x, dtype), 0, a.size
-    while left:
-        step = (left + 1) >> 1
-        item = convert(peek(a, (low + step - 1,)), dtype)
-        low += step * int(choose(right, ~precedes(key, item), precedes(item, key)))
-        left -= step
+    key, low, high = convert(x, dtype), 0, a.size
+    for _ in range(a.size.bit_length()):
+        middle = (low + high) >> 1
+        item = convert(peek(a, (min(middle, a.size - 1),)), dtype)
+        beyond = choose(right, ~precedes(key, item), precedes(item, key)) & (low < high)
+        low, high = choose(beyond, middle + 1, low), choose(beyond, high, middle)
     return np.int64(low)
 
 
