@@ -253,7 +253,8 @@ static void lower_piece(pl_ir *ir, pl_value *func, const pl_kernel_plan *plan, p
             RUN(version_loops);
         TIDY();
     }
-    pl_lane_options lanes = {outermost_lanes(plan, key), plan->replayable, key->streaming, key->small_slab};
+    pl_lane_options lanes = {outermost_lanes(plan, key), plan->replayable, key->streaming, key->small_slab,
+                             !key->large};
     variant->lanes = lower_for_cpu(ir, func, pl_host_machine(), in_lanes ? &lanes : NULL, false);
 }
 

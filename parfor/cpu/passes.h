@@ -33,6 +33,7 @@ typedef struct {
     bool replayable;    /* errors may be found in any order */
     bool streaming;     /* the results are too large for the caches, so they may bypass them */
     bool slab_is_small; /* each lane can have a copy of it */
+    bool is_brief;      /* its work is too little to repay more code */
 } pl_lane_options;
 
 /* Flags the accesses to the scratch memory of a kernel's iterations. False if that memory cannot be interleaved. */
@@ -45,7 +46,7 @@ pl_lane_outcome pl_pass_vectorize(pl_ir *ir, pl_value *func, const pl_machine *m
 typedef struct {
     const pl_machine *machine;
     const pl_lane_plan *plan;
-    bool streaming;
+    bool streaming, is_brief; /* as in the options */
 } pl_widening;
 
 /* The caller resolves the uses. */

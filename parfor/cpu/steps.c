@@ -186,6 +186,20 @@ static void gather_lanes(pl_ir *ir, pl_value *loop, pl_value **running, int lane
         loop->results.items[k]->forward = totals[k];
 }
 
+/* Whether all steps of a heavy body may have a mask. Where those are slow, that saves compiling a second copy for a
+ * brief launch. But elements under four bytes would be reached one by one, as would all in vectors of 16 bytes. */
+static bool can_afford_masks(const pl_value *loop, const pl_widening *how)
+{
+    if (how->machine->has_masks)
+        return true;
+    PL_WALK (inst, loop) {
+        bool writes = inst->op == PL_OP_WRITE || inst->op == PL_OP_UPDATE;
+        if ((writes || inst->op == PL_OP_READ) && pl_type_size((writes ? pl_arg(inst, 2) : inst)->type) < 4)
+            return false;
+    }
+    return how->is_brief && how->machine->vector_bytes > 16;
+}
+
 void pl_widen_loop(pl_ir *ir, pl_value *loop, int lanes, const pl_widening *how)
 {
     pl_index_exits(ir, loop);
@@ -196,16 +210,16 @@ void pl_widen_loop(pl_ir *ir, pl_value *loop, int lanes, const pl_widening *how)
     pl_value *low = pl_loop_low(loop, 0), *high = pl_add(ir, low, pl_loop_trips(ir, loop, 0));
     pl_value *end = end_of_whole_steps(&s, low, high);
     bool light = pl_body_cost(ir, loop) < PL_LIGHT_BODY && !pl_contains_loop(loop);
-    pl_value *write = light ? leading_write(&s) : NULL;
+    pl_value *write = light && !how->is_brief ? leading_write(&s) : NULL;
     s.streamed = write && how->streaming && is_left_alone(loop, write) ? write : NULL;
-    bool overlaps = !how->machine->has_masks && !s.streamed && end != high &&
+    bool overlaps = !how->machine->has_masks && !how->is_brief && !s.streamed && end != high &&
                     !pl_is_const(pl_loop_trips(ir, loop, 0)) && can_repeat(ir, loop);
     pl_at(ir, loop);
     if (overlaps) {
         emit_overlapping(&s, write, low, high);
     } else if (write) {
         emit_aligned(&s, write, low, high);
-    } else if (light || end == high || !how->machine->has_masks) {
+    } else if (light || end == high || !can_afford_masks(loop, how)) {
         emit_steps(&s, low, end, false);
         emit_steps(&s, end, high, true);
     } else {
