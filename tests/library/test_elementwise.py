@@ -283,7 +283,7 @@ def test_isclose_and_nan_to_num_options():
 @pytest.mark.parametrize("dtype", ["i2", "f8"])
 def test_ufunc_methods(dtype):
     def f(a):
-        outer = np.add.outer(a[0], a), np.less.outer(a[0], a[1]), np.multiply.outer(a[0], 2)
+        outer = np.add.outer(a[0], a), np.less.outer(a[0], a[1]), np.multiply.outer(a[0], 2), np.add.outer(1, a)
         usual = np.add.reduce(a), np.multiply.reduce(a, 1), np.maximum.reduce(a, None), np.logical_or.reduce(a)
         others = np.subtract.reduce(a, -1, keepdims=True), np.hypot.reduce(a[0]), np.add.reduce(a[0], initial=3)
         bits = np.bitwise_and.reduce(a[:0] > 0), np.fmax.reduce(a, axis=None), np.logical_xor.reduce(a > 0)

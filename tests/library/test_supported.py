@@ -30,6 +30,7 @@ OWNERS = (
     ("Slices", "slice", slice, ("start", "stop", "step")),
 )
 INDEXED = {"numpy": ("mgrid", "ogrid", "r_", "c_", "s_")}
+REMOVED = {"numpy": ("row_stack",)}  # from the newest releases
 
 
 def is_compiled(value):
@@ -38,7 +39,7 @@ def is_compiled(value):
 
 def functions_of(module):
     found = {name for name, value in vars(importlib.import_module(module)).items() if is_compiled(value)}
-    return {name for name in found if not name.startswith("_")} | set(INDEXED.get(module, ()))
+    return {name for name in found if not name.startswith("_")} | {*INDEXED.get(module, ()), *REMOVED.get(module, ())}
 
 
 def members_of(prefix, owner):
@@ -101,7 +102,8 @@ def test_every_listed_name_appears_in_a_test():
     words = {word for source in sources for word in re.findall(r"\w+", source)}
     for _, module, _ in _prelude.NAMESPACES:  # one name is enough for a function that has several
         members = vars(importlib.import_module(module))
-        named = {id(members[name]) for name in functions_of(module) & words}
-        assert not {name for name in functions_of(module) if id(members[name]) not in named}, module
+        present = functions_of(module) & set(members)
+        named = {id(members[name]) for name in present & words}
+        assert not {name for name in present if id(members[name]) not in named}, module
     for title, prefix, owner, _ in OWNERS:
         assert not members_of(prefix, owner) - words, title

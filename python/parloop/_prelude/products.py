@@ -32,6 +32,7 @@ from .intrinsics import (
 )
 from .operators import kind
 from .reductions import sum_of_rows
+from .releases import CROSS_LENGTHS
 from .ufunc_rules import deliver, operand
 
 # Below this many multiplications, a call of Python costs more than BLAS saves.
@@ -176,9 +177,6 @@ def np_kron(a: Value, b: Value) -> Value:
         return peek(x, block) * peek(y, within)
 
     return tabulate(tuple(x.shape[k] * y.shape[k] for k in axes), element) if x.ndim else element(())
-
-
-CROSS_LENGTHS = (2, 3) if np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0" else (3,)
 
 
 def np_cross(a: Value, b: Value, *, axis: Value = -1) -> Value:

@@ -23,6 +23,7 @@ from .intrinsics import (
 )
 from .linalg import linalg_svdvals
 from .reductions import mean_dtype
+from .releases import EIG_IS_COMPLEX
 
 EigResult = type(np.linalg.eig(np.eye(1)))
 
@@ -58,13 +59,17 @@ def _inexact(*values: Value) -> Value:
     return result_type(*(mean_dtype(np.asarray(x), None) for x in values))
 
 
+def _eigen_dtype(a: Value) -> Value:
+    return result_type(_inexact(a), np.complex64) if EIG_IS_COMPLEX else _inexact(a)
+
+
 def linalg_eig(a: Value) -> Value:
     ndim = np.ndim(a)
-    return EigResult(*_results("numpy.linalg.eig", ((_inexact(a), ndim - 1), (_inexact(a), ndim)), a))
+    return EigResult(*_results("numpy.linalg.eig", ((_eigen_dtype(a), ndim - 1), (_eigen_dtype(a), ndim)), a))
 
 
 def linalg_eigvals(a: Value) -> Value:
-    return by_numpy("numpy.linalg.eigvals", _inexact(a), np.ndim(a) - 1, a)
+    return by_numpy("numpy.linalg.eigvals", _eigen_dtype(a), np.ndim(a) - 1, a)
 
 
 def linalg_cond(x: Value, p: Value = None) -> Value:

@@ -29,6 +29,7 @@ from .intrinsics import (
     tabulate,
 )
 from .operators import kind as kind_letter
+from .releases import DIGITIZE_REFUSES_NAN
 from .ufunc_rules import operand
 
 WORTH_A_CALL = 128
@@ -340,6 +341,7 @@ def np_digitize(x: Value, bins: Value, right: Value = False) -> Value:
         falls = falls if decided else bool(this != following) and not this < following
         decided |= bool(this != following)
         turns |= bool(this < following) if falls else bool(this > following)
+        turns |= DIGITIZE_REFUSES_NAN and bool((this != this) | (following != following))
     if turns:
         raise ValueError("bins must be monotonically increasing or decreasing")
     rising = edges[:: -1 if falls else 1]

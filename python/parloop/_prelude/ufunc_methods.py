@@ -22,13 +22,14 @@ from .intrinsics import (
     tabulate,
 )
 from .operators import as_dtype, kind
+from .releases import OUTER_KEEPS_NUMBERS_WEAK
 from .ufunc_rules import Function, deliver, named, operand, stretched_peek, strong
 
 
 def ufunc_outer(ufunc: Value) -> Function:
     def outer(a: Value, b: Value, /, *, out: Value = None, dtype: Value = None) -> Value:
-        x, y = np.asarray(a), np.asarray(b)
-        x = x[(...,) + (None,) * y.ndim]
+        x, y = (operand(a), operand(b)) if OUTER_KEEPS_NUMBERS_WEAK else (np.asarray(a), np.asarray(b))
+        x = x if kind_of(x) == "scalar" else x[(...,) + (None,) * np.ndim(y)]
         return ufunc(x, y, out) if dtype is None else ufunc(x, y, out, dtype=dtype)
 
     return named(f"{ufunc.__name__}.outer", outer)

@@ -20,6 +20,7 @@ from .arithmetic import (
 from .complex_math import LN2, complex_conjugate, complex_is_finite, complex_is_infinite
 from .intrinsics import Value, choose, convert, elementwise, primitive, reject, result_type
 from .operators import kind
+from .releases import POSITIVE_KINDS
 from .ufunc_rules import (
     Function,
     binary,
@@ -140,6 +141,10 @@ def maximum(x: Value, y: Value) -> Value:
     return primitive("max", x, y)
 
 
+def _unchanged(x: Value) -> Value:
+    return x
+
+
 def _square(x: Value) -> Value:
     return x * x
 
@@ -200,7 +205,7 @@ np_float_power = binary("float_power", operators.operator_pow, doubled)
 np_gcd = binary("gcd", greatest_divisor, common, "ui")
 np_lcm = binary("lcm", least_multiple, common, "ui")
 np_negative = unary("negative", operators.operator_neg, common, "uifc")
-np_positive = unary("positive", operators.operator_pos, common, "uifc")
+np_positive = unary("positive", _unchanged, common, POSITIVE_KINDS)
 np_absolute = unary("absolute", magnitude)
 np_fabs = unary("fabs", fabs, floating, REAL)
 np_sign = unary("sign", _sign, common, "uifc")
