@@ -79,7 +79,13 @@ def test_extension_needs_no_llvm_or_cuda_and_exports_none():
 
 def test_import_loads_nothing_heavy(python):
     modules = python("import sys, parloop\nprint(*sys.modules)").split()
-    assert not {"scipy", "numba", "pandas", "dask", "parloop._prelude.reductions"} & set(modules)
+    ours = {f"parloop.{name}" for name in ("_prelude.reductions", "_compiler.report", "_devices.array", "_ufuncs")}
+    assert not {"scipy", "numba", "pandas", "dask", *ours} & set(modules)
+
+
+def test_a_report_pickles_under_its_public_name(python):
+    pickled = python("import pickle, parloop\nprint(pickle.dumps(parloop.njit(lambda: 1).explain(), 0))")
+    assert r"cparloop\nReport" in pickled and "_compiler" not in pickled
 
 
 def test_import_loads_no_driver(python):

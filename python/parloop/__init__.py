@@ -9,19 +9,30 @@ from ._runtime import loading  # noqa: F401
 from . import _engine, _stored
 from ._compiler import hooks
 from ._compiler.decorators import jit, njit
-from ._compiler.report import Report
-from ._devices.array import DeviceArray, to_device
-from ._devices.listing import devices
 from ._errors import AccumulatorWarning, FallbackWarning, SerialLoopWarning, TypingError, UnsupportedError
-from ._reports.profiles import Profile, profile
 from ._runtime import settings
 from ._runtime.threads import get_num_threads, get_thread_id, pndindex, prange, set_num_threads, threading_layer
 
-# Few programs use these, and importing them would lengthen every first call. Each has the module that defines it.
-_LATE = {"guvectorize": "_ufuncs", "objmode": "_compiler.objmode", "stencil": "_ufuncs.stencil", "vectorize": "_ufuncs"}
+# Importing these would lengthen the first call of programs that use none. Each has the module that defines it.
+_LATE = {
+    "DeviceArray": "_devices.array",
+    "Profile": "_reports.profiles",
+    "Report": "_compiler.report",
+    "devices": "_devices.listing",
+    "guvectorize": "_ufuncs",
+    "objmode": "_compiler.objmode",
+    "profile": "_reports.profiles",
+    "stencil": "_ufuncs.stencil",
+    "to_device": "_devices.array",
+    "vectorize": "_ufuncs",
+}
 
 if TYPE_CHECKING:
     from ._compiler.objmode import objmode
+    from ._compiler.report import Report
+    from ._devices.array import DeviceArray, to_device
+    from ._devices.listing import devices
+    from ._reports.profiles import Profile, profile
     from ._ufuncs import guvectorize, vectorize
     from ._ufuncs.stencil import stencil
 else:

@@ -86,6 +86,13 @@ def stored(definition: T) -> T:
     return definition
 
 
+def public(definition: T) -> T:
+    """As `publish`, for a member of `parloop` that is imported late and may be pickled before anyone asks for it."""
+    named: Any = definition
+    named.__module__ = "parloop"
+    return definition
+
+
 def publish(module: str, names: Iterable[str]) -> None:
     """Makes pickles name these members by their public module, and not by the private one that defines them."""
     for name in names:

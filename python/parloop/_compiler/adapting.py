@@ -15,8 +15,6 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .. import _engine, _prelude
-from .._devices.array import layout_of
-from .._devices.layout import Layout
 from .._errors import UnsupportedError
 from .._runtime import codes
 from .passing import Passing
@@ -276,8 +274,10 @@ def adapt(value: Any, adapted: Adapted, dispatcher: Any, in_list: int) -> Answer
     if id(value) in adapted:
         return adapted[id(value)][0]
     if not isinstance(value, np.ndarray):
+        from .._devices.array import layout_of
+
         if (layout := layout_of(value)) is not None:
-            return ON_DEVICE if isinstance(layout, Layout) else MIRRORED, layout
+            return MIRRORED if isinstance(layout, np.ndarray) else ON_DEVICE, layout
         if answer := _adapt_value(value):
             return answer
     found = _adapt_object(value, adapted, dispatcher._passing)

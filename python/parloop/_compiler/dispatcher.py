@@ -5,7 +5,6 @@ half holds the options, issues warnings and builds reports. The extension calls 
 `_compile`, `_compiled`, `_new_generator`, `_profiled_entry` and `_warn_of_last_run` by name.
 """
 
-import copy
 import functools
 import inspect
 import itertools
@@ -14,8 +13,7 @@ import types
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, ParamSpec, Self, TypeVar, overload
 
-from .. import _engine, _errors, _prelude
-from .._devices import stages
+from .. import _engine, _errors, _prelude, _reports
 from .._errors import (
     AccumulatorWarning,
     Chain,
@@ -25,19 +23,22 @@ from .._errors import (
     TypingError,
     UnsupportedError,
 )
-from .._reports import hints, profiles, python_profilers
 from .._reports.recompiling import Compilations
 from .._reports.times import Times
 from .._runtime import codes, settings
 from .._stored import stored
-from . import report, snapshot, source
+from . import plans, snapshot, source
 from .adapting import Keywords
 from .attempts import Attempts
 from .choices import History
 from .definition import Definition
 from .passing import Passing
-from .report import Report
 from .resolver import Resolver
+
+# Reports and the like are imported where they are used, since most programs ask for none.
+if TYPE_CHECKING:
+    from .._reports.hints import Finding
+    from .report import Report
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -51,8 +52,8 @@ class Record(NamedTuple):
 
     number: int  # in the order of compiling
     signature: tuple[str, ...]
-    plan: report.Plan
-    findings: list[list[hints.Finding]]  # empty until a report needs them, and then holds their list
+    plan: plans.Plan
+    findings: list[list["Finding"]]  # empty until a report needs them, and then holds their list
 
 
 def _fastmath_bits(fastmath: Any) -> int:
@@ -280,7 +281,8 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         end = time.monotonic()
         compilations = self._compilations = self._compilations or Compilations(self._shown_function())
         compilations.add(record.signature, resolver.values.constants, end - start)
-        profiles.note_compiling(self, record, start, end)
+        for listener in _reports.compile_listeners:
+            listener(self, record, start, end)
 
     def _title(self) -> bytes:
         """What perf calls its code. Python's -X perf names its own functions in the same way."""
@@ -288,6 +290,8 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         return f"parloop::{code.co_qualname}:{code.co_filename}".replace("\0", "?").encode(errors="replace")
 
     def _profiled_entry(self) -> types.FunctionType:
+        from .._reports import python_profilers
+
         return python_profilers.entry_for(self._shown_function())
 
     def _warn(self, message: str, category: type[Warning], chain: Chain, key: object) -> None:
@@ -295,18 +299,18 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
             self._warned.add((category, key))
             _errors.warn(message, category, chain)
 
-    def _warn_of_order(self, loop: report.LoopPlan, cause: str | None) -> None:
+    def _warn_of_order(self, loop: plans.LoopPlan, cause: str | None) -> None:
         message = f"the prange loop on line {loop.chain[0][2]} of {loop.chain[0][1]}() runs in order: {cause}"
         self._warn(message, SerialLoopWarning, loop.chain, loop.chain[0])
 
     def _compiled(self, description: tuple[Any, ...]) -> Record:
         """Records the engine's description of a new program, and issues its warnings."""
         loops, temporaries, notes, host_loops, remarks, nodes = description
-        plan = report.Plan(
-            [report.LoopPlan(*loop) for loop in loops],
+        plan = plans.Plan(
+            [plans.LoopPlan(*loop) for loop in loops],
             temporaries,
             notes,
-            [report.HostLoop(*loop) for loop in host_loops],
+            [plans.HostLoop(*loop) for loop in host_loops],
         )
         types_left = iter(nodes[1:])
         signature = tuple(_type_name(types_left) for _ in range(nodes[0][4]))
@@ -320,7 +324,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
     def _warn_of_last_run(self) -> None:
         record, run, _ = self._last_run() or (None, (), b"")
         for loop in record.plan.loops if record else ():
-            outcome = report.Outcome(*run[0][loop.kernel]) if loop.kernel >= 0 else None
+            outcome = plans.Outcome(*run[0][loop.kernel]) if loop.kernel >= 0 else None
             if outcome and outcome.ran == codes.RAN_IN_ORDER and not loop.unmarked:
                 self._warn_of_order(loop, loop.why_ordered)
             if outcome and outcome.fallback and self._target in settings.DEVICE_TARGETS:
@@ -331,8 +335,12 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         """The function whose source the reports show."""
         return self._function
 
-    def _findings(self, record: Record) -> list[hints.Finding]:
+    def _findings(self, record: Record) -> list["Finding"]:
         """They are found with parallel=True, to show what that would give."""
+        import copy
+
+        from .._reports import hints
+
         if not record.findings:
             definition = copy.copy(self._parloop_definition)
             definition.options |= codes.PARALLEL
@@ -343,7 +351,10 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
             record.findings.append([hints.Finding(*row) for row in rows])
         return record.findings[0]
 
-    def _report(self, record: Record, run: report.Run | None = None, times: Times | None = None) -> Report:
+    def _report(self, record: Record, run: plans.Run | None = None, times: Times | None = None) -> "Report":
+        from .._reports import hints
+        from . import report
+
         function = self._shown_function()
         lines = report.numbered_source(function.__code__, source.lines_of(function))
         about = hints.Function(
@@ -353,21 +364,21 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
             findings=functools.partial(self._findings, record),
             recompiling=self._compilations.hint() if self._compilations else None,
         )
-        return Report(about, lines, record.plan, run, times, self._target)
+        return report.Report(about, lines, record.plan, run, times, self._target)
 
-    def _last_times(self) -> tuple[Record, report.Run, Times] | None:
+    def _last_times(self) -> tuple[Record, plans.Run, Times] | None:
         if not (last := self._last_run()):
             return None
         record, run, accounts = last
-        return record, report.Run(*run), Times(accounts, len(run[0]), len(record.plan.host_loops))
+        return record, plans.Run(*run), Times(accounts, len(run[0]), len(record.plan.host_loops))
 
     @property
-    def last_run(self) -> Report | None:
+    def last_run(self) -> "Report | None":
         """The report of this thread's latest call, with what really happened; None before the first."""
         last = self._last_times()
         return self._report(*last) if last else None
 
-    def explain(self, *args: Any, **keywords: Any) -> Report:
+    def explain(self, *args: Any, **keywords: Any) -> "Report":
         """Compiles for these arguments without running, and reports the loops."""
         return self._report(self._specialise(self._bind(args, keywords)))
 
@@ -379,5 +390,7 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
 
     def inspect(self, stage: str, *args: Any, arch: str | None = None, **keywords: Any) -> str:
         """The code at one stage. For a device's, `arch` such as "sm_90" or "gfx90a" stands in for a GPU."""
+        from .._devices import stages
+
         job = (*stages.resolve(stage, arch), self._parloop_definition, self._bind(args, keywords))
         return self._attempts(functools.partial(self._inspect, *job)).run()

@@ -2,20 +2,21 @@
 
 import builtins
 import types
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from .. import _errors
-from .._devices.array import DeviceArray
-from .._devices.layout import Layout
-from .._devices.listing import Place, device_at
 from .._errors import Chain, NoMatchError, TypingError, UnsupportedError
 from .._prelude import structs
 from .._runtime import codes, generators
 from . import adapting
 from .adapting import MIRRORED
 from .definition import Definition
+
+if TYPE_CHECKING:
+    from .._devices.array import DeviceArray
+    from .._devices.listing import Place
 
 # The extension calls these too.
 adapt, check_subclass, update_originals = adapting.adapt, adapting.check_subclass, adapting.update_originals
@@ -81,8 +82,11 @@ def device_array(
     writable: bool,
     shape: tuple[int, ...],
     strides: tuple[int, ...],
-    place: Place,
-) -> DeviceArray:
+    place: "Place",
+) -> "DeviceArray":
+    from .._devices.array import DeviceArray
+    from .._devices.layout import Layout
+
     return DeviceArray._over(owner, Layout(address, number, writable, shape, strides, place))
 
 
@@ -93,7 +97,7 @@ def write_back(kept: list[Any]) -> None:
     sycl.write_back([item[1] for item in kept if type(item) is tuple and item[0] == MIRRORED])
 
 
-def run_on_device(routine: Any, arrays: tuple[DeviceArray, ...]) -> bool:
+def run_on_device(routine: Any, arrays: tuple["DeviceArray", ...]) -> bool:
     from .._devices import routines
 
     return routines.run(routine.device_version, arrays)
@@ -107,6 +111,7 @@ def forget_locals(frames: types.TracebackType) -> None:
 
 def self_test_fault(vendor: int, ordinal: int) -> str | None:
     from .._devices import selftest
+    from .._devices.listing import device_at
 
     device = device_at((vendor, ordinal))
     return device if isinstance(device, str) else selftest.fault(device)

@@ -6,7 +6,7 @@ import types
 from typing import Any
 
 from .._reports import hints, profiles
-from . import report, source
+from . import plans, report, source
 from .dispatcher import Dispatcher, P, R, Record
 from .report import Report
 
@@ -19,7 +19,7 @@ class Interpreted(Dispatcher[P, R]):
     def __init__(self, function: types.FunctionType, options: dict[str, Any]) -> None:
         super().__init__(function, options)
         self._thread = threading.local()
-        self._record = Record(-id(self), (), report.Plan([], 0, [], []), [])  # no compiled program has that number
+        self._record = Record(-id(self), (), plans.Plan([], 0, [], []), [])  # no compiled program has that number
 
     def __call__(self, /, *args: P.args, **keywords: P.kwargs) -> R:
         is_helper, _calling.is_inside = getattr(_calling, "is_inside", False), True

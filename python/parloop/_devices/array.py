@@ -9,6 +9,7 @@ import numpy as np
 from .. import _engine
 from .._errors import UnsupportedError
 from .._runtime import codes, settings
+from .._stored import public
 from . import dlpack, foreign
 from .layout import Layout, dense_strides, sliced, transposed
 from .listing import Device, default_device, device_at, named_device, place_of
@@ -19,6 +20,7 @@ def _check(failure: str | None) -> None:
         raise RuntimeError(failure)
 
 
+@public
 class DeviceArray:
     """An array in a device's memory. Make one with `to_device`, and read it with `np.asarray`."""
 
@@ -196,6 +198,7 @@ def _upload(host: np.ndarray[Any, Any], device: Device) -> DeviceArray:
     return DeviceArray._over(owner, Layout(address, number, True, host.shape, dense_strides(host.shape), place))
 
 
+@public
 def to_device(array: Any, device: Device | str | None = None) -> Any:
     """Copies an array to a device, or wraps one that is already there.
 

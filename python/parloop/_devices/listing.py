@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .. import _engine
 from .._runtime import codes, settings
-from .._stored import stored
+from .._stored import public, stored
 
 # How the engine knows a device: (position in codes.VENDORS, ordinal).
 Place = tuple[int, int]
@@ -51,6 +51,7 @@ def vendor_devices(vendor: int) -> list[Device | str]:
     return [device_at((vendor, ordinal)) for ordinal in range(_engine.device_count(vendor) or 1)]
 
 
+@public
 def devices() -> list[Device]:
     """Every device that loops can run on. `python -m parloop info` says why one is missing."""
     found = (device for vendor in range(len(codes.VENDORS)) for device in vendor_devices(vendor))

@@ -11,9 +11,10 @@ import types
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from .. import _engine, _prelude
-from .._compiler import report
+from .._compiler import plans, report
 from .._errors import Chain
-from . import times
+from .._stored import public
+from . import compile_listeners, times
 from .times import Times, duration
 
 if TYPE_CHECKING:
@@ -58,10 +59,10 @@ class _Program:
     def __init__(self, dispatcher: "Dispatcher[..., Any]", record: "Record") -> None:
         self.dispatcher, self.record, code = dispatcher, record, dispatcher._shown_function().__code__
         self.function = (dispatcher.__name__, code.co_filename, code.co_firstlineno)
-        self.loops = report.places_by_account(record.plan)
+        self.loops = plans.places_by_account(record.plan)
         self.calls = 0
         self.seconds: dict[int, float] = collections.defaultdict(float)  # by account
-        self.slowest: tuple[float, report.Run, Times] | None = None
+        self.slowest: tuple[float, plans.Run, Times] | None = None
 
     def name_of(self, account: int) -> str:
         return _SHARED_ACCOUNTS.get(account) or f"loop on {_lines_text(report.lines_in(self.loops[account]))}"
@@ -90,6 +91,7 @@ def _table(head: tuple[str, ...], numbers: int, rows: list[tuple[str, ...]]) -> 
     return ["", *lines, *([f"and {len(rows) - MAX_ROWS} more"] if len(rows) > MAX_ROWS else [])]
 
 
+@public
 class Profile:
     """Records the compiled calls of every thread while its `with` block runs. Printing it gives the tables."""
 
@@ -250,6 +252,7 @@ class Profile:
             json.dump({"traceEvents": rows}, output, ensure_ascii=False)  # Perfetto shows escapes as they are written
 
 
+@public
 def profile() -> Profile:
     """Times every compiled call inside a `with` block: `with parloop.profile() as times: ...`, then `print(times)`."""
     return Profile()
@@ -279,7 +282,7 @@ def _note_call(dispatcher: "Dispatcher[..., Any]", start: float, end: float, spa
                 each._add_event(program, account, first, last_moment)
 
 
-def note_compiling(dispatcher: "Dispatcher[..., Any]", record: "Record", start: float, end: float) -> None:
+def _note_compiling(dispatcher: "Dispatcher[..., Any]", record: "Record", start: float, end: float) -> None:
     if not _active or _is_internal(dispatcher):
         return
     with _lock:
@@ -308,4 +311,5 @@ def _in_child() -> None:
     _engine.set_recorder(None)
 
 
+compile_listeners.append(_note_compiling)
 os.register_at_fork(after_in_child=_in_child)

@@ -51,6 +51,7 @@ def thread_slots(d):
 def recurrences(d):
     """Rows of an iteration's own, in which each element needs the one before. Only the iterations can share lanes."""
     d.rank, dtype, length = 2, d.pick(*WRAPPING), d.pick("m + 2", "m + 2", "7")
+    d.sizes = [(n, m) for n, m in d.choose_sizes() if m < 1000]  # plain Python would take minutes over n * m * m steps
     x, out = d.array(dtype, "n, m", prefix="x"), d.array(dtype, prefix="out")
     with d.loop("i", "n", 0.8):
         d.emit(f"old, new = np.zeros({length}, {dtype}), np.ones({length}, {d.pick(dtype, dtype, 'np.int16')})")
