@@ -49,6 +49,8 @@ typedef struct {
     bool streaming, is_brief; /* as in the options */
 } pl_widening;
 
+/* For a loop that is about to get lanes. */
+void pl_prefetch_in_lanes(pl_ir *ir, pl_value *loop, int lanes, const pl_widening *how);
 /* The caller resolves the uses. */
 void pl_widen_loop(pl_ir *ir, pl_value *loop, int lanes, const pl_widening *how);
 

@@ -1,7 +1,8 @@
-/* While a short parfor reads part of a row, it fetches the part that its next run will read.
+/* Prefetches where the processor's own would come too late.
  *
- * A triangular solver reads a piece of one row at each step. The processor's own prefetcher needs much of a piece to
- * get going, and cannot guess where the next one starts. It does well on whole rows in order, so those are left alone.
+ * While a short parfor reads part of a row, it fetches the part that its next run will read. A triangular solver reads
+ * a piece of one row at each step. The processor's own prefetcher needs much of a piece to get going, and cannot guess
+ * where the next one starts. It does well on whole rows in order, so those are left alone.
  *
  * Needs:  for marking, the entry point before outlining; for the prefetches, a CPU's code before flattening.
  * Safe because a prefetch never faults and changes no value. Everything here is an estimate. */
@@ -69,4 +70,36 @@ void pl_pass_prefetch_next_rows(pl_ir *ir, pl_value *func)
         *row = pl_add(ir, *row, pl_int(ir, step));
         prefetch->flags = PL_FLAG_PREFETCH;
     }
+}
+
+/* Gives each read of `inner` that depends on `index` a prefetch of what it will read so many iterations later. */
+static void fetch_ahead(pl_ir *ir, const pl_value *inner, pl_value *index, int distance)
+{
+    pl_cloner ahead = {.ir = ir};
+    pl_clone_bind(&ahead, index, pl_add(ir, index, pl_int(ir, distance)));
+    PL_EACH (read, inner->regions[0]) {
+        if (read->op != PL_OP_READ || !(read->flags & PL_FLAG_STABLE) || !pl_mentions(ir, pl_arg(read, 1), index))
+            continue;
+        pl_at(ir, read);
+        pl_value *element = pl_clone_value(&ahead, pl_arg(read, 1));
+        pl_emit(ir, PL_OP_READ, read->type, read->imm, PL_ARGS(pl_arg(read, 0), element))->flags = PL_FLAG_PREFETCH;
+    }
+}
+
+/* Inner loops that run once for each lane read their rows in a burst, and memory would rest until the next step's. So
+ * the last of them fetches that step's rows. One that shares the lanes walks down columns, in strides too long for the
+ * processor to follow. In arrays that are larger than the caches, it fetches the rows further down. */
+void pl_prefetch_in_lanes(pl_ir *ir, pl_value *loop, int lanes, const pl_widening *how)
+{
+    enum { ROWS_AHEAD = 16, MANY_ROWS = 8 * ROWS_AHEAD };
+    const pl_value *last = NULL;
+    PL_EACH (inner, loop->regions[0]) {
+        if (pl_map_get(&how->plan->by_lane, inner))
+            last = inner;
+        else if (how->streaming && pl_is_loop(inner) && inner->rank == 1 &&
+                 pl_expected_trips(ir, how->machine, inner, 0) > MANY_ROWS)
+            fetch_ahead(ir, inner, inner->params.items[0], ROWS_AHEAD);
+    }
+    if (last)
+        fetch_ahead(ir, last, loop->params.items[0], lanes);
 }

@@ -125,7 +125,10 @@ pl_lane_outcome pl_pass_vectorize(pl_ir *ir, pl_value *func, const pl_machine *m
         if (inst->flags & PL_FLAG_KERNEL)
             pl_interleave_own_memory(ir, inst, (int)lanes->imm);
         pl_planned_lane_cost(ir, machine, inst, (int)lanes->imm, &c.plan);
-        pl_widen_loop(ir, inst, (int)lanes->imm, &(pl_widening){machine, &c.plan, options.streaming, options.is_brief});
+        pl_widening how = {machine, &c.plan, options.streaming, options.is_brief};
+        if (!options.is_brief)
+            pl_prefetch_in_lanes(ir, inst, (int)lanes->imm, &how);
+        pl_widen_loop(ir, inst, (int)lanes->imm, &how);
     }
     pl_resolve_all(ir, func);
     return outcome;
