@@ -104,7 +104,10 @@ def apply_each(functions):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_unary_functions(dtype):
-    compare_all(UNARY, edge_values(dtype))
+    # Older builds of NumPy have their own versions of these, which differ from C's where one part is NaN.
+    is_older = dtype in ("c8", "c16") and np.lib.NumpyVersion(np.__version__) < "2.3.0"
+    left_out = ("arcsin", "arcsinh", "arccosh") if is_older else ()
+    compare_all([name for name in UNARY if name not in left_out], edge_values(dtype))
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])

@@ -315,7 +315,7 @@ def test_a_function_that_is_defined_again_and_again():
 
 def test_omp_num_threads(python):
     script = """
-        import numpy as np, parloop
+        import numpy as np, parloop, parloop._reports.hints
 
         parloop._reports.hints.LEAST_SECONDS = 0
         function = parloop.njit(parallel=True)(lambda a: a + 1)

@@ -23,6 +23,7 @@ from .._errors import (
     TypingError,
     UnsupportedError,
 )
+from .._reports import python_profilers
 from .._reports.recompiling import Compilations
 from .._reports.times import Times
 from .._runtime import codes, settings
@@ -290,8 +291,6 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
         return f"parloop::{code.co_qualname}:{code.co_filename}".replace("\0", "?").encode(errors="replace")
 
     def _profiled_entry(self) -> types.FunctionType:
-        from .._reports import python_profilers
-
         return python_profilers.entry_for(self._shown_function())
 
     def _warn(self, message: str, category: type[Warning], chain: Chain, key: object) -> None:

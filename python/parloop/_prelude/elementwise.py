@@ -25,6 +25,7 @@ from .intrinsics import (
     tabulate,
 )
 from .operators import kind
+from .releases import CLIP_TAKES_ANY_INT
 from .ufunc_rules import deliver, operand, promoted, stretched_peek, strong
 from .ufuncs import maximum, minimum
 
@@ -112,7 +113,7 @@ def np_copyto(dst: Value, src: Value, casting: Value = "same_kind", where: Value
 def _bound(a: Value, limit: Value, upper: Value) -> Value:
     """A Python int beyond the far end of the array's type sets no limit."""
     limit = operand(limit)
-    if not (is_weak(limit) and kind(limit) == "i" and kind(a) in ("i", "u")):
+    if not (CLIP_TAKES_ANY_INT and is_weak(limit) and kind(limit) == "i" and kind(a) in ("i", "u")):
         return limit
     bits = 8 * a.dtype.itemsize - (kind(a) == "i")
     if upper:

@@ -20,7 +20,7 @@ from .arithmetic import (
 from .complex_math import LN2, complex_conjugate, complex_is_finite, complex_is_infinite
 from .intrinsics import Value, choose, convert, elementwise, primitive, reject, result_type
 from .operators import kind
-from .releases import POSITIVE_KINDS
+from .releases import FLOOR_KEEPS_INTEGERS, POSITIVE_KINDS
 from .ufunc_rules import (
     Function,
     binary,
@@ -52,7 +52,7 @@ def _rounding(name: str) -> Function:
     def element(x: Value) -> Value:
         return primitive(name, x) if kind(x) == "f" else x
 
-    return unary(name, element, common, REAL)
+    return unary(name, element, common if FLOOR_KEEPS_INTEGERS else floating, REAL)
 
 
 def _scaling(name: str, factor: float) -> Function:
