@@ -33,7 +33,7 @@ static const char *choose(pl_emitter *e, pl_shape shape, const char *condition, 
                          type, a, type, b);
 }
 
-static const char *cast(pl_emitter *e, const char *op, pl_shape from, const char *value, pl_type to)
+const char *pl_emit_cast(pl_emitter *e, const char *op, pl_shape from, const char *value, pl_type to)
 {
     return pl_emit_value(e, "%s %s %s to %s", op, pl_emit_type(e, from), value,
                          pl_emit_type(e, (pl_shape){to, from.lanes}));
@@ -43,8 +43,8 @@ const char *pl_emit_resize(pl_emitter *e, pl_shape from, const char *a, pl_type 
 {
     int growth = from.type == PL_BOOL ? 1 : pl_type_size(to) - pl_type_size(from.type);
     if (growth >= 0 && to != PL_BOOL)
-        return growth ? cast(e, pl_is_signed(from.type) ? "sext" : "zext", from, a, to) : a;
-    const char *low = cast(e, "trunc", from, a, to);
+        return growth ? pl_emit_cast(e, pl_is_signed(from.type) ? "sext" : "zext", from, a, to) : a;
+    const char *low = pl_emit_cast(e, "trunc", from, a, to);
     return e->dialect->hides_truncation && to != PL_BOOL ? apply(e, "or", (pl_shape){to, from.lanes}, low, "0") : low;
 }
 
@@ -88,7 +88,7 @@ static const char *divide_integers(pl_emitter *e, pl_op op, pl_shape s, const ch
     if (op == PL_OP_MOD)
         return choose(e, s, adjust, apply(e, "add", s, remainder, b), remainder);
     const char *quotient = apply(e, "sdiv", s, a, divisor);
-    quotient = apply(e, "add", s, quotient, cast(e, "sext", flags, adjust, s.type));
+    quotient = apply(e, "add", s, quotient, pl_emit_cast(e, "sext", flags, adjust, s.type));
     return choose(e, s, trivial, apply(e, "mul", s, a, b), quotient);
 }
 
@@ -222,7 +222,7 @@ static const char *cast_signed(pl_emitter *e, pl_shape from, const char *a, pl_t
 {
     if (from.lanes > 1 && (from.type == PL_I64 || to == PL_I64) && !pl_host_machine()->has_wide_integers)
         return pl_emit_conversion_by_halves(e, from, a, to);
-    return cast(e, pl_is_float(to) ? "sitofp" : "fptosi", from, a, to);
+    return pl_emit_cast(e, pl_is_float(to) ? "sitofp" : "fptosi", from, a, to);
 }
 
 /* Out of range, NumPy gives what the host's instruction does. A device has to imitate that. */
@@ -263,10 +263,10 @@ static const char *convert(pl_emitter *e, pl_shape from, const char *a, pl_type 
     if (to == PL_BOOL)
         return pl_emit_binary(e, PL_OP_NE, from, a, "zeroinitializer");
     if (pl_is_float(from.type))
-        return pl_is_float(to) ? cast(e, to == PL_F64 ? "fpext" : "fptrunc", from, a, to)
+        return pl_is_float(to) ? pl_emit_cast(e, to == PL_F64 ? "fpext" : "fptrunc", from, a, to)
                                : truncate_float(e, from, a, to);
     if (pl_is_float(to))
-        return pl_is_signed(from.type) ? cast_signed(e, from, a, to) : cast(e, "uitofp", from, a, to);
+        return pl_is_signed(from.type) ? cast_signed(e, from, a, to) : pl_emit_cast(e, "uitofp", from, a, to);
     return pl_emit_resize(e, from, a, to);
 }
 
@@ -362,7 +362,8 @@ static const char *emit_real(pl_emitter *e, const pl_value *v, const char **x)
     case PL_OP_CONVERT:
         return convert(e, from, x[0], s.type);
     case PL_OP_BITCAST:
-        return s.type >= PL_BUF ? x[0] : cast(e, from.type == PL_PTR ? "ptrtoint" : "bitcast", from, x[0], s.type);
+        return s.type >= PL_BUF ? x[0]
+                                : pl_emit_cast(e, from.type == PL_PTR ? "ptrtoint" : "bitcast", from, x[0], s.type);
     case PL_OP_REAL:
     case PL_OP_IMAG:
         return part(e, from, x[0], v->op == PL_OP_IMAG);

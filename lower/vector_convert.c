@@ -2,12 +2,6 @@
  * such numbers are indices, and fit. */
 #include "lower/emitter.h"
 
-static const char *cast(pl_emitter *e, const char *op, pl_shape from, const char *a, pl_type to)
-{
-    return pl_emit_value(e, "%s %s %s to %s", op, pl_emit_type(e, from), a,
-                         pl_emit_type(e, (pl_shape){to, from.lanes}));
-}
-
 /* The lanes that 32 bits cannot hold. A NaN is among them. */
 static const char *large_lanes(pl_emitter *e, pl_shape s, const char *a)
 {
@@ -28,11 +22,11 @@ const char *pl_emit_conversion_by_halves(pl_emitter *e, pl_shape from, const cha
     const char *large =
         pl_emit_value(e, "bitcast <%d x i1> %s to i%d", from.lanes, large_lanes(e, from, a), from.lanes);
     const char *usual = pl_emit_unlikely(e, pl_emit_value(e, "icmp eq i%d %s, 0", from.lanes, large), true);
-    const char *slow = cast(e, op, from, a, to), *slow_block = e->block;
+    const char *slow = pl_emit_cast(e, op, from, a, to), *slow_block = e->block;
     pl_emit_line(e, "br label %%%s", joined);
     pl_emit_block(e, usual);
-    const char *half = cast(e, truncates ? op : "trunc", from, a, PL_I32);
-    const char *quick = cast(e, truncates ? "sext" : op, halves, half, to);
+    const char *half = pl_emit_cast(e, truncates ? op : "trunc", from, a, PL_I32);
+    const char *quick = pl_emit_cast(e, truncates ? "sext" : op, halves, half, to);
     pl_emit_line(e, "br label %%%s", joined);
     pl_emit_block(e, joined);
     return pl_emit_value(e, "phi %s [%s, %%%s], [%s, %%%s]", pl_emit_type(e, (pl_shape){to, from.lanes}), slow,

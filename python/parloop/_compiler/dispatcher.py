@@ -5,6 +5,7 @@ half holds the options, issues warnings and builds reports. The extension calls 
 `_compile`, `_compiled`, `_new_generator`, `_profiled_entry` and `_warn_of_last_run` by name.
 """
 
+import copy
 import functools
 import inspect
 import itertools
@@ -336,8 +337,6 @@ class Dispatcher(_engine.Dispatcher, Generic[P, R]):
 
     def _findings(self, record: Record) -> list["Finding"]:
         """They are found with parallel=True, to show what that would give."""
-        import copy
-
         from .._reports import hints
 
         if not record.findings:
